@@ -1,0 +1,91 @@
+// Package annotations is the only code that knows the konghq.com/* and kongrant.io/* keys. It turns
+// annotations and labels into checked, typed settings.
+package annotations
+
+import "strings"
+
+const (
+	kongPrefix     = "konghq.com/"
+	kongrantPrefix = "kongrant.io/"
+
+	ingressClassKey     = "kubernetes.io/ingress.class"
+	defaultClassKey     = "ingressclass.kubernetes.io/is-default-class"
+	forceSSLRedirectKey = "ingress.kubernetes.io/force-ssl-redirect"
+	serviceUpstreamKey  = "ingress.kubernetes.io/service-upstream"
+
+	pluginsKey     = kongPrefix + "plugins"
+	tagsKey        = kongPrefix + "tags"
+	combineKey     = kongrantPrefix + "combine"
+	pluginTypesKey = kongrantPrefix + "plugin-types"
+
+	headersPrefix        = kongPrefix + "headers."
+	headersSeparatorKey  = kongPrefix + "headers-separator"
+	hostAliasesKey       = kongPrefix + "host-aliases"
+	methodsKey           = kongPrefix + "methods"
+	pathHandlingKey      = kongPrefix + "path-handling"
+	preserveHostKey      = kongPrefix + "preserve-host"
+	protocolsKey         = kongPrefix + "protocols"
+	redirectStatusKey    = kongPrefix + "https-redirect-status-code"
+	regexPrefixKey       = kongPrefix + "regex-prefix"
+	regexPriorityKey     = kongPrefix + "regex-priority"
+	requestBufferingKey  = kongPrefix + "request-buffering"
+	responseBufferingKey = kongPrefix + "response-buffering"
+	rewriteKey           = kongPrefix + "rewrite"
+	snisKey              = kongPrefix + "snis"
+	stripPathKey         = kongPrefix + "strip-path"
+
+	caConfigMapsKey   = kongPrefix + "ca-certificates-configmaps"
+	caSecretsKey      = kongPrefix + "ca-certificates-secrets"
+	clientCertKey     = kongPrefix + "client-cert"
+	connectTimeoutKey = kongPrefix + "connect-timeout"
+	hostHeaderKey     = kongPrefix + "host-header"
+	pathKey           = kongPrefix + "path"
+	protocolKey       = kongPrefix + "protocol"
+	readTimeoutKey    = kongPrefix + "read-timeout"
+	retriesKey        = kongPrefix + "retries"
+	tlsVerifyDepthKey = kongPrefix + "tls-verify-depth"
+	tlsVerifyKey      = kongPrefix + "tls-verify"
+	upstreamPolicyKey = kongPrefix + "upstream-policy"
+	writeTimeoutKey   = kongPrefix + "write-timeout"
+
+	caCertLabel     = kongPrefix + "ca-cert"
+	credentialLabel = kongPrefix + "credential"
+	globalLabel     = "global"
+)
+
+// Field paths, for findings about what an annotation refers to.
+var (
+	PluginsField        = field(pluginsKey)
+	CAConfigMapsField   = field(caConfigMapsKey)
+	CASecretsField      = field(caSecretsKey)
+	ClientCertField     = field(clientCertKey)
+	UpstreamPolicyField = field(upstreamPolicyKey)
+)
+
+// Advice, for hints that have to spell out a key.
+const (
+	ClassAdvice      = "annotate it with " + ingressClassKey + ": "
+	CredentialAdvice = "label it " + credentialLabel + " with the credential's type"
+	CAAdvice         = "label it " + caCertLabel + `: "true"`
+	CombineAdvice    = "annotate the plugin with " + combineKey + ": never to keep it for all requests, or " +
+		combineKey + ": always if it is meant for its callers only"
+)
+
+func field(key string) string { return "metadata.annotations[" + key + "]" }
+
+// IngressClass returns the class that the annotations name, or "".
+func IngressClass(annotations map[string]string) string { return annotations[ingressClassKey] }
+
+// IsDefaultClass reports whether an IngressClass also takes objects that name no class.
+func IsDefaultClass(annotations map[string]string) bool {
+	return annotations[defaultClassKey] == "true"
+}
+
+// IsGlobal reports whether a plugin's labels ask for it to run on every request.
+func IsGlobal(labels map[string]string) bool { return strings.EqualFold(labels[globalLabel], "true") }
+
+// IsCACertificate reports whether labels mark a Secret or ConfigMap as a CA certificate.
+func IsCACertificate(labels map[string]string) bool { return labels[caCertLabel] == "true" }
+
+// CredentialType returns the type of credential that a Secret's labels declare, or "".
+func CredentialType(labels map[string]string) string { return labels[credentialLabel] }

@@ -1,0 +1,102 @@
+package annotations
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/adrg/strutil/metrics"
+
+	"github.com/kongrant/kongrant/internal/kongspec"
+	"github.com/kongrant/kongrant/pkg/findings"
+)
+
+var (
+	httpRouteKeys = []string{
+		pluginsKey, headersSeparatorKey, headersPrefix, hostAliasesKey, methodsKey, pathHandlingKey, preserveHostKey,
+		protocolsKey, redirectStatusKey, regexPriorityKey, requestBufferingKey, responseBufferingKey, snisKey, stripPathKey,
+	}
+	serviceKeys = []string{
+		pluginsKey, caConfigMapsKey, caSecretsKey, clientCertKey, connectTimeoutKey, hostHeaderKey, pathKey, protocolKey,
+		readTimeoutKey, retriesKey, tlsVerifyDepthKey, tlsVerifyKey, upstreamPolicyKey, writeTimeoutKey,
+	}
+
+	// keysByKind lists the keys that have an effect on each kind. Tags have one on all.
+	keysByKind = map[string][]string{
+		"Ingress":            append([]string{regexPrefixKey, rewriteKey}, httpRouteKeys...),
+		"HTTPRoute":          httpRouteKeys,
+		"GRPCRoute":          httpRouteKeys,
+		"Service":            serviceKeys,
+		"KongConsumer":       {pluginsKey},
+		"KongConsumerGroup":  {pluginsKey},
+		"KongService":        {pluginsKey},
+		"KongRoute":          {pluginsKey},
+		"KongPlugin":         {combineKey},
+		"KongClusterPlugin":  {combineKey},
+		"ReferenceGrant":     {pluginTypesKey},
+		"KongReferenceGrant": {pluginTypesKey},
+	}
+)
+
+// Unsupported returns a warning for each annotation that is addressed to us and has no effect on an
+// object of this kind.
+func Unsupported(kind string, annotations map[string]string) []*findings.Finding {
+	var warnings []*findings.Finding
+	for _, key := range keysWhere(annotations, isOurs) {
+		generic := key
+		if strings.HasPrefix(key, headersPrefix) {
+			generic = headersPrefix
+		}
+		known := keysByKind[kind]
+		if key == tagsKey || slices.Contains(known, generic) || slices.Contains(known, pluginsKey) && isMisspeltPluginsKey(key) {
+			continue
+		}
+		warning := findings.Warningf(findings.UnsupportedAnnotation, "annotation %s has no effect on kind %s", key, kind).At(field(key))
+		warning.Hint = adviceOn(generic, known)
+		warnings = append(warnings, warning)
+	}
+	return warnings
+}
+
+func isOurs(key string) bool {
+	return strings.HasPrefix(key, kongPrefix) || strings.HasPrefix(key, kongrantPrefix) || key == "configuration.konghq.com"
+}
+
+func adviceOn(key string, known []string) string {
+	if key == kongPrefix+"override" || key == "configuration.konghq.com" {
+		return "KongIngress is not supported: use a KongUpstreamPolicy and annotations"
+	}
+	homes := slices.DeleteFunc(slices.Sorted(maps.Keys(keysByKind)), func(kind string) bool { return !slices.Contains(keysByKind[kind], key) })
+	if len(homes) > 0 {
+		return "it belongs on: " + strings.Join(homes, ", ")
+	}
+	if i := slices.IndexFunc(known, func(other string) bool { return resembles(key, other) }); i >= 0 {
+		return "is it " + known[i] + "?"
+	}
+	return ""
+}
+
+// resembles reports whether two keys are at most two slips of the finger apart.
+func resembles(a, b string) bool {
+	const slips = 2
+	return len(a) <= len(b)+slips && len(b) <= len(a)+slips &&
+		metrics.NewLevenshtein().Distance(strings.ToLower(a), b) <= slips
+}
+
+// Tags returns the user's own tags. Those that trace an entity to its object cannot be set, or one
+// namespace could have another blamed for its mistakes.
+func Tags(annotations map[string]string) ([]string, *findings.Finding) {
+	r := reader{values: annotations}
+	tags := r.list(tagsKey, strings.TrimSpace, IsUserTag, `a tag of one's own: "/", control characters and k8s-…: are not allowed`)
+	if r.problems != nil {
+		return nil, r.problems[0]
+	}
+	return tags, nil
+}
+
+// IsUserTag reports whether users may give an entity this tag.
+func IsUserTag(tag string) bool {
+	key, _, hasValue := strings.Cut(tag, ":")
+	reserved := hasValue && slices.Contains([]string{"k8s-name", "k8s-namespace", "k8s-kind", "k8s-uid", "k8s-group", "k8s-version"}, key)
+	return kongspec.IsTag(tag) && !reserved
+}

@@ -1,0 +1,166 @@
+package annotations
+
+import (
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/samber/lo"
+
+	"github.com/kongrant/kongrant/internal/kongspec"
+	"github.com/kongrant/kongrant/pkg/findings"
+)
+
+// Route holds the settings that a route object's annotations give. Nil means not set.
+type Route struct {
+	Protocols, Methods, SNIs, HostAliases []string
+	Headers                               map[string][]string
+
+	StripPath, PreserveHost, RequestBuffering, ResponseBuffering *bool
+	RedirectStatus, RegexPriority                                *int
+	PathHandling                                                 *string
+
+	// RegexPrefix marks an Ingress path as a regular expression.
+	RegexPrefix string
+	// Rewrite is the upstream path, as a request-transformer template.
+	Rewrite string
+
+	// Problems lists the values that were left out. The routes must not be served without them.
+	Problems []*findings.Finding
+	// MatchWidened is set if one of those values would have narrowed the match.
+	MatchWidened bool
+}
+
+// ParseRoute reads the annotations of an Ingress or of a Gateway API route.
+func ParseRoute(annotations map[string]string) Route {
+	r := &reader{values: annotations}
+	route := Route{
+		Protocols: r.protocols(),
+		Methods:   r.list(methodsKey, strings.ToUpper, kongspec.IsMethod, "an HTTP method"),
+		SNIs:      r.list(snisKey, strings.ToLower, isPlainSNI, "a server name without wildcard or port"),
+		Headers:   r.headers(),
+	}
+	route.dropUnmatchable(r)
+	route.MatchWidened = len(r.problems) > 0
+
+	route.HostAliases = r.list(hostAliasesKey, strings.ToLower, kongspec.IsRouteHost, "a host")
+	route.StripPath = r.flag(stripPathKey)
+	route.PreserveHost = r.flag(preserveHostKey)
+	route.RequestBuffering = r.flag(requestBufferingKey)
+	route.ResponseBuffering = r.flag(responseBufferingKey)
+	route.RegexPriority = r.number(regexPriorityKey, math.MinInt32, math.MaxInt32)
+	route.PathHandling = r.oneOf(pathHandlingKey, "v0", "v1")
+	route.RegexPrefix = lo.CoalesceOrEmpty(r.text(regexPrefixKey), "/~")
+	route.Rewrite = r.rewrite()
+	if status := r.oneOf(redirectStatusKey, "301", "302", "307", "308", "426"); status != nil {
+		route.RedirectStatus = new(lo.Must(strconv.Atoi(*status)))
+	}
+	if lo.FromPtr(r.flag(forceSSLRedirectKey)) {
+		route.Protocols = []string{lo.Ternary(route.IsGRPC(), "grpcs", "https")}
+		route.RedirectStatus = lo.CoalesceOrEmpty(route.RedirectStatus, new(302))
+	}
+	if route.IsGRPC() {
+		// Kong cannot strip a gRPC path, which is the method's name.
+		route.StripPath = new(false)
+	}
+	route.Problems = r.problems
+	return route
+}
+
+// IsGRPC reports whether the protocols are gRPC's.
+func (s *Route) IsGRPC() bool { return slices.ContainsFunc(s.Protocols, isGRPC) }
+
+func isGRPC(protocol string) bool { return strings.HasPrefix(protocol, "grpc") }
+
+func isPlainSNI(name string) bool { return kongspec.IsSNI(name) && !strings.Contains(name, "*") }
+
+// dropUnmatchable removes criteria that Kong does not allow beside the protocols.
+func (s *Route) dropUnmatchable(r *reader) {
+	if s.IsGRPC() && s.Methods != nil {
+		r.fail(methodsKey, "a gRPC route cannot match on methods")
+		s.Methods = nil
+	}
+	secure := s.Protocols == nil || slices.Contains(s.Protocols, "https") || slices.Contains(s.Protocols, "grpcs")
+	if !secure && s.SNIs != nil {
+		r.fail(snisKey, "server names need https or grpcs in %s", protocolsKey)
+		s.SNIs = nil
+	}
+}
+
+func (r *reader) protocols() []string {
+	protocols := r.list(protocolsKey, strings.ToLower, func(p string) bool { return slices.Contains(kongspec.HTTPProtocols, p) },
+		"one of "+strings.Join(kongspec.HTTPProtocols, ", "))
+	if grpc := lo.CountBy(protocols, isGRPC); grpc > 0 && grpc < len(protocols) {
+		r.fail(protocolsKey, "one route cannot serve both HTTP and gRPC")
+		return nil
+	}
+	return protocols
+}
+
+func (r *reader) headers() map[string][]string {
+	var headers map[string][]string
+	separator := lo.CoalesceOrEmpty(r.values[headersSeparatorKey], ",")
+	for _, key := range keysWhere(r.values, func(key string) bool { return strings.HasPrefix(key, headersPrefix) }) {
+		name, values := strings.TrimPrefix(key, headersPrefix), split(r.values[key], separator)
+		if err := checkHeaderMatch(name, values); err != "" {
+			r.fail(key, "%s", err)
+			continue
+		}
+		if headers == nil {
+			headers = map[string][]string{}
+		}
+		headers[name] = values
+	}
+	return headers
+}
+
+func checkHeaderMatch(name string, values []string) (problem string) {
+	switch {
+	case !kongspec.IsHeaderName(name) || strings.EqualFold(name, "host"):
+		return "Kong cannot match on a header named " + strconv.Quote(name)
+	case len(values) == 0:
+		return "no value is given"
+	}
+	// Kong reads a single value that starts with "~*" as a regular expression.
+	if pattern, isRegex := strings.CutPrefix(values[0], "~*"); isRegex && len(values) == 1 {
+		if err := kongspec.CheckRegex(pattern); err != nil {
+			return err.Error()
+		}
+	}
+	return ""
+}
+
+// rewrite turns $1 into a reference to a capture and \$ into a dollar sign. All else stays text.
+func (r *reader) rewrite() string {
+	rest := r.text(rewriteKey)
+	if rest != "" && !strings.HasPrefix(rest, "/") {
+		r.fail(rewriteKey, `%q does not start with "/"`, rest)
+		return ""
+	}
+	var template strings.Builder
+	for rest != "" {
+		text, after, found := cutUnescapedDollar(rest)
+		text = kongspec.TemplateText(strings.ReplaceAll(text, `\$`, "$"))
+		rest = strings.TrimLeft(after, "0123456789")
+		template.WriteString(text)
+		if !found {
+			break
+		}
+		if rest == after {
+			r.fail(rewriteKey, `"$" must be followed by the number of a capture group, or written \$`)
+			return ""
+		}
+		template.WriteString("$(uri_captures[" + strings.TrimSuffix(after, rest) + "])")
+	}
+	return template.String()
+}
+
+func cutUnescapedDollar(text string) (before, after string, found bool) {
+	for i := range len(text) {
+		if text[i] == '$' && (i == 0 || text[i-1] != '\\') {
+			return text[:i], text[i+1:], true
+		}
+	}
+	return text, "", false
+}

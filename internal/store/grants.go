@@ -1,0 +1,69 @@
+package store
+
+import (
+	"slices"
+
+	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
+
+	"github.com/kongrant/kongrant/internal/annotations"
+	"github.com/kongrant/kongrant/pkg/findings"
+	"github.com/kongrant/kongrant/pkg/grants"
+)
+
+// Grant is a grant of either kind as it takes effect, with what is wrong in it.
+type Grant struct {
+	*grants.Grant
+	Entry    *Entry
+	Problems []*findings.Finding
+}
+
+type grantSet struct {
+	all   []*Grant
+	index *grants.Index
+}
+
+// Grants returns the grants of both kinds.
+func (s *Snapshot) Grants() []*Grant { return s.store.grants.all }
+
+// NearMiss finds a grant that misses a denied reference by one field.
+func (s *Snapshot) NearMiss(denied grants.Reference) (grants.NearMiss, bool) {
+	return s.store.grants.index.NearMiss(denied)
+}
+
+func newGrantSet(referenceGrants, kongGrants []*Entry) *grantSet {
+	entries := slices.Concat(referenceGrants, kongGrants)
+	set, effective := &grantSet{all: make([]*Grant, len(entries))}, make([]*grants.Grant, len(entries))
+	for i, entry := range entries {
+		set.all[i] = Derive(entry, ReadGrant)
+		effective[i] = set.all[i].Grant
+	}
+	set.index = grants.NewIndex(effective)
+	return set
+}
+
+// ReadGrant interprets a grant of either kind. One that cannot be read whole permits nothing,
+// because the unreadable part may be the one that restricts it.
+func ReadGrant(entry *Entry) Grant {
+	result := Grant{Grant: &grants.Grant{Ref: entry.Ref}, Entry: entry}
+	pluginTypes, problem := annotations.PluginTypes(entry.Annotations())
+	if problem != nil {
+		result.Problems = append(result.Problems, problem)
+	}
+	if problem != nil || entry.Defect != nil {
+		return result
+	}
+	var faults []grants.Fault
+	result.Grant, faults = grants.New(entry.Ref, grantSpec(entry))
+	result.PluginTypes = pluginTypes
+	for _, fault := range faults {
+		result.Problems = append(result.Problems, findings.Errorf(findings.InvalidGrant, "%s", fault.Message).At(fault.Field))
+	}
+	return result
+}
+
+func grantSpec(entry *Entry) gatewayv1.ReferenceGrantSpec {
+	if entry.Type == ReferenceGrants.Kind {
+		return ReferenceGrants.Item(entry).Value.Spec
+	}
+	return KongReferenceGrants.Item(entry).Value.Spec.AsReferenceGrant()
+}

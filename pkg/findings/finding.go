@@ -1,0 +1,89 @@
+// Package findings describes what kongrant has to say about an object.
+package findings
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+)
+
+// Severity says how much a finding matters.
+type Severity string
+
+// An error means that something declared is not in effect. A warning or an info changes nothing.
+const (
+	Error   Severity = "error"
+	Warning Severity = "warning"
+	Info    Severity = "info"
+)
+
+var severityOrder = []Severity{Error, Warning, Info}
+
+// AtLeast reports whether s is as grave as threshold.
+func (s Severity) AtLeast(threshold Severity) bool {
+	return slices.Index(severityOrder, s) <= slices.Index(severityOrder, threshold)
+}
+
+// Finding is one statement about one object. No field ever holds a value from a Secret.
+type Finding struct {
+	Severity  Severity `json:"severity"`
+	Reason    Reason   `json:"reason"`
+	Kind      string   `json:"kind"`
+	Namespace string   `json:"namespace"`
+	Name      string   `json:"name"`
+	// Message is fit for the object's owner: it names nothing in another namespace that the object
+	// does not name itself. Status, Events and admission replies use it.
+	Message string `json:"message"`
+	// Hint says what to do. It may name other namespaces' objects, so it is only for someone who
+	// can read the whole input.
+	Hint string `json:"hint,omitempty"`
+	// Field is the path of the field at fault, as in spec.rules[0].host or
+	// metadata.annotations[konghq.com/plugins].
+	Field string `json:"field,omitempty"`
+	File  string `json:"file,omitempty"`
+	Line  int    `json:"line,omitempty"`
+}
+
+// Errorf starts an error finding. Whoever reports it fills in the object.
+func Errorf(reason Reason, format string, args ...any) *Finding {
+	return &Finding{Severity: Error, Reason: reason, Message: fmt.Sprintf(format, args...)}
+}
+
+// Warningf starts a warning.
+func Warningf(reason Reason, format string, args ...any) *Finding {
+	return &Finding{Severity: Warning, Reason: reason, Message: fmt.Sprintf(format, args...)}
+}
+
+// At sets the field at fault.
+func (f *Finding) At(field string) *Finding {
+	f.Field = field
+	return f
+}
+
+// WithHint sets the hint.
+func (f *Finding) WithHint(format string, args ...any) *Finding {
+	f.Hint = fmt.Sprintf(format, args...)
+	return f
+}
+
+// Normalize orders findings by severity and object, and drops repeats.
+func Normalize(list []Finding) []Finding {
+	slices.SortFunc(list, compare)
+	return slices.Compact(list)
+}
+
+func compare(a, b Finding) int {
+	if a.Severity != b.Severity {
+		return slices.Index(severityOrder, a.Severity) - slices.Index(severityOrder, b.Severity)
+	}
+	if byObject := cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Name, b.Name)); byObject != 0 {
+		return byObject
+	}
+	return cmp.Or(cmp.Compare(a.Reason, b.Reason), cmp.Compare(a.Field, b.Field),
+		cmp.Compare(a.Message, b.Message), cmp.Compare(a.Hint, b.Hint))
+}
+
+// Any reports whether the list holds a finding as grave as threshold.
+func Any(list []Finding, threshold Severity) bool {
+	return slices.ContainsFunc(list, func(f Finding) bool { return f.Severity.AtLeast(threshold) })
+}

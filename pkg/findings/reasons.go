@@ -1,0 +1,39 @@
+package findings
+
+// Reason is a stable code for a kind of finding. docs/findings.md explains each one.
+type Reason string
+
+// Reasons for which something declared is not in effect.
+const (
+	BackendNotFound       Reason = "BackendNotFound"
+	Conflict              Reason = "Conflict"
+	EnterpriseOnly        Reason = "EnterpriseOnly"
+	InvalidAnnotation     Reason = "InvalidAnnotation"
+	InvalidCertificate    Reason = "InvalidCertificate"
+	InvalidCredential     Reason = "InvalidCredential" //nolint:gosec // A reason, not a credential.
+	InvalidGrant          Reason = "InvalidGrant"
+	InvalidKind           Reason = "InvalidKind"
+	InvalidObject         Reason = "InvalidObject"
+	InvalidPlugin         Reason = "InvalidPlugin"
+	InvalidReference      Reason = "InvalidReference"
+	InvalidUpstreamPolicy Reason = "InvalidUpstreamPolicy"
+	PluginNotFound        Reason = "PluginNotFound"
+	RefNotPermitted       Reason = "RefNotPermitted"
+	RejectedByKong        Reason = "RejectedByKong"
+	ScopeNotSupported     Reason = "ScopeNotSupported"
+	TooManyInstances      Reason = "TooManyInstances"
+	UnsupportedKind       Reason = "UnsupportedKind"
+	UnsupportedValue      Reason = "UnsupportedValue"
+)
+
+// Reasons for warnings: the configuration is as declared, but perhaps not as meant.
+const (
+	AmbiguousMatch        Reason = "AmbiguousMatch"
+	Narrowed              Reason = "Narrowed"
+	NoIngressClass        Reason = "NoIngressClass"
+	Overrides             Reason = "Overrides"
+	PortNotFound          Reason = "PortNotFound"
+	SharedACLGroup        Reason = "SharedACLGroup"
+	SharedHost            Reason = "SharedHost"
+	UnsupportedAnnotation Reason = "UnsupportedAnnotation"
+)
