@@ -1,0 +1,92 @@
+version: "2"
+
+run:
+  # A second run waits for the first instead of failing.
+  allow-serial-runners: true
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0
+
+formatters:
+  enable: [gofumpt, goimports]
+  settings:
+    goimports:
+      local-prefixes: [github.com/kongrant/kongrant]
+
+linters:
+  default: standard
+  enable:
+    - bidichk
+    - bodyclose
+    - copyloopvar
+    - depguard
+    - durationcheck
+    - errorlint
+    - gocritic
+    - gocyclo
+    - gosec
+    - intrange
+    - lll
+    - misspell
+    - nolintlint
+    - revive
+    - unconvert
+    - usestdlibvars
+    - wastedassign
+
+  settings:
+    gocyclo:
+      min-complexity: 20
+    lll:
+      line-length: 160
+    nolintlint:
+      allow-unused: true
+      require-explanation: true
+      require-specific: true
+    gosec:
+      excludes:
+        - G104 # unchecked errors are errcheck's job
+        - G304 # reading the files that a user names is what the command is for
+    depguard:
+      rules:
+        # Translation is a pure function. Imports point toward it, never out of it.
+        pure-core:
+          files:
+            - "**/pkg/apis/**"
+            - "**/pkg/findings/**"
+            - "**/pkg/grants/**"
+            - "**/pkg/relations/**"
+            - "**/internal/analysis/**"
+            - "**/internal/annotations/**"
+            - "**/internal/kongspec/**"
+            - "**/internal/store/**"
+            - "**/internal/dataplane/*.go"
+            - "**/internal/dataplane/kongstate/**"
+            - "**/internal/dataplane/render/**"
+            - "**/internal/dataplane/translator/**"
+            - "!$test"
+          deny:
+            - {pkg: k8s.io/client-go, desc: the core reads a snapshot and never a cluster}
+            - {pkg: sigs.k8s.io/controller-runtime, desc: the core reads a snapshot and never a cluster}
+            - {pkg: net/http, desc: the core does no I/O}
+            - {pkg: os, desc: the core does no I/O}
+            - {pkg: github.com/spf13/cobra, desc: flags belong in internal/cli}
+            - {pkg: github.com/kongrant/kongrant/internal/admission, desc: the core imports no outer package}
+            - {pkg: github.com/kongrant/kongrant/internal/cli, desc: the core imports no outer package}
+            - {pkg: github.com/kongrant/kongrant/internal/controller, desc: the core imports no outer package}
+            - {pkg: github.com/kongrant/kongrant/internal/dataplane/push, desc: the core imports no outer package}
+            - {pkg: github.com/kongrant/kongrant/internal/manifest, desc: the core imports no outer package}
+            - {pkg: github.com/kongrant/kongrant/pkg/kongrant, desc: the core imports no outer package}
+        product:
+          files: ["**/cmd/**", "**/internal/**", "**/pkg/**", "!$test"]
+          deny:
+            - {pkg: github.com/kongrant/kongrant/test, desc: test helpers stay out of the product}
+
+  exclusions:
+    presets: [std-error-handling]
+    rules:
+      # Tests run programs, share files with them, hold made-up secrets and use seeded randomness.
+      - path: (_test\.go$|^test/)
+        linters: [gosec]
+        text: G(101|107|115|204|30[1-6]|40[24]|70[2-4])

@@ -1,0 +1,71 @@
+# More targets go in mk/*.mk. A "## text" comment after a target lists it in `make help`.
+
+GOLANGCI_LINT_VERSION  := 2.15.0
+CONTROLLER_GEN_VERSION := 0.22.0
+SETUP_ENVTEST_VERSION  := 0.25.3
+KUBERNETES_VERSION     := 1.34
+
+# Each tool's folder carries its version, so that a new pin installs it anew.
+TOOLS          := $(CURDIR)/.tools
+CONTROLLER_GEN ?= $(TOOLS)/controller-gen-$(CONTROLLER_GEN_VERSION)/controller-gen
+SETUP_ENVTEST  ?= $(TOOLS)/setup-envtest-$(SETUP_ENVTEST_VERSION)/setup-envtest
+
+# golangci-lint takes minutes to build, so the one on PATH is used if it is the pinned version.
+ifeq ($(shell golangci-lint version --short 2>/dev/null),$(GOLANGCI_LINT_VERSION))
+GOLANGCI_LINT ?= $(shell command -v golangci-lint)
+endif
+GOLANGCI_LINT ?= $(TOOLS)/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
+
+# The folder with kube-apiserver and etcd, for the tests that need a cluster.
+export KUBEBUILDER_ASSETS ?= $(TOOLS)/kubernetes-$(KUBERNETES_VERSION)/bin
+
+# The packages that run goroutines of their own.
+RACE_PACKAGES ?= $(patsubst %,./%/...,$(wildcard internal/store internal/manifest internal/dataplane/push))
+
+.DEFAULT_GOAL := help
+.PHONY: help build test test-race lint fmt golden-update generate
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+build: ## Build bin/kongrant
+	go build -o bin/kongrant ./cmd/kongrant
+
+test: | $(KUBEBUILDER_ASSETS) ## Run all tests; set KONG_BIN to include those that need a real Kong
+	@test -n "$$KONG_BIN" || echo "KONG_BIN is not set: the tests that need a real Kong will be skipped."
+	go test -timeout 15m $(TESTFLAGS) ./...
+
+test-race: | $(KUBEBUILDER_ASSETS) ## Run the concurrent packages' tests under the race detector
+	go test -race -vet=off $(TESTFLAGS) $(RACE_PACKAGES)
+
+lint: | $(GOLANGCI_LINT) ## Run go vet and golangci-lint
+	go vet ./...
+	$(GOLANGCI_LINT) run
+
+fmt: | $(GOLANGCI_LINT) ## Format the code and order its imports
+	$(GOLANGCI_LINT) fmt
+
+golden-update: ## Rewrite the expected output of test/golden
+	go test ./test/golden -update
+
+generate: | $(CONTROLLER_GEN) ## Regenerate the deep-copy methods in pkg/apis
+	$(CONTROLLER_GEN) object paths=./pkg/apis/...
+
+$(TOOLS)/%/golangci-lint:
+	GOBIN=$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(GOLANGCI_LINT_VERSION)
+
+$(TOOLS)/%/controller-gen:
+	GOBIN=$(@D) go install sigs.k8s.io/controller-tools/cmd/controller-gen@v$(CONTROLLER_GEN_VERSION)
+
+$(TOOLS)/%/setup-envtest:
+	GOBIN=$(@D) go install sigs.k8s.io/controller-runtime/tools/setup-envtest@v$(SETUP_ENVTEST_VERSION)
+
+ifneq ($(shell command -v micromamba),)
+$(TOOLS)/kubernetes-%/bin:
+	micromamba create --yes --quiet --prefix $(@D) --override-channels --channel conda-forge kubernetes-server=$* etcd
+else
+$(TOOLS)/kubernetes-$(KUBERNETES_VERSION)/bin: | $(SETUP_ENVTEST)
+	assets=$$($(SETUP_ENVTEST) use $(KUBERNETES_VERSION).x --print path) && mkdir -p $(@D) && ln -sfn "$$assets" $@
+endif
+
+include $(wildcard mk/*.mk)
