@@ -57,7 +57,7 @@ func ParseService(annotations map[string]string) Service {
 
 // CheckTLS refuses settings that promise TLS protections which Kong cannot give over this protocol.
 func (s *Service) CheckTLS(protocol string) *findings.Finding {
-	key := ""
+	var key string
 	switch {
 	case protocol == "https" || protocol == "tls" || protocol == "wss":
 		return nil

@@ -86,7 +86,7 @@ func CheckRegex(pattern string) error {
 		return fmt.Errorf("%s: %q", parseError.Code, parseError.Expr)
 	}
 	if err == nil && strings.Contains(pattern, `\Q`) {
-		return errors.New(`Kong's router does not know \Q`)
+		return errors.New(`\Q is unknown to Kong's router`)
 	}
 	return err
 }

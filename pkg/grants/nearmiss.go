@@ -66,7 +66,8 @@ func indexNearMisses(grants []*Grant) map[blurredPair]entry {
 // whether the target exists.
 func (x *Index) NearMiss(r Reference) (NearMiss, bool) {
 	for _, p := range r.pairs() {
-		for _, grant := range x.byPair[p] {
+		if between := x.byPair[p]; len(between) > 0 {
+			grant := between[0]
 			if r.GatewayAPI {
 				return NearMiss{grant, "kind", grant.Kind, ReferenceGrant}, true
 			}
