@@ -1,0 +1,119 @@
+package manifest
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/samber/lo"
+	"go.yaml.in/yaml/v4"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/kongrant/kongrant/pkg/findings"
+)
+
+// Locate fills in the File and Line of the findings about this set's objects. The line is that of
+// the finding's Field, else of its nearest parent that was written, else the object's first.
+//
+// Loading keeps no nodes, so Locate parses again, once each, the chunks that findings point into.
+func (s *Set) Locate(list []findings.Finding) {
+	wanted := map[*chunk]map[int][]*findings.Finding{}
+	for i, at := range s.originsOf(list) {
+		if at.chunk == nil {
+			continue
+		}
+		list[i].File, list[i].Line = at.chunk.file, at.chunk.linesBefore+at.line
+		if list[i].Field == "" {
+			continue
+		}
+		if wanted[at.chunk] == nil {
+			wanted[at.chunk] = map[int][]*findings.Finding{}
+		}
+		wanted[at.chunk][at.index] = append(wanted[at.chunk][at.index], &list[i])
+	}
+	chunks := slices.Collect(maps.Keys(wanted))
+	// These chunks were read once already, so reading them cannot fail.
+	_ = inParallel(len(chunks), func(i int) error { return chunks[i].locate(wanted[chunks[i]]) })
+}
+
+// originsOf returns the origin of each finding's object, or the zero origin.
+func (s *Set) originsOf(list []findings.Finding) []origin {
+	type identity struct {
+		kind, namespace, name string
+		// An unsupported object may share the rest with a real one.
+		unsupported bool
+	}
+	if len(list) == 0 {
+		return nil
+	}
+	all := make(map[identity]origin, len(s.Entries))
+	for i, entry := range s.Entries {
+		all[identity{entry.Kind, entry.Namespace, entry.Name, entry.IsUnsupported()}] = s.origins[i]
+	}
+	origins := make([]origin, len(list))
+	for i, f := range list {
+		unsupported := f.Reason == findings.UnsupportedKind
+		origins[i] = cmp.Or(all[identity{f.Kind, f.Namespace, f.Name, unsupported}], all[identity{f.Kind, f.Namespace, f.Name, !unsupported}])
+	}
+	return origins
+}
+
+// locate sets the lines of the findings, which are listed by the index of their object.
+func (c *chunk) locate(byObject map[int][]*findings.Finding) error {
+	index, finder := 0, fieldFinder{}
+	return c.documents(func(root *yaml.Node) error {
+		if !isManifest(root) {
+			return nil
+		}
+		return c.objects(root, schema.GroupVersionKind{}, func(node *yaml.Node, _ schema.GroupVersionKind) error {
+			for _, finding := range byObject[index] {
+				finding.Line = c.linesBefore + finder.line(node, finding.Field)
+			}
+			index++
+			return nil
+		})
+	})
+}
+
+// fieldFinder indexes each mapping that it passes, since one object may have many findings.
+type fieldFinder map[*yaml.Node]map[string]member
+
+func (f fieldFinder) line(node *yaml.Node, path string) int {
+	line := node.Line
+	for path != "" {
+		var name string
+		name, path = cutStep(path)
+		if node = target(node); node.Kind == yaml.SequenceNode {
+			i, err := strconv.Atoi(name)
+			if err != nil || i < 0 || i >= len(node.Content) {
+				break
+			}
+			node, line = node.Content[i], node.Content[i].Line
+			continue
+		}
+		if f[node] == nil {
+			f[node] = lo.KeyBy(members(nil, node), func(m member) string { return m.name })
+		}
+		m, found := f[node][name]
+		if !found {
+			break
+		}
+		node, line = m.value, m.key.Line
+	}
+	return line
+}
+
+// cutStep takes the first step off a path such as spec.rules[0].host or data[tls.crt].
+func cutStep(path string) (name, rest string) {
+	if inner, bracketed := strings.CutPrefix(path, "["); bracketed {
+		name, rest, _ = strings.Cut(inner, "]")
+		return name, rest
+	}
+	path = strings.TrimPrefix(path, ".")
+	if end := strings.IndexAny(path, ".["); end >= 0 {
+		return path[:end], path[end:]
+	}
+	return path, ""
+}
