@@ -93,6 +93,10 @@ func (c *Cluster) start(opts ClusterOptions) error {
 	if err != nil {
 		return err
 	}
+	guarded, err := moduleFolder(thisModule, "test/testenv/guarded")
+	if err != nil {
+		return err
+	}
 	if c.dir, err = os.MkdirTemp("", "cluster"); err != nil {
 		return err
 	}
@@ -108,7 +112,9 @@ func (c *Cluster) start(opts ClusterOptions) error {
 		ControlPlaneStartTimeout: patience,
 		ControlPlaneStopTimeout:  patience,
 	}
+	c.Env.ControlPlane.Etcd = &envtest.Etcd{Path: filepath.Join(guarded, "etcd")}
 	server := c.Env.ControlPlane.GetAPIServer()
+	server.Path = filepath.Join(guarded, "kube-apiserver")
 	// With its own port and certificates, the server is the same one to clients after a restart.
 	server.Address, server.Port, server.CertDir = loopback, strconv.Itoa(port), c.dir
 	// Without this, open watches hold up a stopping server for a minute.

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -15,27 +14,38 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
 )
 
+const thisModule = "github.com/kongrant/kongrant"
+
 type crd = apiextensionsv1.CustomResourceDefinition
 
 // crdFolders says where CRDs come from. A later one replaces an earlier one of the same name.
 var crdFolders = []struct{ module, folder string }{
 	{"sigs.k8s.io/gateway-api", "config/crd/standard"},
 	{"github.com/kong/kubernetes-configuration/v2", "config/crd/ingress-controller"},
-	{"github.com/kongrant/kongrant", "deploy/crds"},
+	{thisModule, "deploy/crds"},
 }
 
 var readCRDs = sync.OnceValues(func() ([]*crd, error) {
 	var opts envtest.CRDInstallOptions
 	for _, source := range crdFolders {
-		dir, err := exec.Command("go", "list", "-m", "-f", "{{.Dir}}", source.module).Output()
+		dir, err := moduleFolder(source.module, source.folder)
 		if err != nil {
-			return nil, fmt.Errorf("find the module %s: %w", source.module, err)
+			return nil, err
 		}
-		opts.Paths = append(opts.Paths, filepath.Join(strings.TrimSpace(string(dir)), source.folder))
+		opts.Paths = append(opts.Paths, dir)
 	}
 	err := envtest.ReadCRDFiles(&opts)
 	return opts.CRDs, err
 })
+
+// moduleFolder returns where a folder of a Go module is on disk.
+func moduleFolder(module, folder string) (string, error) {
+	root, err := exec.Command("go", "list", "-m", "-f", "{{.Dir}}", module).Output()
+	if err != nil {
+		return "", fmt.Errorf("find the module %s: %w", module, err)
+	}
+	return filepath.Join(strings.TrimSpace(string(root)), folder), nil
+}
 
 // InstallCRDs installs CRDs that WithoutCRDs left out, each given by its name or its whole group,
 // and waits until they are served.
@@ -59,7 +69,7 @@ func splitCRDs(namesOrGroups []string) (named, others []*crd, err error) {
 		if len(found) == 0 {
 			return nil, nil, fmt.Errorf("no CRD has the name or group %q", name)
 		}
-		named = slices.Concat(named, found)
+		named = append(named, found...)
 	}
 	return named, others, nil
 }
