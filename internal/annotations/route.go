@@ -12,6 +12,9 @@ import (
 	"github.com/kongrant/kongrant/pkg/findings"
 )
 
+// MaxHostAliases bounds a list that every route of the object repeats.
+const MaxHostAliases = 256
+
 // Route holds the settings that a route object's annotations give. Nil means not set.
 type Route struct {
 	Protocols, Methods, SNIs, HostAliases []string
@@ -45,6 +48,10 @@ func ParseRoute(annotations map[string]string) Route {
 	route.MatchWidened = len(r.problems) > 0
 
 	route.HostAliases = r.list(hostAliasesKey, strings.ToLower, kongspec.IsRouteHost, "a host")
+	if len(route.HostAliases) > MaxHostAliases {
+		r.fail(hostAliasesKey, "it lists %d hosts, and the limit is %d", len(route.HostAliases), MaxHostAliases)
+		route.HostAliases = nil
+	}
 	route.StripPath = r.flag(stripPathKey)
 	route.PreserveHost = r.flag(preserveHostKey)
 	route.RequestBuffering = r.flag(requestBufferingKey)

@@ -59,7 +59,7 @@ func ParseService(annotations map[string]string) Service {
 func (s *Service) CheckTLS(protocol string) *findings.Finding {
 	var key string
 	switch {
-	case protocol == "https" || protocol == "tls" || protocol == "wss":
+	case kongspec.VerifiesTLS(protocol):
 		return nil
 	case lo.FromPtr(s.TLSVerify):
 		key = tlsVerifyKey

@@ -77,3 +77,9 @@ var (
 	HTTPProtocols   = []string{"http", "https", "grpc", "grpcs"}
 	StreamProtocols = []string{"tcp", "tls", "udp", "tls_passthrough"}
 )
+
+// VerifiesTLS reports whether a service of this protocol can verify its backend and show it a
+// client certificate. Kong does neither for grpcs.
+func VerifiesTLS(protocol string) bool {
+	return protocol == "https" || protocol == "tls" || protocol == "wss"
+}

@@ -50,6 +50,10 @@ func (s *Store) Put(entry *Entry) (old *Entry) {
 		return old
 	}
 	old = s.Delete(entry.Ref)
+	if entry.Object.GetDeletionTimestamp() != nil {
+		// A finalizer must not keep a deleted grant or plugin in effect.
+		return old
+	}
 	if entry.Defect != nil {
 		s.defective[entry.Ref] = entry
 	}

@@ -29,6 +29,8 @@ const (
 // Reasons for warnings: the configuration is as declared, but perhaps not as meant.
 const (
 	AmbiguousMatch        Reason = "AmbiguousMatch"
+	LastAcceptedVersion   Reason = "LastAcceptedVersion"
+	LiteralPath           Reason = "LiteralPath"
 	Narrowed              Reason = "Narrowed"
 	NoIngressClass        Reason = "NoIngressClass"
 	Overrides             Reason = "Overrides"

@@ -1,0 +1,99 @@
+package kongstate
+
+import (
+	"cmp"
+
+	"github.com/kongrant/kongrant/internal/store"
+	"github.com/kongrant/kongrant/pkg/findings"
+)
+
+// Result is everything that a translation decided.
+type Result struct {
+	State *KongState
+	// Findings is ordered by severity and object.
+	Findings []findings.Finding
+	// References has a row for each plugin reference and each reference across namespaces.
+	References []*Reference
+	// BrokenGlobals lists the global plugins that should run and cannot.
+	BrokenGlobals []*store.Entry
+	// Memory goes into the next translation's Options once Kong has accepted State.
+	Memory Memory
+	Reads  store.Reads
+}
+
+// Builder gathers one KongState.
+type Builder struct {
+	Snapshot *store.Snapshot
+	Options  Options
+	Class    Class
+
+	state      KongState
+	findings   []findings.Finding
+	references []*Reference
+	memory     Memory
+
+	plugins      map[*store.Entry]*Plugin
+	pluginLists  map[*store.Entry][]*Reference
+	certificates map[digest]*Certificate
+	authorities  map[*store.Entry]*CACertificate
+}
+
+// NewBuilder starts a KongState with what services and routes may refer to.
+func NewBuilder(snapshot *store.Snapshot, options Options) *Builder {
+	options.IngressClass = cmp.Or(options.IngressClass, DefaultIngressClass)
+	b := &Builder{
+		Snapshot: snapshot, Options: options, Class: readClass(snapshot, options.IngressClass),
+		memory:       Memory{Plugins: map[store.Ref]*Plugin{}, holders: map[NameKind]map[string]holder{}},
+		plugins:      map[*store.Entry]*Plugin{},
+		pluginLists:  map[*store.Entry][]*Reference{},
+		certificates: map[digest]*Certificate{},
+		authorities:  map[*store.Entry]*CACertificate{},
+	}
+	b.reportDefects()
+	b.addCACertificates()
+	return b
+}
+
+// Build finishes the state. The Builder cannot be used afterwards.
+func (b *Builder) Build() *Result {
+	b.settleServices()
+	b.settleRoutes()
+	b.settleCertificates()
+	b.addVaults()
+	b.addConsumers(b.addConsumerGroups())
+
+	b.compilePlugins()
+	table := newInstanceTable(b)
+	brokenGlobals := b.addGlobals(table)
+	related := b.getPluginRelations()
+	b.addFilters(table)
+	b.combine(related, table)
+	b.warnOfNarrowing(related, table)
+	b.warnOfOverrides(table)
+	b.blockRoutes(table, brokenGlobals)
+	b.state.Plugins = table.named()
+
+	return &Result{
+		State: &b.state, Findings: findings.Normalize(b.findings), References: b.references,
+		BrokenGlobals: brokenGlobals, Memory: b.memory, Reads: b.Snapshot.Reads(),
+	}
+}
+
+// Report records a finding about an object and returns it, completed. A nil finding stays nil.
+func (b *Builder) Report(object *store.Entry, finding *findings.Finding) *findings.Finding {
+	if finding == nil {
+		return nil
+	}
+	about := *finding
+	about.Kind, about.Namespace, about.Name = object.Kind, object.Namespace, object.Name
+	b.findings = append(b.findings, about)
+	return &about
+}
+
+// ReportAll records findings about an object and returns the first, or nil.
+func (b *Builder) ReportAll(object *store.Entry, list []*findings.Finding) (first *findings.Finding) {
+	for _, finding := range list {
+		first = cmp.Or(first, b.Report(object, finding))
+	}
+	return first
+}

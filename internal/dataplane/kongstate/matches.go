@@ -1,0 +1,149 @@
+package kongstate
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/samber/lo"
+
+	"github.com/kongrant/kongrant/pkg/findings"
+)
+
+// match is one host and path of a route, with its other criteria. Protocols and priorities do not
+// set two matches apart: they would let a newcomer take an older route's requests.
+type match struct{ host, path, criteria string }
+
+type matchTable struct {
+	*Builder
+	holders map[match]*Route
+	// hosts holds the first route to use each host.
+	hosts map[string]*Route
+}
+
+// settleMatches gives each match to the oldest route that has it. Kong would pick one at random.
+func (b *Builder) settleMatches(oldestFirst []*Route) []*Route {
+	table := matchTable{b, make(map[match]*Route, 2*len(oldestFirst)), map[string]*Route{}}
+	kept := make([]*Route, 0, len(oldestFirst))
+	for _, widened := range []bool{false, true} {
+		for _, route := range oldestFirst {
+			if (route.Claim == Widened) == widened {
+				kept = table.claim(kept, route)
+			}
+		}
+	}
+	return kept
+}
+
+var anything = []*string{new("")}
+
+func orAnything(values []*string) []*string {
+	if len(values) == 0 {
+		return anything
+	}
+	return values
+}
+
+// claim appends what remains of a route: all of it, nothing, or parts.
+func (t matchTable) claim(kept []*Route, route *Route) []*Route {
+	criteria := criteriaOf(route)
+	var lost map[match]bool
+	for _, host := range orAnything(route.Hosts) {
+		t.noteHost(*host, route)
+		for _, path := range orAnything(route.Paths) {
+			if m := (match{*host, *path, criteria}); !t.take(m, route) {
+				if lost == nil {
+					lost = map[match]bool{}
+				}
+				lost[m] = true
+			}
+		}
+	}
+	if lost == nil {
+		return append(kept, route)
+	}
+	return append(kept, remainder(route, func(host, path string) bool { return !lost[match{host, path, criteria}] })...)
+}
+
+func (t matchTable) take(m match, route *Route) bool {
+	holder, taken := t.holders[m]
+	switch {
+	case !taken:
+		t.holders[m] = route
+	case holder == route:
+	case holder.Source.Namespace == route.Source.Namespace && route.Claim == Shares:
+		t.Report(route.Source, findings.Warningf(findings.AmbiguousMatch,
+			"%s matches the same requests on %s, and Kong may pick either", holder.Source.Ref, m.where()).At(route.Field))
+	default:
+		t.Report(route.Source, findings.Errorf(findings.Conflict, "another route already matches the same requests on %s, and keeps them",
+			m.where()).At(route.Field).WithHint("%s has that route", holder.Source.Ref))
+		return false
+	}
+	return true
+}
+
+// where leaves the path out, because one Ingress path makes two matches.
+func (m match) where() string { return lo.CoalesceOrEmpty(m.host, "any host") }
+
+func (t matchTable) noteHost(host string, route *Route) {
+	first, used := t.hosts[host]
+	if !used {
+		t.hosts[host] = route
+	} else if host != "" && first.Source.Namespace != route.Source.Namespace {
+		t.Report(route.Source, findings.Warningf(findings.SharedHost, "host %s is also used by another namespace", host).
+			At(route.Field).WithHint("%s uses it too; the more specific match gets each request", first.Source.Ref))
+	}
+}
+
+// remainder returns the routes that match what keep admits. Kong matches every host with every
+// path, so hosts that keep different paths need a route each.
+func remainder(route *Route, keep func(host, path string) bool) []*Route {
+	var parts []*Route
+	byPaths := map[string]*Route{}
+	for _, host := range orAnything(route.Hosts) {
+		paths := lo.Filter(orAnything(route.Paths), func(path *string, _ int) bool { return keep(*host, *path) })
+		if len(paths) == 0 {
+			continue
+		}
+		key := strings.Join(lo.FromSlicePtr(paths), "\x00")
+		part := byPaths[key]
+		if part == nil {
+			part = new(*route)
+			part.Hosts, part.Paths = nil, lo.Ternary(len(route.Paths) == 0, nil, paths)
+			if len(parts) > 0 {
+				part.Name, part.ID = new(*route.Name+"~"+strconv.Itoa(len(parts))), nil
+			}
+			parts, byPaths[key] = append(parts, part), part
+		}
+		if *host != "" {
+			part.Hosts = append(part.Hosts, host)
+		}
+	}
+	return parts
+}
+
+// criteriaOf spells out what a route matches besides hosts and paths, in a canonical order.
+func criteriaOf(route *Route) string {
+	var criteria []string
+	for _, method := range route.Methods {
+		criteria = append(criteria, "method "+*method)
+	}
+	for _, name := range route.SNIs {
+		criteria = append(criteria, "sni "+*name)
+	}
+	for name := range maps.Keys(route.Headers) {
+		for _, value := range route.Headers[name] {
+			criteria = append(criteria, strings.ToLower("header "+name+" "+value))
+		}
+	}
+	for _, destination := range route.Destinations {
+		criteria = append(criteria, fmt.Sprint("to ", *route.Protocols[0], " ", lo.FromPtr(destination.IP), " ", lo.FromPtr(destination.Port)))
+	}
+	for _, source := range route.Sources {
+		criteria = append(criteria, fmt.Sprint("from ", lo.FromPtr(source.IP), " ", lo.FromPtr(source.Port)))
+	}
+	slices.Sort(criteria)
+	return strings.Join(criteria, "\x00")
+}

@@ -1,0 +1,64 @@
+package kongstate
+
+import (
+	"time"
+
+	"github.com/kongrant/kongrant/internal/kongspec"
+	"github.com/kongrant/kongrant/internal/store"
+)
+
+// DefaultIngressClass is the class that is ours unless Options names another.
+const DefaultIngressClass = "kong"
+
+// Options holds everything besides the objects that a translation depends on.
+type Options struct {
+	Target       kongspec.Target
+	IngressClass string
+	// SkipUnresolved serves a route without a plugin that did not resolve, instead of blocking it.
+	SkipUnresolved bool
+	// Now decides whether a CA certificate has expired. With the zero time none has.
+	Now time.Time
+
+	// Rejected holds the objects that Kong has refused in their present version.
+	Rejected map[store.Ref]Rejection
+	// Accepted is the Memory of the last result that Kong accepted.
+	Accepted Memory
+	// ServeWithoutBrokenGlobals leaves out a global plugin that cannot be built, instead of blocking
+	// every route. It is for a caller who looks at Result.BrokenGlobals and knows what is running.
+	ServeWithoutBrokenGlobals bool
+}
+
+// Rejection is Kong's refusal of an entity made from an object. The object is then treated like one
+// that could not be read: routes are blocked, a plugin is invalid, anything else is left out.
+type Rejection struct {
+	// Message must hold no value from a Secret.
+	Message string
+	// Unmatchable names routes that Kong refuses even when they are blocked. They are left out.
+	Unmatchable []string
+}
+
+// Memory is what one translation passes to the next. The zero value remembers nothing.
+type Memory struct {
+	// Plugins holds the working version of each KongPlugin and KongClusterPlugin.
+	Plugins map[store.Ref]*Plugin
+	holders map[NameKind]map[string]holder
+}
+
+// Hold records that an object holds a shared name, as a running gateway shows it.
+func (m *Memory) Hold(kind NameKind, name string, owner store.Ref) {
+	if m.holders == nil {
+		m.holders = map[NameKind]map[string]holder{}
+	}
+	if m.holders[kind] == nil {
+		m.holders[kind] = map[string]holder{}
+	}
+	m.holders[kind][name] = holder{owner: &owner}
+}
+
+// Holder returns the object that holds a shared name.
+func (m Memory) Holder(kind NameKind, name string) (store.Ref, bool) {
+	if h, held := m.holders[kind][name]; held {
+		return *h.owner, true
+	}
+	return store.Ref{}, false
+}

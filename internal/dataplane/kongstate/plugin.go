@@ -1,0 +1,181 @@
+package kongstate
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/kong/go-kong/kong"
+	kongv1 "github.com/kong/kubernetes-configuration/v2/api/configuration/v1"
+	"github.com/samber/lo"
+
+	"github.com/kongrant/kongrant/internal/annotations"
+	"github.com/kongrant/kongrant/internal/kongspec"
+	"github.com/kongrant/kongrant/internal/store"
+	"github.com/kongrant/kongrant/pkg/findings"
+	"github.com/kongrant/kongrant/pkg/relations"
+)
+
+// Plugin is a plugin's settings, compiled once and shared by all its instances.
+type Plugin struct {
+	// Source is the KongPlugin or KongClusterPlugin, or the route object for a generated plugin.
+	Source *store.Entry
+	Type   string
+	// Config is a JSON object with sorted keys, or nil.
+	Config       jsontext.Value
+	Disabled     bool
+	Protocols    []string
+	InstanceName string
+	Ordering     *kong.PluginOrdering
+	Combine      relations.Combine
+	// SecretPaths holds a JSON pointer to each part of Config that came from a Secret. "" is all of it.
+	SecretPaths []string
+
+	// Problem is why the plugin cannot run.
+	Problem *findings.Finding
+	// Outdated marks the last accepted version of a plugin whose present one has a problem.
+	Outdated bool
+}
+
+// Generated returns a plugin that carries out a setting of a route object.
+func Generated(source *store.Entry, pluginType string, config jsontext.Value) *Plugin {
+	return &Plugin{Source: source, Type: pluginType, Config: config}
+}
+
+// IsGenerated reports whether the plugin comes from no KongPlugin or KongClusterPlugin.
+func (p *Plugin) IsGenerated() bool { return !isPlugin(p.Source) }
+
+func (b *Builder) compilePlugins() {
+	for object := range store.KongClusterPlugins.All(b.Snapshot) {
+		if b.Owns(object.Entry) {
+			b.compilePlugin(object.Entry)
+		}
+	}
+	for object := range store.KongPlugins.All(b.Snapshot) {
+		b.compilePlugin(object.Entry)
+		if annotations.IsGlobal(object.Value.Labels) {
+			b.Report(object.Entry, findings.Warningf(findings.UnsupportedAnnotation,
+				"label global has no effect on a KongPlugin").At("metadata.labels[global]").WithHint("only a KongClusterPlugin can be global"))
+		}
+	}
+}
+
+func (b *Builder) compilePlugin(object *store.Entry) {
+	spec := store.Derive(object, readPlugin)
+	plugin := new(spec.Plugin)
+	b.Adopt(object) // A bad tag is left out; it is no reason to take the plugin's routes down.
+	b.ReportAll(object, spec.warnings)
+	if plugin.Problem = b.Unusable(object); plugin.Problem == nil {
+		plugin.Problem = b.Report(object, cmp.Or(spec.Problem, b.checkSupport(plugin), b.readSecrets(plugin, spec)))
+	}
+	if accepted := b.Options.Accepted.Plugins[object.Ref]; plugin.Problem != nil && accepted != nil && sameObject(accepted.Source, object) {
+		// One typo in a shared plugin must not take its users down.
+		combine := cmp.Or(spec.Combine, accepted.Combine)
+		plugin = new(*accepted)
+		plugin.Source, plugin.Combine, plugin.Outdated = object, combine, true
+		b.Report(object, findings.Warningf(findings.LastAcceptedVersion, "its last accepted version stays in effect"))
+	}
+	b.plugins[object] = plugin
+	if plugin.Problem == nil {
+		b.memory.Plugins[object.Ref] = plugin
+	}
+}
+
+// sameObject tells an edit from a deletion followed by a new object of the same name.
+func sameObject(a, b *store.Entry) bool { return a.Object.GetUID() == b.Object.GetUID() }
+
+// pluginSpec is what a plugin object says by itself, before its Secrets are read.
+type pluginSpec struct {
+	Plugin
+	configFrom *kongv1.NamespacedSecretValueFromSource
+	patches    []kongv1.NamespacedConfigPatch
+	warnings   []*findings.Finding
+}
+
+func readPlugin(object *store.Entry) pluginSpec {
+	fields := asClusterPlugin(object)
+	spec := pluginSpec{
+		Plugin: Plugin{
+			Source: object, Type: fields.PluginName, Disabled: fields.Disabled, InstanceName: fields.InstanceName, Ordering: fields.Ordering,
+			Protocols: lo.Uniq(kongv1.KongProtocolsToStrings(fields.Protocols)),
+		},
+		patches: fields.ConfigPatches,
+	}
+	if fields.ConfigFrom != nil {
+		spec.configFrom = &fields.ConfigFrom.SecretValue
+	}
+	for field, value := range map[string]string{"consumerRef": fields.ConsumerRef, "run_on": fields.RunOn} {
+		if value != "" {
+			spec.warnings = append(spec.warnings, findings.Warningf(findings.UnsupportedValue, "field %s has no effect on Kong 3", field).At(field))
+		}
+	}
+	combine, badCombine := annotations.Combine(object.Annotations())
+	if badCombine == nil {
+		spec.Combine = combine
+	}
+	var isObject bool
+	spec.Config, isObject = canonicalConfig(fields.Config.Raw)
+	spec.Problem = cmp.Or(spec.check(isObject), badCombine)
+	return spec
+}
+
+func (s *pluginSpec) check(configIsObject bool) *findings.Finding {
+	switch {
+	case !annotations.IsPluginType(s.Type):
+		return invalidPlugin("plugin", "field plugin must name a type of plugin, and is %q", s.Type)
+	case !configIsObject:
+		return invalidPlugin("config", "config must be a map")
+	case s.configFrom != nil && (s.Config != nil || len(s.patches) > 0):
+		return invalidPlugin("configFrom", "configFrom cannot stand beside config or configPatches")
+	case s.InstanceName != "" && !kongspec.IsName(s.InstanceName):
+		return invalidPlugin("instance_name", "instance_name %q may hold only letters, digits and . - _ ~", s.InstanceName)
+	}
+	return nil
+}
+
+// checkSupport finds what the target gateway would refuse in a plugin, whatever it is attached to.
+func (b *Builder) checkSupport(plugin *Plugin) *findings.Finding {
+	traits, available := b.Options.Target.Plugin(plugin.Type)
+	enterprise := b.Options.Target.Edition == kongspec.Enterprise
+	if !available {
+		return invalidPlugin("plugin", "the gateway has no plugin %q", plugin.Type)
+	}
+	if plugin.Ordering != nil && !enterprise {
+		return findings.Errorf(findings.EnterpriseOnly, "ordering needs Kong Enterprise").At("ordering")
+	}
+	for _, protocol := range plugin.Protocols {
+		allowed := slices.Contains(kongspec.HTTPProtocols, protocol) || !traits.HTTPOnly && slices.Contains(kongspec.StreamProtocols, protocol)
+		if !allowed && !(enterprise && (protocol == "ws" || protocol == "wss")) { //nolint:staticcheck // Reads better than De Morgan's form.
+			return invalidPlugin("protocols", "plugin %s cannot run on protocol %q", plugin.Type, protocol)
+		}
+	}
+	return nil
+}
+
+func invalidPlugin(field, format string, args ...any) *findings.Finding {
+	return findings.Errorf(findings.InvalidPlugin, format, args...).At(field)
+}
+
+// asClusterPlugin gives both kinds one shape. A KongPlugin's Secrets are in its own namespace.
+func asClusterPlugin(object *store.Entry) *kongv1.KongClusterPlugin {
+	if object.Type == store.KongClusterPlugins.Kind {
+		return store.KongClusterPlugins.Item(object).Value
+	}
+	p := store.KongPlugins.Item(object).Value
+	beside := func(source kongv1.ConfigSource) kongv1.NamespacedConfigSource {
+		return kongv1.NamespacedConfigSource{SecretValue: kongv1.NamespacedSecretValueFromSource{
+			Namespace: object.Namespace, Secret: source.SecretValue.Secret, Key: source.SecretValue.Key,
+		}}
+	}
+	fields := &kongv1.KongClusterPlugin{
+		PluginName: p.PluginName, Config: p.Config, Disabled: p.Disabled, Protocols: p.Protocols, Ordering: p.Ordering,
+		InstanceName: p.InstanceName, ConsumerRef: p.ConsumerRef, RunOn: p.RunOn,
+	}
+	if p.ConfigFrom != nil {
+		fields.ConfigFrom = new(beside(*p.ConfigFrom))
+	}
+	for _, patch := range p.ConfigPatches {
+		fields.ConfigPatches = append(fields.ConfigPatches, kongv1.NamespacedConfigPatch{Path: patch.Path, ValueFrom: beside(patch.ValueFrom)})
+	}
+	return fields
+}

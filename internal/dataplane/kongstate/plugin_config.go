@@ -1,0 +1,137 @@
+package kongstate
+
+import (
+	"bytes"
+	"fmt"
+	"regexp"
+	"strings"
+	"sync"
+
+	jsonpatch "github.com/evanphx/json-patch/v5"
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	kongv1 "github.com/kong/kubernetes-configuration/v2/api/configuration/v1"
+	"github.com/samber/lo"
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/yaml"
+
+	"github.com/kongrant/kongrant/internal/store"
+	"github.com/kongrant/kongrant/pkg/findings"
+)
+
+// Parsers quote their input in errors, so no message in this file passes an error on.
+
+// canonicalConfig gives equal configs equal bytes, however they were written or stored.
+func canonicalConfig(raw []byte) (config jsontext.Value, isObject bool) {
+	config = bytes.Clone(raw)
+	if len(raw) == 0 || config.Kind() == 'n' {
+		return nil, true
+	}
+	if config.Kind() != '{' || config.Format(jsontext.ReorderRawObjects(true), jsontext.CanonicalizeRawFloats(true)) != nil {
+		return nil, false
+	}
+	return lo.Ternary(string(config) == "{}", nil, config), true
+}
+
+// readSecrets completes a plugin's config from the Secrets that it names.
+func (b *Builder) readSecrets(plugin *Plugin, spec *pluginSpec) *findings.Finding {
+	if spec.configFrom != nil {
+		return b.readConfigFrom(plugin, *spec.configFrom)
+	}
+	if len(spec.patches) > 0 {
+		return b.applyPatches(plugin, spec.patches)
+	}
+	return nil
+}
+
+func (b *Builder) pluginSecret(source kongv1.NamespacedSecretValueFromSource, field string) (store.Item[*corev1.Secret], *findings.Finding) {
+	// asClusterPlugin has confined a KongPlugin to its own namespace.
+	secret := store.Secrets.ForAdministrator(b.Snapshot, source.Namespace, source.Secret)
+	name := store.Secrets.Ref(source.Namespace, source.Secret)
+	switch {
+	case secret.Entry == nil:
+		return secret, invalidPlugin(field, "%s does not exist", name)
+	case secret.Defect != nil:
+		return secret, invalidPlugin(field, "%s is invalid", name)
+	case !lo.HasKey(secret.Value.Data, source.Key):
+		return secret, invalidPlugin(field, "%s has no key %q", name, source.Key)
+	}
+	return secret, nil
+}
+
+// secretConfigs reads each key of a Secret as a whole config, when first asked.
+type secretConfigs map[string]func() (jsontext.Value, bool)
+
+func readSecretConfigs(secret *store.Entry) secretConfigs {
+	return lo.MapValues(store.Secrets.Item(secret).Value.Data, func(value []byte, _ string) func() (jsontext.Value, bool) {
+		return sync.OnceValues(func() (jsontext.Value, bool) {
+			raw, err := yaml.YAMLToJSONStrict(value)
+			config, isObject := canonicalConfig(raw)
+			// An empty value is more likely a Secret not yet filled in than a wish for all defaults.
+			return config, err == nil && isObject && string(raw) != "null"
+		})
+	})
+}
+
+func (b *Builder) readConfigFrom(plugin *Plugin, source kongv1.NamespacedSecretValueFromSource) *findings.Finding {
+	secret, problem := b.pluginSecret(source, "configFrom")
+	if problem != nil {
+		return problem
+	}
+	config, ok := (*store.Derive(secret.Entry, readSecretConfigs))[source.Key]()
+	if !ok {
+		return invalidPlugin("configFrom", "key %q of %s does not hold a JSON or YAML map", source.Key, secret.Ref)
+	}
+	plugin.Config, plugin.SecretPaths = config, []string{""}
+	return nil
+}
+
+// A patch creates what its path passes through, so a large index would build a huge array.
+var hugeIndex = regexp.MustCompile(`/[+-]?\d{4,}(/|$)`)
+
+const maxPatchDepth = 32
+
+func (b *Builder) applyPatches(plugin *Plugin, patches []kongv1.NamespacedConfigPatch) *findings.Finding {
+	type operation struct {
+		Op    string         `json:"op"`
+		Path  string         `json:"path"`
+		Value jsontext.Value `json:"value"`
+	}
+	operations := make([]operation, len(patches))
+	for i, patch := range patches {
+		field := fmt.Sprintf("configPatches[%d]", i)
+		if !strings.HasPrefix(patch.Path, "/") || hugeIndex.MatchString(patch.Path) || strings.Count(patch.Path, "/") > maxPatchDepth {
+			return invalidPlugin(field+".path", `path %q must start with "/", have at most %d parts and no index above 999`, patch.Path, maxPatchDepth)
+		}
+		secret, problem := b.pluginSecret(patch.ValueFrom.SecretValue, field)
+		if problem != nil {
+			return problem
+		}
+		value := jsontext.Value(secret.Value.Data[patch.ValueFrom.SecretValue.Key])
+		if !value.IsValid() {
+			var err error
+			if value, err = jsontext.AppendQuote(nil, value); err != nil {
+				return invalidPlugin(field, "key %q of %s does not hold UTF-8 text", patch.ValueFrom.SecretValue.Key, secret.Ref)
+			}
+		}
+		operations[i] = operation{"add", patch.Path, value}
+		plugin.SecretPaths = append(plugin.SecretPaths, patch.Path)
+	}
+	document := lo.Ternary(plugin.Config == nil, jsontext.Value("{}"), plugin.Config)
+	options := jsonpatch.NewApplyOptions()
+	options.EnsurePathExistsOnAdd = true
+	encoded, err := json.Marshal(operations)
+	var patch jsonpatch.Patch
+	if err == nil {
+		patch, err = jsonpatch.DecodePatch(encoded)
+	}
+	if err == nil {
+		document, err = patch.ApplyWithOptions(document, options)
+	}
+	config, isObject := canonicalConfig(document)
+	if err != nil || !isObject {
+		return invalidPlugin("configPatches", "a patch's path does not fit the shape of config")
+	}
+	plugin.Config = config
+	return nil
+}

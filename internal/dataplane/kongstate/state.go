@@ -1,0 +1,128 @@
+// Package kongstate builds the Kong entities that a snapshot amounts to. The translator hands a
+// Builder its services and routes; Build settles shared names, resolves plugin references, combines
+// them into instances and blocks what cannot be served safely.
+package kongstate
+
+import (
+	"slices"
+
+	"github.com/kong/go-kong/kong"
+
+	"github.com/kongrant/kongrant/internal/kongspec"
+	"github.com/kongrant/kongrant/internal/store"
+	"github.com/kongrant/kongrant/pkg/findings"
+)
+
+// KongState is a whole gateway configuration. Fields at Kong's default value are left nil.
+type KongState struct {
+	Services       []*Service
+	Routes         []*Route
+	Upstreams      []*Upstream
+	Consumers      []*Consumer
+	ConsumerGroups []*ConsumerGroup
+	Plugins        []*Instance
+	Certificates   []*Certificate
+	SNIs           []*SNI
+	CACertificates []*CACertificate
+	Vaults         []*Vault
+}
+
+// Service is a Kong service.
+type Service struct {
+	kong.Service
+	// Source is the object that holds the service's name.
+	Source *store.Entry
+	// Backends are the objects whose plugin lists apply to the service. They have to agree.
+	Backends   []*store.Entry
+	Upstream   *Upstream
+	ClientCert *Certificate
+	// Broken is why no route may reach the service. It is rendered all the same, so that its plugin
+	// instances stay as they are.
+	Broken *findings.Finding
+
+	// Routes lists the routes that name the service, blocked ones too. Build fills it in.
+	Routes []*Route
+}
+
+// Route is a Kong route.
+type Route struct {
+	kong.Route
+	// Source is the object whose plugin list applies to the route, and Field the rule in it.
+	Source *store.Entry
+	Field  string
+	// Backend is nil for a route that answers by itself.
+	Backend *Service
+	// Filters are the plugins made from the route's own settings.
+	Filters []*Plugin
+	// ExtensionRefs are the plugins that the route's filters name.
+	ExtensionRefs []ExtensionRef
+	// Blocked is why the route answers 500 and has no service in Kong.
+	Blocked *findings.Finding
+	// Claim is how firmly the route holds its match against an identical one.
+	Claim Claim
+}
+
+// ExtensionRef is a filter that names a plugin.
+type ExtensionRef struct {
+	Name, Field string
+}
+
+// Claim says what becomes of a route whose match an older route has too.
+type Claim int
+
+const (
+	// Shares stands beside an older route of its own namespace, and gives way to any other.
+	Shares Claim = iota
+	// Yields gives way to every older route.
+	Yields
+	// Widened gives way to every route: it lost a criterion that would have set it apart.
+	Widened
+)
+
+// Block closes the route, unless cause is nil. The first cause is the one kept.
+func (r *Route) Block(cause *findings.Finding) {
+	if r.Blocked == nil {
+		r.Blocked = cause
+	}
+}
+
+// Break closes the service's routes, unless cause is nil. The first cause is the one kept.
+func (s *Service) Break(cause *findings.Finding) {
+	if s.Broken == nil {
+		s.Broken = cause
+	}
+}
+
+// Proxies reports whether requests that match the route can reach a service.
+func (r *Route) Proxies() bool { return r.Backend != nil && r.Blocked == nil }
+
+// IsStream reports whether the route matches connections instead of HTTP requests.
+func (r *Route) IsStream() bool {
+	return len(r.Protocols) > 0 && slices.Contains(kongspec.StreamProtocols, *r.Protocols[0])
+}
+
+// Upstream is a Kong upstream with its targets.
+type Upstream struct {
+	kong.Upstream
+	Targets []kong.Target
+}
+
+// Consumer is a Kong consumer.
+type Consumer struct {
+	kong.Consumer
+	Source      *store.Entry
+	Credentials Credentials
+	Groups      []*ConsumerGroup
+}
+
+// ConsumerGroup is a Kong consumer group.
+type ConsumerGroup struct {
+	kong.ConsumerGroup
+	Source *store.Entry
+}
+
+// Vault is a Kong vault.
+type Vault struct {
+	kong.Vault
+	Source *store.Entry
+}

@@ -1,0 +1,88 @@
+package kongstate
+
+import (
+	"slices"
+	"strconv"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/samber/lo"
+
+	"github.com/kongrant/kongrant/internal/kongspec"
+	"github.com/kongrant/kongrant/internal/store"
+	"github.com/kongrant/kongrant/pkg/findings"
+)
+
+// AddService adds a named service, with its upstream if it has one.
+func (b *Builder) AddService(service *Service) {
+	b.state.Services = append(b.state.Services, service)
+}
+
+// AddRoute adds a named route whose match Kong accepts. Its backend must be added too.
+func (b *Builder) AddRoute(route *Route) {
+	if !slices.Contains(b.Options.Rejected[route.Source.Ref].Unmatchable, *route.Name) {
+		b.state.Routes = append(b.state.Routes, route)
+	}
+}
+
+func (b *Builder) settleServices() {
+	b.state.Services = settle(b, ServiceName, b.state.Services,
+		func(s *Service) (string, *store.Entry) { return *s.Name, s.Source },
+		func(loser, winner *Service) {
+			loser.Break(b.Report(loser.Source, nameTaken(ServiceName, *loser.Name, winner.Source)))
+		})
+	for _, service := range b.state.Services {
+		lo.Must0(service.FillID("")) // It fails only without a name.
+		if service.Upstream != nil {
+			b.state.Upstreams = append(b.state.Upstreams, service.Upstream)
+		}
+	}
+}
+
+func (b *Builder) settleRoutes() {
+	slices.SortStableFunc(b.state.Routes, func(x, y *Route) int { return store.CompareAge(x.Source, y.Source) })
+	b.state.Routes = b.settleMatches(b.state.Routes)
+
+	// A route that cannot have its name is still rendered, blocked, or a wider one would get its requests.
+	renamed := map[*store.Entry]int{}
+	rename := func(route *Route, cause *findings.Finding) {
+		route.Block(b.Report(route.Source, cause.At(route.Field)))
+		renamed[route.Source]++
+		route.Name, route.ID = new("blocked~"+fingerprint(route.Source.String(), strconv.Itoa(renamed[route.Source]))[:32]), nil
+	}
+	for _, route := range b.state.Routes {
+		if !kongspec.IsName(*route.Name) {
+			rename(route, findings.Errorf(findings.InvalidObject, "Kong cannot name a route %q", *route.Name))
+		}
+	}
+	settle(b, RouteName, b.state.Routes,
+		func(r *Route) (string, *store.Entry) { return *r.Name, r.Source },
+		func(loser, winner *Route) { rename(loser, nameTaken(RouteName, *loser.Name, winner.Source)) })
+
+	for _, route := range b.state.Routes {
+		lo.Must0(route.FillID(""))
+		if route.Backend != nil {
+			route.Backend.Routes = append(route.Backend.Routes, route)
+		}
+	}
+}
+
+var blockedConfig = jsontext.Value(`{"message":"This route is not available because of an error in its configuration","status_code":500}`)
+
+// blockRoutes closes each route that cannot be served as declared. It runs after the plugin
+// instances are settled, so that blocking changes none of them.
+func (b *Builder) blockRoutes(table *instanceTable, brokenGlobals []*store.Entry) {
+	var missingGlobal *findings.Finding
+	if len(brokenGlobals) > 0 && !b.Options.SkipUnresolved && !b.Options.ServeWithoutBrokenGlobals {
+		missingGlobal = b.plugins[brokenGlobals[0]].Problem
+	}
+	for _, route := range b.state.Routes {
+		if route.Backend != nil {
+			route.Block(route.Backend.Broken)
+		}
+		route.Block(missingGlobal)
+		// A stream with no service is closed; no plugin can answer it.
+		if route.Blocked != nil && !route.IsStream() {
+			table.force(&Instance{Plugin: Generated(route.Source, "request-termination", blockedConfig), Scope: Scope{Route: route}})
+		}
+	}
+}

@@ -1,0 +1,58 @@
+package kongstate
+
+import (
+	"regexp"
+	"slices"
+
+	"github.com/go-json-experiment/json"
+	"github.com/kong/go-kong/kong"
+	kongv1alpha1 "github.com/kong/kubernetes-configuration/v2/api/configuration/v1alpha1"
+	"github.com/samber/lo"
+
+	"github.com/kongrant/kongrant/internal/kongspec"
+	"github.com/kongrant/kongrant/internal/store"
+	"github.com/kongrant/kongrant/pkg/findings"
+)
+
+var (
+	vaultPrefix      = regexp.MustCompile(`^[a-z][a-z0-9-]*[a-z0-9]$`)
+	enterpriseVaults = []string{"aws", "azure", "conjur", "gcp", "hcv", "konnect"}
+)
+
+func (b *Builder) addVaults() {
+	var vaults []*Vault
+	for object := range store.KongVaults.All(b.Snapshot) {
+		spec := &object.Value.Spec
+		if !b.manages(object.Entry, spec.ControlPlaneRef) || b.Report(object.Entry, b.checkVault(spec)) != nil {
+			continue
+		}
+		vault := &Vault{kong.Vault{
+			Name: &spec.Backend, Prefix: &spec.Prefix, Description: lo.EmptyableToPtr(spec.Description), Tags: Tags(object.Entry),
+		}, object.Entry}
+		if len(spec.Config.Raw) > 0 && json.Unmarshal(spec.Config.Raw, &vault.Config) != nil {
+			b.Report(object.Entry, findings.Errorf(findings.InvalidObject, "spec.config must be a map").At("spec.config"))
+			continue
+		}
+		lo.Must0(vault.FillID("")) // It fails only without a prefix.
+		vaults = append(vaults, vault)
+	}
+	b.state.Vaults = settle(b, VaultPrefix, vaults,
+		func(v *Vault) (string, *store.Entry) { return *v.Prefix, v.Source },
+		func(loser, winner *Vault) {
+			b.Report(loser.Source, nameTaken(VaultPrefix, *loser.Prefix, winner.Source).At("spec.prefix"))
+		})
+}
+
+func (b *Builder) checkVault(spec *kongv1alpha1.KongVaultSpec) *findings.Finding {
+	enterprise := b.Options.Target.Edition == kongspec.Enterprise
+	switch {
+	case spec.Backend == "":
+		return findings.Errorf(findings.InvalidObject, "a vault needs a backend").At("spec.backend")
+	case !enterprise && slices.Contains(enterpriseVaults, spec.Backend):
+		return findings.Errorf(findings.EnterpriseOnly, "vault backend %s needs Kong Enterprise", spec.Backend).At("spec.backend")
+	case !vaultPrefix.MatchString(spec.Prefix) || spec.Prefix == "env" || enterprise && slices.Contains(enterpriseVaults, spec.Prefix):
+		return findings.Errorf(findings.InvalidObject,
+			"prefix %q must be two or more lower-case letters, digits and inner hyphens, and not the name of a backend", spec.Prefix).At("spec.prefix")
+	}
+	return nil
+}

@@ -1,0 +1,80 @@
+package translator
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/samber/lo"
+	networkingv1 "k8s.io/api/networking/v1"
+
+	"github.com/kongrant/kongrant/internal/kongspec"
+	"github.com/kongrant/kongrant/internal/store"
+	"github.com/kongrant/kongrant/pkg/findings"
+)
+
+// Kong 2 took any other path for a regular expression.
+var legacyPlainPath = regexp.MustCompile(`^[a-zA-Z0-9._~/%-]*$`)
+
+// routePaths returns the Kong paths that match an Ingress path, or nil if Kong cannot match it.
+func (t *translation) routePaths(object *store.Entry, path networkingv1.HTTPIngressPath, field string) []string {
+	text := lo.CoalesceOrEmpty(path.Path, "/")
+	pathType := lo.FromPtrOr(path.PathType, networkingv1.PathTypeImplementationSpecific)
+	pattern, isRegex := strings.CutPrefix(text, store.Derive(object, routeSettings).RegexPrefix)
+	if pathType == networkingv1.PathTypeImplementationSpecific {
+		isRegex = isRegex || t.Class.LegacyRegex && !legacyPlainPath.MatchString(text)
+	} else if !isRegex && strings.ContainsAny(text, `*()[]|\`) {
+		t.Report(object, findings.Warningf(findings.LiteralPath, "path %q is matched as text, because its type is %s", text, pathType).
+			At(field+".path").WithHint(`for a regular expression, start it with "/~" and use pathType ImplementationSpecific`))
+	}
+
+	var paths []string
+	var err error
+	if isRegex {
+		paths, err = regexPaths(pattern, pathType, t.Options.Target.Flavor)
+	} else {
+		paths, err = literalPaths(text, pathType)
+	}
+	if err != nil {
+		t.Report(object, findings.Errorf(findings.UnsupportedValue, "Kong cannot match path %q, so it is left out: %v", text, err).At(field+".path"))
+		return nil
+	}
+	return paths
+}
+
+func literalPaths(text string, pathType networkingv1.PathType) ([]string, error) {
+	// Kong merges the slashes of a request before it matches it.
+	for strings.Contains(text, "//") {
+		text = strings.ReplaceAll(text, "//", "/")
+	}
+	path, err := kongspec.NormalizePath(text)
+	if err != nil {
+		return nil, err
+	}
+	return pathsOfType(path, pathType, "", regexp.QuoteMeta)
+}
+
+func regexPaths(pattern string, pathType networkingv1.PathType, flavor kongspec.RouterFlavor) ([]string, error) {
+	if _, err := kongspec.RegexPath(pattern, flavor); err != nil {
+		return nil, err
+	}
+	return pathsOfType(pattern, pathType, "~", func(pattern string) string { return pattern })
+}
+
+// pathsOfType spells a path type in Kong's terms, where a plain path is a prefix of any text and a
+// regular expression is anchored at the start only.
+func pathsOfType(path string, pathType networkingv1.PathType, marker string, asRegex func(string) string) ([]string, error) {
+	switch pathType {
+	case networkingv1.PathTypeImplementationSpecific:
+		return []string{marker + path}, nil
+	case networkingv1.PathTypeExact:
+		return []string{"~" + asRegex(path) + "$"}, nil
+	case networkingv1.PathTypePrefix:
+		base := strings.TrimSuffix(path, "/")
+		if base == "" {
+			return []string{marker + "/"}, nil
+		}
+		return []string{marker + base + "/", "~" + asRegex(base) + "$"}, nil
+	}
+	return nil, fmt.Errorf("its pathType %q is not Exact, Prefix or ImplementationSpecific", pathType)
+}

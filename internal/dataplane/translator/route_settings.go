@@ -1,0 +1,52 @@
+package translator
+
+import (
+	"cmp"
+
+	"github.com/samber/lo"
+
+	"github.com/kongrant/kongrant/internal/annotations"
+	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
+	"github.com/kongrant/kongrant/internal/store"
+)
+
+// Values that many entities point at, and none changes.
+var (
+	yes, no  = true, false
+	rootPath = "/"
+)
+
+func routeSettings(object *store.Entry) annotations.Route {
+	return annotations.ParseRoute(object.Annotations())
+}
+
+// configureRoute applies what the route's object says in its metadata, over the route's defaults.
+// If any of that cannot be applied, the route is blocked.
+func (t *translation) configureRoute(route *kongstate.Route) *annotations.Route {
+	settings := store.Derive(route.Source, routeSettings)
+	route.Block(t.Adopt(route.Source))
+	route.Block(t.ReportAll(route.Source, settings.Problems))
+	if settings.MatchWidened || route.Source.Defect != nil {
+		route.Claim = kongstate.Widened
+	}
+	route.Tags = kongstate.Tags(route.Source)
+	route.Hosts = append(route.Hosts, lo.ToSlicePtr(settings.HostAliases)...)
+	override(&route.Protocols, settings.Protocols)
+	override(&route.Methods, settings.Methods)
+	override(&route.SNIs, settings.SNIs)
+	if settings.Headers != nil {
+		route.Headers = settings.Headers
+	}
+	route.StripPath = cmp.Or(settings.StripPath, route.StripPath)
+	route.PreserveHost = cmp.Or(settings.PreserveHost, route.PreserveHost)
+	route.RegexPriority = cmp.Or(settings.RegexPriority, route.RegexPriority)
+	route.RequestBuffering, route.ResponseBuffering = settings.RequestBuffering, settings.ResponseBuffering
+	route.HTTPSRedirectStatusCode, route.PathHandling = settings.RedirectStatus, settings.PathHandling
+	return settings
+}
+
+func override(field *[]*string, values []string) {
+	if values != nil {
+		*field = lo.ToSlicePtr(values)
+	}
+}

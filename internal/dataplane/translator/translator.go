@@ -1,0 +1,36 @@
+// Package translator holds the one pure function that does all the deciding: objects in; Kong
+// state, findings and references out. It turns route objects and their backends into services and
+// routes, and leaves the rest to package kongstate.
+package translator
+
+import (
+	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
+	"github.com/kongrant/kongrant/internal/store"
+)
+
+// Options holds everything besides the objects that a translation depends on.
+type Options = kongstate.Options
+
+// Result is everything that a translation decided.
+type Result struct {
+	*kongstate.Result
+}
+
+// translation is the working state of one call of Translate.
+type translation struct {
+	*kongstate.Builder
+	// ingressServices holds the one Kong service for each Service port that Ingresses name.
+	ingressServices map[ingressBackend]*kongstate.Service
+}
+
+// Translate decides the configuration for the objects in a store. It does no I/O, and the same
+// objects and options give the same result in whatever order they were stored.
+func Translate(objects *store.Store, options Options) *Result {
+	snapshot := objects.Snapshot()
+	t := &translation{
+		Builder:         kongstate.NewBuilder(snapshot, options),
+		ingressServices: make(map[ingressBackend]*kongstate.Service, store.Ingresses.Count(snapshot)),
+	}
+	t.translateIngresses()
+	return &Result{Result: t.Build()}
+}
