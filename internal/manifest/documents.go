@@ -2,11 +2,13 @@ package manifest
 
 import (
 	"cmp"
+	"fmt"
 	"strings"
 	"sync/atomic"
 
 	"go.yaml.in/yaml/v4"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/validation"
 )
 
 // reader holds what the chunks of one input share.
@@ -14,6 +16,13 @@ type reader struct {
 	namespace string
 	// expanded counts towards MaxAliasBytes.
 	expanded atomic.Int64
+}
+
+func newReader(namespace string) (*reader, error) {
+	if validation.IsDNS1123Label(namespace) != nil {
+		return nil, fmt.Errorf("namespace %q must be %s", namespace, namespaceRule)
+	}
+	return &reader{namespace: namespace}, nil
 }
 
 // read parses a chunk and fills in what it holds.

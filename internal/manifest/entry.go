@@ -68,17 +68,13 @@ func invalidName(object store.Object) *store.Defect {
 	if validation.IsDNS1123Subdomain(object.GetName()) != nil {
 		return &store.Defect{Field: "metadata.name", Message: `metadata.name must be at most 253 lower-case letters, digits, "-" and ".", with a letter or digit at each end`}
 	}
-	if namespace := object.GetNamespace(); namespace != "" && !IsNamespace(namespace) {
-		return &store.Defect{Field: "metadata.namespace", Message: "metadata.namespace must be " + NamespaceRule}
+	if namespace := object.GetNamespace(); namespace != "" && validation.IsDNS1123Label(namespace) != nil {
+		return &store.Defect{Field: "metadata.namespace", Message: "metadata.namespace must be " + namespaceRule}
 	}
 	return nil
 }
 
-// NamespaceRule says in words what IsNamespace accepts.
-const NamespaceRule = `at most 63 lower-case letters, digits and "-", with a letter or digit at each end`
-
-// IsNamespace reports whether a namespace can have this name.
-func IsNamespace(name string) bool { return validation.IsDNS1123Label(name) == nil }
+const namespaceRule = `at most 63 lower-case letters, digits and "-", with a letter or digit at each end`
 
 // blankGrantName finds a name that a template left unset. Read as absent, it would open the grant
 // to every object of the kind.

@@ -50,6 +50,10 @@ func (o origin) String() string { return o.chunk.place(o.line) }
 // defaultNamespace. An error means that the input is unusable; a fault within one object is that
 // entry's Defect instead.
 func Load(paths []string, stdin io.Reader, defaultNamespace string) (*Set, error) {
+	r, err := newReader(defaultNamespace)
+	if err != nil {
+		return nil, err
+	}
 	input := sources{stdin: stdin}
 	for _, path := range paths {
 		if err := input.add(path); err != nil {
@@ -60,7 +64,6 @@ func Load(paths []string, stdin io.Reader, defaultNamespace string) (*Set, error
 	for _, file := range input.files {
 		chunks = append(chunks, file.chunks...)
 	}
-	r := &reader{namespace: defaultNamespace}
 	if err := inParallel(len(chunks), func(i int) error { return r.read(chunks[i]) }); err != nil {
 		return nil, err
 	}

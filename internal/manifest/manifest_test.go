@@ -69,11 +69,10 @@ func names(set *manifest.Set) string {
 func asJSON(text string) string { return string(lo.Must(yaml.YAMLToJSON([]byte(text)))) }
 
 func asList(kind string, items ...string) string {
-	text := "apiVersion: v1\nkind: " + kind + "\nitems:\n"
-	for _, item := range items {
-		text += "- " + strings.ReplaceAll(strings.TrimSuffix(item, "\n"), "\n", "\n  ") + "\n"
-	}
-	return text
+	indented := lo.Map(items, func(item string, _ int) string {
+		return "- " + strings.ReplaceAll(strings.TrimSuffix(item, "\n"), "\n", "\n  ") + "\n"
+	})
+	return "apiVersion: v1\nkind: " + kind + "\nitems:\n" + strings.Join(indented, "")
 }
 
 func TestEveryFormGivesTheCleanResult(t *testing.T) {

@@ -2,7 +2,6 @@ package manifest
 
 import (
 	"encoding/base64"
-	"math"
 	"regexp"
 	"slices"
 	"strconv"
@@ -85,14 +84,17 @@ func resolvePlain(text string) (shape, string) {
 	if strings.IndexByte("+-.0123456789", text[0]) < 0 || strings.Count(text, ".") > 1 {
 		return str, text
 	}
-	digits := strings.ReplaceAll(text, "_", "")
+	digits := text
+	if !strings.HasPrefix(text, "._") {
+		digits = strings.ReplaceAll(text, "_", "")
+	}
 	if whole, err := strconv.ParseInt(digits, 0, 64); err == nil {
 		return number, strconv.FormatInt(whole, 10)
 	}
 	if whole, err := strconv.ParseUint(digits, 0, 64); err == nil {
 		return number, strconv.FormatUint(whole, 10)
 	}
-	if fraction, err := strconv.ParseFloat(digits, 64); err == nil && !math.IsInf(fraction, 0) && decimal.MatchString(digits) {
+	if fraction, err := strconv.ParseFloat(digits, 64); err == nil && decimal.MatchString(digits) {
 		return number, jsontext.Float(fraction).String()
 	}
 	return str, text

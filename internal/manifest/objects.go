@@ -15,8 +15,12 @@ import (
 // their JSON. It neither changes nor keeps them. typer, which may be nil, names the kind of a typed
 // object that does not state its own and is not of a type that the store holds.
 func FromObjects(objects []runtime.Object, typer runtime.ObjectTyper, defaultNamespace string) ([]*store.Entry, error) {
-	r, chunks := &reader{namespace: defaultNamespace}, make([]*chunk, len(objects))
-	err := inParallel(len(objects), func(i int) error {
+	r, err := newReader(defaultNamespace)
+	if err != nil {
+		return nil, err
+	}
+	chunks := make([]*chunk, len(objects))
+	err = inParallel(len(objects), func(i int) error {
 		c := &chunk{file: fmt.Sprintf("objects[%d]", i), inMemory: true}
 		chunks[i] = c
 		if value := reflect.ValueOf(objects[i]); !value.IsValid() || value.Kind() == reflect.Pointer && value.IsNil() {
