@@ -1,0 +1,13 @@
+// Command kongrant turns Kubernetes objects into Kong Gateway configuration.
+package main
+
+import (
+	"context"
+	"os"
+
+	"github.com/kongrant/kongrant/internal/cli"
+)
+
+func main() {
+	os.Exit(cli.Run(context.Background(), os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
+}

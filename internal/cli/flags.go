@@ -1,0 +1,36 @@
+package cli
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/samber/lo"
+	"github.com/spf13/cobra"
+)
+
+// choice is the value of a flag that takes one of a few words.
+type choice[T ~string] struct {
+	value   *T
+	allowed []string
+}
+
+// choiceFlag adds such a flag, with its completion. The first word is the default.
+func choiceFlag[T ~string](cmd *cobra.Command, value *T, name, shorthand, usage string, allowed ...T) {
+	*value = allowed[0]
+	words := lo.Map(allowed, func(word T, _ int) string { return string(word) })
+	cmd.Flags().VarP(choice[T]{value, words}, name, shorthand, usage)
+	lo.Must0(cmd.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(words, cobra.ShellCompDirectiveNoFileComp)))
+}
+
+func (c choice[T]) String() string { return string(*c.value) }
+
+func (c choice[T]) Type() string { return strings.Join(c.allowed, "|") }
+
+func (c choice[T]) Set(word string) error {
+	if !slices.Contains(c.allowed, word) {
+		return fmt.Errorf("must be one of %s", strings.Join(c.allowed, ", "))
+	}
+	*c.value = T(word)
+	return nil
+}

@@ -1,0 +1,69 @@
+package cli
+
+import (
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/spf13/cobra"
+	"sigs.k8s.io/yaml"
+
+	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
+	"github.com/kongrant/kongrant/internal/dataplane/render"
+	"github.com/kongrant/kongrant/internal/report"
+	"github.com/kongrant/kongrant/pkg/findings"
+)
+
+func newTranslate() *cobra.Command {
+	var (
+		source pipeline
+		format string
+	)
+	cmd := &cobra.Command{
+		Use:   "translate -f PATH",
+		Short: "Print the Kong configuration for a set of manifests",
+		Long: `Print the Kong configuration for a set of manifests. It needs no cluster and no Kong.
+
+The configuration goes to standard output and holds the values of Secrets. Findings go to standard
+error. With error findings the exit status is 1, and the configuration is still printed, with the
+routes that they concern blocked.`,
+		Example: `  # Configuration for a DB-less Kong
+  kongrant translate -f manifests/ > kong.json
+
+  # From a Helm chart, for decK
+  helm template shop ./chart | kongrant translate -f - -n shop -o deck > kong.yaml`,
+		Args:              noArguments,
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			result, err := source.run(cmd)
+			if err != nil {
+				return err
+			}
+			config, err := renderConfig(result.State, format)
+			if err != nil {
+				return err
+			}
+			if _, err := cmd.OutOrStdout().Write(config); err != nil {
+				return err
+			}
+			if stderr := cmd.ErrOrStderr(); len(result.Findings) > 0 {
+				if err := report.Text(stderr, result.Findings, report.StyleFor(stderr)); err != nil {
+					return err
+				}
+			}
+			return failOn(result.Findings, findings.Error)
+		},
+	}
+	source.register(cmd)
+	choiceFlag(cmd, &format, "output", "o", "DB-less configuration as JSON or YAML, or a decK file", "json", "yaml", "deck")
+	return cmd
+}
+
+func renderConfig(state *kongstate.KongState, format string) ([]byte, error) {
+	switch format {
+	case "deck":
+		return render.DeckYAML(state)
+	case "yaml":
+		return yaml.JSONToYAML(render.DBLess(state))
+	}
+	compact := render.DBLess(state)
+	indented, err := jsontext.AppendFormat(make([]byte, 0, 2*len(compact)), compact, jsontext.WithIndent("  "), jsontext.AllowDuplicateNames(true))
+	return append(indented, '\n'), err
+}

@@ -1,0 +1,65 @@
+package cli
+
+import (
+	"errors"
+	"time"
+
+	"github.com/samber/lo"
+	"github.com/spf13/cobra"
+
+	"github.com/kongrant/kongrant/internal/dataplane/translator"
+	"github.com/kongrant/kongrant/internal/kongspec"
+	"github.com/kongrant/kongrant/internal/store"
+)
+
+// translationFlags say how objects are translated.
+type translationFlags struct {
+	ingressClass string
+	unresolved   string
+	edition      kongspec.Edition
+}
+
+func (f *translationFlags) register(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&f.ingressClass, "ingress-class", "kong", "`name` of the ingress class to translate")
+	lo.Must0(cmd.RegisterFlagCompletionFunc("ingress-class", cobra.NoFileCompletions))
+	choiceFlag(cmd, &f.unresolved, "unresolved-plugins", "", "block a route whose plugin does not resolve, or serve it without the plugin", "block", "skip")
+	choiceFlag(cmd, &f.edition, "kong-edition", "", "edition of the gateway", kongspec.Community, kongspec.Enterprise)
+}
+
+func (f *translationFlags) options() (translator.Options, error) {
+	if f.ingressClass == "" {
+		return translator.Options{}, errors.New("--ingress-class must not be empty")
+	}
+	return translator.Options{
+		Target:         kongspec.Target{Edition: f.edition},
+		IngressClass:   f.ingressClass,
+		SkipUnresolved: f.unresolved == "skip",
+		Now:            time.Now(),
+	}, nil
+}
+
+// pipeline is the flags and the first step of every command that translates its input once.
+type pipeline struct {
+	input       inputFlags
+	translation translationFlags
+}
+
+func (p *pipeline) register(cmd *cobra.Command) {
+	p.input.register(cmd)
+	p.translation.register(cmd)
+}
+
+// run returns the translation, with the findings' files and lines filled in.
+func (p *pipeline) run(cmd *cobra.Command) (*translator.Result, error) {
+	options, err := p.translation.options()
+	if err != nil {
+		return nil, err
+	}
+	set, err := p.input.load(cmd)
+	if err != nil {
+		return nil, err
+	}
+	result := translator.Translate(store.New(set.Entries...), options)
+	set.Locate(result.Findings)
+	return result, nil
+}

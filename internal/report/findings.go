@@ -1,0 +1,56 @@
+package report
+
+import (
+	"bufio"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/samber/lo"
+
+	"github.com/kongrant/kongrant/pkg/findings"
+	"github.com/kongrant/kongrant/pkg/grants"
+)
+
+var severityColors = map[findings.Severity]Color{findings.Error: Red, findings.Warning: Yellow, findings.Info: Cyan}
+
+// Text writes each finding under a heading that starts with file:line, as editors expect, and then
+// a summary.
+func Text(w io.Writer, list []findings.Finding, style Style) error {
+	out := bufio.NewWriter(w)
+	for _, f := range list {
+		if f.File != "" {
+			fmt.Fprintf(out, "%s:%d: ", Printable(f.File), f.Line)
+		}
+		object := grants.Ref{Kind: f.Kind, Namespace: f.Namespace, Name: f.Name}
+		fmt.Fprintf(out, "%s %s: %s\n  %s\n", style.Paint(severityColors[f.Severity], string(f.Severity)),
+			style.Paint(Bold, string(f.Reason)), Printable(strings.TrimSpace(object.String())), Printable(f.Message))
+		if f.Hint != "" {
+			fmt.Fprintf(out, "  %s %s\n", style.Paint(Cyan, "hint:"), Printable(f.Hint))
+		}
+		fmt.Fprintln(out)
+	}
+	fmt.Fprintln(out, summary(list))
+	return out.Flush()
+}
+
+func summary(list []findings.Finding) string {
+	counts := lo.CountValuesBy(list, func(f findings.Finding) findings.Severity { return f.Severity })
+	var parts []string
+	for _, severity := range []findings.Severity{findings.Error, findings.Warning, findings.Info} {
+		if count := counts[severity]; count > 0 {
+			parts = append(parts, fmt.Sprintf("%d %s%s", count, severity, lo.Ternary(count > 1 && severity != findings.Info, "s", "")))
+		}
+	}
+	return cmp.Or(strings.Join(parts, ", "), "No findings") + "."
+}
+
+// JSON writes {"findings": [...]}.
+func JSON(w io.Writer, list []findings.Finding) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(map[string][]findings.Finding{"findings": lo.CoalesceSliceOrEmpty(list)})
+}

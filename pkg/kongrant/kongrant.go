@@ -1,0 +1,102 @@
+// Package kongrant turns Kubernetes objects into Kong Gateway configuration, exactly as the kongrant
+// command does. It needs no cluster and no Kong, and is safe for concurrent use.
+package kongrant
+
+import (
+	"cmp"
+	"io"
+	"time"
+
+	"github.com/kong/go-database-reconciler/pkg/file"
+	"github.com/samber/lo"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
+	"github.com/kongrant/kongrant/internal/dataplane/render"
+	"github.com/kongrant/kongrant/internal/dataplane/translator"
+	"github.com/kongrant/kongrant/internal/kongspec"
+	"github.com/kongrant/kongrant/internal/manifest"
+	"github.com/kongrant/kongrant/internal/store"
+	"github.com/kongrant/kongrant/pkg/findings"
+)
+
+// Options adjust a translation. The zero value gives the command's defaults.
+type Options struct {
+	// Namespace is given to objects that name none. Empty means "default".
+	Namespace string
+	// IngressClass is the class to translate. Empty means "kong".
+	IngressClass string
+	// Enterprise allows what only Kong Enterprise has, such as consumer groups.
+	Enterprise bool
+	// SkipUnresolvedPlugins serves a route without a plugin that is denied, missing or invalid,
+	// instead of blocking the route.
+	SkipUnresolvedPlugins bool
+	// Now is the time at which certificates must be valid. Zero means the present.
+	Now time.Time
+}
+
+// Result is a translation. Its configuration is safe to use even if there are error findings: the
+// routes that they concern are blocked.
+type Result struct {
+	// Findings says what is not in effect or perhaps not as meant, gravest first.
+	Findings []findings.Finding
+	// Skipped lists the paths in a folder that TranslateFiles passed over, such as Helm values.
+	Skipped []string
+
+	state *kongstate.KongState
+}
+
+// Translate translates typed or unstructured objects, and lists of them. It does not change them.
+// An error means that the input as a whole is unusable; a fault in one object is a finding.
+func Translate(objects []runtime.Object, options Options) (*Result, error) {
+	entries, err := manifest.FromObjects(objects, scheme(), options.namespace())
+	if err != nil {
+		return nil, err
+	}
+	return translate(entries, options), nil
+}
+
+// TranslateFiles translates the YAML and JSON manifests in files and folders.
+func TranslateFiles(paths []string, options Options) (*Result, error) {
+	return translateManifests(paths, nil, options)
+}
+
+// TranslateReader translates a stream of YAML or JSON manifests. Findings name it "<stdin>".
+func TranslateReader(manifests io.Reader, options Options) (*Result, error) {
+	return translateManifests([]string{manifest.Stdin}, manifests, options)
+}
+
+// HasErrors reports whether something that the objects declare is not in effect.
+func (r *Result) HasErrors() bool { return findings.Any(r.Findings, findings.Error) }
+
+// DBLess returns the JSON that a DB-less Kong takes at POST /config. It holds the values of Secrets.
+func (r *Result) DBLess() []byte { return render.DBLess(r.state) }
+
+// Deck returns the configuration as decK content. It holds the values of Secrets.
+func (r *Result) Deck() (*file.Content, error) { return render.Deck(r.state) }
+
+func (o Options) namespace() string { return cmp.Or(o.Namespace, metav1.NamespaceDefault) }
+
+func translateManifests(paths []string, stream io.Reader, options Options) (*Result, error) {
+	set, err := manifest.Load(paths, stream, options.namespace())
+	if err != nil {
+		return nil, err
+	}
+	result := translate(set.Entries, options)
+	set.Locate(result.Findings)
+	for _, skipped := range set.Skipped {
+		result.Skipped = append(result.Skipped, skipped.Path)
+	}
+	return result, nil
+}
+
+func translate(entries []*store.Entry, options Options) *Result {
+	result := translator.Translate(store.New(entries...), translator.Options{
+		Target:         kongspec.Target{Edition: lo.Ternary(options.Enterprise, kongspec.Enterprise, kongspec.Community)},
+		IngressClass:   cmp.Or(options.IngressClass, "kong"),
+		SkipUnresolved: options.SkipUnresolvedPlugins,
+		Now:            lo.Ternary(options.Now.IsZero(), time.Now(), options.Now),
+	})
+	return &Result{Findings: result.Findings, state: result.State}
+}
