@@ -64,6 +64,7 @@ func ParseRoute(annotations map[string]string) Route {
 		route.RedirectStatus = new(lo.Must(strconv.Atoi(*status)))
 	}
 	if lo.FromPtr(r.flag(forceSSLRedirectKey)) {
+		// It outranks the protocols, so that listing http there cannot switch the redirect off.
 		route.Protocols = []string{lo.Ternary(route.IsGRPC(), "grpcs", "https")}
 		route.RedirectStatus = lo.CoalesceOrEmpty(route.RedirectStatus, new(302))
 	}
@@ -141,8 +142,11 @@ func checkHeaderMatch(name string, values []string) (problem string) {
 // rewrite turns $1 into a reference to a capture and \$ into a dollar sign. All else stays text.
 func (r *reader) rewrite() string {
 	rest := r.text(rewriteKey)
-	if rest != "" && !strings.HasPrefix(rest, "/") {
-		r.fail(rewriteKey, `%q does not start with "/"`, rest)
+	if _, set := r.values[rewriteKey]; set && rest == "" {
+		return "/"
+	}
+	if rest != "" && rest[0] != '/' && rest[0] != '$' {
+		r.fail(rewriteKey, `%q starts with neither "/" nor a capture such as $1`, rest)
 		return ""
 	}
 	var template strings.Builder

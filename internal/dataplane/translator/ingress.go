@@ -34,7 +34,8 @@ func (t *translation) translateIngresses() {
 	// These come last, so that a service that rules use too is set up as theirs.
 	for _, object := range withDefault {
 		route := t.newIngressRoute(object, object.Namespace+"."+object.Name, "spec.defaultBackend")
-		route.Paths, route.Hosts, route.Filters = []*string{&rootPath}, nil, nil
+		// Host aliases narrow it, as they do a rule with no host. A rewrite is for rules only.
+		route.Paths, route.Filters = []*string{&rootPath}, nil
 		route.Claim = max(route.Claim, kongstate.Yields)
 		t.attachBackend(route, object.Value.Spec.DefaultBackend, nil)
 		t.AddRoute(route)

@@ -20,10 +20,13 @@ var legacyPlainPath = regexp.MustCompile(`^[a-zA-Z0-9._~/%-]*$`)
 func (t *translation) routePaths(object *store.Entry, path networkingv1.HTTPIngressPath, field string) []string {
 	text := lo.CoalesceOrEmpty(path.Path, "/")
 	pathType := lo.FromPtrOr(path.PathType, networkingv1.PathTypeImplementationSpecific)
-	pattern, isRegex := strings.CutPrefix(text, store.Derive(object, routeSettings).RegexPrefix)
-	if pathType == networkingv1.PathTypeImplementationSpecific {
-		isRegex = isRegex || t.Class.LegacyRegex && !legacyPlainPath.MatchString(text)
-	} else if !isRegex && strings.ContainsAny(text, `*()[]|\`) {
+	pattern, isRegex := text, false
+	// An exact path has no regex prefix: /~alice is that path.
+	if pathType != networkingv1.PathTypeExact {
+		pattern, isRegex = strings.CutPrefix(text, store.Derive(object, routeSettings).RegexPrefix)
+	}
+	isRegex = isRegex || t.Class.LegacyRegex && !legacyPlainPath.MatchString(text)
+	if !isRegex && pathType != networkingv1.PathTypeImplementationSpecific && strings.ContainsAny(text, `*()[]|\`) {
 		t.Report(object, findings.Warningf(findings.LiteralPath, "path %q is matched as text, because its type is %s", text, pathType).
 			At(field+".path").WithHint(`for a regular expression, start it with "/~" and use pathType ImplementationSpecific`))
 	}
@@ -51,6 +54,7 @@ func literalPaths(text string, pathType networkingv1.PathType) ([]string, error)
 	if err != nil {
 		return nil, err
 	}
+	// Unquoted, as Kong Ingress Controller leaves it, the exact path /a.b would match /axb too.
 	return pathsOfType(path, pathType, "", regexp.QuoteMeta)
 }
 
