@@ -11,7 +11,7 @@ import (
 // Class is our ingress class, as its IngressClass and that object's parameters define it.
 type Class struct {
 	Name string
-	// ServiceUpstream is the default for sending traffic to a Service's own address.
+	// ServiceUpstream sends traffic to every Service's own address, whatever its annotation says.
 	ServiceUpstream bool
 	// LegacyRegex reads a path with unusual characters as a regular expression.
 	LegacyRegex bool

@@ -19,8 +19,7 @@ import (
 	"github.com/kongrant/kongrant/pkg/findings"
 )
 
-// findPort returns the Service's port of that name or number, preferring TCP. A number that is not
-// found is still in the result.
+// findPort returns the Service's port of that name or number, preferring TCP.
 func findPort(object service, wanted intstr.IntOrString) (port corev1.ServicePort, found bool) {
 	port.Port = wanted.IntVal
 	if wanted.Type == intstr.Int && object.Value.Spec.Type == corev1.ServiceTypeExternalName {
@@ -40,10 +39,10 @@ func findPort(object service, wanted intstr.IntOrString) (port corev1.ServicePor
 func (t *translation) addresses(result *kongstate.Service, object service, port corev1.ServicePort) []string {
 	var host string
 	switch {
+	case t.Class.ServiceUpstream || lo.FromPtr(store.Derive(object.Entry, serviceSettings).ServiceUpstream):
+		host = object.Name + "." + object.Namespace + ".svc"
 	case object.Value.Spec.Type == corev1.ServiceTypeExternalName:
 		host = object.Value.Spec.ExternalName
-	case lo.FromPtrOr(store.Derive(object.Entry, serviceSettings).ServiceUpstream, t.Class.ServiceUpstream):
-		host = object.Name + "." + object.Namespace + ".svc"
 	default:
 		return t.podAddresses(object, port)
 	}
@@ -99,8 +98,10 @@ func readyAddresses(entry *store.Entry) sliceAddresses {
 	return result
 }
 
+// takesRequests goes by readiness: a terminating endpoint stays ready only if its Service asks for
+// that, with publishNotReadyAddresses.
 func takesRequests(endpoint discoveryv1.Endpoint) bool {
-	return len(endpoint.Addresses) > 0 && lo.FromPtrOr(endpoint.Conditions.Ready, true) && !lo.FromPtr(endpoint.Conditions.Terminating)
+	return len(endpoint.Addresses) > 0 && lo.FromPtrOr(endpoint.Conditions.Ready, !lo.FromPtr(endpoint.Conditions.Terminating))
 }
 
 func joinHostPort(host string, port int32) (address string, valid bool) {

@@ -71,7 +71,7 @@ func (t *translation) newIngressService(object service, port intstr.IntOrString,
 	}
 	t.AddService(result)
 	servicePort, found := findPort(object, port)
-	if servicePort.Port != defaultPort && servicePort.Port > 0 && servicePort.Port <= math.MaxUint16 {
+	if found && servicePort.Port != defaultPort && servicePort.Port > 0 && servicePort.Port <= math.MaxUint16 {
 		result.Port = new(int(servicePort.Port))
 	}
 	t.configureService(result, object)
