@@ -12,6 +12,7 @@ import (
 	"github.com/kong/go-kong/kong"
 	"github.com/samber/lo"
 
+	"github.com/kongrant/kongrant/internal/annotations"
 	"github.com/kongrant/kongrant/internal/store"
 	"github.com/kongrant/kongrant/pkg/findings"
 )
@@ -39,7 +40,8 @@ func (b *Builder) addCACertificates() {
 	}
 	slices.SortFunc(objects, store.CompareAge)
 	authorities := lo.FilterMap(objects, func(object *store.Entry, _ int) (*CACertificate, bool) {
-		if !b.manages(object, nil) {
+		// The label is enough: a CA certificate needs no class, but may be another's.
+		if class := annotations.IngressClass(object.Annotations()); class != "" && class != b.Class.Name || !b.adoptIfUsable(object) {
 			return nil, false
 		}
 		ca := store.Derive(object, readCACertificate)

@@ -64,10 +64,19 @@ func (b *Builder) KeyPair(name store.Ref, secret *store.Entry) (*Certificate, *f
 	if certificate == nil {
 		certificate = &Certificate{kong.Certificate{Cert: &pair.cert, Key: &pair.key}, secret}
 		b.certificates[pair.digest] = certificate
-	} else if store.CompareAge(secret, certificate.Source) < 0 {
+	} else if namesCertificateFirst(secret, certificate.Source) {
 		certificate.Source = secret
 	}
 	return certificate, nil
+}
+
+// namesCertificateFirst prefers the older Secret, and the lower uid among those made in one second.
+func namesCertificateFirst(secret, rival *store.Entry) bool {
+	x, y := secret.Object, rival.Object
+	if x.GetCreationTimestamp().Time.Equal(y.GetCreationTimestamp().Time) && x.GetUID() != y.GetUID() {
+		return x.GetUID() < y.GetUID()
+	}
+	return store.CompareAge(secret, rival) < 0
 }
 
 // AddSNI asks for a certificate to be served under a name that Kong accepts.

@@ -20,9 +20,10 @@ func (b *Builder) manages(object *store.Entry, controlPlane *commonv1alpha1.Cont
 		b.Report(object, findings.Warningf(findings.UnsupportedValue, "it belongs to a Konnect control plane, so it is left out").At("spec.controlPlaneRef"))
 		return false
 	}
-	if !b.Owns(object) {
-		return false
-	}
+	return b.Owns(object) && b.adoptIfUsable(object)
+}
+
+func (b *Builder) adoptIfUsable(object *store.Entry) bool {
 	b.Adopt(object) // A bad tag is left out; it is no reason to drop the object.
 	return b.Unusable(object) == nil
 }

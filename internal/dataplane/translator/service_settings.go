@@ -73,7 +73,7 @@ func (t *translation) configureTLS(result *kongstate.Service, object *store.Entr
 			return
 		}
 		result.Break(t.Report(object, findings.Errorf(findings.InvalidCertificate, "%s does not exist or is not a CA certificate in effect", name).
-			At(field).WithHint("%s and %s%s", annotations.CAAdvice, annotations.ClassAdvice, t.Class.Name)))
+			At(field).WithHint("%s", annotations.CAAdvice)))
 	}
 	for _, name := range settings.CASecrets {
 		trust(store.Secrets.Ref(object.Namespace, name), store.Secrets.Beside(t.Snapshot, object, name).Entry, annotations.CASecretsField)
