@@ -68,6 +68,10 @@ var credentialReaders = map[string]func(*credential){
 	},
 	mtlsType: func(c *credential) {
 		entity := &kong.MTLSAuth{ID: c.id(), SubjectName: c.identity("subject_name"), Tags: Tags(c.secret)}
+		// Without that limit, the subject would be accepted from every authority.
+		if c.optional("ca_certificate") != nil {
+			c.fail("limits the credential to one authority in key ca_certificate, which is not supported")
+		}
 		c.addTo = func(to *Credentials) { to.MTLSAuths = append(to.MTLSAuths, entity) }
 	},
 	"oauth2": func(c *credential) {
@@ -75,9 +79,7 @@ var credentialReaders = map[string]func(*credential){
 			Name: c.required("name"), ClientID: c.identity("client_id"), ClientSecret: c.optional("client_secret"),
 			ClientType: c.oneOf("client_type", "confidential", "public"), RedirectURIs: c.urls("redirect_uris"), Tags: Tags(c.secret),
 		}
-		if hash := c.oneOf("hash_secret", "true", "false"); hash != nil {
-			entity.HashSecret = new(*hash == "true")
-		}
+		entity.HashSecret = c.flag("hash_secret")
 		c.addTo = func(to *Credentials) { to.OAuth2s = append(to.OAuth2s, entity) }
 	},
 }
@@ -97,6 +99,7 @@ func (c *credential) fail(format string, args ...any) {
 	c.problem = cmp.Or(c.problem, fmt.Sprintf(format, args...))
 }
 
+// id ignores a Secret's own id key, with which one namespace could claim another's credential id.
 func (c *credential) id() *string { return StableID("credential", c.secret.Namespace, c.secret.Name) }
 
 func (c *credential) optional(key string) *string {
@@ -127,6 +130,18 @@ func (c *credential) oneOf(key string, allowed ...string) *string {
 		c.fail("must hold one of %s in key %q", strings.Join(allowed, ", "), key)
 	}
 	return lo.EmptyableToPtr(value)
+}
+
+func (c *credential) flag(key string) *bool {
+	text := c.optional(key)
+	if text == nil {
+		return nil
+	}
+	value, err := strconv.ParseBool(strings.TrimSpace(*text))
+	if err != nil {
+		c.fail("must hold true or false in key %q", key)
+	}
+	return &value
 }
 
 func (c *credential) seconds(key string) *int {
