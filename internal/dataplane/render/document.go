@@ -118,7 +118,7 @@ func newDocument(state *kongstate.KongState) *document {
 	}
 	for _, c := range state.Consumers {
 		for _, group := range c.Groups {
-			d.Memberships = append(d.Memberships, membership{*c.ID, *group.ID})
+			d.Memberships = append(d.Memberships, membership{c.FriendlyName(), *group.Name})
 		}
 	}
 	return d
