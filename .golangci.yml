@@ -90,3 +90,6 @@ linters:
       - path: (_test\.go$|^test/)
         linters: [gosec]
         text: G(101|107|115|204|30[1-6]|40[24]|70[2-4])
+      # Tests misspell on purpose.
+      - path: _test\.go$
+        linters: [misspell]
