@@ -76,7 +76,8 @@ func (t *translation) newIngressService(object service, port intstr.IntOrString,
 	}
 	t.configureService(result, object)
 	if !found {
-		t.Report(object.Entry, findings.Warningf(findings.PortNotFound, "an Ingress names port %s, which it does not have; requests get 503", port.String()).At("spec.ports"))
+		t.Report(object.Entry, findings.Warningf(findings.PortNotFound, "an Ingress names port %s, which it does not have; requests get 503", port.String()).
+			At("spec.ports"))
 	} else if result.Broken == nil {
 		for _, address := range t.addresses(result, object, servicePort) {
 			result.Upstream.Targets = append(result.Upstream.Targets, kong.Target{Target: &address})
