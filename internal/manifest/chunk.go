@@ -6,10 +6,8 @@ import (
 	"fmt"
 	"io"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 
-	"go.yaml.in/yaml/v4"
+	"go.yaml.in/yaml/v3"
 
 	"github.com/kongrant/kongrant/internal/store"
 )
@@ -36,15 +34,12 @@ type chunk struct {
 	strayLine int
 }
 
-// split cuts before lines that start a document, which in YAML no scalar can contain.
-func split(name string, text []byte) []*chunk {
-	// Joining files leaves their byte-order marks in the middle.
-	if mark := []byte("\n\uFEFF"); bytes.Contains(text, mark) {
-		text = bytes.ReplaceAll(text, mark, mark[:1])
-	}
+// split makes chunks of at least size bytes. It cuts before lines that start a document, which in
+// YAML no scalar can contain.
+func split(name string, text []byte, size int) []*chunk {
 	var chunks []*chunk
 	for lines := 0; len(text) > 0; {
-		end := nextDocument(text, chunkSize)
+		end := nextDocument(text, size)
 		chunks = append(chunks, &chunk{file: name, text: text[:end], linesBefore: lines})
 		lines, text = lines+bytes.Count(text[:end], []byte("\n")), text[end:]
 	}
@@ -104,44 +99,4 @@ func (c *chunk) documents(visit func(*yaml.Node) error) error {
 			return err
 		}
 	}
-}
-
-// syntaxError rewords a parser's error. It quotes no input, which may be part of a Secret.
-func (c *chunk) syntaxError(err error) error {
-	var fault *yaml.LoadError
-	if !errors.As(err, &fault) {
-		return c.errorf(1, "invalid YAML")
-	}
-	line, message := fault.Mark.Line, fault.Message
-	switch {
-	case fault.Stage == yaml.ReaderStage:
-		line, message = firstUnreadableLine(c.text), "the file must be UTF-8 text without control characters"
-	case strings.HasPrefix(message, "unknown anchor"):
-		message = unknownAnchor
-	case strings.HasPrefix(message, "could not find expected ':'"):
-		// The parser notices only on the next line.
-		line = fault.ContextMark.Line
-	case fault.ContextMark.Line > 0 && fault.ContextMark.Line != line:
-		message += fmt.Sprintf(" (%s that starts on line %d)", fault.ContextMsg, c.linesBefore+fault.ContextMark.Line)
-	}
-	if bytes.Contains(lineOf(c.text, line), []byte("{{")) || bytes.Contains(lineOf(c.text, line-1), []byte("{{")) {
-		message += "; " + templateAdvice
-	}
-	return c.errorf(line, "invalid YAML: %s", message)
-}
-
-func firstUnreadableLine(text []byte) int {
-	i := bytes.IndexFunc(text, func(r rune) bool {
-		return r == utf8.RuneError || unicode.IsControl(r) && !strings.ContainsRune("\t\r\n", r)
-	})
-	return 1 + bytes.Count(text[:max(i, 0)], []byte("\n"))
-}
-
-func lineOf(text []byte, number int) []byte {
-	for line := range bytes.Lines(text) {
-		if number--; number == 0 {
-			return line
-		}
-	}
-	return nil
 }

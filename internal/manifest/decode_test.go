@@ -25,6 +25,7 @@ func TestYAMLMeansWhatItDoesToKubectl(t *testing.T) {
 		`[yes, No, on, OFF, y, n, "yes", 'on', tRuE, ~, null, Null, nil, "", <<]`,
 		`[0777, 0o17, 0x1F, 0b101, -0b11, 089, 1_000, +5, -0, 18446744073709551615, 99999999999999999999999]`,
 		`[1.0, 1.50, .5, 1., 1e3, 1e-7, 1e21, 1e999, 0x1p4, 1.2.3, 10.0.0.1, 1:30, -a, +inf, ., ._5]`,
+		`[-, b:, "it\'s"]# YAML 1.2 differs on each of these`,
 		`[2026-01-02, 2026-01-02T03:04:05Z, 2026-1-2 3:4:5]`,
 		`[!!str 5, !!int "5", !!float 5, !!bool yes, !!null "", !!binary aGk=, !custom 5]`,
 		`{1: a, 0x10: b, yes: c, 1.5: d, 2026-01-02: e, "<<": f}`,

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"go.yaml.in/yaml/v4"
+	"go.yaml.in/yaml/v3"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation"
 )
@@ -31,7 +31,7 @@ func (r *reader) read(c *chunk) error { return r.readAs(c, schema.GroupVersionKi
 // readAs is read for a chunk whose documents are of the implied kind unless they say otherwise.
 func (r *reader) readAs(c *chunk, implied schema.GroupVersionKind) error {
 	var d decoder
-	index := 0
+	var at spot
 	return c.documents(func(root *yaml.Node) error {
 		if err := (inspection{r, c, root}).check(root, nil, 1); err != nil {
 			return err
@@ -49,10 +49,9 @@ func (r *reader) readAs(c *chunk, implied schema.GroupVersionKind) error {
 			if err != nil {
 				return c.errorf(node.Line, "%s", err)
 			}
-			if entry != nil {
-				c.entries, c.origins = append(c.entries, entry), append(c.origins, origin{c, index, node.Line})
+			if at = at.next(node.Line); entry != nil {
+				c.entries, c.origins = append(c.entries, entry), append(c.origins, origin{c, at})
 			}
-			index++
 			return nil
 		})
 	})

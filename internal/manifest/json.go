@@ -6,7 +6,7 @@ import (
 	"io"
 
 	"github.com/go-json-experiment/json/jsontext"
-	"go.yaml.in/yaml/v4"
+	"go.yaml.in/yaml/v3"
 )
 
 // parseJSON reads a stream of JSON objects or arrays as YAML nodes. A YAML parser would refuse some

@@ -3,7 +3,7 @@ package manifest
 import (
 	"bytes"
 
-	"go.yaml.in/yaml/v4"
+	"go.yaml.in/yaml/v3"
 )
 
 // The limits on input, which docs/cli.md states.

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/samber/lo"
-	"go.yaml.in/yaml/v4"
+	"go.yaml.in/yaml/v3"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kongrant/kongrant/pkg/findings"
@@ -17,9 +17,9 @@ import (
 // Locate fills in the File and Line of the findings about this set's objects. The line is that of
 // the finding's Field, else of its nearest parent that was written, else the object's first.
 //
-// Loading keeps no nodes, so Locate parses again, once each, the chunks that findings point into.
+// Loading keeps no nodes, so Locate parses again, once each, the documents that findings point into.
 func (s *Set) Locate(list []findings.Finding) {
-	wanted := map[*chunk]map[int][]*findings.Finding{}
+	wanted := map[*chunk]map[spot][]*findings.Finding{}
 	for i, at := range s.originsOf(list) {
 		if at.chunk == nil {
 			continue
@@ -29,9 +29,9 @@ func (s *Set) Locate(list []findings.Finding) {
 			continue
 		}
 		if wanted[at.chunk] == nil {
-			wanted[at.chunk] = map[int][]*findings.Finding{}
+			wanted[at.chunk] = map[spot][]*findings.Finding{}
 		}
-		wanted[at.chunk][at.index] = append(wanted[at.chunk][at.index], &list[i])
+		wanted[at.chunk][at.spot] = append(wanted[at.chunk][at.spot], &list[i])
 	}
 	chunks := slices.Collect(maps.Keys(wanted))
 	// These chunks were read once already, so reading them cannot fail.
@@ -60,21 +60,34 @@ func (s *Set) originsOf(list []findings.Finding) []origin {
 	return origins
 }
 
-// locate sets the lines of the findings, which are listed by the index of their object.
-func (c *chunk) locate(byObject map[int][]*findings.Finding) error {
-	index, finder := 0, fieldFinder{}
-	return c.documents(func(root *yaml.Node) error {
-		if !isManifest(root) {
-			return nil
+// locate sets the lines of the findings, which are listed by the spot of their object.
+func (c *chunk) locate(bySpot map[spot][]*findings.Finding) error {
+	lines := lo.MapToSlice(bySpot, func(at spot, _ []*findings.Finding) int { return at.line })
+	slices.Sort(lines)
+	documents := split(c.file, c.text, 1)
+	for i, document := range documents {
+		first, _ := slices.BinarySearch(lines, document.linesBefore+1)
+		if first == len(lines) || i+1 < len(documents) && lines[first] > documents[i+1].linesBefore {
+			continue
 		}
-		return c.objects(root, schema.GroupVersionKind{}, func(node *yaml.Node, _ schema.GroupVersionKind) error {
-			for _, finding := range byObject[index] {
-				finding.Line = c.linesBefore + finder.line(node, finding.Field)
+		at, finder := spot{}, fieldFinder{}
+		err := document.documents(func(root *yaml.Node) error {
+			if !isManifest(root) {
+				return nil
 			}
-			index++
-			return nil
+			return document.objects(root, schema.GroupVersionKind{}, func(node *yaml.Node, _ schema.GroupVersionKind) error {
+				at = at.next(document.linesBefore + node.Line)
+				for _, finding := range bySpot[at] {
+					finding.Line = c.linesBefore + document.linesBefore + finder.line(node, finding.Field)
+				}
+				return nil
+			})
 		})
-	})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // fieldFinder indexes each mapping that it passes, since one object may have many findings.

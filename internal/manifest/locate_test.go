@@ -31,6 +31,17 @@ func TestLocate(t *testing.T) {
 	}
 }
 
+func TestLocateAmongObjectsOnOneLine(t *testing.T) {
+	list := []findings.Finding{
+		{Kind: "KongPlugin", Namespace: "shop", Name: "limit", Field: "metadata.name"},
+		{Kind: "Service", Namespace: "home", Name: "api", Field: "metadata.name"},
+	}
+	mustRead(t, "["+asJSON(plugin)+","+strings.Replace(asJSON(service), `"name"`, "\n"+`"name"`, 1)+"]").Locate(list)
+	if list[0].Line != 1 || list[1].Line != 2 {
+		t.Errorf("got %+v", list)
+	}
+}
+
 func TestLocateInJSON(t *testing.T) {
 	list := []findings.Finding{{Kind: "Service", Namespace: "home", Name: "api", Field: "metadata.name"}}
 	mustRead(t, "{\n\"apiVersion\": \"v1\", \"kind\": \"Service\",\n\"metadata\": {\n\n\"name\": \"api\"}}").Locate(list)

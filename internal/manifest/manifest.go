@@ -39,9 +39,22 @@ type Skipped struct {
 // origin is where an object was written.
 type origin struct {
 	chunk *chunk
-	// index counts the objects before this one in the chunk.
-	index int
-	line  int
+	spot
+}
+
+// spot tells apart the objects of a chunk.
+type spot struct {
+	line int
+	// nth counts the objects before this one on the line, as in compact JSON.
+	nth int
+}
+
+// next returns the spot of the following object, which starts on line.
+func (s spot) next(line int) spot {
+	if line == s.line {
+		return spot{line, s.nth + 1}
+	}
+	return spot{line, 0}
 }
 
 func (o origin) String() string { return o.chunk.place(o.line) }

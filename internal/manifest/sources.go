@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -122,7 +123,11 @@ func (s *sources) read(f *file, from io.Reader) error {
 	if s.size += int64(len(text)); s.size > MaxInputBytes {
 		return fmt.Errorf("%s: the input is over the limit of %d MiB", f.name, MaxInputBytes>>20)
 	}
-	f.chunks = split(f.name, text)
+	// Joining files leaves their byte-order marks in the middle.
+	if mark := []byte("\n\uFEFF"); bytes.Contains(text, mark) {
+		text = bytes.ReplaceAll(text, mark, mark[:1])
+	}
+	f.chunks = split(f.name, text, chunkSize)
 	s.files = append(s.files, f)
 	return nil
 }
