@@ -85,7 +85,7 @@ func resolvePlain(text string) (shape, string) {
 		return str, text
 	}
 	digits := text
-	if !strings.HasPrefix(text, "._") {
+	if text[0] != '.' {
 		digits = strings.ReplaceAll(text, "_", "")
 	}
 	if whole, err := strconv.ParseInt(digits, 0, 64); err == nil {
