@@ -1,7 +1,8 @@
 package cli
 
 import (
-	"github.com/go-json-experiment/json/jsontext"
+	"io"
+
 	"github.com/spf13/cobra"
 	"sigs.k8s.io/yaml"
 
@@ -36,11 +37,7 @@ routes that they concern blocked.`,
 			if err != nil {
 				return err
 			}
-			config, err := renderConfig(result.State, format)
-			if err != nil {
-				return err
-			}
-			if _, err := cmd.OutOrStdout().Write(config); err != nil {
+			if err := writeConfig(cmd.OutOrStdout(), result.State, format); err != nil {
 				return err
 			}
 			if stderr := cmd.ErrOrStderr(); len(result.Findings) > 0 {
@@ -56,14 +53,18 @@ routes that they concern blocked.`,
 	return cmd
 }
 
-func renderConfig(state *kongstate.KongState, format string) ([]byte, error) {
+func writeConfig(w io.Writer, state *kongstate.KongState, format string) (err error) {
+	var config []byte
 	switch format {
 	case "deck":
-		return render.DeckYAML(state)
+		config, err = render.DeckYAML(state)
 	case "yaml":
-		return yaml.JSONToYAML(render.DBLess(state))
+		config, err = yaml.JSONToYAML(render.DBLess(state))
+	default:
+		return render.WriteDBLess(w, state)
 	}
-	compact := render.DBLess(state)
-	indented, err := jsontext.AppendFormat(make([]byte, 0, 2*len(compact)), compact, jsontext.WithIndent("  "), jsontext.AllowDuplicateNames(true))
-	return append(indented, '\n'), err
+	if err == nil {
+		_, err = w.Write(config)
+	}
+	return err
 }
