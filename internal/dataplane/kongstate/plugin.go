@@ -37,7 +37,8 @@ type Plugin struct {
 	Outdated bool
 }
 
-// Generated returns a plugin that carries out a setting of a route object.
+// Generated returns a plugin that carries out a setting of a route object. It has that object's
+// tags, so that a rejection by Kong can be traced.
 func Generated(source *store.Entry, pluginType string, config jsontext.Value) *Plugin {
 	return &Plugin{Source: source, Type: pluginType, Config: config}
 }

@@ -50,12 +50,10 @@ stringData:
 apiVersion: v1
 kind: ConfigMap
 metadata:
-  name: ca-copy
+  name: ca-copy # It needs no ingress class.
   namespace: shop
   labels:
     konghq.com/ca-cert: "true"
-  annotations:
-    kubernetes.io/ingress.class: "kong"
 data:
   id: cce8c384-721f-4f58-85dd-50834e3e733a
   ca.crt: |
