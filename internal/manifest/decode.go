@@ -110,11 +110,7 @@ func (d *decoder) value(node *yaml.Node, out reflect.Value) {
 	case kind == reflect.Interface || layoutOf(out.Type()).decodesItself:
 		d.viaJSON(node, out)
 	case kind == reflect.Slice && out.Type().Elem().Kind() == reflect.Uint8:
-		if decoded, err := base64.StdEncoding.DecodeString(text); got == str && err == nil {
-			out.SetBytes(decoded)
-		} else {
-			d.mustBe("a base64 string")
-		}
+		d.bytes(got, text, out)
 	case kind == reflect.Slice:
 		if d.expect(got, list) {
 			items := target(node).Content
@@ -134,6 +130,14 @@ func (d *decoder) number(text string, out reflect.Value) {
 		out.SetInt(whole)
 	} else if json.Unmarshal([]byte(text), out.Addr().Interface()) != nil {
 		d.mustBe(fmt.Sprintf("a whole number that fits %s", out.Kind()))
+	}
+}
+
+func (d *decoder) bytes(got shape, text string, out reflect.Value) {
+	if decoded, err := base64.StdEncoding.DecodeString(text); got == str && err == nil {
+		out.SetBytes(decoded)
+	} else {
+		d.mustBe("a base64 string")
 	}
 }
 

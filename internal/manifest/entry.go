@@ -66,7 +66,7 @@ func applyDefaults(kind *store.Kind, object store.Object, namespace string) {
 // invalidName refuses what the API server would, since names end up in Kong's names and tags.
 func invalidName(object store.Object) *store.Defect {
 	if validation.IsDNS1123Subdomain(object.GetName()) != nil {
-		return &store.Defect{Field: "metadata.name", Message: `metadata.name must be at most 253 lower-case letters, digits, "-" and ".", with a letter or digit at each end`}
+		return &store.Defect{Field: "metadata.name", Message: "metadata.name must be " + nameRule}
 	}
 	if namespace := object.GetNamespace(); namespace != "" && validation.IsDNS1123Label(namespace) != nil {
 		return &store.Defect{Field: "metadata.namespace", Message: "metadata.namespace must be " + namespaceRule}
@@ -74,7 +74,10 @@ func invalidName(object store.Object) *store.Defect {
 	return nil
 }
 
-const namespaceRule = `at most 63 lower-case letters, digits and "-", with a letter or digit at each end`
+const (
+	nameRule      = `at most 253 lower-case letters, digits, "-" and ".", with a letter or digit at each end`
+	namespaceRule = `at most 63 lower-case letters, digits and "-", with a letter or digit at each end`
+)
 
 // blankGrantName finds a name that a template left unset. Read as absent, it would open the grant
 // to every object of the kind.

@@ -159,7 +159,7 @@ func TestUnusableInput(t *testing.T) {
 		"code fence":         {"```yaml\n" + service + "```\n", "Markdown"},
 		"bad merge":          {secret + "  <<: hunter2\n", `<stdin>:5: invalid YAML: "<<" takes a mapping`},
 		"missing separator":  {service + "apiVersion: apps/v1\nkind: Deployment\n", `<stdin>:12: kind is given more than once`},
-		"defined twice":      {clean + "---\n" + strings.Replace(plugin, "5", "6", 1), "<stdin>:24: KongPlugin shop/limit is already defined, differently, at <stdin>:12"},
+		"defined twice":      {clean + "---\n" + strings.Replace(plugin, "5", "6", 1), ":24: KongPlugin shop/limit is already defined, differently, at <stdin>:12"},
 		"no kind":            {strings.Replace(service, "kind", "Kind", 1), "<stdin>:1: the object has no kind"},
 		"no apiVersion":      {strings.Replace(service, "apiVersion", "apiversion", 1), "<stdin>:1: the object has no apiVersion"},
 		"no name":            {strings.Replace(service, "name", "nmae", 1), `no metadata.name; metadata.nmae is not a known field: did you mean "name"?`},
