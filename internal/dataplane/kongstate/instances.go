@@ -57,6 +57,8 @@ type Instance struct {
 	// Traffic and Caller are the references that led to the instance. Both are nil for a global or
 	// generated plugin.
 	Traffic, Caller *Reference
+	// Displaced holds the instances of other plugins that lost the scope to this one.
+	Displaced []*Instance
 }
 
 // ID returns the instance's id, which depends on its type and scope only.
@@ -123,6 +125,10 @@ func (t *instanceTable) offer(instance *Instance) {
 		winner, loser = loser, winner
 	}
 	t.instances[place] = winner
+	winner.Displaced = append(winner.Displaced, loser.Displaced...)
+	if loser.Plugin != winner.Plugin {
+		winner.Displaced = append(winner.Displaced, loser)
+	}
 	if row := loser.decider(); row != nil && loser.Plugin != winner.Plugin {
 		rival := lo.Ternary(winner.Plugin.IsGenerated(), "the one made from the route's own settings", winner.Plugin.Source.String())
 		t.builder.Report(row.From, findings.Errorf(findings.Conflict, "%s does not run: it is a second %s plugin for the same requests, after %s",
