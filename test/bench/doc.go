@@ -1,0 +1,3 @@
+// Package bench measures kongrant: Go benchmarks of the translation, and a black-box comparison
+// of controllers (`make bench`).
+package bench

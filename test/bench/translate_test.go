@@ -1,0 +1,67 @@
+package bench
+
+import (
+	"fmt"
+	"testing"
+
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/uuid"
+
+	"github.com/kongrant/kongrant/internal/dataplane/render"
+	"github.com/kongrant/kongrant/internal/dataplane/translator"
+	"github.com/kongrant/kongrant/internal/store"
+	"github.com/kongrant/kongrant/pkg/kongrant"
+	"github.com/kongrant/kongrant/test/fleet"
+)
+
+// eachFleet runs a benchmark on every workload at two sizes, ten times apart.
+func eachFleet(b *testing.B, run func(*testing.B, fleet.Fleet)) {
+	for _, shape := range fleet.Shapes {
+		sizes := []int{100, 1000}
+		if shape == fleet.Consumers {
+			sizes = []int{10, 100}
+		}
+		for _, tenants := range sizes {
+			b.Run(fmt.Sprintf("%s/%d", shape, tenants), func(b *testing.B) {
+				b.ReportAllocs()
+				run(b, fleet.Fleet{Shape: shape, Tenants: tenants, Seed: 1})
+			})
+		}
+	}
+}
+
+// BenchmarkLibrary is pkg/kongrant on objects in memory, with nothing kept between calls.
+func BenchmarkLibrary(b *testing.B) {
+	eachFleet(b, func(b *testing.B, f fleet.Fleet) {
+		var objects []runtime.Object
+		for _, object := range f.Objects() {
+			objects = append(objects, object)
+		}
+		for b.Loop() {
+			result, err := kongrant.Translate(objects, kongrant.Options{})
+			if err != nil || result.HasErrors() {
+				b.Fatal(err, result)
+			}
+			result.DBLess()
+		}
+	})
+}
+
+// BenchmarkChange is the controller's work for one edit: translate and render everything again.
+func BenchmarkChange(b *testing.B) {
+	eachFleet(b, func(b *testing.B, f fleet.Fleet) {
+		entries := f.Entries()
+		for _, entry := range entries {
+			entry.Object.SetUID(uuid.NewUUID())
+		}
+		objects := store.New(entries...)
+		result := translator.Translate(objects, translator.Options{})
+		size := len(render.DBLess(result.State))
+		for limit := 1; b.Loop(); limit++ {
+			objects.Put(store.KongPlugins.Entry(fleet.Limit(limit%f.Tenants, limit), nil))
+			result = translator.Translate(objects, translator.Options{Accepted: result.Memory})
+			render.DBLess(result.State)
+		}
+		b.ReportMetric(float64(size), "config-bytes")
+	})
+}
