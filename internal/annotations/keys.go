@@ -84,6 +84,9 @@ func IsDefaultClass(annotations map[string]string) bool {
 // IsGlobal reports whether a plugin's labels ask for it to run on every request.
 func IsGlobal(labels map[string]string) bool { return strings.EqualFold(labels[globalLabel], "true") }
 
+// CACertificateSelector is the label selector for what IsCACertificate accepts.
+const CACertificateSelector = caCertLabel + "=true"
+
 // IsCACertificate reports whether labels mark a Secret or ConfigMap as a CA certificate.
 func IsCACertificate(labels map[string]string) bool { return labels[caCertLabel] == "true" }
 

@@ -17,7 +17,7 @@ func newCheck() *cobra.Command {
 		threshold findings.Severity
 	)
 	cmd := &cobra.Command{
-		Use:   "check -f PATH",
+		Use:   "check {-f PATH | --cluster}",
 		Short: "Report what in a set of manifests would not take effect, and why",
 		Long: `Report what in a set of manifests would not take effect, and why. Each finding has a file and a
 line, and none shows a value from a Secret.`,
@@ -31,6 +31,9 @@ line, and none shows a value from a Secret.`,
 			result, err := source.run(cmd)
 			if err != nil {
 				return err
+			}
+			if len(result.gaps) > 0 && format != "text" {
+				result.Findings = append(result.Findings, *findings.Warningf(findings.Unknown, "%s", result.gapNotice()))
 			}
 			if stdout := cmd.OutOrStdout(); format == "json" {
 				err = report.JSON(stdout, result.Findings)

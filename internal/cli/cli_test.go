@@ -68,19 +68,19 @@ func TestCommands(t *testing.T) {
 
 func TestUnusableInputPrintsNothing(t *testing.T) {
 	for line, want := range map[string]string{
-		"translate":                               "no input",
-		"translate -f a.yaml b.yaml":              `unexpected argument "b.yaml"`,
-		"translate -f absent\x1b.yaml":            `absent\x1b.yaml: no such file`,
-		"translate -f -":                          "<stdin>:2: invalid YAML",
-		"translate -f - -f -":                     "named twice",
-		"translate -o xml" + granted:              "must be one of json, yaml, deck",
-		"translate --ingress-class=" + granted:    "must not be empty",
-		"translate --kong-edition=free" + granted: "must be one of community, enterprise",
-		"check -o json -f testdata -n Shop":       `namespace "Shop" must be`,
-		"check --fail-on=fatal" + granted:         "must be one of error, warning",
-		"check --odd":                             "kongrant check --help",
-		"chekc":                                   "Did you mean this?",
-		"completion tcsh":                         "tcsh",
+		"translate":                                   "no input",
+		"translate -f a.yaml b.yaml":                  `unexpected argument "b.yaml"`,
+		"translate -f absent\x1b.yaml":                `absent\x1b.yaml: no such file`,
+		"translate -f -":                              "<stdin>:2: invalid YAML",
+		"translate -f - -f -":                         "named twice",
+		"translate -o xml" + granted:                  "must be one of json, yaml, deck",
+		"translate --ingress-class=" + granted:        "must not be empty",
+		"translate --kong-edition=free" + granted:     "must be one of community, enterprise",
+		"check -o json -f testdata/shop.yaml -n Shop": `namespace "Shop" must be`,
+		"check --fail-on=fatal" + granted:             "must be one of error, warning",
+		"check --odd":                                 "kongrant check --help",
+		"chekc":                                       "Did you mean this?",
+		"completion tcsh":                             "tcsh",
 	} {
 		if got := run(t, line, "a: 1\nb: c: d\n"); got.status != 2 || got.stdout != "" || !strings.Contains(got.stderr, want) {
 			t.Errorf("%s: got %+v, want %q", line, got, want)

@@ -3,33 +3,105 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
+	"strings"
 
 	"github.com/samber/lo"
 	"github.com/spf13/cobra"
+	"k8s.io/client-go/tools/clientcmd"
 
+	"github.com/kongrant/kongrant/internal/cluster"
+	"github.com/kongrant/kongrant/internal/dataplane/translator"
 	"github.com/kongrant/kongrant/internal/manifest"
 	"github.com/kongrant/kongrant/internal/report"
+	"github.com/kongrant/kongrant/internal/store"
+	"github.com/kongrant/kongrant/internal/version"
 )
 
-// inputFlags say which objects a command reads.
+// inputFlags say which objects a command reads: files, a cluster, or files laid over a cluster.
 type inputFlags struct {
-	paths     []string
-	namespace string
+	paths []string
+	// namespace is, after load, that of the kubeconfig's context if a cluster is read and -n is not given.
+	namespace           string
+	cluster             bool
+	kubeconfig, context string
 }
 
 func (f *inputFlags) register(cmd *cobra.Command) {
 	cmd.Flags().StringArrayVarP(&f.paths, "filename", "f", nil, "`path` of a manifest file or folder, or - for standard input; repeatable")
-	cmd.Flags().StringVarP(&f.namespace, "namespace", "n", "default", "`namespace` of the objects that name none")
+	cmd.Flags().StringVarP(&f.namespace, "namespace", "n", "default", "`namespace` of the objects that name none; with --cluster, the context's by default")
+	cmd.Flags().BoolVar(&f.cluster, "cluster", false, "read the live cluster, with any files laid over it; nothing is written")
+	cmd.Flags().StringVar(&f.kubeconfig, "kubeconfig", "", "`path` of the kubeconfig file; implies --cluster")
+	cmd.Flags().StringVar(&f.context, "context", "", "`name` of the kubeconfig context; implies --cluster")
 	lo.Must0(cmd.MarkFlagFilename("filename", "yaml", "yml", "json"))
 	lo.Must0(cmd.RegisterFlagCompletionFunc("namespace", cobra.NoFileCompletions))
+	lo.Must0(cmd.RegisterFlagCompletionFunc("context", func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
+		config, _ := f.clientConfig().RawConfig() // With no kubeconfig there is nothing to offer.
+		return slices.Sorted(maps.Keys(config.Contexts)), cobra.ShellCompDirectiveNoFileComp
+	}))
+}
+
+func (f *inputFlags) readsCluster() bool { return f.cluster || f.kubeconfig != "" || f.context != "" }
+
+func (f *inputFlags) clientConfig() clientcmd.ClientConfig {
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	rules.ExplicitPath, rules.MigrationRules = f.kubeconfig, nil // A migration would write a file.
+	return clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: f.context})
+}
+
+// input is what the flags name.
+type input struct {
+	// files is empty, not nil, if only a cluster is read.
+	files *manifest.Set
+	// cluster is nil if only files are read.
+	cluster *cluster.Reader
+	// deleted lists objects to leave out of the cluster.
+	deleted []store.Ref
 }
 
 // load reads the objects, and says on standard error what it passed over.
-func (f *inputFlags) load(cmd *cobra.Command) (*manifest.Set, error) {
-	if len(f.paths) == 0 {
-		return nil, errors.New(`no input: name a file or folder with -f, or standard input with "-f -"`)
+func (f *inputFlags) load(cmd *cobra.Command) (source input, err error) {
+	if len(f.paths) == 0 && !f.readsCluster() {
+		return source, errors.New(`no input: name a file or folder with -f, standard input with "-f -", or the cluster with --cluster`)
 	}
-	set, err := manifest.Load(f.paths, cmd.InOrStdin(), f.namespace)
+	if f.readsCluster() {
+		if source.cluster, err = f.connect(cmd); err != nil {
+			return source, err
+		}
+	}
+	if source.files, err = loadFiles(cmd, f.paths, f.namespace); err != nil || source.cluster == nil {
+		return source, err
+	}
+	namespaces := lo.Map(source.files.Entries, func(entry *store.Entry, _ int) string { return entry.Namespace })
+	defer source.showProgress(cmd)()
+	if err := source.cluster.Read(cmd.Context(), append(namespaces, f.namespace)); err != nil {
+		return source, fmt.Errorf("cannot read the cluster: %w", err)
+	}
+	return source, nil
+}
+
+func (f *inputFlags) connect(cmd *cobra.Command) (*cluster.Reader, error) {
+	loader := f.clientConfig()
+	config, err := loader.ClientConfig()
+	if clientcmd.IsEmptyConfig(err) {
+		return nil, errors.New("no cluster is configured: set --kubeconfig or KUBECONFIG, or choose a --context")
+	}
+	if err == nil && !cmd.Flags().Changed("namespace") {
+		f.namespace, _, err = loader.Namespace()
+	}
+	if err != nil {
+		return nil, fmt.Errorf("kubeconfig: %w", err)
+	}
+	config.UserAgent = "kongrant/" + version.String()
+	return cluster.NewReader(config)
+}
+
+func loadFiles(cmd *cobra.Command, paths []string, namespace string) (*manifest.Set, error) {
+	if len(paths) == 0 {
+		return &manifest.Set{}, nil
+	}
+	set, err := manifest.Load(paths, cmd.InOrStdin(), namespace)
 	if err != nil {
 		return nil, err
 	}
@@ -37,6 +109,53 @@ func (f *inputFlags) load(cmd *cobra.Command) (*manifest.Set, error) {
 		fmt.Fprintf(cmd.ErrOrStderr(), "%s: skipped: %s\n", report.Printable(skipped.Path), skipped.Why)
 	}
 	return set, nil
+}
+
+func (in input) showProgress(cmd *cobra.Command) (stop func()) {
+	if !report.IsTerminal(cmd.ErrOrStderr()) {
+		return func() {}
+	}
+	return report.Progress(cmd.ErrOrStderr(), func() string { return fmt.Sprintf("Reading the cluster: %d objects", in.cluster.Received()) })
+}
+
+// translated is a translation with the input that it was made from.
+type translated struct {
+	*translator.Result
+	source  input
+	objects *store.Store
+	// gaps says what the user may not read in the cluster.
+	gaps []string
+}
+
+// translate fills in the findings' files and lines, and says on standard error what could not be read.
+func (in input) translate(cmd *cobra.Command, options translator.Options) (result *translated, err error) {
+	if result, err = in.translateQuietly(cmd, options); err == nil && len(result.gaps) > 0 {
+		stderr := cmd.ErrOrStderr()
+		fmt.Fprintln(stderr, report.StyleFor(stderr).Paint(report.Yellow, "warning:"), report.Printable(result.gapNotice()))
+	}
+	return result, err
+}
+
+// translateQuietly is translate for a command that reports the gaps itself.
+func (in input) translateQuietly(cmd *cobra.Command, options translator.Options) (result *translated, err error) {
+	result = &translated{source: in}
+	if in.cluster == nil {
+		result.objects = store.New(in.files.Entries...)
+		result.Result = translator.Translate(result.objects, options)
+	} else {
+		defer in.showProgress(cmd)()
+		result.objects, result.Result, err = in.cluster.Translate(cmd.Context(), cluster.Change{Apply: in.files.Entries, Delete: in.deleted}, options)
+		if err != nil {
+			return nil, fmt.Errorf("cannot read the cluster: %w", err)
+		}
+		result.gaps = in.cluster.Gaps()
+	}
+	in.files.Locate(result.Findings)
+	return result, nil
+}
+
+func (t *translated) gapNotice() string {
+	return "part of the cluster is unknown, because you may not read: " + strings.Join(t.gaps, "; ")
 }
 
 // noArguments is for commands whose input comes by flag. A shell expands -f *.yaml into arguments.

@@ -27,7 +27,13 @@ var errFindings = errors.New("there are findings")
 
 // Run runs the command line, without the program's name, and returns the exit status.
 func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	return RunAs(ctx, "kongrant", args, stdin, stdout, stderr)
+}
+
+// RunAs is Run for a program of the given path, whose name may make it a kubectl plugin.
+func RunAs(ctx context.Context, program string, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	root := newRoot(stdout)
+	args = adaptToKubectl(root, program, args)
 	root.SetArgs(append([]string{}, args...)) // Cobra takes nil to mean os.Args.
 	root.SetIn(stdin)
 	root.SetErr(stderr)

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"io"
 
 	"github.com/spf13/cobra"
@@ -18,7 +19,7 @@ func newTranslate() *cobra.Command {
 		format string
 	)
 	cmd := &cobra.Command{
-		Use:   "translate -f PATH",
+		Use:   "translate {-f PATH | --cluster}",
 		Short: "Print the Kong configuration for a set of manifests",
 		Long: `Print the Kong configuration for a set of manifests. It needs no cluster and no Kong.
 
@@ -36,6 +37,9 @@ routes that they concern blocked.`,
 			result, err := source.run(cmd)
 			if err != nil {
 				return err
+			}
+			if len(result.gaps) > 0 {
+				return errors.New("no configuration is printed, because it would be incomplete: use an account that may read all of it")
 			}
 			if err := writeConfig(cmd.OutOrStdout(), result.State, format); err != nil {
 				return err

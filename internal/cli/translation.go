@@ -9,7 +9,6 @@ import (
 
 	"github.com/kongrant/kongrant/internal/dataplane/translator"
 	"github.com/kongrant/kongrant/internal/kongspec"
-	"github.com/kongrant/kongrant/internal/store"
 )
 
 // translationFlags say how objects are translated.
@@ -49,17 +48,15 @@ func (p *pipeline) register(cmd *cobra.Command) {
 	p.translation.register(cmd)
 }
 
-// run returns the translation, with the findings' files and lines filled in.
-func (p *pipeline) run(cmd *cobra.Command) (*translator.Result, error) {
+// run reads and translates the input.
+func (p *pipeline) run(cmd *cobra.Command) (*translated, error) {
 	options, err := p.translation.options()
 	if err != nil {
 		return nil, err
 	}
-	set, err := p.input.load(cmd)
+	source, err := p.input.load(cmd)
 	if err != nil {
 		return nil, err
 	}
-	result := translator.Translate(store.New(set.Entries...), options)
-	set.Locate(result.Findings)
-	return result, nil
+	return source.translate(cmd, options)
 }

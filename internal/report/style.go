@@ -29,8 +29,13 @@ type Style struct {
 
 // StyleFor colours a terminal, unless NO_COLOR is set or the terminal is dumb.
 func StyleFor(w io.Writer) Style {
+	return Style{Colored: IsTerminal(w) && os.Getenv("NO_COLOR") == ""}
+}
+
+// IsTerminal reports whether w is a terminal that can redraw a line.
+func IsTerminal(w io.Writer) bool {
 	file, isFile := w.(*os.File)
-	return Style{Colored: isFile && term.IsTerminal(int(file.Fd())) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"} //nolint:gosec // It fits.
+	return isFile && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb" //nolint:gosec // It fits.
 }
 
 // Paint returns text made Printable, in the colour.

@@ -37,5 +37,6 @@ const (
 	PortNotFound          Reason = "PortNotFound"
 	SharedACLGroup        Reason = "SharedACLGroup"
 	SharedHost            Reason = "SharedHost"
+	Unknown               Reason = "Unknown"
 	UnsupportedAnnotation Reason = "UnsupportedAnnotation"
 )

@@ -52,7 +52,7 @@ func pemText(data []byte) string { return strings.TrimSpace(strings.ToValidUTF8(
 // for the referrer to report.
 func (b *Builder) KeyPair(name store.Ref, secret *store.Entry) (*Certificate, *findings.Finding) {
 	if secret == nil {
-		return nil, findings.Errorf(findings.InvalidCertificate, "%s does not exist", name)
+		return nil, b.Missing(name, findings.Errorf(findings.InvalidCertificate, "%s does not exist", name))
 	}
 	b.Adopt(secret)
 	pair := store.Derive(secret, readKeyPair)

@@ -55,7 +55,9 @@ func (c Class) of(object *store.Entry) string {
 // class at all gets a warning, because no controller will take it.
 func (b *Builder) Owns(object *store.Entry) bool {
 	class := b.Class.of(object)
-	if class == "" {
+	if class == "" && b.unread(store.IngressClasses.Ref("", "")) {
+		b.Report(object, findings.Warningf(findings.Unknown, "it names no ingress class and you may not list IngressClasses, so it is unknown whether it is in effect"))
+	} else if class == "" {
 		warning := findings.Warningf(findings.NoIngressClass, "it names no ingress class and there is no default class, so it is left out")
 		if object.Type == store.Ingresses.Kind {
 			warning.WithHint("set spec.ingressClassName: %s", b.Class.Name)

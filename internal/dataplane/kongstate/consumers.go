@@ -119,7 +119,8 @@ func (b *Builder) joinGroups(consumer *Consumer, groups map[*store.Entry]*Consum
 		if group := groups[object.Entry]; group != nil {
 			consumer.Groups = append(consumer.Groups, group)
 		} else if row.Problem == nil {
-			row.Problem = b.Report(consumer.Source, findings.Errorf(findings.InvalidReference, "%s does not exist or is not in effect", row.To).At(field))
+			absent := findings.Errorf(findings.InvalidReference, "%s does not exist or is not in effect", row.To).At(field)
+			row.Problem = b.Report(consumer.Source, b.Missing(row.To, absent))
 		}
 	}
 	if len(consumer.Groups) > 1 {

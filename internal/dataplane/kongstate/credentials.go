@@ -62,7 +62,8 @@ func (b *Builder) addCredentials(consumers []*Consumer) {
 func (b *Builder) findCredential(consumer *store.Entry, name string) (*credential, *findings.Finding) {
 	secret := store.Secrets.Beside(b.Snapshot, consumer, name)
 	if secret.Entry == nil {
-		return nil, findings.Errorf(findings.InvalidCredential, "%s does not exist", store.Secrets.Ref(consumer.Namespace, name))
+		ref := store.Secrets.Ref(consumer.Namespace, name)
+		return nil, b.Missing(ref, findings.Errorf(findings.InvalidCredential, "%s does not exist", ref))
 	}
 	b.Adopt(secret.Entry)
 	if unusable := b.Unusable(secret.Entry); unusable != nil {

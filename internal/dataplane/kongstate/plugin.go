@@ -30,6 +30,8 @@ type Plugin struct {
 	Combine      relations.Combine
 	// SecretPaths holds a JSON pointer to each part of Config that came from a Secret. "" is all of it.
 	SecretPaths []string
+	// ConfigUnknown is set if Config lacks what is in a Secret that could not be read.
+	ConfigUnknown bool
 
 	// Problem is why the plugin cannot run.
 	Problem *findings.Finding
@@ -68,6 +70,10 @@ func (b *Builder) compilePlugin(object *store.Entry) {
 	b.ReportAll(object, spec.warnings)
 	if plugin.Problem = b.Unusable(object); plugin.Problem == nil {
 		plugin.Problem = b.Report(object, cmp.Or(spec.Problem, b.checkSupport(plugin), b.readSecrets(plugin, spec)))
+	}
+	if plugin.Problem != nil && plugin.Problem.Reason == findings.Unknown {
+		// Where the plugin runs is known all the same.
+		plugin.Problem, plugin.ConfigUnknown = nil, true
 	}
 	if accepted := b.Options.Accepted.Plugins[object.Ref]; plugin.Problem != nil && accepted != nil && sameObject(accepted.Source, object) {
 		// One typo in a shared plugin must not take its users down.

@@ -50,7 +50,7 @@ func (b *Builder) pluginSecret(source kongv1.NamespacedSecretValueFromSource, fi
 	name := store.Secrets.Ref(source.Namespace, source.Secret)
 	switch {
 	case secret.Entry == nil:
-		return secret, invalidPlugin(field, "%s does not exist", name)
+		return secret, b.Missing(name, invalidPlugin(field, "%s does not exist", name))
 	case secret.Defect != nil:
 		return secret, invalidPlugin(field, "%s is invalid", name)
 	case !lo.HasKey(secret.Value.Data, source.Key):

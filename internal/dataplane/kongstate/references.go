@@ -47,6 +47,9 @@ func Follow[T store.Object](b *Builder, kind store.Typed[T], link store.Link, fi
 }
 
 func (b *Builder) denial(denied grants.Reference) *findings.Finding {
+	if unread := b.unreadGrants(denied.To, denied.GatewayAPI); unread != nil {
+		return unread
+	}
 	finding := findings.Errorf(findings.RefNotPermitted, "no grant in namespace %s lets a %s in namespace %s refer to %s",
 		denied.To.Namespace, denied.From.Kind, cmp.Or(denied.From.Namespace, `""`), denied.To)
 	if miss, found := b.Snapshot.NearMiss(denied); found {
@@ -83,7 +86,10 @@ func (b *Builder) resolvePlugin(referrer *store.Entry, ref annotations.PluginRef
 	}
 	if problem != nil {
 		graded := *problem
-		graded.Severity, graded.Field = severity, cmp.Or(problem.Field, field)
+		graded.Field = cmp.Or(problem.Field, field)
+		if problem.Reason != findings.Unknown {
+			graded.Severity = severity
+		}
 		row.Problem = b.Report(referrer, &graded)
 	}
 	return row
@@ -102,10 +108,15 @@ func (b *Builder) findPlugin(row *Reference, bare bool) *findings.Finding {
 	}
 	plugin := b.plugins[target]
 	switch {
+	case found.Entry == nil && b.unread(row.To):
+		return unknown(row.To)
 	case target == nil && bare:
-		return findings.Errorf(findings.PluginNotFound, "there is no %s and no KongClusterPlugin of that name", row.To)
+		return b.Missing(store.KongClusterPlugins.Ref("", row.To.Name),
+			findings.Errorf(findings.PluginNotFound, "there is no %s and no KongClusterPlugin of that name", row.To))
 	case target == nil:
 		return findings.Errorf(findings.PluginNotFound, "there is no %s", row.To)
+	case plugin == nil && b.Class.of(target) == "" && b.unread(store.IngressClasses.Ref("", "")):
+		return unknown(store.IngressClasses.Ref("", b.Class.Name))
 	case plugin == nil:
 		return findings.Errorf(findings.PluginNotFound, "there is no %s, and %s does not have ingress class %q", row.To, target.Ref, b.Class.Name).
 			WithHint("%s%s", annotations.ClassAdvice, b.Class.Name)

@@ -52,7 +52,8 @@ func (t *translation) attachBackend(route *kongstate.Route, backend *networkingv
 	host := key.name + "." + key.namespace + "." + port + ".svc"
 	switch {
 	case object.Entry == nil:
-		refuse(findings.Errorf(findings.BackendNotFound, "%s does not exist", store.Services.Ref(key.namespace, key.name)))
+		name := store.Services.Ref(key.namespace, key.name)
+		refuse(t.Missing(name, findings.Errorf(findings.BackendNotFound, "%s does not exist", name)))
 	case !kongspec.IsHostname(host) || key.port.Type == intstr.Int && (key.port.IntVal < 1 || key.port.IntVal > math.MaxUint16):
 		refuse(findings.Errorf(findings.InvalidObject, "port %q of %s cannot be a backend: a port needs a valid name or number", port, object.Ref))
 	default:

@@ -72,8 +72,8 @@ func (t *translation) configureTLS(result *kongstate.Service, object *store.Entr
 			result.CACertificates = append(result.CACertificates, ca.ID)
 			return
 		}
-		result.Break(t.Report(object, findings.Errorf(findings.InvalidCertificate, "%s does not exist or is not a CA certificate in effect", name).
-			At(field).WithHint("%s", annotations.CAAdvice)))
+		absent := findings.Errorf(findings.InvalidCertificate, "%s does not exist or is not a CA certificate in effect", name)
+		result.Break(t.Report(object, t.Missing(name, absent.At(field).WithHint("%s", annotations.CAAdvice))))
 	}
 	for _, name := range settings.CASecrets {
 		trust(store.Secrets.Ref(object.Namespace, name), store.Secrets.Beside(t.Snapshot, object, name).Entry, annotations.CASecretsField)

@@ -33,8 +33,9 @@ func (t *translation) applyUpstreamPolicy(upstream *kongstate.Upstream, referrer
 		}
 		verdict = "is invalid"
 	}
-	t.Report(referrer, findings.Errorf(findings.InvalidUpstreamPolicy, "%s %s, so Kong's default balancing applies",
-		store.KongUpstreamPolicies.Ref(referrer.Namespace, name), verdict).At(annotations.UpstreamPolicyField))
+	problem := findings.Errorf(findings.InvalidUpstreamPolicy, "%s %s, so Kong's default balancing applies",
+		store.KongUpstreamPolicies.Ref(referrer.Namespace, name), verdict).At(annotations.UpstreamPolicyField)
+	t.Report(referrer, t.Missing(store.KongUpstreamPolicies.Ref(referrer.Namespace, name), problem))
 }
 
 func upstreamFor(spec *kongv1beta1.KongUpstreamPolicySpec) kong.Upstream {

@@ -1,0 +1,104 @@
+package cluster
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/samber/lo"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
+	"github.com/kongrant/kongrant/internal/dataplane/translator"
+	"github.com/kongrant/kongrant/internal/store"
+)
+
+// Change is laid over a cluster's objects, in memory. The zero value changes nothing.
+type Change struct {
+	Apply  []*store.Entry
+	Delete []store.Ref
+}
+
+// Translate translates the cluster as it would be after the change, and returns the objects too.
+// It follows the translation to the Secrets and the namespaces that Read did not cover.
+func (r *Reader) Translate(ctx context.Context, change Change, options translator.Options) (*store.Store, *translator.Result, error) {
+	changed := lo.Keyify(append(lo.Map(change.Apply, func(e *store.Entry, _ int) store.Ref { return e.Ref }), change.Delete...))
+	options.Unread = func(ref store.Ref) bool { return !lo.HasKey(changed, ref) && r.Unread(ref) }
+	for {
+		objects := r.after(change)
+		result := translator.Translate(objects, options)
+		again, err := r.tryNamespaces(ctx, lo.Map(result.References, func(row *kongstate.Reference, _ int) string { return row.To.Namespace }))
+		for _, kind := range fetchedByName {
+			if err == nil {
+				var more bool
+				more, err = r.fetch(ctx, kind, result.Reads)
+				again = again || more
+			}
+		}
+		if err != nil || !again {
+			return objects, result, err
+		}
+	}
+}
+
+func (r *Reader) after(change Change) *store.Store {
+	objects := store.New(lo.Values(r.objects)...)
+	for _, entry := range change.Apply {
+		if !entry.IsUnsupported() {
+			entry = applied(entry, r.objects[entry.Ref])
+		}
+		objects.Put(entry)
+	}
+	for _, ref := range change.Delete {
+		objects.Delete(ref)
+	}
+	return objects
+}
+
+// applied gives an object the age and uid that it would have in the cluster, whatever its file says.
+// Age settles shared names, and a new object counts as the newest.
+func applied(entry, stored *store.Entry) *store.Entry {
+	identity := entry.Type.New()
+	if stored != nil {
+		identity = stored.Object
+	}
+	object := entry.Object.DeepCopyObject().(store.Object) //nolint:forcetypeassert // A copy has the same type.
+	object.SetCreationTimestamp(identity.GetCreationTimestamp())
+	object.SetUID(identity.GetUID())
+	return entry.Type.Entry(object, entry.Defect)
+}
+
+// Unread reports whether the user could not find out if an object exists. With no name, it reports
+// whether any object of the kind and namespace may have been missed.
+func (r *Reader) Unread(ref store.Ref) bool {
+	if answered, asked := r.fetched[ref]; asked {
+		return !answered
+	}
+	listed, restricted := r.restricted[store.KindNamed(schema.GroupKind{Group: ref.Group, Kind: ref.Kind})]
+	return restricted && !listed[ref.Namespace] && r.objects[ref] == nil
+}
+
+// Gaps says what the user may not read, a phrase for each group of kinds. It is empty if nothing was missed.
+func (r *Reader) Gaps() []string {
+	kindsAt := map[string][]string{}
+	for kind, listed := range r.restricted {
+		where := ""
+		if names := slices.Sorted(maps.Keys(listed)); len(names) > 5 {
+			where = fmt.Sprintf(" outside %d namespaces", len(names))
+		} else if len(names) > 0 {
+			where = " outside " + lo.Ternary(len(names) == 1, "namespace ", "namespaces ") + strings.Join(names, ", ")
+		}
+		kindsAt[where] = append(kindsAt[where], kind.Kind)
+	}
+	var gaps []string
+	for _, where := range slices.Sorted(maps.Keys(kindsAt)) {
+		slices.Sort(kindsAt[where])
+		gaps = append(gaps, strings.Join(kindsAt[where], ", ")+where)
+	}
+	if refused := lo.Count(lo.Values(r.fetched), false); refused > 0 {
+		gaps = append(gaps, fmt.Sprintf("%d of the Secrets and ConfigMaps in use", refused))
+	}
+	return gaps
+}
