@@ -67,21 +67,32 @@ func CompareAge(a, b *Entry) int {
 }
 
 type derivation struct {
-	value any
-	next  *derivation
+	result any
+	next   *derivation
 }
 
 // Derive returns compute(e), working it out once for each version of an object. compute must read
 // nothing but the entry, V must be a type that only this function yields, and callers share the
 // result, so none may change it.
 func Derive[V any](e *Entry, compute func(*Entry) V) *V {
+	return DeriveWith(e, struct{}{}, func(e *Entry, _ struct{}) V { return compute(e) })
+}
+
+// DeriveWith is Derive for a function that also takes settings, of which there are only ever a few.
+func DeriveWith[S comparable, V any](e *Entry, settings S, compute func(*Entry, S) V) *V {
+	type result struct {
+		derivation
+		settings S
+		value    V
+	}
 	for d := e.derived.Load(); d != nil; d = d.next {
-		if value, ok := d.value.(*V); ok {
-			return value
+		if r, ok := d.result.(*result); ok && r.settings == settings {
+			return &r.value
 		}
 	}
-	value := compute(e)
-	// A concurrent Derive may overwrite this one, which costs only a second computation.
-	e.derived.Store(&derivation{&value, e.derived.Load()})
-	return &value
+	r := &result{settings: settings, value: compute(e, settings)}
+	// A concurrent call may overwrite this one, which costs only a second computation.
+	r.derivation = derivation{r, e.derived.Load()}
+	e.derived.Store(&r.derivation)
+	return &r.value
 }

@@ -133,7 +133,8 @@ func (s *Store) Snapshot() *Snapshot {
 	if s.grants == nil {
 		s.grants = newGrantSet(s.tables[ReferenceGrants.Kind].listed, s.tables[KongReferenceGrants.Kind].listed)
 	}
-	return &Snapshot{store: s}
+	lookups := len(s.tables[Services.Kind].byName) + len(s.tables[Secrets.Kind].byName)
+	return &Snapshot{store: s, reads: make([]read, 0, lookups)}
 }
 
 func (t *table) settle() {

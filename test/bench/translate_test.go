@@ -60,7 +60,7 @@ func BenchmarkChange(b *testing.B) {
 		for limit := 1; b.Loop(); limit++ {
 			objects.Put(store.KongPlugins.Entry(fleet.Limit(limit%f.Tenants, limit), nil))
 			result = translator.Translate(objects, translator.Options{Accepted: result.Memory})
-			render.DBLess(result.State)
+			render.Pieces(result.State)
 		}
 		b.ReportMetric(float64(size), "config-bytes")
 	})

@@ -45,7 +45,7 @@ func NewBuilder(snapshot *store.Snapshot, options Options) *Builder {
 		Snapshot: snapshot, Options: options, Class: readClass(snapshot, options.IngressClass),
 		memory:       Memory{Plugins: map[store.Ref]*Plugin{}, holders: map[NameKind]map[string]holder{}},
 		plugins:      map[*store.Entry]*Plugin{},
-		pluginLists:  map[*store.Entry][]*Reference{},
+		pluginLists:  make(map[*store.Entry][]*Reference, store.Services.Count(snapshot)+store.KongConsumers.Count(snapshot)),
 		certificates: map[digest]*Certificate{},
 		authorities:  map[*store.Entry]*CACertificate{},
 	}
@@ -63,9 +63,9 @@ func (b *Builder) Build() *Result {
 	b.addConsumers(b.addConsumerGroups())
 
 	b.compilePlugins()
+	related := b.getPluginRelations()
 	table := newInstanceTable(b)
 	brokenGlobals := b.addGlobals(table)
-	related := b.getPluginRelations()
 	b.addFilters(table)
 	b.combine(related, table)
 	b.warnOfNarrowing(related, table)

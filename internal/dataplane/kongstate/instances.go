@@ -110,7 +110,9 @@ type instanceTable struct {
 }
 
 func newInstanceTable(b *Builder) *instanceTable {
-	return &instanceTable{builder: b, places: make(map[slot]int, len(b.state.Routes)+len(b.state.Consumers))}
+	// Most references become one instance.
+	expected := len(b.references)
+	return &instanceTable{builder: b, instances: make([]*Instance, 0, expected), places: make(map[slot]int, expected)}
 }
 
 // offer adds an instance, or settles its conflict with the one in its slot. Nothing is blocked,

@@ -4,6 +4,7 @@ package render
 import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/kong/go-kong/kong"
+	"github.com/samber/lo"
 
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 )
@@ -83,45 +84,28 @@ type membership struct {
 	Group    string `json:"consumer_group"`
 }
 
-type document struct {
-	FormatVersion  string                `json:"_format_version"`
-	Services       []service             `json:"services,omitempty"`
-	Routes         []*kong.Route         `json:"routes,omitempty"`
-	Upstreams      []upstream            `json:"upstreams,omitempty"`
-	Consumers      []consumer            `json:"consumers,omitempty"`
-	ConsumerGroups []*kong.ConsumerGroup `json:"consumer_groups,omitempty"`
-	Memberships    []membership          `json:"consumer_group_consumers,omitempty"`
-	Plugins        []plugin              `json:"plugins,omitempty"`
-	Certificates   []*kong.Certificate   `json:"certificates,omitempty"`
-	SNIs           []sni                 `json:"snis,omitempty"`
-	CACertificates []*kong.CACertificate `json:"ca_certificates,omitempty"`
-	Vaults         []*kong.Vault         `json:"vaults,omitempty"`
-}
-
-func newDocument(state *kongstate.KongState) *document {
-	d := &document{
-		FormatVersion:  "3.0",
-		Services:       convert(state.Services, newService),
-		Upstreams:      convert(state.Upstreams, newUpstream),
-		Consumers:      convert(state.Consumers, newConsumer),
-		Plugins:        convert(state.Plugins, newPlugin),
-		ConsumerGroups: convert(state.ConsumerGroups, func(g *kongstate.ConsumerGroup) *kong.ConsumerGroup { return &g.ConsumerGroup }),
-		Certificates:   convert(state.Certificates, func(c *kongstate.Certificate) *kong.Certificate { return &c.Certificate }),
-		SNIs:           convert(state.SNIs, func(s *kongstate.SNI) sni { return sni{s.Name, *s.Certificate.ID} }),
-		CACertificates: convert(state.CACertificates, func(c *kongstate.CACertificate) *kong.CACertificate { return &c.CACertificate }),
-		Vaults:         convert(state.Vaults, func(v *kongstate.Vault) *kong.Vault { return &v.Vault }),
-	}
-	for _, route := range state.Routes {
-		if !route.Proxies() {
-			d.Routes = append(d.Routes, &route.Route)
-		}
-	}
+// sections lists the collections of a configuration, in the order in which they are written.
+func sections(state *kongstate.KongState) []section {
+	var memberships []membership
 	for _, c := range state.Consumers {
 		for _, group := range c.Groups {
-			d.Memberships = append(d.Memberships, membership{c.FriendlyName(), *group.Name})
+			memberships = append(memberships, membership{c.FriendlyName(), *group.Name})
 		}
 	}
-	return d
+	unserved := lo.Reject(state.Routes, func(r *kongstate.Route, _ int) bool { return r.Proxies() })
+	return []section{
+		sectionOf("services", state.Services, newService),
+		sectionOf("routes", unserved, func(r *kongstate.Route) *kong.Route { return &r.Route }),
+		sectionOf("upstreams", state.Upstreams, newUpstream),
+		sectionOf("consumers", state.Consumers, newConsumer),
+		sectionOf("consumer_groups", state.ConsumerGroups, func(g *kongstate.ConsumerGroup) *kong.ConsumerGroup { return &g.ConsumerGroup }),
+		sectionOf("consumer_group_consumers", memberships, func(m membership) membership { return m }),
+		sectionOf("plugins", state.Plugins, newPlugin),
+		sectionOf("certificates", state.Certificates, func(c *kongstate.Certificate) *kong.Certificate { return &c.Certificate }),
+		sectionOf("snis", state.SNIs, func(s *kongstate.SNI) sni { return sni{s.Name, *s.Certificate.ID} }),
+		sectionOf("ca_certificates", state.CACertificates, func(c *kongstate.CACertificate) *kong.CACertificate { return &c.CACertificate }),
+		sectionOf("vaults", state.Vaults, func(v *kongstate.Vault) *kong.Vault { return &v.Vault }),
+	}
 }
 
 func convert[From, To any](list []From, one func(From) To) []To {

@@ -25,7 +25,12 @@ func (t *translation) translateIngresses() {
 		if !t.Owns(object.Entry) {
 			continue
 		}
-		t.translateRules(object)
+		t.Adopt(object.Entry)
+		rules := store.DeriveWith(object.Entry, pathSyntax{t.Options.Target.Flavor, t.Class.LegacyRegex}, readRules)
+		t.ReportAll(object.Entry, rules.findings)
+		for i := range rules.routes {
+			t.addIngressRoute(object, &rules.routes[i])
+		}
 		t.translateTLS(object)
 		if object.Value.Spec.DefaultBackend != nil {
 			withDefault = append(withDefault, object)
@@ -33,66 +38,30 @@ func (t *translation) translateIngresses() {
 	}
 	// These come last, so that a service that rules use too is set up as theirs.
 	for _, object := range withDefault {
-		route := t.newIngressRoute(object, object.Namespace+"."+object.Name, "spec.defaultBackend")
-		// Host aliases narrow it, as they do a rule with no host. A rewrite is for rules only.
-		route.Paths, route.Filters = []*string{&rootPath}, nil
-		route.Claim = max(route.Claim, kongstate.Yields)
-		t.attachBackend(route, object.Value.Spec.DefaultBackend, nil)
-		t.AddRoute(route)
+		t.addIngressRoute(object, defaultRoute(object))
 	}
 }
 
-// translateRules makes one route for each host and backend, with all their paths.
-func (t *translation) translateRules(object ingress) {
-	type routeKey struct {
-		host    string
-		backend ingressBackend
+func (t *translation) addIngressRoute(object ingress, rule *ingressRoute) {
+	route := &kongstate.Route{
+		Route:  kong.Route{ID: rule.id, Name: &rule.name, Paths: rule.paths, StripPath: &no, PreserveHost: &yes},
+		Source: object.Entry, Field: rule.field,
 	}
-	var routes []*kongstate.Route
-	byKey := map[routeKey]*kongstate.Route{}
-	for i, rule := range object.Value.Spec.Rules {
-		host := strings.ToLower(rule.Host)
-		if host != "" && !kongspec.IsRouteHost(host) {
-			t.Report(object.Entry, findings.Errorf(findings.UnsupportedValue, "%q is not a host, so its rule is left out", rule.Host).
-				At(fmt.Sprintf("spec.rules[%d].host", i)))
-			continue
-		}
-		for j, path := range lo.FromPtr(rule.HTTP).Paths {
-			field := fmt.Sprintf("spec.rules[%d].http.paths[%d]", i, j)
-			paths := t.routePaths(object.Entry, path, field)
-			if paths == nil {
-				continue
-			}
-			key := routeKey{host, backendOf(object.Namespace, &path.Backend)}
-			route := byKey[key]
-			if route == nil {
-				name := strings.Join([]string{object.Namespace, object.Name, key.backend.name, strings.ReplaceAll(host, "*", "_"), key.backend.port.String()}, ".")
-				route = t.newIngressRoute(object, name, field)
-				if host != "" {
-					route.Hosts = slices.Insert(slices.DeleteFunc(route.Hosts, func(alias *string) bool { return *alias == host }), 0, &host)
-				}
-				t.attachBackend(route, &path.Backend, &rootPath)
-				routes, byKey[key] = append(routes, route), route
-			}
-			route.Paths = append(route.Paths, lo.ToSlicePtr(paths)...)
-		}
-	}
-	for _, route := range routes {
-		t.AddRoute(route)
-	}
-}
-
-func (t *translation) newIngressRoute(object ingress, name, field string) *kongstate.Route {
-	route := &kongstate.Route{Route: kong.Route{Name: &name, StripPath: &no, PreserveHost: &yes}, Source: object.Entry, Field: field}
 	settings := t.configureRoute(route)
-	if settings.Rewrite != "" {
+	if rule.host != "" {
+		route.Hosts = slices.Insert(slices.DeleteFunc(route.Hosts, func(alias *string) bool { return *alias == rule.host }), 0, &rule.host)
+	}
+	if rule.isDefault {
+		route.Claim = max(route.Claim, kongstate.Yields)
+	} else if settings.Rewrite != "" {
 		type replace struct {
 			URI string `json:"uri"`
 		}
 		config := lo.Must(json.Marshal(map[string]replace{"replace": {settings.Rewrite}}, jsontext.AllowInvalidUTF8(true)))
 		route.Filters = []*kongstate.Plugin{kongstate.Generated(object.Entry, "request-transformer", config)}
 	}
-	return route
+	t.attachBackend(route, rule)
+	t.AddRoute(route)
 }
 
 func (t *translation) translateTLS(object ingress) {

@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/kong/go-kong/kong"
+	"github.com/samber/lo"
 	networkingv1 "k8s.io/api/networking/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
@@ -13,54 +14,61 @@ import (
 	"github.com/kongrant/kongrant/pkg/findings"
 )
 
-// ingressBackend is a port of a Service, as an Ingress names it.
-type ingressBackend struct {
+// backendKey is a port of a Service, as an Ingress names it.
+type backendKey struct {
 	namespace, name string
 	port            intstr.IntOrString
 }
 
-func backendOf(namespace string, backend *networkingv1.IngressBackend) ingressBackend {
-	switch service := backend.Service; {
-	case service != nil && service.Port.Name != "":
-		return ingressBackend{namespace, service.Name, intstr.FromString(service.Port.Name)}
-	case service != nil:
-		return ingressBackend{namespace, service.Name, intstr.FromInt32(service.Port.Number)}
-	case backend.Resource != nil:
-		return ingressBackend{namespace, backend.Resource.Name, intstr.FromString("resource")}
+// ingressBackend is a backend with the names of its Kong service, or the reason why it has none.
+type ingressBackend struct {
+	backendKey
+	serviceID, serviceName, host *string
+	problem                      *findings.Finding
+}
+
+func readBackend(namespace string, spec *networkingv1.IngressBackend) ingressBackend {
+	if spec.Service == nil {
+		return ingressBackend{
+			backendKey: backendKey{namespace, lo.FromPtr(spec.Resource).Name, intstr.FromString("resource")},
+			problem:    findings.Errorf(findings.InvalidKind, "only a Service can be a backend"),
+		}
 	}
-	return ingressBackend{namespace: namespace}
+	port := spec.Service.Port
+	key := backendKey{namespace, spec.Service.Name, lo.Ternary(port.Name != "", intstr.FromString(port.Name), intstr.FromInt32(port.Number))}
+	named := kong.Service{
+		Name: new(namespace + "." + key.name + "." + key.port.String()),
+		Host: new(key.name + "." + namespace + "." + key.port.String() + ".svc"),
+	}
+	if !kongspec.IsHostname(*named.Host) || port.Name == "" && (port.Number < 1 || port.Number > math.MaxUint16) {
+		return ingressBackend{backendKey: key, problem: findings.Errorf(findings.InvalidObject,
+			"port %q of Service %q cannot be a backend: it needs a valid name, and a port's name or number", key.port.String(), key.name)}
+	}
+	lo.Must0(named.FillID("")) // It fails only without a name.
+	return ingressBackend{backendKey: key, serviceID: named.ID, serviceName: named.Name, host: named.Host}
 }
 
 // attachBackend points a route at the Kong service for its backend, or blocks it.
-func (t *translation) attachBackend(route *kongstate.Route, backend *networkingv1.IngressBackend, servicePath *string) {
-	refuse := func(problem *findings.Finding) {
-		// In a defective Ingress, this is only an echo of the defect.
-		if route.Source.Defect == nil {
-			route.Block(t.Report(route.Source, problem.At(route.Field)))
+func (t *translation) attachBackend(route *kongstate.Route, rule *ingressRoute) {
+	backend := &rule.backend
+	problem := backend.problem
+	if problem == nil {
+		if route.Backend = t.ingressServices[backend.backendKey]; route.Backend != nil {
+			return
 		}
+		if object := store.Services.Beside(t.Snapshot, route.Source, backend.name); object.Entry != nil {
+			route.Backend = t.newIngressService(object, backend.port, kong.Service{
+				ID: backend.serviceID, Name: backend.serviceName, Host: backend.host, Path: lo.Ternary(rule.isDefault, nil, &rootPath),
+			})
+			t.ingressServices[backend.backendKey] = route.Backend
+			return
+		}
+		name := store.Services.Ref(backend.namespace, backend.name)
+		problem = t.Missing(name, findings.Errorf(findings.BackendNotFound, "%s does not exist", name))
 	}
-	if backend.Service == nil {
-		refuse(findings.Errorf(findings.InvalidKind, "only a Service can be a backend"))
-		return
-	}
-	key := backendOf(route.Source.Namespace, backend)
-	if route.Backend = t.ingressServices[key]; route.Backend != nil {
-		return
-	}
-	object := store.Services.Beside(t.Snapshot, route.Source, key.name)
-	port := key.port.String()
-	host := key.name + "." + key.namespace + "." + port + ".svc"
-	switch {
-	case object.Entry == nil:
-		name := store.Services.Ref(key.namespace, key.name)
-		refuse(t.Missing(name, findings.Errorf(findings.BackendNotFound, "%s does not exist", name)))
-	case !kongspec.IsHostname(host) || key.port.Type == intstr.Int && (key.port.IntVal < 1 || key.port.IntVal > math.MaxUint16):
-		refuse(findings.Errorf(findings.InvalidObject, "port %q of %s cannot be a backend: a port needs a valid name or number", port, object.Ref))
-	default:
-		route.Backend = t.newIngressService(object, key.port, kong.Service{
-			Name: new(key.namespace + "." + key.name + "." + port), Host: &host, Path: servicePath,
-		})
-		t.ingressServices[key] = route.Backend
+	// A defective Ingress is blocked already, and this may be only an echo of its defect.
+	if route.Source.Defect == nil {
+		route.Block(t.Report(route.Source, new(*problem).At(route.Field)))
 	}
 }
 
@@ -80,9 +88,8 @@ func (t *translation) newIngressService(object service, port intstr.IntOrString,
 		t.Report(object.Entry, findings.Warningf(findings.PortNotFound, "an Ingress names port %s, which it does not have; requests get 503", port.String()).
 			At("spec.ports"))
 	} else if result.Broken == nil {
-		for _, address := range t.addresses(result, object, servicePort) {
-			result.Upstream.Targets = append(result.Upstream.Targets, kong.Target{Target: &address})
-		}
+		addresses := t.addresses(result, object, servicePort)
+		result.Upstream.Targets = lo.Times(len(addresses), func(i int) kong.Target { return kong.Target{Target: &addresses[i]} })
 	}
 	return result
 }

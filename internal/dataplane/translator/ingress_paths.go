@@ -16,8 +16,14 @@ import (
 // Kong 2 took any other path for a regular expression.
 var legacyPlainPath = regexp.MustCompile(`^[a-zA-Z0-9._~/%-]*$`)
 
+// pathSyntax is what the meaning of a path depends on, besides its Ingress.
+type pathSyntax struct {
+	flavor      kongspec.RouterFlavor
+	legacyRegex bool
+}
+
 // routePaths returns the Kong paths that match an Ingress path, or nil if Kong cannot match it.
-func (t *translation) routePaths(object *store.Entry, path networkingv1.HTTPIngressPath, field string) []string {
+func (s pathSyntax) routePaths(object *store.Entry, path networkingv1.HTTPIngressPath) (paths []string, finding *findings.Finding) {
 	text := lo.CoalesceOrEmpty(path.Path, "/")
 	pathType := lo.FromPtrOr(path.PathType, networkingv1.PathTypeImplementationSpecific)
 	pattern, isRegex := text, false
@@ -25,24 +31,22 @@ func (t *translation) routePaths(object *store.Entry, path networkingv1.HTTPIngr
 	if pathType != networkingv1.PathTypeExact {
 		pattern, isRegex = strings.CutPrefix(text, store.Derive(object, routeSettings).RegexPrefix)
 	}
-	isRegex = isRegex || t.Class.LegacyRegex && !legacyPlainPath.MatchString(text)
+	isRegex = isRegex || s.legacyRegex && !legacyPlainPath.MatchString(text)
 	if !isRegex && pathType != networkingv1.PathTypeImplementationSpecific && strings.ContainsAny(text, `*()[]|\`) {
-		t.Report(object, findings.Warningf(findings.LiteralPath, "path %q is matched as text, because its type is %s", text, pathType).
-			At(field+".path").WithHint(`for a regular expression, start it with "/~" and use pathType ImplementationSpecific`))
+		finding = findings.Warningf(findings.LiteralPath, "path %q is matched as text, because its type is %s", text, pathType).
+			WithHint(`for a regular expression, start it with "/~" and use pathType ImplementationSpecific`)
 	}
 
-	var paths []string
 	var err error
 	if isRegex {
-		paths, err = regexPaths(pattern, pathType, t.Options.Target.Flavor)
+		paths, err = regexPaths(pattern, pathType, s.flavor)
 	} else {
 		paths, err = literalPaths(text, pathType)
 	}
 	if err != nil {
-		t.Report(object, findings.Errorf(findings.UnsupportedValue, "Kong cannot match path %q, so it is left out: %v", text, err).At(field+".path"))
-		return nil
+		return nil, findings.Errorf(findings.UnsupportedValue, "Kong cannot match path %q, so it is left out: %v", text, err)
 	}
-	return paths
+	return paths, finding
 }
 
 func literalPaths(text string, pathType networkingv1.PathType) ([]string, error) {

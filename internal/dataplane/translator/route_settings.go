@@ -2,6 +2,7 @@ package translator
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/samber/lo"
 
@@ -30,7 +31,7 @@ func (t *translation) configureRoute(route *kongstate.Route) *annotations.Route 
 		route.Claim = kongstate.Widened
 	}
 	route.Tags = kongstate.Tags(route.Source)
-	route.Hosts = append(route.Hosts, lo.ToSlicePtr(settings.HostAliases)...)
+	route.Hosts = append(slices.Clip(route.Hosts), lo.ToSlicePtr(settings.HostAliases)...)
 	override(&route.Protocols, settings.Protocols)
 	override(&route.Methods, settings.Methods)
 	override(&route.SNIs, settings.SNIs)

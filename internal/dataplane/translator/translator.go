@@ -20,7 +20,7 @@ type Result struct {
 type translation struct {
 	*kongstate.Builder
 	// ingressServices holds the one Kong service for each Service port that Ingresses name.
-	ingressServices map[ingressBackend]*kongstate.Service
+	ingressServices map[backendKey]*kongstate.Service
 }
 
 // Translate decides the configuration for the objects in a store. It does no I/O, and the same
@@ -29,7 +29,7 @@ func Translate(objects *store.Store, options Options) *Result {
 	snapshot := objects.Snapshot()
 	t := &translation{
 		Builder:         kongstate.NewBuilder(snapshot, options),
-		ingressServices: make(map[ingressBackend]*kongstate.Service, store.Ingresses.Count(snapshot)),
+		ingressServices: make(map[backendKey]*kongstate.Service, store.Ingresses.Count(snapshot)),
 	}
 	t.translateIngresses()
 	return &Result{Result: t.Build()}

@@ -1,0 +1,88 @@
+package translator
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/kong/go-kong/kong"
+	"github.com/samber/lo"
+
+	"github.com/kongrant/kongrant/internal/kongspec"
+	"github.com/kongrant/kongrant/internal/store"
+	"github.com/kongrant/kongrant/pkg/findings"
+)
+
+// ingressRules is what an Ingress's rules say by themselves, before any other object is read.
+type ingressRules struct {
+	routes   []ingressRoute
+	findings []*findings.Finding
+}
+
+// ingressRoute holds all the paths that an Ingress has for one host and backend.
+type ingressRoute struct {
+	id                *string
+	name, field, host string
+	paths             []*string
+	backend           ingressBackend
+	isDefault         bool
+}
+
+func readRules(entry *store.Entry, syntax pathSyntax) ingressRules {
+	type routeKey struct {
+		host    string
+		backend backendKey
+	}
+	var rules ingressRules
+	places := map[routeKey]int{}
+	for i, rule := range store.Ingresses.Item(entry).Value.Spec.Rules {
+		host, ruleField := strings.ToLower(rule.Host), fmt.Sprintf("spec.rules[%d]", i)
+		if host != "" && !kongspec.IsRouteHost(host) {
+			rules.findings = append(rules.findings,
+				findings.Errorf(findings.UnsupportedValue, "%q is not a host, so its rule is left out", rule.Host).At(ruleField+".host"))
+			continue
+		}
+		if host == "" && mayHideHost(entry.Defect, ruleField) {
+			continue
+		}
+		for j, path := range lo.FromPtr(rule.HTTP).Paths {
+			field := fmt.Sprintf("%s.http.paths[%d]", ruleField, j)
+			paths, finding := syntax.routePaths(entry, path)
+			if finding != nil {
+				rules.findings = append(rules.findings, finding.At(field+".path"))
+			}
+			if paths == nil {
+				continue
+			}
+			backend := readBackend(entry.Namespace, &path.Backend)
+			key := routeKey{host, backend.backendKey}
+			if !lo.HasKey(places, key) {
+				name := strings.Join([]string{entry.Namespace, entry.Name, backend.name, strings.ReplaceAll(host, "*", "_"), backend.port.String()}, ".")
+				named := kong.Route{Name: &name}
+				lo.Must0(named.FillID("")) // It fails only without a name.
+				places[key] = len(rules.routes)
+				rules.routes = append(rules.routes, ingressRoute{id: named.ID, name: name, field: field, host: host, backend: backend})
+			}
+			route := &rules.routes[places[key]]
+			route.paths = append(route.paths, lo.ToSlicePtr(paths)...)
+		}
+	}
+	for i := range rules.routes {
+		rules.routes[i].paths = slices.Clip(rules.routes[i].paths)
+	}
+	return rules
+}
+
+// mayHideHost reports whether a rule's host may be the field that could not be read. Blocked, the
+// rule would then answer for every host, so it is left out.
+func mayHideHost(defect *store.Defect, ruleField string) bool {
+	return defect != nil && strings.HasPrefix(defect.Field, ruleField+".") && !strings.HasPrefix(defect.Field, ruleField+".http")
+}
+
+// defaultRoute is the route to a default backend. Host aliases narrow it, as they do a rule with no host.
+func defaultRoute(object ingress) *ingressRoute {
+	return &ingressRoute{
+		name: object.Namespace + "." + object.Name, field: "spec.defaultBackend", paths: []*string{&rootPath},
+		backend: readBackend(object.Namespace, object.Value.Spec.DefaultBackend), isDefault: true,
+	}
+}
