@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/kongrant/kongrant/internal/kongspec"
+	"github.com/kongrant/kongrant/internal/pluginschema"
 	"github.com/kongrant/kongrant/internal/store"
 )
 
@@ -14,6 +15,8 @@ const DefaultIngressClass = "kong"
 type Options struct {
 	Target       kongspec.Target
 	IngressClass string
+	// Schemas makes a plugin invalid if the gateway would refuse its config. Other types are not checked.
+	Schemas pluginschema.Set
 	// SkipUnresolved serves a route without a plugin that did not resolve, instead of blocking it.
 	SkipUnresolved bool
 	// Now decides whether a CA certificate has expired. With the zero time none has.

@@ -71,7 +71,9 @@ func (b *Builder) compilePlugin(object *store.Entry) {
 	if plugin.Problem = b.Unusable(object); plugin.Problem == nil {
 		plugin.Problem = b.Report(object, cmp.Or(spec.Problem, b.checkSupport(plugin), b.readSecrets(plugin, spec)))
 	}
-	if plugin.Problem != nil && plugin.Problem.Reason == findings.Unknown {
+	if plugin.Problem == nil {
+		plugin.Problem = b.checkConfig(plugin)
+	} else if plugin.Problem.Reason == findings.Unknown {
 		// Where the plugin runs is known all the same.
 		plugin.Problem, plugin.ConfigUnknown = nil, true
 	}
