@@ -1,0 +1,77 @@
+package cli
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kongrant/kongrant/internal/dataplane/push"
+	"github.com/kongrant/kongrant/internal/kongspec"
+)
+
+// adminFlags say how to reach Kong's Admin API. They have Kong Ingress Controller's names.
+type adminFlags struct {
+	urls           []string
+	client         push.ClientOptions
+	timeoutSeconds float64
+	secrets        []*textOrFile
+}
+
+// textOrFile is a pair of flags: --name takes a text, and --name-file the path of one.
+type textOrFile struct {
+	name, path string
+	text       *string
+}
+
+func (f *adminFlags) register(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringSliceVar(&f.urls, "kong-admin-url", []string{"http://localhost:8001"}, "`URL` of Kong's Admin API; repeatable")
+	flags.StringSliceVar(&f.client.Headers, "kong-admin-header", nil, "header for every Admin API request, as `name:value`; repeatable")
+	flags.StringVar(&f.client.TLSServerName, "kong-admin-tls-server-name", "", "`name` to expect in the Admin API's certificate")
+	flags.BoolVar(&f.client.TLSSkipVerify, "kong-admin-tls-skip-verify", false, "do not verify the Admin API's certificate")
+	flags.StringVar(&f.client.Workspace, "kong-workspace", "", "`name` of the Kong Enterprise workspace")
+	flags.StringSliceVar(&f.client.FilterTags, "kong-admin-filter-tag", []string{push.DefaultFilterTag},
+		"`tag` that marks our entities in Kong's database; repeatable")
+	flags.IntVar(&f.client.Concurrency, "kong-admin-concurrency", push.DefaultConcurrency, "most parallel requests to a Kong with a database")
+	flags.Float64Var(&f.timeoutSeconds, "proxy-timeout-seconds", push.DefaultTimeout.Seconds(), "time limit of each Admin API request, in `seconds`")
+	secret := func(text *string, name, what string) {
+		pair := &textOrFile{name: name, text: text}
+		flags.StringVar(text, name, "", what)
+		flags.StringVar(&pair.path, name+"-file", "", "`path` of the "+what)
+		f.secrets = append(f.secrets, pair)
+	}
+	secret(&f.client.CACert, "kong-admin-ca-cert", "PEM certificate of the authority that signed the Admin API's")
+	secret(&f.client.ClientCert, "kong-admin-tls-client-cert", "PEM client certificate for the Admin API")
+	secret(&f.client.ClientKey, "kong-admin-tls-client-key", "PEM key of the client certificate")
+	secret(&f.client.Token, "kong-admin-token", "Kong Enterprise RBAC token")
+}
+
+// options checks the flags and reads the files that they name.
+func (f *adminFlags) options() (push.ClientOptions, error) {
+	for _, pair := range f.secrets {
+		if pair.path == "" {
+			continue
+		}
+		if *pair.text != "" {
+			return push.ClientOptions{}, fmt.Errorf("--%s and --%[1]s-file cannot both be set", pair.name)
+		}
+		text, err := os.ReadFile(pair.path)
+		if err != nil {
+			return push.ClientOptions{}, fmt.Errorf("--%s-file: %w", pair.name, err)
+		}
+		*pair.text, pair.path = string(text), ""
+	}
+	switch tags := f.client.FilterTags; {
+	case f.timeoutSeconds <= 0:
+		return push.ClientOptions{}, fmt.Errorf("--proxy-timeout-seconds must be above 0, and is %v", f.timeoutSeconds)
+	case f.client.Concurrency < 1:
+		return push.ClientOptions{}, fmt.Errorf("--kong-admin-concurrency must be at least 1, and is %d", f.client.Concurrency)
+	case len(tags) == 0 || slices.ContainsFunc(tags, func(tag string) bool { return !kongspec.IsTag(tag) }):
+		return push.ClientOptions{}, fmt.Errorf("--kong-admin-filter-tag needs tags that are not empty and hold no slash, and has %q", tags)
+	}
+	f.client.Timeout = time.Duration(f.timeoutSeconds * float64(time.Second))
+	return f.client, f.client.Validate()
+}

@@ -1,0 +1,206 @@
+package push
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/kong/go-kong/kong"
+	"golang.org/x/net/http/httpguts"
+)
+
+// The defaults of ClientOptions, which are Kong Ingress Controller's.
+const (
+	DefaultFilterTag   = "managed-by-ingress-controller"
+	DefaultTimeout     = 30 * time.Second
+	DefaultConcurrency = 10
+)
+
+// ClientOptions says how to reach an Admin API. The zero value suits a plain one.
+type ClientOptions struct {
+	// CACert, ClientCert and ClientKey are PEM text.
+	CACert, ClientCert, ClientKey string
+	TLSServerName                 string
+	TLSSkipVerify                 bool
+	// Headers are "name:value" pairs for every request.
+	Headers []string
+	// Token is a Kong Enterprise RBAC token.
+	Token     string
+	Workspace string
+	// Timeout limits each request.
+	Timeout time.Duration
+
+	// FilterTags mark our entities in a database. No other entity is touched.
+	FilterTags []string
+	// Concurrency limits the parallel requests to a gateway with a database.
+	Concurrency int
+}
+
+// Validate reports what NewGateway would refuse for every URL.
+func (o ClientOptions) Validate() error {
+	_, badTLS := o.tlsConfig()
+	_, badHeader := o.header()
+	return errors.Join(badTLS, badHeader)
+}
+
+func (o ClientOptions) tlsConfig() (*tls.Config, error) {
+	config := &tls.Config{ServerName: o.TLSServerName, InsecureSkipVerify: o.TLSSkipVerify} //nolint:gosec // Only if the user asks.
+	if o.CACert != "" {
+		config.RootCAs = x509.NewCertPool()
+		if !config.RootCAs.AppendCertsFromPEM([]byte(o.CACert)) {
+			return nil, errors.New("the Admin API's CA certificate is not a PEM certificate")
+		}
+	}
+	if o.ClientCert != "" || o.ClientKey != "" {
+		pair, err := tls.X509KeyPair([]byte(o.ClientCert), []byte(o.ClientKey))
+		if err != nil {
+			return nil, fmt.Errorf("reading the Admin API client certificate and key: %w", err)
+		}
+		config.Certificates = []tls.Certificate{pair}
+	}
+	return config, nil
+}
+
+func (o ClientOptions) header() (http.Header, error) {
+	header := http.Header{}
+	for i, pair := range o.Headers {
+		name, value, found := strings.Cut(pair, ":")
+		name, value = strings.TrimSpace(name), strings.TrimSpace(value)
+		if !found || !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(value) {
+			// The text may be a token, so it is not quoted.
+			return nil, fmt.Errorf("header %d for the Admin API is not of the form name:value", i+1)
+		}
+		header.Add(name, value)
+	}
+	if token := strings.TrimSpace(o.Token); token != "" {
+		header.Set("Kong-Admin-Token", token)
+	}
+	return header, nil
+}
+
+// admin is a client of one Admin API. Its errors never quote a reply, since replies echo secrets.
+type admin struct {
+	*kong.Client
+	url       *url.URL
+	options   ClientOptions
+	transport *http.Transport
+}
+
+func newAdmin(address string, options ClientOptions) (*admin, error) {
+	parsed, err := url.Parse(strings.TrimRight(address, "/"))
+	if err != nil || parsed.Host == "" || parsed.Scheme != "http" && parsed.Scheme != "https" {
+		return nil, errors.New("an Admin API URL must look like http://host:8001 or https://host:8444")
+	}
+	tlsConfig, err := options.tlsConfig()
+	if err != nil {
+		return nil, err
+	}
+	header, err := options.header()
+	if err != nil {
+		return nil, err
+	}
+	transport := &http.Transport{
+		Proxy: http.ProxyFromEnvironment, TLSClientConfig: tlsConfig, DisableCompression: true,
+		MaxIdleConnsPerHost: cmp.Or(options.Concurrency, DefaultConcurrency), IdleConnTimeout: time.Minute,
+	}
+	client, err := kong.NewClient(new(parsed.String()), &http.Client{
+		Transport: withHeader{transport, header}, Timeout: cmp.Or(options.Timeout, DefaultTimeout),
+		// A redirect would take the token and the configuration elsewhere.
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	})
+	if err != nil {
+		return nil, err
+	}
+	client.SetWorkspace(options.Workspace)
+	return &admin{client, parsed, options, transport}, nil
+}
+
+type withHeader struct {
+	next   http.RoundTripper
+	header http.Header
+}
+
+func (w withHeader) RoundTrip(request *http.Request) (*http.Response, error) {
+	request = request.Clone(request.Context())
+	for name, values := range w.header {
+		request.Header[name] = values
+	}
+	request.Host = cmp.Or(w.header.Get("Host"), request.Host)
+	return w.next.RoundTrip(request)
+}
+
+// statusError is an answer other than the one expected.
+type statusError struct {
+	request string
+	status  int
+}
+
+func (e *statusError) Error() string {
+	return fmt.Sprintf("%s: the Admin API answered %d %s", e.request, e.status, http.StatusText(e.status))
+}
+
+func hasStatus(err error, status int) bool {
+	answer, ok := errors.AsType[*statusError](err)
+	return ok && answer.status == status
+}
+
+// Kong cuts and echoes text without regard to UTF-8.
+var lenient = jsontext.AllowInvalidUTF8(true)
+
+// get reads an endpoint of the workspace.
+func get[T any](ctx context.Context, a *admin, endpoint string) (value T, err error) {
+	request, err := a.NewRequest(http.MethodGet, endpoint, nil, nil)
+	if err != nil {
+		return value, err
+	}
+	return receive[T](ctx, a, request)
+}
+
+// getNode reads an endpoint that belongs to no workspace.
+func getNode[T any](ctx context.Context, a *admin, endpoint string) (value T, err error) {
+	request, err := a.NewRequestRaw(http.MethodGet, a.BaseRootURL(), endpoint, nil, nil)
+	if err != nil {
+		return value, err
+	}
+	return receive[T](ctx, a, request)
+}
+
+func receive[T any](ctx context.Context, a *admin, request *http.Request) (value T, err error) {
+	response, err := a.DoRAW(ctx, request)
+	if err != nil {
+		return value, err
+	}
+	defer discard(response)
+	if response.StatusCode != http.StatusOK {
+		return value, &statusError{"GET " + request.URL.Path, response.StatusCode}
+	}
+	if json.UnmarshalRead(response.Body, &value, lenient) != nil {
+		return value, cmp.Or(ctx.Err(), fmt.Errorf("GET %s: the answer is cut short, or is not from Kong's Admin API", request.URL.Path))
+	}
+	return value, nil
+}
+
+// discard reads a reply to its end without keeping it, so that the connection can be used again.
+func discard(response *http.Response) {
+	_, _ = io.Copy(io.Discard, response.Body)
+	_ = response.Body.Close()
+}
+
+func sleep(ctx context.Context, duration time.Duration) error {
+	select {
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	case <-time.After(duration):
+		return nil
+	}
+}

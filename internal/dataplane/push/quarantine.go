@@ -1,0 +1,111 @@
+package push
+
+import (
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/samber/lo"
+
+	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
+	"github.com/kongrant/kongrant/internal/store"
+)
+
+// RejectedError is Kong's refusal of a configuration. It holds no value from a Secret.
+type RejectedError struct {
+	// Status is the HTTP status of the refusal.
+	Status int
+	// Culprits is empty if the refusal could not be traced to any object.
+	Culprits []Culprit
+}
+
+// Culprit is an object that has to be set aside.
+type Culprit struct {
+	store.Ref
+	kongstate.Rejection
+
+	// versions holds the object and those it drew on, as they were when it was refused.
+	versions []*store.Entry
+	// outdated says that what Kong refused is the plugin's last accepted version.
+	outdated bool
+}
+
+func (e *RejectedError) Error() string {
+	text := fmt.Sprintf("Kong refused the configuration with %d %s", e.Status, http.StatusText(e.Status))
+	switch len(e.Culprits) {
+	case 0:
+		return text + ", and no object could be found at fault; see Kong's error log"
+	case 1:
+		return fmt.Sprintf("%s: %s: %s", text, e.Culprits[0].Ref, e.Culprits[0].Message)
+	}
+	return fmt.Sprintf("%s: %s: %s (and %d more objects)", text, e.Culprits[0].Ref, e.Culprits[0].Message, len(e.Culprits)-1)
+}
+
+// RetryAfter is how long an unchanged object stays set aside. The cause may have been elsewhere: a
+// full gateway, or one that has since been upgraded.
+const RetryAfter = 10 * time.Minute
+
+// Quarantine holds the objects that Kong has refused, until they change. The zero value is empty.
+// It belongs to the goroutine that owns the store.
+type Quarantine struct {
+	held map[store.Ref]*inmate
+}
+
+type inmate struct {
+	Culprit
+	since time.Time
+}
+
+// Add sets a refusal's culprits aside. It reports whether that changes the next translation; if
+// not, translating again is of no use.
+func (q *Quarantine) Add(refusal *RejectedError, objects *store.Store) (changed bool) {
+	if q.held == nil {
+		q.held = map[store.Ref]*inmate{}
+	}
+	for _, culprit := range refusal.Culprits {
+		if len(culprit.versions) == 0 {
+			culprit.versions = lo.Compact([]*store.Entry{objects.Get(culprit.Ref)})
+		}
+		old := q.held[culprit.Ref]
+		if old == nil || !current(old.versions, objects) {
+			q.held[culprit.Ref], changed = &inmate{culprit, time.Now()}, true
+			continue
+		}
+		// Setting it aside was not enough.
+		routes := lo.Union(old.Unmatchable, culprit.Unmatchable)
+		changed = changed || len(routes) > len(old.Unmatchable) || culprit.outdated && !old.outdated
+		old.Unmatchable, old.outdated = routes, old.outdated || culprit.outdated
+	}
+	return changed
+}
+
+// Amend releases the objects that have changed, and puts the rest into a translation's options.
+// Call it after setting options.Accepted.
+func (q *Quarantine) Amend(options *kongstate.Options, objects *store.Store) {
+	maps.DeleteFunc(q.held, func(_ store.Ref, held *inmate) bool {
+		return !current(held.versions, objects) || time.Since(held.since) >= RetryAfter
+	})
+	options.Rejected = lo.MapValues(q.held, func(held *inmate, _ store.Ref) kongstate.Rejection { return held.Rejection })
+	if outdated := lo.PickBy(q.held, func(_ store.Ref, held *inmate) bool { return held.outdated }); len(outdated) > 0 {
+		options.Accepted.Plugins = lo.OmitByKeys(options.Accepted.Plugins, lo.Keys(outdated))
+	}
+}
+
+// Len returns how many objects are set aside.
+func (q *Quarantine) Len() int { return len(q.held) }
+
+func current(versions []*store.Entry, objects *store.Store) bool {
+	return !slices.ContainsFunc(versions, func(then *store.Entry) bool { return !sameVersion(then, objects.Get(then.Ref)) })
+}
+
+// sameVersion overlooks a change of status, which reporting a rejection causes.
+func sameVersion(then, now *store.Entry) bool {
+	if now == nil || now == then {
+		return now == then
+	}
+	a, b := then.Object, now.Object
+	return a.GetGeneration() != 0 && a.GetGeneration() == b.GetGeneration() && a.GetUID() == b.GetUID() &&
+		maps.Equal(a.GetAnnotations(), b.GetAnnotations()) && maps.Equal(a.GetLabels(), b.GetLabels())
+}
