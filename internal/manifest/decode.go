@@ -22,6 +22,8 @@ type decoder struct {
 	path []step
 	// stack holds the members of the mappings along path.
 	stack []member
+	// keepsStatusID is set for an object whose status.id is read.
+	keepsStatusID bool
 
 	first  *store.Defect
 	faults int
@@ -36,7 +38,8 @@ type step struct {
 
 // decode fills the object and returns its first fault, if any.
 func (d *decoder) decode(node *yaml.Node, object store.Object) *store.Defect {
-	d.first, d.faults = nil, 0
+	kind := store.KindOf(object)
+	d.first, d.faults, d.keepsStatusID = nil, 0, kind != nil && kind.ReadsStatusID
 	d.value(node, reflect.ValueOf(object).Elem())
 	if d.faults > 1 {
 		d.first.Message += fmt.Sprintf(" (and %d more in this object)", d.faults-1)
@@ -172,6 +175,9 @@ func (d *decoder) eachMember(node *yaml.Node, isMap bool, visit func(member)) {
 
 // atDroppedField tells the fields that the cluster writes, and that no translation reads.
 func (d *decoder) atDroppedField() bool {
+	if d.keepsStatusID && d.path[0].name == "status" {
+		return len(d.path) == 2 && d.path[1].name != "id"
+	}
 	return len(d.path) == 1 && d.path[0].name == "status" ||
 		len(d.path) == 2 && d.path[0].name == "metadata" && d.path[1].name == "managedFields"
 }

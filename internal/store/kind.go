@@ -16,6 +16,10 @@ type Kind struct {
 	Namespaced bool
 	// New returns an empty object of the kind's Go type.
 	New func() Object
+	// Operator marks Kong Operator's own kinds, which a controller handles only when told to.
+	Operator bool
+	// ReadsStatusID marks the kinds whose status.id is an input of the translation.
+	ReadsStatusID bool
 
 	// matters tells which objects count although nothing refers to them. Nil means all.
 	matters func(Object) bool

@@ -1,7 +1,6 @@
 package store
 
 import (
-	kongv1 "github.com/kong/kubernetes-configuration/v2/api/configuration/v1"
 	kongv1alpha1 "github.com/kong/kubernetes-configuration/v2/api/configuration/v1alpha1"
 	kongv1beta1 "github.com/kong/kubernetes-configuration/v2/api/configuration/v1beta1"
 	corev1 "k8s.io/api/core/v1"
@@ -10,7 +9,9 @@ import (
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	"github.com/kongrant/kongrant/internal/annotations"
+	apisv1 "github.com/kongrant/kongrant/pkg/apis/configuration/v1"
 	apisv1alpha1 "github.com/kongrant/kongrant/pkg/apis/configuration/v1alpha1"
+	apisv1beta1 "github.com/kongrant/kongrant/pkg/apis/configuration/v1beta1"
 	"github.com/kongrant/kongrant/pkg/grants"
 )
 
@@ -35,12 +36,12 @@ var (
 
 // Kong Ingress Controller's kinds.
 var (
-	KongPlugins            = define[kongv1.KongPlugin](namespaced, KongGroup, "KongPlugin", "v1")
-	KongClusterPlugins     = define[kongv1.KongClusterPlugin](clusterScoped, KongGroup, "KongClusterPlugin", "v1")
-	KongConsumers          = define[kongv1.KongConsumer](namespaced, KongGroup, "KongConsumer", "v1")
-	KongConsumerGroups     = define[kongv1beta1.KongConsumerGroup](namespaced, KongGroup, "KongConsumerGroup", "v1beta1")
+	KongPlugins            = define[apisv1.KongPlugin](namespaced, KongGroup, "KongPlugin", "v1")
+	KongClusterPlugins     = define[apisv1.KongClusterPlugin](clusterScoped, KongGroup, "KongClusterPlugin", "v1")
+	KongConsumers          = define[apisv1.KongConsumer](namespaced, KongGroup, "KongConsumer", "v1")
+	KongConsumerGroups     = define[apisv1beta1.KongConsumerGroup](namespaced, KongGroup, "KongConsumerGroup", "v1beta1")
 	KongUpstreamPolicies   = define[kongv1beta1.KongUpstreamPolicy](namespaced, KongGroup, "KongUpstreamPolicy", "v1beta1").onDemand(never)
-	KongVaults             = define[kongv1alpha1.KongVault](clusterScoped, KongGroup, "KongVault", "v1alpha1")
+	KongVaults             = define[apisv1alpha1.KongVault](clusterScoped, KongGroup, "KongVault", "v1alpha1")
 	IngressClassParameters = define[kongv1alpha1.IngressClassParameters](namespaced, KongGroup, "IngressClassParameters", "v1alpha1").onDemand(never)
 )
 

@@ -23,7 +23,7 @@ func Resolve(gvk schema.GroupVersionKind) (kind *Kind, concerns bool) {
 	ourGroup := gvk.Group == KongGroup || gvk.Group == gatewayv1.GroupName || gvk.Kind == "KongServiceFacade"
 	// One of our kinds under a wrong apiVersion must not pass as an unrelated object.
 	misaddressed := slices.ContainsFunc(kinds, func(k *Kind) bool {
-		distinctive := strings.HasPrefix(k.Kind, "Kong") || k == ReferenceGrants.Kind
+		distinctive := strings.HasPrefix(k.Kind, "Kong") || k.Operator || k == ReferenceGrants.Kind
 		return strings.EqualFold(k.Kind, gvk.Kind) && (distinctive || k.Group == gvk.Group || !strings.Contains(gvk.Group, "."))
 	})
 	return nil, ourGroup || misaddressed

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 
-	kongv1 "github.com/kong/kubernetes-configuration/v2/api/configuration/v1"
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
 	networkingv1 "k8s.io/api/networking/v1"
@@ -15,6 +14,8 @@ import (
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	"github.com/kongrant/kongrant/internal/store"
+
+	apisv1 "github.com/kongrant/kongrant/pkg/apis/configuration/v1"
 )
 
 const (
@@ -39,8 +40,8 @@ func namespace(name string) store.Object {
 	return named(&corev1.Namespace{}, corev1.SchemeGroupVersion.WithKind("Namespace"), "", name)
 }
 
-func plugin(namespace, name, pluginType, config string) *kongv1.KongPlugin {
-	return named(&kongv1.KongPlugin{PluginName: pluginType, Config: apiextensionsv1.JSON{Raw: []byte(config)}},
+func plugin(namespace, name, pluginType, config string) *apisv1.KongPlugin {
+	return named(&apisv1.KongPlugin{PluginName: pluginType, Config: apiextensionsv1.JSON{Raw: []byte(config)}},
 		store.KongPlugins.GroupVersionKind, namespace, name)
 }
 
@@ -145,7 +146,7 @@ func (f Fleet) consumer(tenant, index int, plugins string, random *rand.Rand) []
 		ObjectMeta: metav1.ObjectMeta{Labels: map[string]string{"konghq.com/credential": "key-auth"}},
 		Data:       map[string][]byte{"key": fmt.Appendf(nil, "key-%016x", random.Uint64())},
 	}
-	consumer := &kongv1.KongConsumer{
+	consumer := &apisv1.KongConsumer{
 		ObjectMeta: metav1.ObjectMeta{Annotations: map[string]string{"kubernetes.io/ingress.class": class, pluginsKey: plugins}},
 		Username:   Tenant(tenant) + "-" + name, Credentials: []string{name},
 	}

@@ -6,17 +6,17 @@ import (
 	"sync"
 
 	"github.com/kong/go-kong/kong"
-	commonv1alpha1 "github.com/kong/kubernetes-configuration/v2/api/common/v1alpha1"
 	"github.com/samber/lo"
 
 	"github.com/kongrant/kongrant/internal/kongspec"
 	"github.com/kongrant/kongrant/internal/store"
+	"github.com/kongrant/kongrant/pkg/apis/common"
 	"github.com/kongrant/kongrant/pkg/findings"
 )
 
 // manages reports whether a consumer, group or vault is ours to translate and can be.
-func (b *Builder) manages(object *store.Entry, controlPlane *commonv1alpha1.ControlPlaneRef) bool {
-	if controlPlane != nil && controlPlane.Type != "" && controlPlane.Type != commonv1alpha1.ControlPlaneRefKIC {
+func (b *Builder) manages(object *store.Entry, controlPlane *common.ControlPlaneRef) bool {
+	if controlPlane.IsKonnect() {
 		b.Report(object, findings.Warningf(findings.UnsupportedValue, "it belongs to a Konnect control plane, so it is left out").At("spec.controlPlaneRef"))
 		return false
 	}

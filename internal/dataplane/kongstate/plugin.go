@@ -6,12 +6,12 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/kong/go-kong/kong"
-	kongv1 "github.com/kong/kubernetes-configuration/v2/api/configuration/v1"
 	"github.com/samber/lo"
 
 	"github.com/kongrant/kongrant/internal/annotations"
 	"github.com/kongrant/kongrant/internal/kongspec"
 	"github.com/kongrant/kongrant/internal/store"
+	apisv1 "github.com/kongrant/kongrant/pkg/apis/configuration/v1"
 	"github.com/kongrant/kongrant/pkg/findings"
 	"github.com/kongrant/kongrant/pkg/relations"
 )
@@ -96,8 +96,8 @@ func sameObject(a, b *store.Entry) bool { return a.Object.GetUID() == b.Object.G
 // pluginSpec is what a plugin object says by itself, before its Secrets are read.
 type pluginSpec struct {
 	Plugin
-	configFrom *kongv1.NamespacedSecretValueFromSource
-	patches    []kongv1.NamespacedConfigPatch
+	configFrom *apisv1.NamespacedSecretKey
+	patches    []apisv1.NamespacedConfigPatch
 	warnings   []*findings.Finding
 }
 
@@ -106,7 +106,7 @@ func readPlugin(object *store.Entry) pluginSpec {
 	spec := pluginSpec{
 		Plugin: Plugin{
 			Source: object, Type: fields.PluginName, Disabled: fields.Disabled, InstanceName: fields.InstanceName, Ordering: fields.Ordering,
-			Protocols: lo.Uniq(kongv1.KongProtocolsToStrings(fields.Protocols)),
+			Protocols: lo.Uniq(fields.Protocols),
 		},
 		patches: fields.ConfigPatches,
 	}
@@ -166,17 +166,17 @@ func invalidPlugin(field, format string, args ...any) *findings.Finding {
 }
 
 // asClusterPlugin gives both kinds one shape. A KongPlugin's Secrets are in its own namespace.
-func asClusterPlugin(object *store.Entry) *kongv1.KongClusterPlugin {
+func asClusterPlugin(object *store.Entry) *apisv1.KongClusterPlugin {
 	if object.Type == store.KongClusterPlugins.Kind {
 		return store.KongClusterPlugins.Item(object).Value
 	}
 	p := store.KongPlugins.Item(object).Value
-	beside := func(source kongv1.ConfigSource) kongv1.NamespacedConfigSource {
-		return kongv1.NamespacedConfigSource{SecretValue: kongv1.NamespacedSecretValueFromSource{
+	beside := func(source apisv1.ConfigSource) apisv1.NamespacedConfigSource {
+		return apisv1.NamespacedConfigSource{SecretValue: apisv1.NamespacedSecretKey{
 			Namespace: object.Namespace, Secret: source.SecretValue.Secret, Key: source.SecretValue.Key,
 		}}
 	}
-	fields := &kongv1.KongClusterPlugin{
+	fields := &apisv1.KongClusterPlugin{
 		PluginName: p.PluginName, Config: p.Config, Disabled: p.Disabled, Protocols: p.Protocols, Ordering: p.Ordering,
 		InstanceName: p.InstanceName, ConsumerRef: p.ConsumerRef, RunOn: p.RunOn,
 	}
@@ -184,7 +184,7 @@ func asClusterPlugin(object *store.Entry) *kongv1.KongClusterPlugin {
 		fields.ConfigFrom = new(beside(*p.ConfigFrom))
 	}
 	for _, patch := range p.ConfigPatches {
-		fields.ConfigPatches = append(fields.ConfigPatches, kongv1.NamespacedConfigPatch{Path: patch.Path, ValueFrom: beside(patch.ValueFrom)})
+		fields.ConfigPatches = append(fields.ConfigPatches, apisv1.NamespacedConfigPatch{Path: patch.Path, ValueFrom: beside(patch.ValueFrom)})
 	}
 	return fields
 }

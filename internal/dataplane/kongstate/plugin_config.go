@@ -10,12 +10,12 @@ import (
 	jsonpatch "github.com/evanphx/json-patch/v5"
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
-	kongv1 "github.com/kong/kubernetes-configuration/v2/api/configuration/v1"
 	"github.com/samber/lo"
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/yaml"
 
 	"github.com/kongrant/kongrant/internal/store"
+	apisv1 "github.com/kongrant/kongrant/pkg/apis/configuration/v1"
 	"github.com/kongrant/kongrant/pkg/findings"
 )
 
@@ -44,7 +44,7 @@ func (b *Builder) readSecrets(plugin *Plugin, spec *pluginSpec) *findings.Findin
 	return nil
 }
 
-func (b *Builder) pluginSecret(source kongv1.NamespacedSecretValueFromSource, field string) (store.Item[*corev1.Secret], *findings.Finding) {
+func (b *Builder) pluginSecret(source apisv1.NamespacedSecretKey, field string) (store.Item[*corev1.Secret], *findings.Finding) {
 	// asClusterPlugin has confined a KongPlugin to its own namespace.
 	secret := store.Secrets.ForAdministrator(b.Snapshot, source.Namespace, source.Secret)
 	name := store.Secrets.Ref(source.Namespace, source.Secret)
@@ -73,7 +73,7 @@ func readSecretConfigs(secret *store.Entry) secretConfigs {
 	})
 }
 
-func (b *Builder) readConfigFrom(plugin *Plugin, source kongv1.NamespacedSecretValueFromSource) *findings.Finding {
+func (b *Builder) readConfigFrom(plugin *Plugin, source apisv1.NamespacedSecretKey) *findings.Finding {
 	secret, problem := b.pluginSecret(source, "configFrom")
 	if problem != nil {
 		return problem
@@ -91,7 +91,7 @@ var hugeIndex = regexp.MustCompile(`/[+-]?\d{4,}(/|$)`)
 
 const maxPatchDepth = 32
 
-func (b *Builder) applyPatches(plugin *Plugin, patches []kongv1.NamespacedConfigPatch) *findings.Finding {
+func (b *Builder) applyPatches(plugin *Plugin, patches []apisv1.NamespacedConfigPatch) *findings.Finding {
 	type operation struct {
 		Op    string         `json:"op"`
 		Path  string         `json:"path"`

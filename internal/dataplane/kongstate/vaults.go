@@ -6,11 +6,11 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/kong/go-kong/kong"
-	kongv1alpha1 "github.com/kong/kubernetes-configuration/v2/api/configuration/v1alpha1"
 	"github.com/samber/lo"
 
 	"github.com/kongrant/kongrant/internal/kongspec"
 	"github.com/kongrant/kongrant/internal/store"
+	"github.com/kongrant/kongrant/pkg/apis/configuration/v1alpha1"
 	"github.com/kongrant/kongrant/pkg/findings"
 )
 
@@ -43,7 +43,7 @@ func (b *Builder) addVaults() {
 		})
 }
 
-func (b *Builder) checkVault(spec *kongv1alpha1.KongVaultSpec) *findings.Finding {
+func (b *Builder) checkVault(spec *v1alpha1.KongVaultSpec) *findings.Finding {
 	enterprise := b.Options.Target.Edition == kongspec.Enterprise
 	switch {
 	case spec.Backend == "":

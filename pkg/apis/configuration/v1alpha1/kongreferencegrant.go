@@ -41,6 +41,7 @@ type KongReferenceGrantSpec struct {
 // GrantFrom is a class of referrers.
 type GrantFrom struct {
 	// Group is an API group; the core group is spelled "core".
+	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:MinLength=1
 	Group gatewayv1.Group `json:"group"`
 	Kind  gatewayv1.Kind  `json:"kind"`
@@ -53,6 +54,7 @@ type GrantFrom struct {
 // GrantTo is a class of targets in the grant's namespace.
 type GrantTo struct {
 	// Group is an API group; the core group is spelled "core".
+	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:MinLength=1
 	Group gatewayv1.Group `json:"group"`
 	Kind  gatewayv1.Kind  `json:"kind"`

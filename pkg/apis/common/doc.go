@@ -1,0 +1,4 @@
+// Package common holds the fields that several kinds share.
+//
+// +kubebuilder:object:generate=true
+package common
