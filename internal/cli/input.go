@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/samber/lo"
 	"github.com/spf13/cobra"
@@ -56,7 +55,8 @@ type input struct {
 	files *manifest.Set
 	// cluster is nil if only files are read.
 	cluster *cluster.Reader
-	// deleted lists objects to leave out of the cluster.
+	// added is laid over the files and the cluster, and deleted is left out of both.
+	added   []*store.Entry
 	deleted []store.Ref
 }
 
@@ -141,10 +141,17 @@ func (in input) translateQuietly(cmd *cobra.Command, options translator.Options)
 	result = &translated{source: in}
 	if in.cluster == nil {
 		result.objects = store.New(in.files.Entries...)
+		for _, entry := range in.added {
+			result.objects.Put(cluster.Applied(entry, result.objects.Get(entry.Ref)))
+		}
+		for _, ref := range in.deleted {
+			result.objects.Delete(ref)
+		}
 		result.Result = translator.Translate(result.objects, options)
 	} else {
 		defer in.showProgress(cmd)()
-		result.objects, result.Result, err = in.cluster.Translate(cmd.Context(), cluster.Change{Apply: in.files.Entries, Delete: in.deleted}, options)
+		change := cluster.Change{Apply: slices.Concat(in.files.Entries, in.added), Delete: in.deleted}
+		result.objects, result.Result, err = in.cluster.Translate(cmd.Context(), change, options)
 		if err != nil {
 			return nil, fmt.Errorf("cannot read the cluster: %w", err)
 		}
@@ -155,7 +162,7 @@ func (in input) translateQuietly(cmd *cobra.Command, options translator.Options)
 }
 
 func (t *translated) gapNotice() string {
-	return "part of the cluster is unknown, because you may not read: " + strings.Join(t.gaps, "; ")
+	return report.Gaps(t.gaps)
 }
 
 // noArguments is for commands whose input comes by flag. A shell expands -f *.yaml into arguments.

@@ -76,6 +76,9 @@ Exit status: 0 no errors, 1 error findings, 2 unusable input or arguments.`,
 	root.AddCommand(
 		newTranslate(),
 		newCheck(),
+		newExplain(),
+		newDiff(),
+		newGrant(),
 		newVersion(),
 	)
 	// Left alone, "completion" answers an unknown shell with its help and exit status 0.

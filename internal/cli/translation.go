@@ -48,13 +48,17 @@ func (p *pipeline) register(cmd *cobra.Command) {
 	p.translation.register(cmd)
 }
 
+// load reads the input, for a command that translates it by itself.
+func (p *pipeline) load(cmd *cobra.Command) (options translator.Options, source input, err error) {
+	if options, err = p.translation.options(); err == nil {
+		source, err = p.input.load(cmd)
+	}
+	return options, source, err
+}
+
 // run reads and translates the input.
 func (p *pipeline) run(cmd *cobra.Command) (*translated, error) {
-	options, err := p.translation.options()
-	if err != nil {
-		return nil, err
-	}
-	source, err := p.input.load(cmd)
+	options, source, err := p.load(cmd)
 	if err != nil {
 		return nil, err
 	}

@@ -46,10 +46,7 @@ func (r *Reader) Translate(ctx context.Context, change Change, options translato
 func (r *Reader) after(change Change) *store.Store {
 	objects := store.New(lo.Values(r.objects)...)
 	for _, entry := range change.Apply {
-		if !entry.IsUnsupported() {
-			entry = applied(entry, r.objects[entry.Ref])
-		}
-		objects.Put(entry)
+		objects.Put(Applied(entry, r.objects[entry.Ref]))
 	}
 	for _, ref := range change.Delete {
 		objects.Delete(ref)
@@ -57,9 +54,12 @@ func (r *Reader) after(change Change) *store.Store {
 	return objects
 }
 
-// applied gives an object the age and uid that it would have in the cluster, whatever its file says.
+// Applied gives an object the age and uid that it would have in the cluster, whatever its file says.
 // Age settles shared names, and a new object counts as the newest.
-func applied(entry, stored *store.Entry) *store.Entry {
+func Applied(entry, stored *store.Entry) *store.Entry {
+	if entry.IsUnsupported() {
+		return entry
+	}
 	identity := entry.Type.New()
 	if stored != nil {
 		identity = stored.Object

@@ -1,0 +1,91 @@
+package diff
+
+import (
+	"github.com/samber/lo"
+
+	"github.com/kongrant/kongrant/internal/analysis/effect"
+	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
+	"github.com/kongrant/kongrant/internal/kongspec"
+)
+
+// compareOwnPlugins compares the instances that follow a consumer to every route. They are reported
+// once, in the consumer's namespace, and on a route only where they displace its protection.
+func (c *comparison) compareOwnPlugins() {
+	consumers := c.after.Roaming()
+	for _, old := range c.before.Roaming() {
+		consumers = append(consumers, c.after.consumers[old.Source.Ref])
+	}
+	var all callerChanges
+	for _, consumer := range effect.SortConsumers(lo.Compact(consumers)) {
+		own := caller{consumer: consumer, after: c.after.Own(consumer)}
+		if old := c.before.consumers[consumer.Source.Ref]; old != nil {
+			own.before = c.before.Own(old)
+		}
+		for _, pluginType := range lo.Uniq(own.types()) {
+			swap := own.swap(pluginType)
+			if alike(swap.before, swap.after) {
+				continue
+			}
+			all.add(consumer, swap, consumer.Source.Namespace)
+			if swap.after != nil && kongspec.Protects(pluginType) {
+				c.overriders[pluginType] = append(c.overriders[pluginType], overrider{consumer, swap.after})
+			}
+		}
+	}
+	for _, change := range all.changes {
+		c.add(*change)
+	}
+}
+
+// overrider is a consumer with a new or edited plugin of its own.
+type overrider struct {
+	consumer *kongstate.Consumer
+	instance *kongstate.Instance
+}
+
+type overrideKey struct {
+	plugin    *kongstate.Plugin
+	namespace string
+}
+
+// isStranger reports whether a namespace had no say in a caller's instance.
+func isStranger(instance *kongstate.Instance, namespace string) bool {
+	return instance.Plugin.Source.Namespace != namespace && !lo.SomeBy(effect.Links(instance), func(row *kongstate.Reference) bool {
+		return row.From.Namespace == namespace
+	})
+}
+
+// checkOverrides reports the protections of a route that other namespaces' callers now replace.
+func (c *comparison) checkOverrides(route *kongstate.Route, everyone caller) {
+	for _, guard := range everyone.after.Runs {
+		pluginType := guard.Plugin.Type
+		if len(c.overriders[pluginType]) == 0 || everyone.before.Of(pluginType) == nil || !everyone.after.Identifies(pluginType) ||
+			guard.Route != nil && guard.Service != nil {
+			continue
+		}
+		key := overrideKey{guard.Plugin, route.Source.Namespace}
+		if !lo.HasKey(c.overrides, key) {
+			c.overrides[key] = c.overridesOf(guard, key.namespace)
+		}
+		if change := c.overrides[key]; change != nil {
+			change.Routes = append(change.Routes, effect.Describe(route))
+		}
+	}
+}
+
+// overridesOf starts the change for one plugin in one namespace, or returns nil if no stranger replaces it.
+func (c *comparison) overridesOf(guard *kongstate.Instance, namespace string) *Change {
+	change := &Change{Kind: Overridden, Namespace: namespace, Subject: guard.Plugin.Type, ProtectionLost: true, Before: sourceOf(guard)}
+	for _, o := range c.overriders[change.Subject] {
+		if isStranger(o.instance, namespace) && !alike(o.instance, guard) {
+			if change.Callers.add(o.consumer); change.Callers.Count <= MaxNames {
+				change.cite(o.instance)
+			}
+		}
+	}
+	if change.Callers.Count == 0 {
+		return nil
+	}
+	c.changes = append(c.changes, change)
+	return change
+}

@@ -1,0 +1,60 @@
+package diff
+
+import (
+	"sync"
+
+	"github.com/samber/lo"
+
+	"github.com/kongrant/kongrant/internal/analysis/effect"
+	"github.com/kongrant/kongrant/internal/analysis/router"
+	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
+	"github.com/kongrant/kongrant/internal/kongspec"
+	"github.com/kongrant/kongrant/internal/store"
+)
+
+// side is one of the two translations.
+type side struct {
+	*effect.Index
+	routes    map[string]*kongstate.Route
+	consumers map[store.Ref]*kongstate.Consumer
+	// router is needed only if a route's match comes, goes or changes.
+	router func() *router.Router
+}
+
+func newSide(result *kongstate.Result, flavor kongspec.RouterFlavor) side {
+	index := effect.NewIndex(result)
+	// A route may be blocked only because its Secrets are kept elsewhere, so its plugins still count.
+	index.Unblocked = true
+	return side{
+		Index:     index,
+		routes:    lo.KeyBy(result.State.Routes, func(route *kongstate.Route) string { return *route.Name }),
+		consumers: lo.KeyBy(result.State.Consumers, func(consumer *kongstate.Consumer) store.Ref { return consumer.Source.Ref }),
+		router:    sync.OnceValue(func() *router.Router { return router.New(result.State.Routes, flavor) }),
+	}
+}
+
+type comparison struct {
+	before, after side
+	changeList
+	// overriders holds, by type of plugin, the consumers that newly bring one to every route.
+	overriders map[string][]overrider
+	overrides  map[overrideKey]*Change
+	guards     func() map[store.Ref][]*kongstate.Instance
+}
+
+// Compare returns what changes from one translation to the other. touched tells the namespaces in
+// which an object differs.
+func Compare(before, after *kongstate.Result, flavor kongspec.RouterFlavor, touched map[string]bool) []*Change {
+	c := &comparison{
+		before: newSide(before, flavor), after: newSide(after, flavor), changeList: changeList{byKey: map[changeKey]*Change{}},
+		overriders: map[string][]overrider{}, overrides: map[overrideKey]*Change{},
+	}
+	c.guards = sync.OnceValue(c.findGuards)
+	c.compareOwnPlugins()
+	c.compareRoutes()
+	c.compareEntities()
+	for _, change := range c.changes {
+		change.Untouched = !touched[change.Namespace]
+	}
+	return c.sorted()
+}

@@ -1,0 +1,109 @@
+package diff
+
+import (
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/samber/lo"
+
+	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
+	"github.com/kongrant/kongrant/internal/store"
+)
+
+// compareEntities reports the rest of the configuration, by the names of its fields and never by value.
+func (c *comparison) compareEntities() {
+	before, after := c.before.State, c.after.State
+	compareAll(c, "service", before.Services, after.Services,
+		func(s *kongstate.Service) (string, *store.Entry) { return *s.Name, s.Source },
+		func(a, b *kongstate.Service) []string {
+			return append(changedFields(a.Service, b.Service), changedFields(lo.FromPtr(a.Upstream), lo.FromPtr(b.Upstream))...)
+		})
+	compareAll(c, "consumer", before.Consumers, after.Consumers,
+		func(consumer *kongstate.Consumer) (string, *store.Entry) {
+			return consumer.Source.String(), consumer.Source
+		},
+		func(a, b *kongstate.Consumer) []string {
+			fields := append(changedFields(a.Consumer, b.Consumer), changedFields(a.Credentials, b.Credentials)...)
+			if !slices.EqualFunc(a.Groups, b.Groups, func(x, y *kongstate.ConsumerGroup) bool { return x.Source.Ref == y.Source.Ref }) {
+				fields = append(fields, "groups")
+			}
+			return fields
+		})
+	compareAll(c, "consumer group", before.ConsumerGroups, after.ConsumerGroups,
+		func(g *kongstate.ConsumerGroup) (string, *store.Entry) { return g.Source.String(), g.Source },
+		func(a, b *kongstate.ConsumerGroup) []string { return changedFields(a.ConsumerGroup, b.ConsumerGroup) })
+	compareAll(c, "TLS host", before.SNIs, after.SNIs,
+		func(s *kongstate.SNI) (string, *store.Entry) { return s.Name, s.Source },
+		func(a, b *kongstate.SNI) []string {
+			return changedFields(a.Certificate.Certificate, b.Certificate.Certificate)
+		})
+	compareAll(c, "certificate", before.Certificates, after.Certificates,
+		func(certificate *kongstate.Certificate) (string, *store.Entry) {
+			return certificate.Source.String(), certificate.Source
+		},
+		func(a, b *kongstate.Certificate) []string { return changedFields(a.Certificate, b.Certificate) })
+	compareAll(c, "CA certificate", before.CACertificates, after.CACertificates,
+		func(ca *kongstate.CACertificate) (string, *store.Entry) { return ca.Source.String(), ca.Source },
+		func(a, b *kongstate.CACertificate) []string { return changedFields(a.CACertificate, b.CACertificate) })
+	compareAll(c, "vault", before.Vaults, after.Vaults,
+		func(v *kongstate.Vault) (string, *store.Entry) { return v.Source.String(), v.Source },
+		func(a, b *kongstate.Vault) []string { return changedFields(a.Vault, b.Vault) })
+}
+
+func compareAll[T any](c *comparison, subject string, before, after []*T, identify func(*T) (string, *store.Entry), differences func(a, b *T) []string) {
+	report := func(kind Kind, entity *T, fields []string) {
+		_, source := identify(entity)
+		c.add(Change{Kind: kind, Namespace: source.Namespace, Subject: subject, Detail: strings.Join(fields, ", "), Objects: []store.Ref{source.Ref}})
+	}
+	key := func(entity *T) string { name, _ := identify(entity); return name }
+	unmatched := lo.KeyBy(before, key)
+	for _, now := range after {
+		name := key(now)
+		if old := unmatched[name]; old == nil {
+			report(Added, now, nil)
+		} else if fields := differences(old, now); len(fields) > 0 {
+			report(Changed, now, fields)
+		}
+		delete(unmatched, name)
+	}
+	for _, old := range before {
+		if unmatched[key(old)] != nil {
+			report(Removed, old, nil)
+		}
+	}
+}
+
+// changedFields names the fields in which two Kong entities differ.
+func changedFields[T any](before, after T) []string {
+	if reflect.DeepEqual(before, after) {
+		return nil
+	}
+	return differingFields(reflect.ValueOf(before), reflect.ValueOf(after))
+}
+
+// differingFields passes over ids and tags: they hold the objects' uids and affect no request.
+func differingFields(a, b reflect.Value) (names []string) {
+	for i := range a.NumField() {
+		switch field := a.Type().Field(i); {
+		case field.Name == "ID" || field.Name == "Tags" || !field.IsExported():
+		case field.Anonymous:
+			names = append(names, differingFields(a.Field(i), b.Field(i))...)
+		case differs(a.Field(i), b.Field(i)):
+			name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+			names = append(names, lo.CoalesceOrEmpty(name, strings.ToLower(field.Name)))
+		}
+	}
+	return names
+}
+
+// differs looks into lists of entities, such as credentials, whose ids and tags do not count either.
+func differs(a, b reflect.Value) bool {
+	if a.Kind() != reflect.Slice || a.Len() != b.Len() {
+		return !reflect.DeepEqual(a.Interface(), b.Interface())
+	}
+	return lo.SomeBy(lo.Range(a.Len()), func(i int) bool {
+		x, y := reflect.Indirect(a.Index(i)), reflect.Indirect(b.Index(i))
+		return x.Kind() == reflect.Struct && len(differingFields(x, y)) > 0 || x.Kind() != reflect.Struct && differs(x, y)
+	})
+}

@@ -1,0 +1,172 @@
+package diff
+
+import (
+	"bytes"
+	"cmp"
+	"reflect"
+	"slices"
+
+	"github.com/samber/lo"
+
+	"github.com/kongrant/kongrant/internal/analysis/effect"
+	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
+	"github.com/kongrant/kongrant/internal/kongspec"
+	"github.com/kongrant/kongrant/internal/store"
+)
+
+// caller is what one consumer gets on each side. With no consumer, it is what all others get.
+type caller struct {
+	consumer      *kongstate.Consumer
+	before, after effect.Chain
+}
+
+// swap is the instance of one type that runs on each side, or nil.
+type swap struct{ before, after *kongstate.Instance }
+
+func (c caller) swap(pluginType string) swap {
+	return swap{c.before.Of(pluginType), c.after.Of(pluginType)}
+}
+
+func (c caller) types() []string { return append(c.before.Types(), c.after.Types()...) }
+
+// alike reports whether two instances do the same to a request, wherever they come from.
+func alike(a, b *kongstate.Instance) bool {
+	if a == nil || b == nil {
+		return a == b
+	}
+	return bytes.Equal(a.Plugin.Config, b.Plugin.Config) && reflect.DeepEqual(a.Plugin.Ordering, b.Plugin.Ordering)
+}
+
+func sourceOf(instance *kongstate.Instance) *store.Ref {
+	if instance == nil {
+		return nil
+	}
+	return &instance.Plugin.Source.Ref
+}
+
+func sameSource(a, b *kongstate.Instance) bool {
+	return lo.FromPtr(sourceOf(a)) == lo.FromPtr(sourceOf(b))
+}
+
+func (s swap) change() Change {
+	change := Change{Kind: Changed, Subject: cmp.Or(s.before, s.after).Plugin.Type, Before: sourceOf(s.before), After: sourceOf(s.after)}
+	switch {
+	case s.after == nil:
+		change.Kind, change.ProtectionLost = Lost, kongspec.Protects(change.Subject)
+	case s.before == nil:
+		change.Kind = Gained
+	default:
+		change.Edits = effect.Edits(s.before.Plugin, s.after.Plugin)
+		if !reflect.DeepEqual(s.before.Plugin.Ordering, s.after.Plugin.Ordering) {
+			change.Detail = "its ordering differs"
+		}
+	}
+	return change
+}
+
+func (c *Change) cite(instance *kongstate.Instance) {
+	if instance != nil {
+		c.Grants = append(c.Grants, effect.Grants(effect.Links(instance))...)
+	}
+}
+
+// comparePlugins compares two open routes, for everyone and for each consumer paired with either.
+func (c *comparison) comparePlugins(old, now *kongstate.Route) {
+	everyone := caller{nil, c.before.Chain(old, nil), c.after.Chain(now, nil)}
+	paired := c.after.Paired(now)
+	for _, consumer := range c.before.Paired(old) {
+		// A consumer that is gone stays in the list, since its leaving may be what widens a plugin.
+		paired = append(paired, cmp.Or(c.after.consumers[consumer.Source.Ref], consumer))
+	}
+	callers := lo.Map(effect.SortConsumers(paired), func(consumer *kongstate.Consumer, _ int) caller {
+		ref := consumer.Source.Ref
+		return caller{consumer, c.before.Chain(old, c.before.consumers[ref]), c.after.Chain(now, c.after.consumers[ref])}
+	})
+	c.compareChains(now, everyone, callers)
+	c.checkAnonymous(now, everyone)
+	c.checkOverrides(now, everyone)
+}
+
+func (c *comparison) compareChains(route *kongstate.Route, everyone caller, callers []caller) {
+	types := everyone.types()
+	for _, caller := range callers {
+		types = append(types, caller.types()...)
+	}
+	for _, pluginType := range lo.Uniq(types) {
+		common := everyone.swap(pluginType)
+		if !alike(common.before, common.after) {
+			c.addOn(route, changeForAll(common, callers))
+		}
+		var particular callerChanges
+		for _, caller := range callers {
+			own := caller.swap(pluginType)
+			usual := alike(own.before, common.before) && alike(own.after, common.after)
+			if !usual && !alike(own.before, own.after) && c.after.consumers[caller.consumer.Source.Ref] != nil {
+				particular.add(caller.consumer, own, "")
+			}
+		}
+		for _, change := range particular.changes {
+			c.addOn(route, *change)
+		}
+	}
+}
+
+// changeForAll describes a change for all callers, less those for whom something else happens.
+func changeForAll(common swap, callers []caller) Change {
+	change := common.change()
+	change.cite(common.after)
+	for _, caller := range callers {
+		switch own := caller.swap(change.Subject); {
+		case common.after == nil && sameSource(own.after, common.before):
+			change.Kind = Narrowed
+			change.Callers.add(caller.consumer)
+			change.cite(own.after)
+		case common.before == nil && sameSource(own.before, common.after):
+			change.Kind = Widened
+			change.Callers.add(caller.consumer)
+		case !alike(own.before, common.before) || !alike(own.after, common.after):
+			change.Except.add(caller.consumer)
+		}
+	}
+	return change
+}
+
+// callerChanges gathers the consumers to whom the same thing happens.
+type callerChanges struct {
+	changes []*Change
+	byKey   map[callerKey]*Change
+}
+
+type callerKey struct {
+	before, after *kongstate.Plugin
+	namespace     string
+	overrides     bool
+}
+
+func (l *callerChanges) add(consumer *kongstate.Consumer, own swap, namespace string) {
+	key := callerKey{before: lo.FromPtr(own.before).Plugin, after: lo.FromPtr(own.after).Plugin, namespace: namespace}
+	// A caller that leaves the plugin which the traffic chose for it, for one of its own.
+	key.overrides = own.before != nil && own.before.HasTraffic() && own.after != nil && own.after.HasCaller() && !own.after.HasTraffic() &&
+		own.before.Traffic != nil && isStranger(own.after, own.before.Traffic.From.Namespace)
+	change := l.byKey[key]
+	if change == nil {
+		change = new(own.change())
+		if change.Namespace = namespace; key.overrides {
+			change.Kind, change.ProtectionLost = Overridden, kongspec.Protects(change.Subject)
+		}
+		if l.byKey == nil {
+			l.byKey = map[callerKey]*Change{}
+		}
+		l.byKey[key], l.changes = change, append(l.changes, change)
+	}
+	change.Callers.add(consumer)
+	change.cite(own.after)
+}
+
+// checkAnonymous reports an authentication plugin that stays, and starts to let everyone through.
+func (c *comparison) checkAnonymous(route *kongstate.Route, everyone caller) {
+	guard, _ := c.before.Anonymous(everyone.before)
+	if refusedBy, _ := c.after.Anonymous(everyone.after); guard != nil && refusedBy == nil && slices.ContainsFunc(everyone.after.Types(), kongspec.Authenticates) {
+		c.addOn(route, Change{Kind: Opened, Subject: "route", ProtectionLost: true, Detail: "to anonymous callers, whom " + guard.Plugin.Type + " refused"})
+	}
+}

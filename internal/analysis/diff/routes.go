@@ -1,0 +1,198 @@
+package diff
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/kong/go-kong/kong"
+	"github.com/samber/lo"
+
+	"github.com/kongrant/kongrant/internal/analysis/effect"
+	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
+	"github.com/kongrant/kongrant/internal/kongspec"
+	"github.com/kongrant/kongrant/internal/store"
+	"github.com/kongrant/kongrant/pkg/findings"
+)
+
+// handover is the route that had some requests, and the one that has them now.
+type handover struct{ before, after *kongstate.Route }
+
+func (c *comparison) compareRoutes() {
+	var handovers []handover
+	for _, old := range c.before.State.Routes {
+		now := c.after.routes[*old.Name]
+		if now == nil {
+			c.addOn(old, Change{Kind: Removed, Subject: "route"})
+		}
+		if now == nil || !sameMatch(old, now) {
+			for _, heir := range counterparts(old, c.before, c.after) {
+				handovers = append(handovers, handover{old, heir})
+			}
+		}
+	}
+	for _, now := range c.after.State.Routes {
+		old := c.before.routes[*now.Name]
+		if old == nil {
+			c.addRoute(now)
+		} else {
+			c.compareRoute(old, now)
+		}
+		if old == nil || !sameMatch(old, now) {
+			for _, former := range counterparts(now, c.after, c.before) {
+				handovers = append(handovers, handover{former, now})
+			}
+		}
+	}
+	for _, h := range lo.Uniq(handovers) {
+		if h.before.Source.Ref != h.after.Source.Ref {
+			c.addOn(h.before, Change{Kind: Rerouted, Subject: "requests", Detail: fmt.Sprintf("some or all now go to %s (%s)",
+				h.after.Source.Ref, effect.Describe(h.after).Match)})
+		}
+		if !effect.Blocked(h.after) && lo.Some(backendsOf(h.before), backendsOf(h.after)) {
+			c.comparePlugins(h.before, h.after)
+		}
+	}
+}
+
+func sameMatch(a, b *kongstate.Route) bool {
+	match := func(r *kongstate.Route) kong.Route {
+		return kong.Route{
+			Hosts: r.Hosts, Paths: r.Paths, Methods: r.Methods, Headers: r.Headers, SNIs: r.SNIs,
+			RegexPriority: r.RegexPriority, Expression: r.Expression, Priority: r.Priority,
+		}
+	}
+	return reflect.DeepEqual(match(a), match(b))
+}
+
+// counterparts returns the other routes that get a route's requests on the other side.
+func counterparts(route *kongstate.Route, here, there side) (others []*kongstate.Route) {
+	for _, request := range here.router().Samples(route) {
+		if other, found := lo.First(there.router().Match(request)); found && *other.Name != *route.Name {
+			others = append(others, other)
+		}
+	}
+	return others
+}
+
+func backendsOf(route *kongstate.Route) []store.Ref { return effect.RefsOf(effect.Backends(route)) }
+
+func (c *comparison) addOn(route *kongstate.Route, change Change) {
+	change.Namespace, change.Routes = route.Source.Namespace, []effect.Route{effect.Describe(route)}
+	c.add(change)
+}
+
+func (c *comparison) addRoute(route *kongstate.Route) {
+	c.compareUnread(route, nil, c.after.Declared(route))
+	change := Change{Kind: Added, Subject: "route", Detail: c.describePlugins(route), Grants: effect.Grants(c.after.Declared(route))}
+	if effect.Blocked(route) {
+		change.Detail = "it is blocked: " + whyBlocked(route)
+	}
+	c.addOn(route, change)
+	// Against itself, the route differs only in what particular callers get.
+	everyone := c.after.Chain(route, nil)
+	c.compareChains(route, caller{nil, everyone, everyone}, lo.Map(c.after.Paired(route), func(consumer *kongstate.Consumer, _ int) caller {
+		return caller{consumer, everyone, c.after.Chain(route, consumer)}
+	}))
+	c.checkExposure(route, backendsOf(route))
+}
+
+func (c *comparison) compareRoute(old, now *kongstate.Route) {
+	if fields := changedFields(old.Route, now.Route); len(fields) > 0 {
+		c.addOn(now, Change{Kind: Changed, Subject: "route", Detail: strings.Join(fields, ", ")})
+	}
+	declared, gaveUp := c.after.Declared(now), effect.Blocked(old) && c.gaveUpPlugin(old, now)
+	c.compareUnread(now, c.before.Declared(old), declared)
+	switch {
+	case !effect.Blocked(old) && effect.Blocked(now):
+		c.addOn(now, Change{Kind: Blocked, Subject: "route", Detail: whyBlocked(now)})
+		return
+	case effect.Blocked(old) && !effect.Blocked(now):
+		detail := c.describePlugins(now) + lo.Ternary(gaveUp, "; it no longer asks for the plugin that it was blocked for", "")
+		c.addOn(now, Change{Kind: Opened, Subject: "route", ProtectionLost: gaveUp, Detail: detail, Grants: effect.Grants(declared)})
+		c.checkExposure(now, backendsOf(now))
+	case gaveUp:
+		c.addOn(now, Change{Kind: Changed, Subject: "route", ProtectionLost: true, Detail: "it stays blocked, and no longer asks for a plugin that failed"})
+	}
+	c.comparePlugins(old, now)
+	if from, to := backendsOf(old), backendsOf(now); !slices.Equal(from, to) {
+		c.addOn(now, Change{Kind: Changed, Subject: "backend", Detail: fmt.Sprintf("%s, was %s", names(to), names(from)), Grants: effect.Grants(declared)})
+		c.checkExposure(now, lo.Without(to, from...))
+	}
+}
+
+// compareUnread reports a route that starts or stops using an object which the user may not read.
+func (c *comparison) compareUnread(route *kongstate.Route, before, after []*kongstate.Reference) {
+	unread := func(rows []*kongstate.Reference) []store.Ref {
+		return lo.FilterMap(rows, func(row *kongstate.Reference, _ int) (store.Ref, bool) {
+			return row.To, row.Problem != nil && row.Problem.Reason == findings.Unknown
+		})
+	}
+	dropped, added := lo.Difference(unread(before), unread(after))
+	for _, ref := range dropped {
+		if !slices.ContainsFunc(after, func(row *kongstate.Reference) bool { return row.To == ref }) {
+			c.addOn(route, Change{Kind: Unknown, Subject: "route", ProtectionLost: effect.IsPlugin(ref), Detail: "it drops " + ref.String()})
+		}
+	}
+	for _, ref := range added {
+		c.addOn(route, Change{Kind: Unknown, Subject: "route", Detail: "it depends on " + ref.String()})
+	}
+}
+
+func names(refs []store.Ref) string {
+	return lo.CoalesceOrEmpty(strings.Join(lo.Map(refs, func(ref store.Ref, _ int) string { return ref.String() }), " and "), "none")
+}
+
+func whyBlocked(route *kongstate.Route) string {
+	return fmt.Sprintf("%s (%s)", route.Blocked.Message, route.Blocked.Reason)
+}
+
+func (c *comparison) describePlugins(route *kongstate.Route) string {
+	return "every caller gets " + lo.CoalesceOrEmpty(strings.Join(c.after.Chain(route, nil).Types(), ", "), "no plugin")
+}
+
+// gaveUpPlugin reports whether a plugin that failed was taken off a route, and no other put in its place.
+func (c *comparison) gaveUpPlugin(old, now *kongstate.Route) bool {
+	count := func(rows []*kongstate.Reference, failed bool) int {
+		return lo.CountBy(rows, func(row *kongstate.Reference) bool { return effect.IsPlugin(row.To) && (row.Problem != nil) == failed })
+	}
+	before, after := c.before.Declared(old), c.after.Declared(now)
+	return count(after, true) < count(before, true) &&
+		count(after, true)+count(after, false) < count(before, true)+count(before, false)
+}
+
+// checkExposure reports a new way to a backend that lacks a protection which every old way had.
+func (c *comparison) checkExposure(route *kongstate.Route, backends []store.Ref) {
+	if effect.Blocked(route) {
+		return
+	}
+	chain := c.after.Chain(route, nil)
+	for _, backend := range backends {
+		for _, guard := range c.guards()[backend] {
+			if chain.Of(guard.Plugin.Type) == nil {
+				c.add(Change{
+					Kind: Lost, Namespace: backend.Namespace, Subject: guard.Plugin.Type, ProtectionLost: true, Before: sourceOf(guard),
+					Routes: []effect.Route{effect.Describe(route)}, Grants: effect.Grants(c.after.Declared(route)),
+				})
+			}
+		}
+	}
+}
+
+// findGuards returns, for each backend, the protections that all routes to it had.
+func (c *comparison) findGuards() map[store.Ref][]*kongstate.Instance {
+	guards := map[store.Ref][]*kongstate.Instance{}
+	for _, route := range c.before.State.Routes {
+		if route.Backend == nil || effect.Blocked(route) {
+			continue
+		}
+		chain := c.before.Chain(route, nil)
+		for _, backend := range route.Backend.Backends {
+			guards[backend.Ref] = lo.Filter(lo.ValueOr(guards, backend.Ref, chain.Runs), func(guard *kongstate.Instance, _ int) bool {
+				return kongspec.Protects(guard.Plugin.Type) && chain.Of(guard.Plugin.Type) != nil
+			})
+		}
+	}
+	return guards
+}

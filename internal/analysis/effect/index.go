@@ -1,0 +1,155 @@
+// Package effect says which plugin instances Kong runs for a request, given its route and consumer.
+// It reads a translation's result and resolves nothing itself.
+package effect
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/samber/lo"
+
+	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
+	"github.com/kongrant/kongrant/internal/store"
+	"github.com/kongrant/kongrant/pkg/findings"
+)
+
+// Index holds a result's instances and references by what they are attached to.
+type Index struct {
+	*kongstate.Result
+	// Unblocked answers for a blocked route as if it were open.
+	Unblocked bool
+
+	byScope map[kongstate.Scope][]*kongstate.Instance
+	// paired holds the instances that have a caller, by the rest of their scope.
+	paired  map[kongstate.Scope][]*kongstate.Instance
+	members map[*kongstate.ConsumerGroup][]*kongstate.Consumer
+	// byHandle finds a consumer by its id or username.
+	byHandle   map[string]*kongstate.Consumer
+	references map[*store.Entry][]*kongstate.Reference
+	anonymous  map[*kongstate.Plugin]string
+}
+
+// NewIndex indexes a result. The index is not safe for concurrent use.
+func NewIndex(result *kongstate.Result) *Index {
+	state := result.State
+	x := &Index{
+		Result:     result,
+		byScope:    make(map[kongstate.Scope][]*kongstate.Instance, len(state.Plugins)),
+		paired:     map[kongstate.Scope][]*kongstate.Instance{},
+		members:    map[*kongstate.ConsumerGroup][]*kongstate.Consumer{},
+		byHandle:   make(map[string]*kongstate.Consumer, 2*len(state.Consumers)),
+		references: lo.GroupBy(result.References, func(row *kongstate.Reference) *store.Entry { return row.From }),
+		anonymous:  map[*kongstate.Plugin]string{},
+	}
+	for _, instance := range state.Plugins {
+		x.byScope[instance.Scope] = append(x.byScope[instance.Scope], instance)
+		if instance.HasCaller() {
+			traffic := kongstate.Scope{Service: instance.Service, Route: instance.Route}
+			x.paired[traffic] = append(x.paired[traffic], instance)
+		}
+	}
+	for _, consumer := range state.Consumers {
+		x.byHandle[*consumer.ID], x.byHandle[consumer.FriendlyName()] = consumer, consumer
+		for _, group := range consumer.Groups {
+			x.members[group] = append(x.members[group], consumer)
+		}
+	}
+	return x
+}
+
+// Callers returns the consumers that an instance's scope names, by themselves or by their group.
+func (x *Index) Callers(instance *kongstate.Instance) []*kongstate.Consumer {
+	if instance.Consumer != nil {
+		return []*kongstate.Consumer{instance.Consumer}
+	}
+	return x.members[instance.Group]
+}
+
+// Paired returns the consumers that have an instance for this route or its service in particular.
+func (x *Index) Paired(route *kongstate.Route) []*kongstate.Consumer {
+	if service := x.serviceOf(route); service != nil {
+		return x.callersAt(kongstate.Scope{Route: route}, kongstate.Scope{Service: service}, kongstate.Scope{Route: route, Service: service})
+	}
+	return x.callersAt(kongstate.Scope{Route: route})
+}
+
+// Roaming returns the consumers that have an instance for every route.
+func (x *Index) Roaming() []*kongstate.Consumer { return x.callersAt(kongstate.Scope{}) }
+
+func (x *Index) callersAt(scopes ...kongstate.Scope) (callers []*kongstate.Consumer) {
+	for _, scope := range scopes {
+		for _, instance := range x.paired[scope] {
+			callers = append(callers, x.Callers(instance)...)
+		}
+	}
+	return SortConsumers(callers)
+}
+
+// SortConsumers orders consumers by namespace and name, and drops repeats.
+func SortConsumers(consumers []*kongstate.Consumer) []*kongstate.Consumer {
+	slices.SortFunc(consumers, func(a, b *kongstate.Consumer) int { return CompareRefs(a.Source.Ref, b.Source.Ref) })
+	return slices.Compact(consumers)
+}
+
+// CompareRefs orders objects by namespace, name and kind.
+func CompareRefs(a, b store.Ref) int {
+	return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Kind, b.Kind))
+}
+
+// ReferencesOf returns the references that an object makes.
+func (x *Index) ReferencesOf(object *store.Entry) []*kongstate.Reference { return x.references[object] }
+
+// Declared returns the references that a route's object and its backends make.
+func (x *Index) Declared(route *kongstate.Route) []*kongstate.Reference {
+	rows := slices.Clone(x.references[route.Source])
+	for _, backend := range Backends(route) {
+		rows = append(rows, x.references[backend]...)
+	}
+	return rows
+}
+
+// Backends returns the objects that a route sends requests to, or would if it were not blocked.
+func Backends(route *kongstate.Route) []*store.Entry {
+	if route.Backend == nil {
+		return nil
+	}
+	return route.Backend.Backends
+}
+
+// RefsOf names objects.
+func RefsOf(objects []*store.Entry) []store.Ref {
+	return lo.UniqMap(objects, func(object *store.Entry, _ int) store.Ref { return object.Ref })
+}
+
+// Links returns the references that led to an instance.
+func Links(instance *kongstate.Instance) []*kongstate.Reference {
+	return lo.Uniq(lo.Compact([]*kongstate.Reference{instance.Traffic, instance.Caller}))
+}
+
+// Grants names the grants that permit some references.
+func Grants(rows []*kongstate.Reference) (refs []store.Ref) {
+	for _, row := range rows {
+		if row.Grant != nil && !slices.Contains(refs, row.Grant.Ref) {
+			refs = append(refs, row.Grant.Ref)
+		}
+	}
+	return refs
+}
+
+// IsPlugin reports whether an object is a plugin of either kind.
+func IsPlugin(ref store.Ref) bool {
+	return ref.Kind == store.KongPlugins.Kind.Kind || ref.Kind == store.KongClusterPlugins.Kind.Kind
+}
+
+// Blocked reports whether a route is known to be blocked. One that depends on an object which the
+// user may not read is blocked in this translation, and may well be open on the gateway.
+func Blocked(route *kongstate.Route) bool {
+	return route.Blocked != nil && route.Blocked.Reason != findings.Unknown
+}
+
+func (x *Index) closes(route *kongstate.Route) bool { return !x.Unblocked && Blocked(route) }
+
+// serviceOf returns the service that the route has in Kong.
+func (x *Index) serviceOf(route *kongstate.Route) *kongstate.Service {
+	return lo.Ternary(x.closes(route), nil, route.Backend)
+}

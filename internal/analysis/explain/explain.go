@@ -1,0 +1,190 @@
+package explain
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+
+	"github.com/samber/lo"
+
+	"github.com/kongrant/kongrant/internal/analysis/effect"
+	"github.com/kongrant/kongrant/internal/analysis/router"
+	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
+	"github.com/kongrant/kongrant/internal/kongspec"
+	"github.com/kongrant/kongrant/internal/store"
+	"github.com/kongrant/kongrant/pkg/findings"
+)
+
+// Options narrows a question.
+type Options struct {
+	// Consumer, if set, is the one KongConsumer to answer for.
+	Consumer *store.Entry
+	// Limit, unless 0, is how many entries Explanation.Traffic may have.
+	Limit int
+}
+
+type explainer struct {
+	*effect.Index
+	Explanation
+	limit int
+	// chosen is nil unless the question is about these consumers only.
+	chosen []*kongstate.Consumer
+	// only, if set, is the one type of plugin that the question is about.
+	only    string
+	roaming []*kongstate.Consumer
+	// refused holds the failed references of consumers and groups, by their target.
+	refused  map[store.Ref][]*kongstate.Reference
+	settings map[*kongstate.Plugin][]effect.Setting
+}
+
+func newExplainer(result *kongstate.Result, subject string, options Options) (*explainer, error) {
+	e := &explainer{
+		Index: effect.NewIndex(result), Explanation: Explanation{Subject: subject}, limit: options.Limit,
+		refused: map[store.Ref][]*kongstate.Reference{}, settings: map[*kongstate.Plugin][]effect.Setting{},
+	}
+	e.roaming = e.Roaming()
+	for _, row := range result.References {
+		if row.Problem != nil && (row.From.Type == store.KongConsumers.Kind || row.From.Type == store.KongConsumerGroups.Kind) {
+			e.refused[row.To] = append(e.refused[row.To], row)
+		}
+	}
+	if options.Consumer != nil {
+		if e.chosen = e.consumersOf(options.Consumer); len(e.chosen) == 0 {
+			return nil, fmt.Errorf("%s is not on the gateway: explain it to see why", options.Consumer.Ref)
+		}
+	}
+	return e, nil
+}
+
+// Request explains the route that Kong picks for a request.
+func Request(result *kongstate.Result, request router.Request, flavor kongspec.RouterFlavor, options Options) (*Explanation, error) {
+	e, err := newExplainer(result, request.String(), options)
+	if err != nil {
+		return nil, err
+	}
+	routes := router.New(result.State.Routes, flavor)
+	if flavor == kongspec.Traditional {
+		e.note("Routes are ranked as the traditional_compatible router does. The traditional one may pick another of the matching routes.")
+	}
+	for _, route := range routes.Unreadable {
+		e.note("It is unknown whether route %s matches: its expression cannot be evaluated here.", *route.Name)
+	}
+	matched := routes.Match(request)
+	if len(matched) == 0 {
+		e.note("No route matches, so Kong answers 404.")
+		return &e.Explanation, nil
+	}
+	if protocols := lo.FromSlicePtr(matched[0].Protocols); request.Scheme == "http" && slices.Contains(protocols, "https") && !slices.Contains(protocols, "http") {
+		e.note("The route takes only https: Kong answers this request with %d itself. The plugins below are those for https.",
+			lo.FromPtrOr(matched[0].HTTPSRedirectStatusCode, 426))
+	}
+	e.addRoutes(matched[:1])
+	e.Outmatched = lo.Map(matched[1:], func(route *kongstate.Route, _ int) effect.Route { return effect.Describe(route) })
+	return &e.Explanation, nil
+}
+
+// Object explains the routes on which an object has an effect.
+func Object(result *kongstate.Result, object *store.Entry, options Options) (*Explanation, error) {
+	e, err := newExplainer(result, object.String(), options)
+	if err != nil {
+		return nil, err
+	}
+	if object.Type == store.KongConsumers.Kind && e.chosen == nil {
+		e.chosen = e.consumersOf(object)
+	}
+	routes := e.routesOf(object)
+	switch {
+	case len(routes) > 0:
+		namespaces := lo.UniqMap(routes, func(route *kongstate.Route, _ int) string { return route.Source.Namespace })
+		if len(namespaces) > 1 {
+			e.note("It concerns %d routes in %d namespaces.", len(routes), len(namespaces))
+		}
+	case object.Type == store.KongConsumers.Kind && len(e.chosen) > 0:
+		e.note("It has no plugins of its own: on each route it gets what every caller gets.")
+	default:
+		e.note("It has no effect on any route.")
+	}
+	e.addRoutes(routes)
+	e.addFindings(object)
+	return &e.Explanation, nil
+}
+
+func (e *explainer) note(format string, args ...any) {
+	e.Notes = append(e.Notes, fmt.Sprintf(format, args...))
+}
+
+func (e *explainer) consumersOf(object *store.Entry) []*kongstate.Consumer {
+	return lo.Filter(e.State.Consumers, func(consumer *kongstate.Consumer, _ int) bool { return consumer.Source == object })
+}
+
+// routesOf finds the routes that an object makes or serves, or else those in reach of its instances.
+func (e *explainer) routesOf(object *store.Entry) []*kongstate.Route {
+	own := lo.Filter(e.State.Routes, func(route *kongstate.Route, _ int) bool {
+		return route.Source == object || slices.Contains(effect.Backends(route), object)
+	})
+	if len(own) > 0 {
+		return own
+	}
+	reached := map[kongstate.Scope]bool{}
+	for _, instance := range e.State.Plugins {
+		for _, candidate := range append([]*kongstate.Instance{instance}, instance.Displaced...) {
+			if e.involves(candidate, object) {
+				reached[kongstate.Scope{Route: instance.Route, Service: lo.Ternary(instance.Route == nil, instance.Service, nil)}] = true
+			}
+			if candidate.Plugin.Source == object {
+				e.only = candidate.Plugin.Type
+			}
+		}
+	}
+	return lo.Filter(e.State.Routes, func(route *kongstate.Route, _ int) bool {
+		return reached[kongstate.Scope{}] || reached[kongstate.Scope{Route: route}] || reached[kongstate.Scope{Service: route.Backend}] ||
+			slices.ContainsFunc(e.Declared(route), func(row *kongstate.Reference) bool { return touches(row, object) })
+	})
+}
+
+func (e *explainer) involves(instance *kongstate.Instance, object *store.Entry) bool {
+	return instance.Plugin.Source == object ||
+		slices.ContainsFunc(effect.Links(instance), func(row *kongstate.Reference) bool { return touches(row, object) }) ||
+		object.Type == store.KongConsumers.Kind &&
+			slices.ContainsFunc(e.Callers(instance), func(consumer *kongstate.Consumer) bool { return consumer.Source == object })
+}
+
+func touches(row *kongstate.Reference, object *store.Entry) bool {
+	return row.From == object || row.To == object.Ref || row.Grant != nil && row.Grant.Ref == object.Ref
+}
+
+func (e *explainer) addRoutes(routes []*kongstate.Route) {
+	slices.SortStableFunc(routes, func(a, b *kongstate.Route) int { return effect.CompareRefs(a.Source.Ref, b.Source.Ref) })
+	for i, route := range routes {
+		outcome := e.outcome(route)
+		if last := len(e.Traffic) - 1; last >= 0 && reflect.DeepEqual(e.Traffic[last].Outcome, outcome) {
+			e.Traffic[last].Routes = append(e.Traffic[last].Routes, effect.Describe(route))
+			continue
+		}
+		if e.limit > 0 && len(e.Traffic) == e.limit {
+			e.MoreRoutes = len(routes) - i
+			return
+		}
+		e.Traffic = append(e.Traffic, Traffic{[]effect.Route{effect.Describe(route)}, outcome})
+	}
+}
+
+// addFindings adds the findings about the object, and those of the references to it that failed.
+func (e *explainer) addFindings(object *store.Entry) {
+	said := map[string]bool{}
+	for _, traffic := range e.Traffic {
+		said[lo.FromPtr(traffic.Blocked).Message] = true
+		for _, idle := range traffic.NotRunning {
+			said[idle.Message] = true
+		}
+	}
+	all := lo.Filter(e.Result.Findings, func(f findings.Finding, _ int) bool {
+		return f.Kind == object.Kind && f.Namespace == object.Namespace && f.Name == object.Name
+	})
+	for _, row := range e.References {
+		if row.To == object.Ref && row.Problem != nil {
+			all = append(all, *row.Problem)
+		}
+	}
+	e.Explanation.Findings = findings.Normalize(lo.Reject(all, func(f findings.Finding, _ int) bool { return said[f.Message] }))
+}

@@ -1,0 +1,109 @@
+package explain
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/samber/lo"
+
+	"github.com/kongrant/kongrant/internal/analysis/effect"
+	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
+	"github.com/kongrant/kongrant/internal/store"
+)
+
+// idleList gathers what does not run on one route, with one entry for each plugin and cause.
+type idleList struct {
+	entries []Idle
+	places  map[idleKey]int
+	named   map[namedIdle]bool
+	// seen holds the plugins that some chain accounts for.
+	seen map[*kongstate.Plugin]bool
+}
+
+type idleKey struct {
+	plugin  store.Ref
+	message string
+}
+
+type namedIdle struct {
+	place int
+	by    store.Ref
+}
+
+func (l *idleList) add(plugin store.Ref, reason, message string, namedBy ...store.Ref) {
+	place, known := l.places[idleKey{plugin, message}]
+	if !known {
+		place = len(l.entries)
+		l.places[idleKey{plugin, message}], l.entries = place, append(l.entries, Idle{Plugin: plugin, Reason: reason, Message: message})
+	}
+	for _, by := range namedBy {
+		if !l.named[namedIdle{place, by}] {
+			l.named[namedIdle{place, by}], l.entries[place].NamedBy = true, append(l.entries[place].NamedBy, by)
+		}
+	}
+}
+
+// addChain adds what is idle in a chain. Only the first chain speaks for instances that have no caller.
+func (l *idleList) addChain(chain effect.Chain, first bool) {
+	for _, instance := range chain.Runs {
+		l.seen[instance.Plugin] = true
+	}
+	for _, idle := range chain.Idle {
+		l.seen[idle.Plugin] = true
+		samePlugin := idle.Cause == effect.Outranked && idle.Rival.Plugin == idle.Plugin
+		if !samePlugin && (first || idle.HasCaller()) {
+			l.add(idle.Plugin.Source.Ref, string(idle.Cause), whyIdle(idle), namersOf(idle.Instance)...)
+		}
+	}
+}
+
+func whyIdle(idle effect.Idle) string {
+	switch idle.Cause {
+	case effect.Outranked:
+		return fmt.Sprintf("Kong runs one %s, and %s (%s) outranks it", idle.Plugin.Type, idle.Rival.Plugin.Source.Ref, effect.ScopeName(idle.Rival.Scope))
+	case effect.Conflict:
+		return fmt.Sprintf("%s is a %s for the same requests, and comes first", idle.Rival.Plugin.Source.Ref, idle.Plugin.Type)
+	case effect.Disabled:
+		return "it is disabled"
+	case effect.OtherProtocol:
+		return "its protocols are not this route's"
+	default:
+		return "it is for particular callers, and no plugin identifies the caller before " + idle.Plugin.Type + " has its turn"
+	}
+}
+
+// addDeclared adds the plugins that are asked for and have no instance here.
+func (e *explainer) addDeclared(idle *idleList, route *kongstate.Route) {
+	failed := func(row *kongstate.Reference) {
+		idle.add(row.To, string(row.Problem.Reason), row.Problem.Message, row.From.Ref)
+	}
+	for _, row := range e.Declared(route) {
+		switch {
+		case !effect.IsPlugin(row.To) || e.only != "" && row.Plugin != nil && row.Plugin.Type != e.only:
+			continue
+		case row.Problem != nil:
+			failed(row)
+		case idle.seen[row.Plugin]:
+		case effect.Blocked(route):
+			idle.add(row.To, "Blocked", "the route is blocked", row.From.Ref)
+		case e.chosen != nil:
+			idle.add(row.To, OtherCallers, "it runs only for the callers that name it too, and this one is not among them", row.From.Ref)
+		default:
+			idle.add(row.To, NoCaller, "it runs only for the callers that name it too, and none does", row.From.Ref)
+		}
+		if e.chosen == nil {
+			lo.ForEach(e.refused[row.To], func(row *kongstate.Reference, _ int) { failed(row) })
+		}
+	}
+	for _, consumer := range e.chosen {
+		rows := slices.Clone(e.ReferencesOf(consumer.Source))
+		for _, group := range consumer.Groups {
+			rows = append(rows, e.ReferencesOf(group.Source)...)
+		}
+		for _, row := range rows {
+			if row.Problem != nil && effect.IsPlugin(row.To) {
+				failed(row)
+			}
+		}
+	}
+}

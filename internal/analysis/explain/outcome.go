@@ -1,0 +1,138 @@
+package explain
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/samber/lo"
+
+	"github.com/kongrant/kongrant/internal/analysis/effect"
+	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
+	"github.com/kongrant/kongrant/internal/kongspec"
+	"github.com/kongrant/kongrant/internal/store"
+)
+
+func (e *explainer) outcome(route *kongstate.Route) Outcome {
+	everyone := e.Chain(route, nil)
+	outcome := Outcome{Backends: effect.RefsOf(effect.Backends(route)), Notes: e.caveats(everyone)}
+	if effect.Blocked(route) {
+		outcome.Blocked = route.Blocked
+	} else if route.Blocked != nil {
+		outcome.Notes = append(outcome.Notes, "It is unknown whether the route is open, and what else runs: "+route.Blocked.Message+".")
+	}
+	refusedBy, as := e.Anonymous(everyone)
+	if refusedBy != nil {
+		outcome.RefusesAnonymous = refusedBy.Plugin.Type
+	} else if as != nil {
+		outcome.AnonymousAs = &as.Source.Ref
+	}
+
+	idle := idleList{places: map[idleKey]int{}, named: map[namedIdle]bool{}, seen: map[*kongstate.Plugin]bool{}}
+	places := map[string]int{}
+	callers := e.chosen
+	if callers == nil {
+		callers = append([]*kongstate.Consumer{nil}, effect.SortConsumers(slices.Concat(e.Paired(route), e.roaming))...)
+	}
+	for _, consumer := range callers {
+		chain := e.focus(e.Chain(route, consumer))
+		idle.addChain(chain, consumer == nil || e.chosen != nil)
+		key := signature(chain)
+		place, known := places[key]
+		if !known {
+			place, places[key] = len(outcome.Chains), len(outcome.Chains)
+			outcome.Chains = append(outcome.Chains, Chain{Plugins: e.steps(chain)})
+		}
+		if consumer != nil && (place > 0 || e.chosen != nil) {
+			outcome.Chains[place].Consumers = append(outcome.Chains[place].Consumers, consumer.Source.Ref)
+		}
+	}
+	e.addDeclared(&idle, route)
+	outcome.NotRunning = idle.entries
+	return outcome
+}
+
+// focus keeps of a chain what the question is about.
+func (e *explainer) focus(chain effect.Chain) effect.Chain {
+	if e.only != "" {
+		chain.Runs = slices.DeleteFunc(chain.Runs, func(i *kongstate.Instance) bool { return i.Plugin.Type != e.only })
+		chain.Idle = slices.DeleteFunc(chain.Idle, func(i effect.Idle) bool { return i.Plugin.Type != e.only })
+	}
+	return chain
+}
+
+// signature is equal for the chains of one route that are explained in the same words.
+func signature(chain effect.Chain) string {
+	var key []byte
+	add := func(i *kongstate.Instance) {
+		key = fmt.Appendf(key, "%p %p %p %p %t %p;", i.Plugin, i.Route, i.Service, i.Group, i.HasCaller(), lo.FromPtr(i.Caller).Grant)
+	}
+	for _, instance := range chain.Runs {
+		add(instance)
+	}
+	for _, idle := range chain.Idle {
+		if idle.Cause == effect.Outranked {
+			add(idle.Instance)
+		}
+	}
+	return string(key)
+}
+
+func (e *explainer) steps(chain effect.Chain) []Step {
+	return lo.Map(chain.Runs, func(instance *kongstate.Instance, _ int) Step {
+		plugin := instance.Plugin
+		if !lo.HasKey(e.settings, plugin) {
+			e.settings[plugin] = effect.Settings(plugin)
+		}
+		step := Step{Origin: originOf(instance), Grants: effect.Grants(effect.Links(instance)), Config: e.settings[plugin]}
+		step.NamedBy = lo.Reject(namersOf(instance), func(ref store.Ref, _ int) bool {
+			return instance.Consumer != nil && ref == instance.Consumer.Source.Ref
+		})
+		if priority, known := kongspec.Priority(plugin.Type); known {
+			step.Priority = &priority
+		}
+		for _, idle := range chain.Idle {
+			if idle.Cause == effect.Outranked && idle.Rival == instance {
+				step.Outranks = append(step.Outranks, originOf(idle.Instance))
+			}
+		}
+		return step
+	})
+}
+
+func originOf(instance *kongstate.Instance) Origin {
+	return Origin{instance.Plugin.Type, instance.Plugin.Source.Ref, effect.ScopeName(instance.Scope)}
+}
+
+func namersOf(instance *kongstate.Instance) []store.Ref {
+	return lo.UniqMap(effect.Links(instance), func(row *kongstate.Reference, _ int) store.Ref { return row.From.Ref })
+}
+
+// caveats says where the chains rest on something that the objects do not show.
+func (e *explainer) caveats(everyone effect.Chain) (notes []string) {
+	for _, instance := range everyone.Runs {
+		plugin := instance.Plugin
+		if _, known := kongspec.Priority(plugin.Type); !known {
+			notes = append(notes, plugin.Type+" is not bundled with Kong: its place in the order is unknown, and it is taken to identify callers.")
+		}
+		if plugin.Ordering != nil {
+			notes = append(notes, plugin.Source.String()+" has an ordering, which changes the order shown.")
+		}
+	}
+	checks := lo.Filter(everyone.Types(), func(pluginType string, _ int) bool { return kongspec.MayIdentify(pluginType) })
+	for _, consumer := range e.chosen {
+		if len(checks) > 0 && lo.EveryBy(checks, func(pluginType string) bool { return lacksCredential(consumer, pluginType) }) {
+			notes = append(notes, fmt.Sprintf("%s has no credential for %s.", consumer.Source.Ref, strings.Join(checks, " or ")))
+		}
+	}
+	return notes
+}
+
+func lacksCredential(consumer *kongstate.Consumer, pluginType string) bool {
+	held := consumer.Credentials
+	count, takesOne := map[string]int{
+		"basic-auth": len(held.BasicAuths), "hmac-auth": len(held.HMACAuths), "jwt": len(held.JWTs),
+		"key-auth": len(held.KeyAuths), "oauth2": len(held.OAuth2s), "ldap-auth": 0,
+	}[pluginType]
+	return takesOne && count == 0
+}

@@ -1,0 +1,91 @@
+// Package router finds the route that Kong picks for a request, by the rules of its
+// traditional_compatible and expressions routers.
+package router
+
+import (
+	"slices"
+
+	"github.com/samber/lo"
+
+	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
+	"github.com/kongrant/kongrant/internal/kongspec"
+)
+
+// Router matches requests against the HTTP routes of one state. It is not safe for concurrent use.
+type Router struct {
+	// Unreadable lists the routes that are never matched here, although Kong might match them.
+	Unreadable []*kongstate.Route
+
+	byRoute map[*kongstate.Route][]*rule
+	byPlace map[place][]*rule
+}
+
+// place is an exact host, or "" for any, and the start of a path.
+type place struct{ host, path string }
+
+// New indexes the routes.
+func New(routes []*kongstate.Route, flavor kongspec.RouterFlavor) *Router {
+	r := &Router{byRoute: make(map[*kongstate.Route][]*rule, len(routes)), byPlace: make(map[place][]*rule, 2*len(routes))}
+	for _, route := range routes {
+		if route.IsStream() || route.Proxies() && !lo.FromPtrOr(route.Backend.Enabled, true) {
+			continue
+		}
+		rules := rulesOf(route, flavor)
+		if rules == nil {
+			r.Unreadable = append(r.Unreadable, route)
+		}
+		r.byRoute[route] = rules
+		for _, rule := range rules {
+			paths := rule.texts(pathField, "", (*comparison).start)
+			for _, host := range rule.texts(hostField, "", func(c *comparison) string { return lo.Ternary(c.operator == equals, c.operand, "") }) {
+				for _, path := range paths {
+					r.byPlace[place{host, path}] = append(r.byPlace[place{host, path}], rule)
+				}
+			}
+		}
+	}
+	return r
+}
+
+// texts describes each comparison that a rule needs of a field, or gives the fallback if there is none.
+func (r *rule) texts(field, fallback string, describe func(*comparison) string) []string {
+	needed := r.needs(field)
+	if needed == nil {
+		return []string{fallback}
+	}
+	return lo.Map(needed, func(c *comparison, _ int) string { return describe(c) })
+}
+
+// Match returns the routes that match a request. Kong picks the first.
+func (r *Router) Match(request Request) []*kongstate.Route {
+	var matched []*rule
+	for _, host := range []string{request.Host, ""} {
+		for end := range len(request.Path) + 1 {
+			for _, rule := range r.byPlace[place{host, request.Path[:end]}] {
+				if rule.holds(request) {
+					matched = append(matched, rule)
+				}
+			}
+		}
+	}
+	slices.SortFunc(matched, compare)
+	return lo.UniqMap(matched, func(rule *rule, _ int) *kongstate.Route { return rule.route })
+}
+
+// Samples returns a request for each host and path of a route, of those that Kong gives to it. Where
+// a route takes any name, the request has "*". A route that needs a header or a query has none.
+func (r *Router) Samples(route *kongstate.Route) (samples []Request) {
+	for _, rule := range r.byRoute[route] {
+		method := rule.texts(methodField, "GET", (*comparison).start)[0]
+		paths := rule.texts(pathField, "/", (*comparison).start)
+		for _, host := range rule.texts(hostField, "*", func(c *comparison) string { return lo.Ternary(c.operator == suffixed, "*"+c.operand, c.start()) }) {
+			for _, path := range paths {
+				request := Request{Method: method, Scheme: "https", Host: host, Path: path}
+				if lo.FirstOrEmpty(r.Match(request)) == route {
+					samples = append(samples, request)
+				}
+			}
+		}
+	}
+	return samples
+}

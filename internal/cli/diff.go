@@ -1,0 +1,152 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/samber/lo"
+	"github.com/spf13/cobra"
+
+	"github.com/kongrant/kongrant/internal/analysis/diff"
+	"github.com/kongrant/kongrant/internal/dataplane/translator"
+	"github.com/kongrant/kongrant/internal/manifest"
+	"github.com/kongrant/kongrant/internal/report"
+	"github.com/kongrant/kongrant/internal/store"
+)
+
+// diffFlags name the two sides of a change.
+type diffFlags struct {
+	pipeline
+	from, to, deleted []string
+}
+
+func newDiff() *cobra.Command {
+	var (
+		flags          diffFlags
+		format, failOn string
+	)
+	cmd := &cobra.Command{
+		Use:   "diff (--from OLD | --cluster) (--to NEW | -f CHANGE | --delete KIND/NAMESPACE/NAME)",
+		Short: "Show what a change to the manifests would do to requests",
+		Long: `Show a change by its effect, for each namespace: routes blocked or opened, and plugins gained, lost,
+narrowed or widened, and for whom. Protection lost in a namespace that the change does not touch comes
+first. Nothing is applied, and no secret is shown. The exit status is 1 if there is a difference.`,
+		Example: `  kongrant diff --from main/manifests --to manifests
+  kongrant diff --cluster -f change.yaml --delete referencegrant/shop/partners
+
+  # For a pull request
+  kongrant diff --from main/manifests --to manifests --fail-on=protection-lost -o markdown`,
+		Args:              noArguments,
+		ValidArgsFunction: cobra.NoFileCompletions,
+	}
+	flags.register(cmd)
+	cmd.Flags().Lookup("filename").Usage = "`path` of manifests to lay over the old ones, as kubectl apply would; repeatable"
+	cmd.Flags().StringArrayVar(&flags.from, "from", nil, "`path` of the old manifests; repeatable")
+	cmd.Flags().StringArrayVar(&flags.to, "to", nil, "`path` of the new manifests, all of them; repeatable")
+	cmd.Flags().StringArrayVar(&flags.deleted, "delete", nil, "object to take away, as `kind/[namespace/]name`; repeatable")
+	choiceFlag(cmd, &format, "output", "o", "format of the changes", "text", "json", "markdown")
+	choiceFlag(cmd, &failOn, "fail-on", "", "what gives exit status 1", "change", "protection-lost", "never")
+	limit := limitFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		answer, err := flags.compare(cmd)
+		if err != nil {
+			return err
+		}
+		switch stdout := cmd.OutOrStdout(); format {
+		case "json":
+			err = report.Document(stdout, answer)
+		case "markdown":
+			err = answer.Markdown(stdout, limit())
+		default:
+			err = answer.Text(stdout, report.StyleFor(stdout), limit())
+		}
+		fails := func(c *diff.Change) bool {
+			return failOn == "change" || failOn == "protection-lost" && c.ProtectionLost
+		}
+		if err == nil && slices.ContainsFunc(answer.Changes, fails) {
+			return errFindings
+		}
+		return err
+	}
+	return cmd
+}
+
+func (f *diffFlags) check() error {
+	overlaid := len(f.input.paths)+len(f.deleted) > 0
+	switch {
+	case f.input.readsCluster() == (len(f.from) > 0):
+		return errors.New("name the old state with either --from or --cluster")
+	case overlaid == (len(f.to) > 0):
+		return errors.New("name either the new state with --to, or a change with -f and --delete")
+	case f.input.readsCluster() && !overlaid:
+		return errors.New("--to goes with --from: lay files over the cluster with -f")
+	case lo.Count(slices.Concat(f.from, f.to, f.input.paths), "-") > 1:
+		return errors.New("standard input is named twice")
+	}
+	return nil
+}
+
+func (f *diffFlags) compare(cmd *cobra.Command) (answer report.Diff, err error) {
+	if err := f.check(); err != nil {
+		return answer, err
+	}
+	options, err := f.translation.options()
+	if err != nil {
+		return answer, err
+	}
+	old, changed, err := f.sides(cmd)
+	if err != nil {
+		return answer, err
+	}
+	for _, name := range f.deleted {
+		ref, err := parseObject(name, f.input.namespace)
+		if err != nil {
+			return answer, fmt.Errorf("--delete: %w", err)
+		}
+		changed.deleted = append(changed.deleted, ref)
+	}
+	before, after, err := translateBoth(cmd, old, changed, options)
+	if err != nil {
+		return answer, err
+	}
+	for _, ref := range changed.deleted {
+		// A misspelt name must not pass for a harmless deletion.
+		if _, err := before.find(ref); err != nil {
+			return answer, fmt.Errorf("--delete: %w%s", err, lo.Ternary(old.cluster != nil && isReadOnDemand(ref), ", or nothing uses it", ""))
+		}
+	}
+	changes := diff.Compare(before.Result.Result, after.Result.Result, options.Target.Flavor, diff.Touched(before.objects, after.objects))
+	return report.Diff{Changes: changes, Unknown: after.gaps}, nil
+}
+
+func isReadOnDemand(ref store.Ref) bool {
+	return ref.Kind == store.Secrets.Kind.Kind || ref.Kind == store.ConfigMaps.Kind.Kind
+}
+
+func (f *diffFlags) sides(cmd *cobra.Command) (old, changed input, err error) {
+	if f.input.readsCluster() {
+		changed, err = f.input.load(cmd)
+		return input{files: &manifest.Set{}, cluster: changed.cluster}, changed, err
+	}
+	if old.files, err = loadFiles(cmd, f.from, f.input.namespace); err != nil {
+		return old, changed, err
+	}
+	if changed.files, err = loadFiles(cmd, slices.Concat(f.to, f.input.paths), f.input.namespace); err == nil && len(f.to) == 0 {
+		changed = input{files: old.files, added: changed.files.Entries}
+	}
+	return old, changed, err
+}
+
+// translateBoth gives both sides the same view of a cluster, of which each translation may read more.
+func translateBoth(cmd *cobra.Command, old, changed input, options translator.Options) (before, after *translated, err error) {
+	if old.cluster != nil {
+		if _, err = changed.translateQuietly(cmd, options); err != nil {
+			return nil, nil, err
+		}
+	}
+	if before, err = old.translateQuietly(cmd, options); err == nil {
+		after, err = changed.translateQuietly(cmd, options)
+	}
+	return before, after, err
+}

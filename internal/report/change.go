@@ -1,0 +1,98 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/samber/lo"
+
+	"github.com/kongrant/kongrant/internal/analysis/diff"
+	"github.com/kongrant/kongrant/internal/analysis/effect"
+)
+
+// what says in a phrase what a change does, and for whom.
+func (w wording) what(c *diff.Change) string {
+	if c.Before == nil && c.After == nil {
+		return lo.Ternary(c.Detail == "", "", w.text(c.Detail))
+	}
+	plugin := w.text(cmp.Or(c.After, c.Before).String())
+	who := lo.Ternary(c.Callers.Count > 0, w.consumers(c.Callers.First, c.Callers.Count), "every caller")
+	except := lo.Ternary(c.Except.Count > 0, ", except "+w.consumers(c.Except.First, c.Except.Count), "")
+	switch c.Kind {
+	case diff.Narrowed:
+		return plugin + " now runs only for " + who + "; all other callers lose it" + except
+	case diff.Widened:
+		return plugin + " ran only for " + who + "; now all callers get it" + except
+	case diff.Overridden:
+		return w.text(c.Before.String()) + " gives way to the caller's own plugin for " + who
+	}
+	text := plugin
+	if c.Before != nil && c.After != nil && *c.Before != *c.After {
+		text += " in place of " + w.text(c.Before.String())
+	}
+	text += " for " + who + except
+	if len(c.Edits) > 0 {
+		text += ": " + inline(w, c.Edits, len(c.Edits), describeEdit)
+	}
+	return text + lo.Ternary(c.Detail == "", "", "; "+w.text(c.Detail))
+}
+
+func describeEdit(edit effect.Edit) string {
+	if edit.From == edit.To {
+		return edit.Field + " differs " + effect.Hidden
+	}
+	return fmt.Sprintf("%s %s → %s", edit.Field, cmp.Or(edit.From, "unset"), cmp.Or(edit.To, "unset"))
+}
+
+// where names a change's routes or objects.
+func (w wording) where(c *diff.Change) string {
+	switch {
+	case len(c.Routes) > 0:
+		return w.routes(c.Routes)
+	case len(c.Objects) > 0:
+		return w.objects(c.Objects)
+	}
+	return "every route that identifies the caller"
+}
+
+// section is the changes of one gravity.
+type section struct {
+	title   string
+	color   Color
+	changes []*diff.Change
+}
+
+func sectionsOf(changes []*diff.Change) []section {
+	losses, others := lo.FilterReject(changes, func(c *diff.Change, _ int) bool { return c.ProtectionLost })
+	severe, own := lo.FilterReject(losses, func(c *diff.Change, _ int) bool { return c.Untouched })
+	return lo.Filter([]section{
+		{"Protection lost in namespaces that the change does not touch", Red, severe},
+		{"Protection lost", Red, own},
+		{lo.Ternary(len(losses) > 0, "Other changes", "Changes"), Bold, others},
+	}, func(s section, _ int) bool { return len(s.changes) > 0 })
+}
+
+// tally counts changes by what happens, for those that are not shown one by one.
+func (w wording) tally(changes []*diff.Change) string {
+	kinds := lo.PartitionBy(changes, func(c *diff.Change) string { return string(c.Kind) + " " + c.Subject })
+	return inline(w, kinds, len(kinds), func(alike []*diff.Change) string {
+		return fmt.Sprintf("%d × %s %s", len(alike), alike[0].Kind, alike[0].Subject)
+	})
+}
+
+func verdict(changes []*diff.Change) string {
+	if len(changes) == 0 {
+		return "No change in effect."
+	}
+	namespaces := func(list []*diff.Change) string {
+		return count(len(lo.UniqBy(list, func(c *diff.Change) string { return c.Namespace })), "namespace")
+	}
+	losses := lo.Filter(changes, func(c *diff.Change, _ int) bool { return c.ProtectionLost })
+	return strings.Join([]string{
+		count(len(changes), "change"), "in", namespaces(changes) + ".",
+		lo.Ternary(len(losses) > 0, "Protection is lost in "+namespaces(losses)+".", "No protection is lost."),
+	}, " ")
+}
+
+func namespaceOf(c *diff.Change) string { return cmp.Or(c.Namespace, "(cluster)") }

@@ -1,0 +1,86 @@
+package report
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/samber/lo"
+
+	"github.com/kongrant/kongrant/internal/analysis/diff"
+)
+
+// Diff is the answer of the diff command.
+type Diff struct {
+	Changes []*diff.Change `json:"changes"`
+	// Unknown says what the user may not read in the cluster.
+	Unknown []string `json:"unknown,omitempty"`
+}
+
+const kindWidth = len(diff.Overridden)
+
+// Text writes the changes by gravity and namespace.
+func (d Diff) Text(w io.Writer, style Style, limit Limit) error {
+	p := newPage(w, style, limit)
+	for _, section := range sectionsOf(d.Changes) {
+		p.line(0, p.Paint(section.color, section.title))
+		namespaces := lo.PartitionBy(section.changes, namespaceOf)
+		shown, more := cut(namespaces, limit)
+		for _, changes := range shown {
+			p.line(0)
+			p.line(2, p.Paint(Bold, namespaceOf(changes[0])))
+			p.changes(changes)
+		}
+		if more > 0 {
+			p.line(0)
+			p.more(2, more, "namespace")
+			p.line(4, p.tally(lo.Flatten(namespaces[len(shown):])))
+		}
+		p.line(0)
+	}
+	if len(d.Unknown) > 0 {
+		p.line(0, p.Paint(Yellow, "There may be more:"), Printable(Gaps(d.Unknown)))
+	}
+	p.line(0, verdict(d.Changes))
+	return p.Flush()
+}
+
+func (p page) changes(changes []*diff.Change) {
+	shown, more := cut(changes, p.limit)
+	for _, c := range shown {
+		kind := p.Paint(lo.Ternary(c.ProtectionLost, Red, Cyan), fmt.Sprintf("%-*s", kindWidth, c.Kind))
+		if what := p.what(c); what == "" {
+			p.line(4, kind, Printable(c.Subject)+":", p.where(c))
+		} else {
+			p.line(4, kind, Printable(c.Subject)+":", what)
+			p.line(5+kindWidth, "on", p.where(c))
+		}
+	}
+	p.more(4, more, "change")
+}
+
+// Markdown writes the changes for a pull request.
+func (d Diff) Markdown(w io.Writer, limit Limit) error {
+	out, words := bufio.NewWriter(w), wording{limit, codeSpan}
+	fmt.Fprintf(out, "### Kong: change in effect\n\n%s\n", verdict(d.Changes))
+	if len(d.Unknown) > 0 {
+		fmt.Fprintf(out, "\n**There may be more:** %s\n", codeSpan(Gaps(d.Unknown)))
+	}
+	for _, section := range sectionsOf(d.Changes) {
+		fmt.Fprintf(out, "\n#### %s\n\n| Namespace | Change | What | Where |\n|---|---|---|---|\n", section.title)
+		shown, more := cut(section.changes, limit)
+		for _, c := range shown {
+			fmt.Fprintf(out, "| %s | **%s** %s | %s | %s |\n", words.text(namespaceOf(c)), c.Kind, words.text(c.Subject), words.what(c), words.where(c))
+		}
+		if more > 0 {
+			fmt.Fprintf(out, "\n… and %s: %s\n", count(more, "more change"), words.tally(section.changes[len(shown):]))
+		}
+	}
+	return out.Flush()
+}
+
+// In a code span, a name can be no markup, link or mention. These two would end the span or its cell.
+var spanEscapes = strings.NewReplacer("`", `\x60`, "|", `\x7c`)
+
+func codeSpan(text string) string { return "`" + spanEscapes.Replace(Printable(text)) + "`" }

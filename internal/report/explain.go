@@ -1,0 +1,131 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/samber/lo"
+
+	"github.com/kongrant/kongrant/internal/analysis/effect"
+	"github.com/kongrant/kongrant/internal/analysis/explain"
+	"github.com/kongrant/kongrant/internal/store"
+	"github.com/kongrant/kongrant/pkg/findings"
+)
+
+// Explanation writes an explanation for people.
+func Explanation(w io.Writer, e *explain.Explanation, style Style, limit Limit) error {
+	p := newPage(w, style, limit)
+	p.line(0, p.Paint(Bold, e.Subject))
+	if len(e.Unknown) > 0 {
+		p.line(0, p.Paint(Yellow, "This may be incomplete:"), Printable(Gaps(e.Unknown)))
+	}
+	p.notes(0, e.Notes)
+	for _, traffic := range e.Traffic {
+		p.line(0)
+		p.traffic(traffic)
+	}
+	if e.MoreRoutes > 0 {
+		p.line(0)
+		p.more(0, e.MoreRoutes, "route")
+	}
+	if len(e.Outmatched) > 0 {
+		p.line(0)
+		p.line(0, "These match too, and come later:", p.routes(e.Outmatched))
+	}
+	shown, more := cut(e.Findings, limit)
+	for _, f := range shown {
+		p.line(0)
+		about := store.Ref{Kind: f.Kind, Namespace: f.Namespace, Name: f.Name}
+		p.line(0, p.Paint(severityColors[f.Severity], string(f.Severity)), p.Paint(Bold, string(f.Reason))+":", Printable(about.String()))
+		p.line(2, Printable(f.Message))
+	}
+	p.more(0, more, "finding")
+	return p.Flush()
+}
+
+func (p page) notes(indent int, notes []string) {
+	for _, note := range notes {
+		p.line(indent, Printable(note))
+	}
+}
+
+func (p page) traffic(t explain.Traffic) {
+	routes, more := cut(t.Routes, p.limit)
+	for _, route := range routes {
+		p.line(0, "Route", p.Paint(Bold, p.text(route.Match)), "("+Printable(route.Object.String())+")")
+	}
+	p.more(0, more, "route")
+	if t.Blocked != nil {
+		p.line(2, p.Paint(Red, "Blocked:"), Printable(t.Blocked.Message), "("+string(t.Blocked.Reason)+")")
+	} else if len(t.Backends) > 0 {
+		p.line(2, "Goes to", p.objects(t.Backends)+".")
+	}
+	if t.RefusesAnonymous != "" {
+		p.line(2, "Anonymous callers get as far as", Printable(t.RefusesAnonymous)+", which refuses them.")
+	} else if t.AnonymousAs != nil {
+		p.line(2, "Anonymous callers pass for", p.consumers([]store.Ref{*t.AnonymousAs}, 1)+".")
+	}
+	p.notes(2, t.Notes)
+
+	chains, more := cut(t.Chains, p.limit)
+	width := 0
+	for _, chain := range chains {
+		for _, step := range chain.Plugins {
+			width = max(width, len(step.Type))
+		}
+	}
+	for _, chain := range chains {
+		who := lo.Ternary(len(t.Chains) > 1, "all callers but those below", "every caller")
+		if len(chain.Consumers) > 0 {
+			who = p.consumers(chain.Consumers, len(chain.Consumers))
+		}
+		p.line(0)
+		p.line(2, p.Paint(Bold, "For "+who+":"))
+		p.steps(chain.Plugins, width)
+	}
+	p.more(2, more, "chain")
+
+	unknown, idle := lo.FilterReject(t.NotRunning, func(i explain.Idle, _ int) bool { return i.Reason == string(findings.Unknown) })
+	p.idle("Declared, and not running:", idle)
+	p.idle("Declared, with unknown effect:", unknown)
+}
+
+func (p page) steps(steps []explain.Step, width int) {
+	if len(steps) == 0 {
+		p.line(4, "nothing runs")
+	}
+	for i, step := range steps {
+		place := lo.Ternary(step.Priority == nil, "?", fmt.Sprint(i+1))
+		p.line(3, fmt.Sprintf("%2s.", place), p.Paint(Cyan, fmt.Sprintf("%-*s ", width, step.Type)), origin(step.Origin))
+		for _, detail := range [][2]string{
+			{"named by", p.objects(step.NamedBy)},
+			{"allowed by", p.objects(step.Grants)},
+			{"outranks", inline(p.wording, step.Outranks, len(step.Outranks), origin)},
+			{"config", inline(p.wording, step.Config, len(step.Config), func(s effect.Setting) string { return s.Field + "=" + s.Value })},
+		} {
+			if detail[1] != "" {
+				p.line(9+width, detail[0], detail[1])
+			}
+		}
+	}
+}
+
+func origin(o explain.Origin) string {
+	made := lo.Ternary(effect.IsPlugin(o.Source), "", "made for ")
+	return made + Printable(o.Source.String()) + " (" + strings.ReplaceAll(o.Scope, "+", " + ") + ")"
+}
+
+func (p page) idle(heading string, list []explain.Idle) {
+	if len(list) == 0 {
+		return
+	}
+	p.line(0)
+	p.line(2, p.Paint(Yellow, heading))
+	shown, more := cut(list, p.limit)
+	for _, idle := range shown {
+		p.line(4, Printable(idle.Plugin.String())+lo.Ternary(len(idle.NamedBy) > 0, ", named by "+p.objects(idle.NamedBy), ""))
+		p.line(6, idle.Reason+":", Printable(idle.Message))
+	}
+	p.more(4, more, "plugin")
+}

@@ -1,0 +1,110 @@
+package report
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/samber/lo"
+
+	"github.com/kongrant/kongrant/internal/analysis/effect"
+	"github.com/kongrant/kongrant/internal/store"
+)
+
+// Limit is how many entries of a long list are shown. 0 shows them all, at full length.
+type Limit int
+
+const (
+	// inlineEntries is the most that a list within a line shows under any limit.
+	inlineEntries = 3
+	maxTextLength = 200
+)
+
+// cut returns the part of a list that is shown, and how many entries that leaves out.
+func cut[T any](list []T, limit Limit) (shown []T, more int) {
+	if limit == 0 || len(list) <= int(limit) {
+		return list, 0
+	}
+	return list[:limit], len(list) - int(limit)
+}
+
+// wording builds the phrases that all formats share.
+type wording struct {
+	limit Limit
+	// quote makes text from a manifest safe for the format.
+	quote func(string) string
+}
+
+func (w wording) text(text string) string {
+	if w.limit > 0 && len(text) > maxTextLength {
+		text = strings.ToValidUTF8(text[:maxTextLength], "") + "…"
+	}
+	return w.quote(text)
+}
+
+// inline joins the first entries of a list that has total entries in all.
+func inline[T any](w wording, list []T, total int, describe func(T) string) string {
+	shown, _ := cut(list, min(w.limit, inlineEntries))
+	text := strings.Join(lo.Map(shown, func(entry T, _ int) string { return w.text(describe(entry)) }), ", ")
+	if more := total - len(shown); more > 0 {
+		text += fmt.Sprintf(" and %d more", more)
+	}
+	return text
+}
+
+func (w wording) objects(refs []store.Ref) string {
+	return inline(w, refs, len(refs), store.Ref.String)
+}
+
+func (w wording) consumers(refs []store.Ref, total int) string {
+	return lo.Ternary(total == 1, "consumer ", "consumers ") + inline(w, refs, total, func(ref store.Ref) string { return ref.Namespace + "/" + ref.Name })
+}
+
+func (w wording) routes(routes []effect.Route) string {
+	return inline(w, routes, len(routes), routeName)
+}
+
+func routeName(route effect.Route) string { return route.Match + " (" + route.Object.String() + ")" }
+
+func count(n int, noun string) string {
+	return fmt.Sprintf("%d %s%s", n, noun, lo.Ternary(n == 1, "", "s"))
+}
+
+// page writes text for a terminal.
+type page struct {
+	*bufio.Writer
+	Style
+	wording
+}
+
+func newPage(w io.Writer, style Style, limit Limit) page {
+	return page{bufio.NewWriter(w), style, wording{limit, Printable}}
+}
+
+// line takes text that is already printable.
+func (p page) line(indent int, parts ...string) {
+	fmt.Fprintln(p, strings.TrimRight(strings.Repeat(" ", indent)+strings.Join(parts, " "), " "))
+}
+
+func (p page) more(indent, n int, noun string) {
+	if n > 0 {
+		p.line(indent, "… and", count(n, "more "+noun), "(--limit=0 shows all)")
+	}
+}
+
+// Gaps says that an answer is incomplete, and why.
+func Gaps(unread []string) string {
+	return "part of the cluster is unknown, because you may not read: " + strings.Join(unread, "; ")
+}
+
+// Document writes a command's answer as JSON.
+func Document[T any](w io.Writer, answer T) error {
+	out := bufio.NewWriterSize(w, 64<<10)
+	if err := json.MarshalEncode(jsontext.NewEncoder(out, jsontext.WithIndent("  "), jsontext.AllowInvalidUTF8(true)), answer); err != nil {
+		return err
+	}
+	return out.Flush()
+}
