@@ -33,7 +33,7 @@ func IsMethod(text string) bool {
 
 // IsHostname reports whether text is a DNS name or an IPv4 address, with no port.
 func IsHostname(text string) bool {
-	if allOf(text, func(c rune) bool { return c == '.' || '0' <= c && c <= '9' }) && strings.Count(text, ".") == 3 {
+	if allOf(text, func(c rune) bool { return c == '.' || '0' <= c && c <= '9' }) {
 		return isIP(text)
 	}
 	for label := range strings.SplitSeq(strings.TrimSuffix(text, "."), ".") {
