@@ -1,0 +1,180 @@
+package bench
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/stretchr/testify/require"
+	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/kongrant/kongrant/internal/store"
+	"github.com/kongrant/kongrant/test/fleet"
+	"github.com/kongrant/kongrant/test/testenv"
+)
+
+// workload is a fleet in a cluster.
+type workload struct {
+	fleet.Fleet
+	// churn moves an endpoint ten times a second throughout.
+	churn   bool
+	cluster *testenv.Cluster
+	objects []store.Object
+	// serial makes each change's mark unique.
+	serial int
+}
+
+// loadWorkload takes a name such as shared/100. The shape churn is shared with moving endpoints.
+func loadWorkload(t *testing.T, name string) *workload {
+	t.Helper()
+	shape, size, _ := strings.Cut(name, "/")
+	tenants, err := strconv.Atoi(size)
+	w := &workload{Fleet: fleet.Fleet{Shape: fleet.Shape(shape), Tenants: tenants, Seed: *seed}, churn: shape == "churn"}
+	if w.churn {
+		w.Shape = fleet.Shared
+	}
+	require.True(t, err == nil && tenants > 1 && slices.Contains(fleet.Shapes, w.Shape), "%q is not SHAPE/TENANTS with a shape of %v or churn", name, fleet.Shapes)
+
+	w.cluster, w.objects = testenv.StartCluster(t, testenv.ClusterOptions{}), w.Objects()
+	var writers errgroup.Group
+	writers.SetLimit(16)
+	for _, object := range w.Objects() {
+		if _, isNamespace := object.(*corev1.Namespace); isNamespace {
+			require.NoError(t, w.cluster.Client.Create(t.Context(), object))
+		} else {
+			writers.Go(func() error { return w.cluster.Client.Create(t.Context(), object) })
+		}
+	}
+	require.NoError(t, writers.Wait())
+	return w
+}
+
+// complete reports whether a configuration holds the whole fleet, going by the tags of its entities.
+func (w *workload) complete() func([]byte) bool {
+	wanted := map[string]int{}
+	for _, object := range w.objects {
+		if kind := object.GetObjectKind().GroupVersionKind().Kind; slices.Contains([]string{"Ingress", "HTTPRoute", "KongConsumer", "Secret"}, kind) {
+			wanted[`"k8s-kind:`+kind+`"`]++
+		}
+	}
+	wanted[`"k8s-name:auth"`], wanted[`"198.1`] = w.Tenants*w.Apps(), 3*w.Tenants*w.Apps()
+	return func(config []byte) bool {
+		for mark, count := range wanted {
+			if bytes.Count(config, []byte(mark)) < count {
+				return false
+			}
+		}
+		return true
+	}
+}
+
+// change is one edit of the cluster, with the way to see it in a configuration.
+type change struct {
+	sort  string
+	make  func(context.Context) error
+	shows func([]byte) bool
+}
+
+var changeSorts = []string{"plugin edit", "grant revoked", "endpoint moved", "route added"}
+
+// nextChange returns a change of the given sort to a random tenant.
+func (w *workload) nextChange(t *testing.T, sort string, random *rand.Rand, current []byte) change {
+	t.Helper()
+	w.serial++
+	// Odd tenants lose their grants, in turn, and even ones get the other changes.
+	tenant, victim, mark := random.IntN(w.Tenants)&^1, w.serial/len(changeSorts)%(w.Tenants/2)*2+1, 20_000+w.serial
+	contains := func(format string) func([]byte) bool {
+		return func(config []byte) bool { return bytes.Contains(config, fmt.Appendf(nil, format, mark)) }
+	}
+	switch {
+	case sort == "endpoint moved":
+		return change{sort, w.edit(fleet.Endpoints(tenant, 0, int32(mark))), contains(`:%d"`)} //nolint:gosec // It is small.
+	case sort == "route added":
+		name := fmt.Sprint("new-", mark)
+		create := func(ctx context.Context) error { return w.cluster.Client.Create(ctx, w.Route(tenant, 0, name)) }
+		return change{sort, create, serves(fleet.Tenant(tenant)+".test", "/"+name+"/")}
+	case sort == "grant revoked" && w.Shape != fleet.Local:
+		// Whatever becomes of the tenant's routes, the platform's plugin must leave its services.
+		grant, instances := fleet.ServiceGrant(victim), func(config []byte) int { return bytes.Count(config, []byte(`"k8s-name:auth"`)) }
+		t.Cleanup(func() { require.NoError(t, client.IgnoreAlreadyExists(w.cluster.Client.Create(context.Background(), grant))) })
+		revoke := func(ctx context.Context) error { return w.cluster.Client.Delete(ctx, grant) }
+		return change{sort, revoke, func(config []byte) bool { return instances(config) < instances(current) }}
+	}
+	return change{"plugin edit", w.edit(fleet.Limit(tenant, mark)), contains(`"minute":%d`)}
+}
+
+func (w *workload) edit(object store.Object) func(context.Context) error {
+	return func(ctx context.Context) error { return w.cluster.Client.Patch(ctx, object, client.Merge) }
+}
+
+// serves looks for a route with its service, so a route that is only prepared does not count.
+func serves(host, path string) func([]byte) bool {
+	type route struct {
+		Hosts []string `json:"hosts"`
+		Paths []string `json:"paths"`
+	}
+	return func(body []byte) bool {
+		var config struct {
+			Services []struct {
+				Routes []route `json:"routes"`
+			} `json:"services"`
+		}
+		if !bytes.Contains(body, []byte(path)) || json.Unmarshal(body, &config) != nil {
+			return false
+		}
+		for _, service := range config.Services {
+			if slices.ContainsFunc(service.Routes, func(r route) bool { return slices.Contains(r.Hosts, host) && slices.Contains(r.Paths, path) }) {
+				return true
+			}
+		}
+		return false
+	}
+}
+
+// startChurn moves endpoints of the tenants' second apps, which no measured change touches.
+func (w *workload) startChurn(t *testing.T) (stop func()) {
+	ctx, cancel := context.WithCancel(t.Context())
+	var mover errgroup.Group
+	mover.Go(func() error {
+		ticks := time.Tick(100 * time.Millisecond)
+		for turn := int32(0); w.churn && ctx.Err() == nil; turn++ {
+			if err := w.edit(fleet.Endpoints(int(turn)%w.Tenants, 1, 1024+turn%9973))(t.Context()); err != nil {
+				return err
+			}
+			<-ticks
+		}
+		return nil
+	})
+	return func() {
+		cancel()
+		require.NoError(t, mover.Wait())
+	}
+}
+
+// awaitQuiet waits until nobody writes to the cluster, as a new controller does with status.
+func (w *workload) awaitQuiet(t *testing.T) (quiet bool) {
+	t.Helper()
+	revision := func() int {
+		var list corev1.NamespaceList
+		require.NoError(t, w.cluster.Client.List(t.Context(), &list, client.Limit(1)))
+		number, err := strconv.Atoi(list.ResourceVersion)
+		require.NoError(t, err)
+		return number
+	}
+	const ownWrites = 3 // The API server renews its leases.
+	for deadline := time.Now().Add(*settle); !quiet && time.Now().Before(deadline); {
+		before := revision()
+		time.Sleep(4 * time.Second)
+		quiet = revision()-before <= ownWrites
+	}
+	return quiet
+}
