@@ -1,0 +1,171 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/kongrant/kongrant/internal/controller"
+	"github.com/kongrant/kongrant/internal/dataplane/push"
+	"github.com/kongrant/kongrant/internal/store"
+	"github.com/kongrant/kongrant/internal/version"
+)
+
+// controllerFlags have the names and defaults of Kong Ingress Controller's.
+type controllerFlags struct {
+	// direct holds what flags set without more ado.
+	direct      controller.Options
+	translation translationFlags
+	admin       adminFlags
+	webhook     webhookFlags
+	kic         kicFlags
+
+	kubeconfig, apiServer       string
+	secretLabel, configMapLabel string
+	debugPort                   int
+	logLevel, logFormat         string
+	termDelay                   time.Duration
+}
+
+// webhookFlags configure the admission webhook.
+type webhookFlags struct {
+	listen, cert, certFile, key, keyFile string
+}
+
+func (f *controllerFlags) register(cmd *cobra.Command) {
+	flags, o := cmd.Flags(), &f.direct
+	f.translation.register(cmd)
+	f.admin.register(cmd)
+
+	flags.StringVar(&f.kubeconfig, "kubeconfig", "", "kubeconfig `file` (default: as kubectl finds it, or the pod's own account)")
+	flags.StringVar(&f.apiServer, "apiserver-host", "", "`URL` of the API server, in place of the kubeconfig's")
+	flags.StringSliceVar(&o.Scope.Namespaces, "watch-namespace", nil, "`namespaces` to watch (default: all)")
+	flags.StringVar(&f.secretLabel, "secret-label-selector", "", "see only the Secrets that have this `label` set to true")
+	flags.StringVar(&f.configMapLabel, "configmap-label-selector", "", "see only the ConfigMaps that have this `label` set to true")
+
+	flags.Var(namespacedName{&o.AdminService}, "kong-admin-svc", "Service whose pods to configure, in place of --kong-admin-url")
+	flags.StringSliceVar(&o.AdminPorts, "kong-admin-svc-port-names", []string{"admin-tls", "kong-admin-tls"}, "`names` of that Service's Admin API port")
+
+	flags.StringVar(&o.ElectionLease.Name, "election-id", "5b374a9e.konghq.com", "`name` of the Lease that replicas compete for")
+	flags.StringVar(&o.ElectionLease.Namespace, "election-namespace", "", "`namespace` of that Lease (default: $POD_NAMESPACE; with neither, no election)")
+	flags.BoolVar(&o.WriteStatus, "update-status", true, "write the status of objects")
+	flags.BoolVar(&o.WriteEvents, "emit-kubernetes-events", true, "write an Event for each error and warning")
+	flags.IntVar(&o.WriteRate, "apiserver-qps", 100, "most status and Event writes per second")
+	flags.IntVar(&o.WriteBurst, "apiserver-burst", 300, "most status and Event writes in one burst")
+	flags.Var(namespacedName{&o.PublishService}, "publish-service", "Service whose addresses go into the status of Ingresses and Gateways")
+	flags.StringSliceVar(&o.PublishAddresses, "publish-status-address", nil, "`addresses` to publish, in place of --publish-service")
+
+	flags.StringVar(&o.ProbeAddress, "health-probe-bind-address", ":10254", "`address` of /healthz and /readyz")
+	flags.StringVar(&o.MetricsAddress, "metrics-bind-address", ":10255", "`address` of /metrics, or 0 for none")
+	flags.IntVar(&f.debugPort, "diagnostic-server-port", 10256, "`port` for --dump-config and --profiling")
+	flags.BoolVar(&o.DumpConfig, "dump-config", false, "serve the configuration, without secrets, at /debug/config/successful")
+	flags.BoolVar(&o.Profiling, "profiling", false, "serve profiles at /debug/pprof/")
+	choiceFlag(cmd, &f.logLevel, "log-level", "", "how much to log", "info", "error", "debug", "trace")
+	choiceFlag(cmd, &f.logFormat, "log-format", "", "format of the log", "text", "json")
+	flags.DurationVar(&f.termDelay, "term-delay", 0, "how long to go on working after SIGTERM or SIGINT")
+
+	flags.StringVar(&f.webhook.listen, "admission-webhook-listen", "off", "`address` of the admission webhook, or off")
+	flags.StringVar(&f.webhook.cert, "admission-webhook-cert", "", "the webhook's certificate, as `PEM`")
+	flags.StringVar(&f.webhook.certFile, "admission-webhook-cert-file", "", "`file` with the webhook's certificate (default /admission-webhook/tls.crt)")
+	flags.StringVar(&f.webhook.key, "admission-webhook-key", "", "the webhook's private key, as `PEM`")
+	flags.StringVar(&f.webhook.keyFile, "admission-webhook-key-file", "", "`file` with the webhook's private key (default /admission-webhook/tls.key)")
+
+	f.kic.register(flags)
+}
+
+func (f *controllerFlags) options(cmd *cobra.Command) (o controller.Options, err error) {
+	o = f.direct
+	if o.Scope.Without, err = f.kic.check(cmd.Flags()); err != nil {
+		return o, err
+	}
+	if o.Translation, err = f.translation.options(); err != nil {
+		return o, err
+	}
+	if o.AdminService.Name != "" && cmd.Flags().Changed("kong-admin-url") {
+		return o, errors.New("give either --kong-admin-url or --kong-admin-svc, not both")
+	}
+	if o.Admin, err = f.admin.options(); err != nil {
+		return o, err
+	}
+	o.AdminURLs = f.admin.urls
+	for _, url := range o.AdminURLs {
+		if _, err := push.NewGateway(url, o.Admin); err != nil {
+			return o, fmt.Errorf("--kong-admin-url: %w", err)
+		}
+	}
+	if o.WriteRate < 1 || o.WriteBurst < 1 {
+		return o, errors.New("--apiserver-qps and --apiserver-burst must be at least 1")
+	}
+	for i, namespace := range o.Scope.Namespaces {
+		if o.Scope.Namespaces[i] = strings.TrimSpace(namespace); validation.IsDNS1123Label(o.Scope.Namespaces[i]) != nil {
+			return o, fmt.Errorf("--watch-namespace: %q is not the name of a namespace", namespace)
+		}
+	}
+	o.Scope.Labels = map[*store.Kind]string{}
+	for kind, label := range map[*store.Kind]string{store.Secrets.Kind: f.secretLabel, store.ConfigMaps.Kind: f.configMapLabel} {
+		if label == "" {
+			continue
+		}
+		selector, err := labels.ValidatedSelectorFromSet(labels.Set{label: "true"})
+		if err != nil {
+			return o, fmt.Errorf("--%s-label-selector: %q is not the name of a label", strings.ToLower(kind.Kind), label)
+		}
+		o.Scope.Labels[kind] = selector.String()
+	}
+	o.ElectionLease.Namespace = cmp.Or(o.ElectionLease.Namespace, os.Getenv("POD_NAMESPACE"))
+	o.DebugAddress = ":" + strconv.Itoa(f.debugPort)
+
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	rules.ExplicitPath = f.kubeconfig
+	overrides := &clientcmd.ConfigOverrides{}
+	overrides.ClusterInfo.Server = f.apiServer
+	if o.Cluster, err = clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, overrides).ClientConfig(); clientcmd.IsEmptyConfig(err) {
+		return o, errors.New("there is no cluster to watch: give --kubeconfig, or run in a pod")
+	} else if err != nil {
+		return o, fmt.Errorf("read the kubeconfig: %w", err)
+	}
+	o.Cluster.UserAgent = "kongrant/" + version.String()
+	return o, nil
+}
+
+// setFromEnvironment gives each flag that the command line left out the value of its variable.
+func setFromEnvironment(flags *pflag.FlagSet) (err error) {
+	flags.VisitAll(func(flag *pflag.Flag) {
+		name := "CONTROLLER_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))
+		if value := os.Getenv(name); value != "" && !flag.Changed {
+			// Not flags.Set, whose error would quote a token.
+			if problem := flag.Value.Set(value); problem != nil {
+				err = errors.Join(err, fmt.Errorf("variable %s: %w", name, problem))
+			}
+			flag.Changed = true
+		}
+	})
+	return err
+}
+
+// namespacedName is the value of a flag that names an object.
+type namespacedName struct{ value *types.NamespacedName }
+
+func (n namespacedName) String() string { return strings.Trim(n.value.String(), "/") }
+
+func (n namespacedName) Type() string { return "namespace/name" }
+
+func (n namespacedName) Set(text string) error {
+	namespace, name, _ := strings.Cut(text, "/")
+	if validation.IsDNS1123Label(namespace) != nil || validation.IsDNS1123Subdomain(name) != nil {
+		return errors.New("must be NAMESPACE/NAME")
+	}
+	*n.value = types.NamespacedName{Namespace: namespace, Name: name}
+	return nil
+}

@@ -1,0 +1,82 @@
+package cluster
+
+import (
+	"slices"
+
+	"github.com/samber/lo"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
+
+	"github.com/kongrant/kongrant/internal/store"
+)
+
+// Scope says which part of a cluster is mirrored.
+type Scope struct {
+	// Namespaces is empty for all.
+	Namespaces []string
+	// Without names the kinds that count as empty.
+	Without []string
+	// Labels holds a label selector for some kinds.
+	Labels map[*store.Kind]string
+}
+
+// unsupportedKinds are Kong Ingress Controller's kinds that are watched only to tell their owners
+// that they have no effect.
+var unsupportedKinds = []*store.Kind{
+	unsupportedKind(store.KongGroup, "v1", "KongIngress", true),
+	unsupportedKind(store.KongGroup, "v1beta1", "TCPIngress", true),
+	unsupportedKind(store.KongGroup, "v1beta1", "UDPIngress", true),
+	unsupportedKind(store.KongGroup, "v1alpha1", "KongCustomEntity", true),
+	unsupportedKind(store.KongGroup, "v1alpha1", "KongLicense", false),
+	unsupportedKind("incubator.ingress-controller.konghq.com", "v1alpha1", "KongServiceFacade", true),
+}
+
+func unsupportedKind(group, version, name string, namespaced bool) *store.Kind {
+	gvk := schema.GroupVersionKind{Group: group, Version: version, Kind: name}
+	return &store.Kind{GroupVersionKind: gvk, Versions: []string{version}, Namespaced: namespaced}
+}
+
+func isUnsupported(kind *store.Kind) bool { return kind.New == nil }
+
+// isBulky tells the kinds that are watched by their metadata and fetched when wanted.
+func isBulky(kind *store.Kind) bool {
+	return kind == store.Secrets.Kind || kind == store.ConfigMaps.Kind
+}
+
+func (s Scope) queries() (queries []Query) {
+	for _, kind := range slices.Concat(store.Kinds(), unsupportedKinds) {
+		if slices.Contains(s.Without, kind.Kind) {
+			continue
+		}
+		namespaces := []string{metav1.NamespaceAll}
+		if kind.Namespaced && len(s.Namespaces) > 0 {
+			namespaces = lo.Uniq(s.Namespaces)
+		}
+		for _, namespace := range namespaces {
+			queries = append(queries, Query{Kind: kind, Namespace: namespace, Labels: s.Labels[kind], metadataOnly: isBulky(kind) || isUnsupported(kind)})
+		}
+	}
+	return queries
+}
+
+// essential holds the kinds without which routes would go missing or lose a setting. Every role
+// that Kong Ingress Controller runs under can list them.
+var essential = []*store.Kind{
+	store.Services.Kind, store.Secrets.Kind, store.EndpointSlices.Kind, store.Ingresses.Kind, store.KongPlugins.Kind,
+	store.KongClusterPlugins.Kind, store.KongConsumers.Kind, store.KongConsumerGroups.Kind,
+}
+
+// needs reports whether nothing may be pushed while the role cannot list a kind. Any other kind
+// then counts as empty, which can only leave a route out or block it: a missing grant permits nothing.
+func (s Scope) needs(kind *store.Kind, holds func(kind string) bool) bool {
+	switch {
+	case !kind.Namespaced && len(s.Namespaces) > 0:
+		// Roles cannot give a right to these, and a controller for some namespaces may have no more.
+		return false
+	case kind.Group == gatewayv1.GroupName && kind.Kind == "BackendTLSPolicy":
+		// Without it, a Gateway's backends would be reached in clear text.
+		return holds("Gateway")
+	}
+	return slices.Contains(essential, kind)
+}

@@ -1,0 +1,185 @@
+// Package controller keeps Kong gateways configured from a cluster.
+//
+// One goroutine, the loop, owns the mirror of the cluster and translates it. Each gateway has a
+// goroutine that pushes the latest configuration, and the leader has one that writes status. None
+// of them makes the loop wait.
+package controller
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"sync/atomic"
+	"time"
+
+	"github.com/go-logr/logr"
+	"k8s.io/apimachinery/pkg/types"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/util/flowcontrol"
+	"sigs.k8s.io/controller-runtime/pkg/healthz"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+
+	"github.com/kongrant/kongrant/internal/controller/cluster"
+	"github.com/kongrant/kongrant/internal/controller/status"
+	"github.com/kongrant/kongrant/internal/dataplane/push"
+	"github.com/kongrant/kongrant/internal/dataplane/translator"
+	"github.com/kongrant/kongrant/internal/store"
+)
+
+// Options configure a Controller.
+type Options struct {
+	Cluster *rest.Config
+	Scope   cluster.Scope
+	// Translation holds the settings that come from flags. The controller fills in the rest.
+	Translation translator.Options
+
+	// AdminURLs are the gateways, unless AdminService has a name.
+	AdminURLs    []string
+	AdminService types.NamespacedName
+	AdminPorts   []string
+	Admin        push.ClientOptions
+
+	// ElectionLease is the Lease that replicas compete for. With no namespace, this one always leads.
+	ElectionLease types.NamespacedName
+
+	WriteStatus, WriteEvents bool
+	// WriteRate and WriteBurst limit those writes, per second.
+	WriteRate, WriteBurst int
+	// PublishAddresses are the gateway's addresses, or else PublishService has them.
+	PublishAddresses []string
+	PublishService   types.NamespacedName
+
+	ProbeAddress, MetricsAddress, DebugAddress string
+	DumpConfig, Profiling                      bool
+}
+
+// Controller is made by New and does nothing until Run.
+type Controller struct {
+	options Options
+	log     logr.Logger
+	manager manager.Manager
+	client  *cluster.Client
+	mirror  *cluster.Mirror
+	status  *status.Writer
+	metrics *metrics
+
+	// tasks carries work for the loop from the other goroutines.
+	tasks   chan func(*loop)
+	leading atomic.Bool
+	// unready holds why the controller is not ready, or a nil error.
+	unready atomic.Pointer[error]
+	latest  atomic.Pointer[translation]
+	// accepted is the last translation that a gateway took. It is kept only for the dump.
+	accepted atomic.Pointer[translation]
+}
+
+// New prepares a controller. A process can have only one, because its metrics are global.
+func New(options Options, log logr.Logger) (*Controller, error) {
+	c := &Controller{options: options, log: log, metrics: newMetrics(), tasks: make(chan func(*loop), 64)}
+	c.unready.Store(new(errors.New("starting")))
+	var err error
+	if c.client, err = cluster.NewClient(options.Cluster); err != nil {
+		return nil, err
+	}
+	c.mirror = cluster.NewMirror(c.client, options.Scope)
+	if c.status, err = c.newStatusWriter(); err != nil {
+		return nil, err
+	}
+	c.manager, err = manager.New(options.Cluster, manager.Options{
+		Logger: log, HealthProbeBindAddress: options.ProbeAddress, Metrics: metricsserver.Options{BindAddress: options.MetricsAddress},
+		BaseContext: func() context.Context { return logr.NewContext(context.Background(), log) },
+	})
+	if err != nil {
+		return nil, err
+	}
+	elect, err := c.newElection()
+	if err != nil {
+		return nil, err
+	}
+	return c, errors.Join(
+		c.manager.AddHealthzCheck("ping", healthz.Ping),
+		c.manager.AddReadyzCheck("configured", func(*http.Request) error { return *c.unready.Load() }),
+		c.addDebugServer(),
+		c.Add(untilDone(c.mirror.Run)), c.Add(untilDone(c.followAddresses)), c.Add(untilDone(elect)), c.Add(untilDone(c.runLoop)),
+	)
+}
+
+func (c *Controller) newStatusWriter() (*status.Writer, error) {
+	options := status.Options{
+		Status:  c.options.WriteStatus,
+		Limiter: flowcontrol.NewTokenBucketRateLimiter(float32(c.options.WriteRate), c.options.WriteBurst),
+	}
+	if c.options.WriteEvents {
+		config := rest.CopyConfig(c.options.Cluster)
+		config.QPS, config.Timeout = -1, time.Minute
+		var err error
+		if options.Events, err = corev1client.NewForConfig(config); err != nil {
+			return nil, err
+		}
+	}
+	return status.NewWriter(c.client, c.mirror, options), nil
+}
+
+// Add has Run start another job on every replica. If the job fails, the controller stops.
+func (c *Controller) Add(job func(context.Context) error) error {
+	return c.manager.Add(manager.RunnableFunc(job))
+}
+
+func untilDone(job func(context.Context)) func(context.Context) error {
+	return func(ctx context.Context) error {
+		job(ctx)
+		return nil
+	}
+}
+
+// Run works until ctx ends.
+func (c *Controller) Run(ctx context.Context) error { return c.manager.Start(ctx) }
+
+// View is the controller's knowledge at one moment. Nothing in it may be changed.
+type View struct {
+	// Objects may be a little ahead of Result. It has only the Secrets and ConfigMaps that are in
+	// use; Client can list any other.
+	Objects *store.Store
+	Result  *translator.Result
+	// Options are those that gave Result.
+	Options translator.Options
+}
+
+// Read calls read, from any goroutine, unless nothing has been translated yet. Changes in the
+// cluster wait until it returns, so it must be quick and must not keep View.Objects.
+func (c *Controller) Read(read func(View)) (called bool) {
+	latest := c.latest.Load()
+	if latest != nil {
+		c.mirror.Read(func(objects *store.Store) { read(View{objects, latest.report.Result, latest.options}) })
+	}
+	return latest != nil
+}
+
+// Client reaches the cluster directly.
+func (c *Controller) Client() *cluster.Client { return c.client }
+
+// post has the loop run a task.
+func (c *Controller) post(ctx context.Context, task func(*loop)) {
+	select {
+	case c.tasks <- task:
+	case <-ctx.Done():
+	}
+}
+
+func (c *Controller) followAddresses(ctx context.Context) {
+	switch service := c.options.PublishService; {
+	case len(c.options.PublishAddresses) > 0:
+		c.status.SetAddresses(c.options.PublishAddresses)
+	case service.Name != "" && c.options.WriteStatus:
+		c.client.Follow(ctx, cluster.Named(store.Services.Kind, service.Namespace, service.Name), func(found []*store.Entry) {
+			if len(found) == 0 {
+				c.log.Info("The Service to publish does not exist", "service", service)
+				c.status.SetAddresses(nil)
+				return
+			}
+			c.status.SetAddresses(status.AddressesOf(store.Services.Item(found[0]).Value))
+		})
+	}
+}

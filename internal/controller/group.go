@@ -1,0 +1,170 @@
+package controller
+
+import (
+	"context"
+	"reflect"
+	"slices"
+	"time"
+
+	"github.com/samber/lo"
+
+	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
+	"github.com/kongrant/kongrant/internal/dataplane/push"
+	"github.com/kongrant/kongrant/internal/dataplane/translator"
+	"github.com/kongrant/kongrant/internal/kongspec"
+	"github.com/kongrant/kongrant/internal/store"
+)
+
+// group is the gateways that can share a translation. There is more than one during an upgrade of Kong.
+type group struct {
+	target  kongspec.Target
+	members map[*gateway]bool
+
+	quarantine push.Quarantine
+	// memory comes from the translation numbered memorySerial, or from a running gateway.
+	memory       kongstate.Memory
+	memorySerial int
+	recovered    bool
+
+	latest *translation
+	stale  bool
+}
+
+func (g *group) options(options translator.Options, objects *store.Store) translator.Options {
+	options.Target, options.Now, options.Accepted = g.target, time.Now(), g.memory
+	// The gateway's goroutine keeps such a result from a gateway that is not serving yet.
+	options.ServeWithoutBrokenGlobals = true
+	g.quarantine.Amend(&options, objects)
+	return options
+}
+
+// concerns reports whether the entry's coming or going could change the group's configuration.
+func (g *group) concerns(entry *store.Entry) bool {
+	// A translation does not read the Secrets of an object that is set aside, but they may be the cause.
+	return g.latest == nil || g.quarantine.Len() > 0 && entry.Type == store.Secrets.Kind || g.latest.report.Reads.Concern(entry)
+}
+
+// dependsOnTime reports whether a rejection may lapse or a CA certificate expire.
+func (g *group) dependsOnTime() bool {
+	return g.quarantine.Len() > 0 || g.latest != nil && len(g.latest.report.State.CACertificates) > 0
+}
+
+func (g *group) runsClusterPlugins() bool {
+	return lo.SomeBy(lo.Keys(g.memory.Plugins), func(ref store.Ref) bool { return ref.Kind == store.KongClusterPlugins.Kind.Kind })
+}
+
+// recall takes in what a running gateway has accepted. The first such gateway says who holds the
+// shared names; any can supply a version of a plugin that has none.
+func (g *group) recall(running kongstate.Memory, serial int) {
+	plugins := lo.Assign(running.Plugins, g.memory.Plugins)
+	if !g.recovered {
+		g.memory = running
+	} else if len(plugins) == len(g.memory.Plugins) {
+		return
+	}
+	g.memory.Plugins, g.memorySerial, g.recovered, g.stale = plugins, serial, true, true
+}
+
+// setGateways starts and stops gateways' goroutines to match the addresses.
+func (l *loop) setGateways(ctx context.Context, addresses []address) {
+	wanted := lo.Keyify(addresses)
+	for at, gone := range l.gateways {
+		if !lo.HasKey(wanted, at) {
+			gone.log.Info("The gateway is gone")
+			gone.stop()
+			delete(l.gateways, at)
+			l.leave(gone)
+		}
+	}
+	for at := range wanted {
+		if l.gateways[at] != nil {
+			continue
+		}
+		g, err := l.newGateway(at)
+		if err != nil {
+			l.log.Error(err, "Cannot use a gateway's address")
+			continue
+		}
+		if len(l.gateways) == 0 {
+			l.graceEnds = time.Now().Add(grace)
+		}
+		var life context.Context
+		life, g.stop = context.WithCancel(ctx)
+		l.gateways[at] = g
+		l.workers.Go(func() { g.run(life) })
+	}
+}
+
+// wakeGateways follows the start of leadership.
+func (l *loop) wakeGateways() {
+	for _, g := range l.gateways {
+		if g.standby {
+			g.heard, l.graceEnds = false, time.Now().Add(grace)
+			g.wake()
+		}
+	}
+}
+
+// join puts a gateway into the group for what it now is.
+func (l *loop) join(member *gateway, hello hello) {
+	if l.gateways[member.address] != member {
+		return
+	}
+	g, found := lo.Find(l.groups, func(g *group) bool { return reflect.DeepEqual(g.target, hello.target) })
+	if !found {
+		g = &group{target: hello.target, members: map[*gateway]bool{}, stale: true}
+		if len(l.groups) > 0 {
+			g.memory, g.recovered = l.groups[0].memory, l.groups[0].recovered
+		}
+		l.groups = append(l.groups, g)
+	}
+	g.members[member] = true
+	if member.group != g {
+		l.leave(member)
+	}
+	member.group, member.epoch, member.standby, member.heard, member.has = g, hello.epoch, hello.standby, true, 0
+	if hello.standby {
+		// Another replica is in charge, so what this one remembers goes out of date.
+		g.memory, g.recovered = kongstate.Memory{}, false
+	} else if hello.running != nil {
+		g.recall(*hello.running, l.serial)
+	}
+	if !g.stale {
+		member.offer(g.latest)
+	}
+}
+
+// leave drops the groups that have no members, but keeps a last one for its memory.
+func (l *loop) leave(member *gateway) {
+	if member.group != nil {
+		delete(member.group.members, member)
+	}
+	if manned := lo.Filter(l.groups, func(g *group, _ int) bool { return len(g.members) > 0 }); len(manned) > 0 && !slices.Equal(manned, l.groups) {
+		l.groups = manned
+		l.groups[0].stale = true // Status may have described another.
+	}
+}
+
+// accept records that a gateway runs a translation.
+func (l *loop) accept(member *gateway, t *translation) {
+	g := member.group
+	member.has, l.configured = t.serial, true
+	if t.serial <= g.memorySerial {
+		return
+	}
+	g.memory, g.memorySerial = t.report.Memory, t.serial
+	if l.options.DumpConfig {
+		l.accepted.Store(t)
+	}
+	if g == l.groups[0] {
+		report := t.report
+		report.Accepted = true
+		l.status.Publish(report)
+	}
+}
+
+// reject sets aside the objects that Kong refused.
+func (l *loop) reject(member *gateway, refusal *push.RejectedError) {
+	g := member.group
+	l.mirror.Read(func(objects *store.Store) { g.stale = g.quarantine.Add(refusal, objects) || g.stale })
+}

@@ -1,0 +1,200 @@
+package controller
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/samber/lo"
+
+	"github.com/kongrant/kongrant/internal/controller/cluster"
+	"github.com/kongrant/kongrant/internal/controller/status"
+	"github.com/kongrant/kongrant/internal/dataplane/push"
+	"github.com/kongrant/kongrant/internal/dataplane/translator"
+	"github.com/kongrant/kongrant/internal/store"
+	"github.com/kongrant/kongrant/pkg/findings"
+)
+
+const (
+	// retryLoad is the wait after a failure to fetch Secrets.
+	retryLoad = time.Second
+	// grace is how long a first configuration waits for gateways that may know what ran before.
+	grace = 2 * time.Second
+)
+
+// translation is one result on its way to the gateways.
+type translation struct {
+	// serial orders translations.
+	serial  int
+	options translator.Options
+	report  status.Report
+	config  *push.Config
+}
+
+// loop is the state that only the loop's goroutine touches. There is no timer between a change and
+// its translation: what arrives during one is merged into the next.
+type loop struct {
+	*Controller
+	gateways map[address]*gateway
+	workers  sync.WaitGroup
+	// groups has the one that status and metrics describe first.
+	groups []*group
+	serial int
+
+	graceEnds  time.Time
+	alarm      *time.Timer
+	configured bool
+	waiting    string
+}
+
+func (c *Controller) runLoop(ctx context.Context) {
+	l := &loop{Controller: c, gateways: map[address]*gateway{}, alarm: time.NewTimer(0), graceEnds: time.Now().Add(grace)}
+	defer l.workers.Wait()
+	l.workers.Go(func() { c.findGateways(ctx) })
+	review := time.NewTicker(push.RetryAfter)
+	defer review.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case task := <-c.tasks:
+			task(l)
+		case <-c.mirror.Arrived():
+		case <-l.alarm.C:
+		case <-review.C:
+			for _, g := range l.groups {
+				g.stale = g.stale || g.dependsOnTime()
+			}
+		}
+		for range len(c.tasks) {
+			(<-c.tasks)(l)
+		}
+		l.setReadiness(l.sync(ctx))
+	}
+}
+
+// sync takes in the cluster's changes and translates if they matter. It returns what stands in the way.
+func (l *loop) sync(ctx context.Context) error {
+	l.mirror.Update(l.notice)
+	if err := l.mirror.Incomplete(); err != nil {
+		return err
+	}
+	if err := l.load(ctx); err != nil {
+		return err
+	}
+	if left := time.Until(l.graceEnds); left > 0 && lo.SomeBy(lo.Values(l.gateways), func(g *gateway) bool { return !g.heard }) {
+		l.alarm.Reset(left)
+		return nil
+	}
+	var translated bool
+	for _, g := range l.groups {
+		if g.stale {
+			if err := l.translate(ctx, g); err != nil {
+				return err
+			}
+			translated = true
+		}
+	}
+	if translated {
+		l.describe(l.groups[0].latest)
+		l.mirror.Release(func(entry *store.Entry) bool {
+			return slices.ContainsFunc(l.groups, func(g *group) bool { return g.concerns(entry) })
+		})
+	}
+	return nil
+}
+
+func (l *loop) notice(entry *store.Entry) {
+	for _, g := range l.groups {
+		g.stale = g.stale || g.concerns(entry)
+	}
+}
+
+func (l *loop) load(ctx context.Context) error {
+	err := l.mirror.Load(ctx, l.notice)
+	if err != nil {
+		l.alarm.Reset(retryLoad)
+	}
+	return err
+}
+
+// translate makes a group's next configuration and hands it to the group's gateways.
+func (l *loop) translate(ctx context.Context, g *group) error {
+	if l.mirror.Unlisted(store.KongClusterPlugins.Kind) && g.runsClusterPlugins() {
+		return errors.New("the gateway runs KongClusterPlugins, which would be lost because the role cannot list them")
+	}
+	var (
+		options translator.Options
+		result  *translator.Result
+	)
+	for {
+		began := time.Now()
+		l.mirror.Read(func(objects *store.Store) {
+			options = g.options(l.options.Translation, objects)
+			result = translator.Translate(objects, options)
+		})
+		l.metrics.translations.WithLabelValues().Observe(time.Since(began).Seconds())
+		if !l.mirror.Want(result.Reads) {
+			break
+		}
+		if err := l.load(ctx); err != nil {
+			return err
+		}
+	}
+	l.serial++
+	previous := g.latest
+	// The copy that is kept must not hold on to the translation before it.
+	options.Accepted = result.Memory
+	g.stale, g.latest = false, &translation{l.serial, options, status.NewReport(result, l.mirror.Find), push.NewConfig(result)}
+	for member := range g.members {
+		member.offer(g.latest)
+	}
+	if previous != nil {
+		previous.config.Supersede()
+	}
+	return nil
+}
+
+// describe makes a translation the one that status, metrics, the log and Read show.
+func (l *loop) describe(t *translation) {
+	previous := l.latest.Swap(t)
+	if previous == t {
+		return
+	}
+	l.status.Publish(t.report)
+	l.metrics.describe(t)
+	var known []findings.Finding
+	if previous != nil {
+		known = previous.report.Findings
+	}
+	if slices.Equal(known, t.report.Findings) {
+		return
+	}
+	for _, finding := range lo.Without(t.report.Findings, known...) {
+		l.log.V(lo.Ternary(finding.Severity == findings.Error, 0, 1)).Info("Finding", "severity", finding.Severity, "reason", finding.Reason,
+			"kind", finding.Kind, "namespace", finding.Namespace, "name", finding.Name, "message", finding.Message)
+	}
+	for _, plugin := range t.report.BrokenGlobals {
+		l.log.Error(nil, "A global plugin is broken: serving gateways go on without it, and empty ones stay unconfigured", "plugin", plugin.Name)
+	}
+}
+
+func (l *loop) setReadiness(obstacle error) {
+	if reason := lo.TernaryF(obstacle == nil, lo.Empty[string], func() string { return obstacle.Error() }); reason != l.waiting {
+		if l.waiting = reason; obstacle != nil && !errors.Is(obstacle, cluster.ErrNotListed) {
+			l.log.Error(obstacle, "Nothing can be pushed")
+		}
+	}
+	outOfSync := lo.CountBy(lo.Values(l.gateways), (*gateway).outOfSync)
+	l.metrics.gateways.Set(float64(len(l.gateways)))
+	l.metrics.outOfSync.Set(float64(outOfSync))
+	switch {
+	case l.configured:
+		obstacle = nil
+	case obstacle == nil && (outOfSync > 0 || len(l.gateways) == 0 && !l.discovers()):
+		obstacle = errors.New("no gateway has accepted a configuration yet")
+	}
+	l.unready.Store(&obstacle)
+}

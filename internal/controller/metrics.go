@@ -1,0 +1,59 @@
+package controller
+
+import (
+	"sync/atomic"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"github.com/samber/lo"
+	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
+
+	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
+	"github.com/kongrant/kongrant/pkg/findings"
+)
+
+type metrics struct {
+	translations, pushes prometheus.ObserverVec
+	// lastAccepted is in Unix nanoseconds. Until the first push it is the time of the start.
+	lastAccepted atomic.Int64
+
+	denied, blocked, setAside, brokenGlobals, errors, gateways, outOfSync prometheus.Gauge
+}
+
+func newMetrics() *metrics {
+	factory := promauto.With(ctrlmetrics.Registry)
+	gauge := func(name, help string) prometheus.Gauge {
+		return factory.NewGauge(prometheus.GaugeOpts{Namespace: "kongrant", Name: name, Help: help})
+	}
+	seconds := func(name, help string, labels ...string) prometheus.ObserverVec {
+		return factory.NewHistogramVec(prometheus.HistogramOpts{
+			Namespace: "kongrant", Name: name, Help: help, Buckets: prometheus.ExponentialBuckets(0.001, 2, 17),
+		}, labels)
+	}
+	m := &metrics{
+		translations:  seconds("translation_duration_seconds", "Time to translate the cluster's objects."),
+		pushes:        seconds("push_duration_seconds", "Time to bring one gateway up to date.", "outcome"),
+		denied:        gauge("denied_references", "References across namespaces that no grant permits."),
+		blocked:       gauge("blocked_routes", "Routes that answer 500 because they cannot be served as declared."),
+		setAside:      gauge("objects_set_aside", "Objects that Kong rejected."),
+		brokenGlobals: gauge("broken_global_plugins", "Global plugins that should run and cannot."),
+		errors:        gauge("error_findings", "Findings of severity error."),
+		gateways:      gauge("gateways", "Gateways that are given or discovered."),
+		outOfSync:     gauge("gateways_out_of_sync", "Gateways that this replica should configure and that lack the latest configuration."),
+	}
+	m.lastAccepted.Store(time.Now().UnixNano())
+	factory.NewGaugeFunc(prometheus.GaugeOpts{
+		Namespace: "kongrant", Name: "seconds_since_accepted_push", Help: "Time since a gateway last accepted a configuration.",
+	}, func() float64 { return time.Since(time.Unix(0, m.lastAccepted.Load())).Seconds() })
+	return m
+}
+
+func (m *metrics) describe(t *translation) {
+	result := t.report.Result
+	m.denied.Set(float64(lo.CountBy(result.References, (*kongstate.Reference).Denied)))
+	m.blocked.Set(float64(lo.CountBy(result.State.Routes, func(route *kongstate.Route) bool { return route.Blocked != nil })))
+	m.errors.Set(float64(lo.CountBy(result.Findings, func(finding findings.Finding) bool { return finding.Severity == findings.Error })))
+	m.setAside.Set(float64(len(t.options.Rejected)))
+	m.brokenGlobals.Set(float64(len(result.BrokenGlobals)))
+}

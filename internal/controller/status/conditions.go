@@ -1,0 +1,105 @@
+package status
+
+import (
+	"iter"
+	"reflect"
+	"slices"
+	"strings"
+
+	kongv1 "github.com/kong/kubernetes-configuration/v2/api/configuration/v1"
+	"github.com/samber/lo"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kongrant/kongrant/internal/store"
+	"github.com/kongrant/kongrant/pkg/findings"
+)
+
+const (
+	programmed   = string(kongv1.ConditionProgrammed)
+	resolvedRefs = "ResolvedRefs"
+)
+
+// conditionKinds are the kinds that get Programmed and ResolvedRefs.
+var conditionKinds = []*store.Kind{
+	store.KongPlugins.Kind, store.KongClusterPlugins.Kind, store.KongConsumers.Kind, store.KongConsumerGroups.Kind, store.KongVaults.Kind,
+}
+
+// referenceReasons are the reasons that say that something an object names is not available to it.
+var referenceReasons = []findings.Reason{
+	findings.RefNotPermitted, findings.PluginNotFound, findings.InvalidReference, findings.InvalidPlugin, findings.InvalidCredential,
+	findings.ScopeNotSupported,
+}
+
+func kongConditions(report Report) iter.Seq[Update] {
+	return func(yield func(Update) bool) {
+		inEffect := inEffect(report)
+		for object := range inEffect {
+			if !yield(conditionsFor(report, object, true)) {
+				return
+			}
+		}
+		for object, list := range report.About {
+			leftOut := !inEffect[object] && list[0].Severity == findings.Error
+			if leftOut && slices.Contains(conditionKinds, object.Type) && !yield(conditionsFor(report, object, false)) {
+				return
+			}
+		}
+	}
+}
+
+// inEffect returns the objects whose present version is part of the configuration.
+func inEffect(report Report) map[*store.Entry]bool {
+	objects := make(map[*store.Entry]bool, len(report.Memory.Plugins)+len(report.State.Consumers))
+	for _, plugin := range report.Memory.Plugins {
+		if list := report.About[plugin.Source]; !plugin.Outdated && (len(list) == 0 || list[0].Severity != findings.Error) {
+			objects[plugin.Source] = true
+		}
+	}
+	for _, consumer := range report.State.Consumers {
+		objects[consumer.Source] = true
+	}
+	for _, group := range report.State.ConsumerGroups {
+		objects[group.Source] = true
+	}
+	for _, vault := range report.State.Vaults {
+		objects[vault.Source] = true
+	}
+	return objects
+}
+
+func conditionsFor(report Report, object *store.Entry, inEffect bool) Update {
+	list, accepted := report.About[object], report.Accepted
+	return Update{Object: object, Urgent: !inEffect || len(list) > 0, Set: func(object store.Object) {
+		if !inEffect {
+			setCondition(object, programmed, metav1.ConditionFalse, string(kongv1.ReasonInvalid), list)
+		} else if accepted {
+			setCondition(object, programmed, metav1.ConditionTrue, string(kongv1.ReasonProgrammed), nil)
+		}
+		unresolved := lo.Filter(list, func(finding *findings.Finding, _ int) bool { return isUnresolved(finding) })
+		if len(unresolved) == 0 {
+			setCondition(object, resolvedRefs, metav1.ConditionTrue, resolvedRefs, nil)
+			return
+		}
+		cause := lo.FindOrElse(unresolved, unresolved[0], func(finding *findings.Finding) bool { return finding.Reason == findings.RefNotPermitted })
+		setCondition(object, resolvedRefs, metav1.ConditionFalse, string(cause.Reason), unresolved)
+	}}
+}
+
+func isUnresolved(finding *findings.Finding) bool {
+	if finding.Kind == store.KongPlugins.Kind.Kind || finding.Kind == store.KongClusterPlugins.Kind.Kind {
+		// A plugin refers only to Secrets.
+		return strings.HasPrefix(finding.Field, "configFrom") || strings.HasPrefix(finding.Field, "configPatches")
+	}
+	return slices.Contains(referenceReasons, finding.Reason)
+}
+
+// setCondition serves every kind that has status.conditions.
+func setCondition(object store.Object, conditionType string, status metav1.ConditionStatus, reason string, causes []*findings.Finding) {
+	conditions, _ := reflect.TypeAssert[*[]metav1.Condition](reflect.ValueOf(object).Elem().FieldByName("Status").FieldByName("Conditions").Addr())
+	messages := lo.Map(causes, func(finding *findings.Finding, _ int) string { return finding.Message })
+	meta.SetStatusCondition(conditions, metav1.Condition{
+		Type: conditionType, Status: status, Reason: reason, ObservedGeneration: object.GetGeneration(),
+		Message: lo.Ellipsis(strings.Join(messages, "; "), maxMessageLength),
+	})
+}

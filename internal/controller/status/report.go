@@ -1,0 +1,53 @@
+// Package status tells the owners of objects what became of them, in status and in Events.
+package status
+
+import (
+	"iter"
+
+	"github.com/kongrant/kongrant/internal/dataplane/translator"
+	"github.com/kongrant/kongrant/internal/store"
+	"github.com/kongrant/kongrant/pkg/findings"
+)
+
+// Report is one translation, as the owners of its objects may see it.
+type Report struct {
+	*translator.Result
+	// Accepted is set once a gateway has taken the configuration. Until then nothing new is programmed.
+	Accepted bool
+	// About holds the errors and warnings on each object that is ours, gravest first. Only their
+	// Message may be shown, never their Hint.
+	About map[*store.Entry][]*findings.Finding
+	// Addresses holds the gateway's IP addresses and host names. It is nil while they are unknown.
+	Addresses []string
+}
+
+// NewReport sorts a result's findings by object. find returns the entry that the result was made from.
+func NewReport(result *translator.Result, find func(kind, namespace, name string) *store.Entry) Report {
+	report := Report{Result: result, About: map[*store.Entry][]*findings.Finding{}}
+	for i := range result.Findings {
+		finding := &result.Findings[i]
+		if finding.Severity == findings.Info || finding.Reason == findings.NoIngressClass {
+			continue
+		}
+		if object := find(finding.Kind, finding.Namespace, finding.Name); object != nil {
+			report.About[object] = append(report.About[object], finding)
+		}
+	}
+	return report
+}
+
+// Update is the status that one object should have.
+type Update struct {
+	Object *store.Entry
+	// Set changes the status of a copy of the object, which comes with the status it has now. If
+	// that leaves it as it was, nothing is written.
+	Set func(store.Object)
+	// Urgent puts the write ahead of those that bring only good news.
+	Urgent bool
+}
+
+// Source yields at most one Update for each object of the kinds that it is responsible for.
+type Source func(Report) iter.Seq[Update]
+
+// sources has an element for each family of kinds.
+var sources = []Source{ingressAddresses, kongConditions}

@@ -1,0 +1,205 @@
+package status
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/go-logr/logr"
+	"github.com/samber/lo"
+	"golang.org/x/sync/errgroup"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/util/flowcontrol"
+
+	"github.com/kongrant/kongrant/internal/controller/cluster"
+	"github.com/kongrant/kongrant/internal/store"
+)
+
+const (
+	// gather is the least time for which changes are merged before a round of writes.
+	gather = 250 * time.Millisecond
+	// idleShare keeps the comparing of statuses to a small share of the time in a large, busy cluster.
+	idleShare = 20
+	// roundLength is how long a round of writes goes on when a newer report is waiting.
+	roundLength = 2 * time.Second
+	// recheck is the wait after a failure, or after someone's change to a status, so that two
+	// controllers that disagree do so slowly.
+	recheck        = 10 * time.Second
+	parallelWrites = 4
+)
+
+// Options says what a Writer writes.
+type Options struct {
+	Status bool
+	// Events is nil to write none.
+	Events corev1client.EventsGetter
+	// Limiter paces all writes.
+	Limiter flowcontrol.RateLimiter
+}
+
+// Writer brings status and Events in line with the latest Report, apart from the sync path.
+type Writer struct {
+	options Options
+	client  *cluster.Client
+	mirror  *cluster.Mirror
+
+	mu        sync.Mutex
+	report    Report
+	addresses []string
+	news      chan struct{}
+
+	// told holds the Events that are written and still true.
+	told sync.Map
+}
+
+// NewWriter returns a Writer that writes nothing until Run.
+func NewWriter(client *cluster.Client, mirror *cluster.Mirror, options Options) *Writer {
+	return &Writer{options: options, client: client, mirror: mirror, news: make(chan struct{}, 1)}
+}
+
+// Publish replaces the report. It never waits.
+func (w *Writer) Publish(report Report) { w.change(func() { w.report = report }) }
+
+// SetAddresses replaces the gateway's addresses.
+func (w *Writer) SetAddresses(addresses []string) { w.change(func() { w.addresses = addresses }) }
+
+func (w *Writer) change(change func()) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	change()
+	select {
+	case w.news <- struct{}{}:
+	default:
+	}
+}
+
+// write is one request to the API server.
+type write struct {
+	about  store.Ref
+	urgent bool
+	send   func(context.Context) error
+}
+
+// Run writes until ctx ends. Only the leader runs it.
+func (w *Writer) Run(ctx context.Context) {
+	pause := gather
+	next, due := time.NewTimer(0), time.Now()
+	defer next.Stop()
+	schedule := func(wait time.Duration) {
+		if at := time.Now().Add(wait); due.IsZero() || at.Before(due) {
+			due = at
+			next.Reset(wait)
+		}
+	}
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-w.news:
+			schedule(pause)
+		case <-w.mirror.StatusChanged():
+			schedule(recheck)
+		case <-next.C:
+			began := time.Now()
+			writes := w.plan()
+			due, pause = time.Time{}, min(max(gather, idleShare*time.Since(began)), roundLength)
+			if conflicts, failures := w.send(ctx, writes); conflicts {
+				schedule(pause)
+			} else if failures {
+				schedule(recheck)
+			}
+		}
+	}
+}
+
+func (w *Writer) plan() (writes []write) {
+	w.mu.Lock()
+	report := w.report
+	report.Addresses = w.addresses
+	w.mu.Unlock()
+	if report.Result == nil {
+		return nil
+	}
+	if w.options.Status {
+		writes = w.planStatus(report)
+	}
+	if w.options.Events != nil {
+		writes = append(writes, w.planEvents(report)...)
+	}
+	return slices.Concat(lo.FilterReject(writes, func(w write, _ int) bool { return w.urgent }))
+}
+
+func (w *Writer) planStatus(report Report) (writes []write) {
+	for _, source := range sources {
+		for update := range source(report) {
+			if w.desired(update) == nil {
+				continue
+			}
+			// It is worked out again when its turn comes, so that a long queue holds no copies.
+			writes = append(writes, write{update.Object.Ref, update.Urgent, func(ctx context.Context) error {
+				if object := w.desired(update); object != nil {
+					return w.client.WriteStatus(ctx, object)
+				}
+				return nil
+			}})
+		}
+	}
+	return writes
+}
+
+// desired returns the object with its new status, or nil if there is nothing to write.
+func (w *Writer) desired(update Update) store.Object {
+	latest := w.mirror.Latest(update.Object)
+	if latest == nil {
+		return nil
+	}
+	object := latest.DeepCopyObject().(store.Object) //nolint:forcetypeassert // A copy has the same type.
+	if update.Set(object); cluster.SameStatus(object, latest) {
+		return nil
+	}
+	return object
+}
+
+func (w *Writer) send(ctx context.Context, writes []write) (conflicts, failures bool) {
+	var (
+		requests   errgroup.Group
+		conflicted atomic.Bool
+		// forbidden holds the kinds that are not worth another request in this round.
+		forbidden sync.Map
+	)
+	requests.SetLimit(parallelWrites)
+	began := time.Now()
+	for _, write := range writes {
+		if len(w.news) > 0 && time.Since(began) > roundLength {
+			break
+		}
+		place := store.Ref{Kind: write.about.Kind, Namespace: write.about.Namespace}
+		if _, skip := forbidden.Load(place); skip {
+			continue
+		}
+		if w.options.Limiter.Wait(ctx) != nil {
+			break
+		}
+		requests.Go(func() error {
+			switch err := write.send(ctx); {
+			case apierrors.IsConflict(err):
+				conflicted.Store(true)
+			case err != nil && !apierrors.IsNotFound(err):
+				if apierrors.IsForbidden(err) {
+					forbidden.Store(place, true)
+				}
+				return fmt.Errorf("%s: %w", write.about, err)
+			}
+			return nil
+		})
+	}
+	err := requests.Wait()
+	if err != nil && ctx.Err() == nil {
+		logr.FromContextOrDiscard(ctx).Error(err, "Cannot write a status or an Event; will try again")
+	}
+	return conflicted.Load(), err != nil
+}
