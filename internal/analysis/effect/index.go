@@ -118,7 +118,7 @@ func Backends(route *kongstate.Route) []*store.Entry {
 
 // RefsOf names objects.
 func RefsOf(objects []*store.Entry) []store.Ref {
-	return lo.UniqMap(objects, func(object *store.Entry, _ int) store.Ref { return object.Ref })
+	return lo.Uniq(lo.Map(objects, func(object *store.Entry, _ int) store.Ref { return object.Ref }))
 }
 
 // Links returns the references that led to an instance.

@@ -61,7 +61,7 @@ func plainPaths(paths []string) []string {
 			}
 		}
 	}
-	return lo.UniqMap(paths, func(path string, _ int) string { return lo.ValueOr(folded, path, path) })
+	return lo.Uniq(lo.Map(paths, func(path string, _ int) string { return lo.ValueOr(folded, path, path) }))
 }
 
 // ScopeName spells out an instance's scope, such as "service+consumer".

@@ -78,6 +78,9 @@ func Request(result *kongstate.Result, request router.Request, flavor kongspec.R
 		e.note("The route takes only https: Kong answers this request with %d itself. The plugins below are those for https.",
 			lo.FromPtrOr(matched[0].HTTPSRedirectStatusCode, 426))
 	}
+	if lo.CountBy(matched, router.Erratic) > 1 {
+		e.note("Several matching routes have four criteria or more. Kong may pick any of those.")
+	}
 	e.addRoutes(matched[:1])
 	e.Outmatched = lo.Map(matched[1:], func(route *kongstate.Route, _ int) effect.Route { return effect.Describe(route) })
 	return &e.Explanation, nil
@@ -95,7 +98,7 @@ func Object(result *kongstate.Result, object *store.Entry, options Options) (*Ex
 	routes := e.routesOf(object)
 	switch {
 	case len(routes) > 0:
-		namespaces := lo.UniqMap(routes, func(route *kongstate.Route, _ int) string { return route.Source.Namespace })
+		namespaces := lo.Uniq(lo.Map(routes, func(route *kongstate.Route, _ int) string { return route.Source.Namespace }))
 		if len(namespaces) > 1 {
 			e.note("It concerns %d routes in %d namespaces.", len(routes), len(namespaces))
 		}

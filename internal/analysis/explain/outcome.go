@@ -105,7 +105,7 @@ func originOf(instance *kongstate.Instance) Origin {
 }
 
 func namersOf(instance *kongstate.Instance) []store.Ref {
-	return lo.UniqMap(effect.Links(instance), func(row *kongstate.Reference, _ int) store.Ref { return row.From.Ref })
+	return lo.Uniq(lo.Map(effect.Links(instance), func(row *kongstate.Reference, _ int) store.Ref { return row.From.Ref }))
 }
 
 // caveats says where the chains rest on something that the objects do not show.

@@ -69,7 +69,7 @@ func (r *Router) Match(request Request) []*kongstate.Route {
 		}
 	}
 	slices.SortFunc(matched, compare)
-	return lo.UniqMap(matched, func(rule *rule, _ int) *kongstate.Route { return rule.route })
+	return lo.Uniq(lo.Map(matched, func(rule *rule, _ int) *kongstate.Route { return rule.route }))
 }
 
 // Samples returns a request for each host and path of a route, of those that Kong gives to it. Where

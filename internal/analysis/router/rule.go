@@ -113,17 +113,26 @@ func pathCondition(path string) condition {
 	return &comparison{field: pathField, operator: prefixed, operand: path}
 }
 
-// priorityOf packs what Kong compares, the weightiest first: the number of criteria, hosts without
-// wildcards, the number of headers, a regular expression, its priority, and the length of a prefix.
+func countCriteria(route *kongstate.Route) int {
+	return len(lo.Compact([]int{len(route.Methods), len(route.Hosts), len(route.Headers), len(route.SNIs), len(route.Paths)}))
+}
+
+// Erratic reports whether a route's priority overflows. Such routes come before all others, in an
+// order that depends on whether LuaJIT has compiled Kong's code yet.
+func Erratic(route *kongstate.Route) bool { return countCriteria(route) >= 4 }
+
+// priorityOf packs what Kong compares. Kong shifts its counts as signed 32-bit numbers, which gives
+// another order than it documents: four criteria or more, hosts without wildcards, a regular
+// expression, the number of criteria, headers and regex_priority, and the length of a prefix.
 func priorityOf(route *kongstate.Route, paths []string) uint64 {
-	criteria := lo.Compact([]int{len(route.Methods), len(route.Hosts), len(route.Headers), len(route.SNIs), len(paths)})
-	priority := uint64(len(criteria))<<61 | uint64(min(len(route.Headers), 255))<<52 //nolint:gosec // Lengths are not negative.
+	shift := func(count, bits int) uint64 { return uint64(int32(count) << bits) } //nolint:gosec // It wraps as in Kong.
+	priority := shift(countCriteria(route), 29) | shift(min(len(route.Headers), 255), 20)
 	if len(route.Hosts) > 0 && !slices.ContainsFunc(route.Hosts, func(host *string) bool { return strings.Contains(*host, "*") }) {
 		priority |= 1 << 60
 	}
 	path := lo.FirstOrEmpty(paths)
 	if isRegex(path) {
-		return priority | 1<<51 | uint64(lo.FromPtr(route.RegexPriority))<<19 //nolint:gosec // A negative one wraps in Kong too.
+		return priority | 1<<51 | shift(lo.FromPtr(route.RegexPriority), 19)
 	}
 	return priority | uint64(len(path))
 }
