@@ -1,12 +1,14 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/samber/lo"
 	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/types"
 )
 
 // choice is the value of a flag that takes one of a few words.
@@ -32,5 +34,20 @@ func (c choice[T]) Set(word string) error {
 		return fmt.Errorf("must be one of %s", strings.Join(c.allowed, ", "))
 	}
 	*c.value = T(word)
+	return nil
+}
+
+// objectName is the value of a flag that names a namespaced object.
+type objectName struct{ types.NamespacedName }
+
+func (n *objectName) String() string { return lo.Ternary(n.Name == "", "", n.NamespacedName.String()) }
+
+func (n *objectName) Type() string { return "namespace/name" }
+
+func (n *objectName) Set(text string) error {
+	n.Namespace, n.Name, _ = strings.Cut(text, "/")
+	if n.Namespace == "" || n.Name == "" || strings.Contains(n.Name, "/") {
+		return errors.New("must be NAMESPACE/NAME")
+	}
 	return nil
 }

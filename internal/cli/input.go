@@ -147,6 +147,7 @@ func (in input) translateQuietly(cmd *cobra.Command, options translator.Options)
 		for _, ref := range in.deleted {
 			result.objects.Delete(ref)
 		}
+		options.Offline = true
 		result.Result = translator.Translate(result.objects, options)
 	} else {
 		defer in.showProgress(cmd)()

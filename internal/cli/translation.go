@@ -7,6 +7,7 @@ import (
 	"github.com/samber/lo"
 	"github.com/spf13/cobra"
 
+	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 	"github.com/kongrant/kongrant/internal/dataplane/translator"
 	"github.com/kongrant/kongrant/internal/kongspec"
 )
@@ -16,6 +17,10 @@ type translationFlags struct {
 	ingressClass string
 	unresolved   string
 	edition      kongspec.Edition
+	flavor       kongspec.RouterFlavor
+
+	controllerName     string
+	gateway, ownership objectName
 }
 
 func (f *translationFlags) register(cmd *cobra.Command) {
@@ -23,17 +28,28 @@ func (f *translationFlags) register(cmd *cobra.Command) {
 	lo.Must0(cmd.RegisterFlagCompletionFunc("ingress-class", cobra.NoFileCompletions))
 	choiceFlag(cmd, &f.unresolved, "unresolved-plugins", "", "block a route whose plugin does not resolve, or serve it without the plugin", "block", "skip")
 	choiceFlag(cmd, &f.edition, "kong-edition", "", "edition of the gateway", kongspec.Community, kongspec.Enterprise)
+	choiceFlag(cmd, &f.flavor, "router-flavor", "", "router_flavor of the gateway", kongspec.TraditionalCompatible, kongspec.Expressions, kongspec.Traditional)
+	cmd.Flags().StringVar(&f.controllerName, "gateway-api-controller-name", kongstate.DefaultGatewayController,
+		"controller `name` of the GatewayClasses to translate")
+	cmd.Flags().Var(&f.gateway, "gateway-to-reconcile", "translate only this Gateway and its routes, beside the Ingresses")
+	cmd.Flags().Var(&f.ownership, "hostname-ownership", "ConfigMap whose ownership.yaml gives each namespace its hostnames")
 }
 
 func (f *translationFlags) options() (translator.Options, error) {
 	if f.ingressClass == "" {
 		return translator.Options{}, errors.New("--ingress-class must not be empty")
 	}
+	if f.controllerName == "" {
+		return translator.Options{}, errors.New("--gateway-api-controller-name must not be empty")
+	}
 	return translator.Options{
-		Target:         kongspec.Target{Edition: f.edition},
-		IngressClass:   f.ingressClass,
-		SkipUnresolved: f.unresolved == "skip",
-		Now:            time.Now(),
+		Target:            kongspec.Target{Edition: f.edition, Flavor: f.flavor},
+		GatewayController: f.controllerName,
+		Gateway:           f.gateway.NamespacedName,
+		HostnameOwnership: f.ownership.NamespacedName,
+		IngressClass:      f.ingressClass,
+		SkipUnresolved:    f.unresolved == "skip",
+		Now:               time.Now(),
 	}, nil
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/samber/lo"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 	"github.com/kongrant/kongrant/internal/dataplane/render"
@@ -21,12 +22,31 @@ import (
 	"github.com/kongrant/kongrant/pkg/findings"
 )
 
+// RouterFlavor is Kong's router_flavor setting.
+type RouterFlavor = kongspec.RouterFlavor
+
+// The router flavors.
+const (
+	TraditionalCompatible = kongspec.TraditionalCompatible
+	Expressions           = kongspec.Expressions
+	Traditional           = kongspec.Traditional
+)
+
 // Options adjust a translation. The zero value gives the command's defaults.
 type Options struct {
 	// Namespace is given to objects that name none. Empty means "default".
 	Namespace string
 	// IngressClass is the class to translate. Empty means "kong".
 	IngressClass string
+	// GatewayController is the controllerName of the GatewayClasses to translate. Empty means
+	// "konghq.com/kic-gateway-controller".
+	GatewayController string
+	// Gateway, if set, is the only Gateway to translate.
+	Gateway types.NamespacedName
+	// HostnameOwnership, if set, names the ConfigMap that gives each namespace its hostnames.
+	HostnameOwnership types.NamespacedName
+	// RouterFlavor is the gateway's. Empty means TraditionalCompatible.
+	RouterFlavor RouterFlavor
 	// Enterprise allows what only Kong Enterprise has, such as consumer groups.
 	Enterprise bool
 	// SkipUnresolvedPlugins serves a route without a plugin that is denied, missing or invalid,
@@ -93,10 +113,14 @@ func translateManifests(paths []string, stream io.Reader, options Options) (*Res
 
 func translate(entries []*store.Entry, options Options) *Result {
 	result := translator.Translate(store.New(entries...), translator.Options{
-		Target:         kongspec.Target{Edition: lo.Ternary(options.Enterprise, kongspec.Enterprise, kongspec.Community)},
-		IngressClass:   cmp.Or(options.IngressClass, "kong"),
-		SkipUnresolved: options.SkipUnresolvedPlugins,
-		Now:            lo.Ternary(options.Now.IsZero(), time.Now(), options.Now),
+		Target:            kongspec.Target{Edition: lo.Ternary(options.Enterprise, kongspec.Enterprise, kongspec.Community), Flavor: options.RouterFlavor},
+		GatewayController: options.GatewayController,
+		Gateway:           options.Gateway,
+		HostnameOwnership: options.HostnameOwnership,
+		Offline:           true,
+		IngressClass:      cmp.Or(options.IngressClass, "kong"),
+		SkipUnresolved:    options.SkipUnresolvedPlugins,
+		Now:               lo.Ternary(options.Now.IsZero(), time.Now(), options.Now),
 	})
 	return &Result{Findings: result.Findings, state: result.State}
 }

@@ -36,6 +36,8 @@ type Builder struct {
 	pluginLists  map[*store.Entry][]*Reference
 	certificates map[digest]*Certificate
 	authorities  map[*store.Entry]*CACertificate
+	trusted      map[digest]*CACertificate
+	owners       *ownership
 }
 
 // NewBuilder starts a KongState with what services and routes may refer to.
@@ -48,7 +50,9 @@ func NewBuilder(snapshot *store.Snapshot, options Options) *Builder {
 		pluginLists:  make(map[*store.Entry][]*Reference, store.Services.Count(snapshot)+store.KongConsumers.Count(snapshot)),
 		certificates: map[digest]*Certificate{},
 		authorities:  map[*store.Entry]*CACertificate{},
+		trusted:      map[digest]*CACertificate{},
 	}
+	b.owners = b.readOwnership()
 	b.reportDefects()
 	b.addCACertificates()
 	return b
@@ -56,6 +60,7 @@ func NewBuilder(snapshot *store.Snapshot, options Options) *Builder {
 
 // Build finishes the state. The Builder cannot be used afterwards.
 func (b *Builder) Build() *Result {
+	b.enforceOwnership()
 	b.settleServices()
 	b.settleRoutes()
 	b.settleCertificates()
@@ -70,6 +75,7 @@ func (b *Builder) Build() *Result {
 	b.combine(related, table)
 	b.warnOfNarrowing(related, table)
 	b.warnOfOverrides(table)
+	b.addScripts(table)
 	b.blockRoutes(table, brokenGlobals)
 	b.state.Plugins = table.named()
 

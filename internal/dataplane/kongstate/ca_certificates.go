@@ -60,11 +60,10 @@ func (b *Builder) addCACertificates() {
 			}
 		})
 	// Kong takes each certificate once, so later copies stand for the first.
-	byDigest := map[digest]*CACertificate{}
 	for _, ca := range slices.Concat(authorities, copies) {
-		first := byDigest[ca.digest]
+		first := b.trusted[ca.digest]
 		if first == nil {
-			first, byDigest[ca.digest] = ca, ca
+			first, b.trusted[ca.digest] = ca, ca
 			b.state.CACertificates = append(b.state.CACertificates, ca)
 		} else if *first.ID != *ca.ID {
 			b.Report(ca.Source, findings.Warningf(findings.Conflict, "the gateway has this certificate under another id, so plugins cannot name it by this one").
@@ -72,6 +71,23 @@ func (b *Builder) addCACertificates() {
 		}
 		b.authorities[ca.Source] = first
 	}
+}
+
+// IsValidAuthority reports whether Kong would take a certificate from NewCACertificate.
+func (b *Builder) IsValidAuthority(ca *CACertificate) bool { return ca.check(b.Options.Now) == nil }
+
+// Trust adds a valid authority unless the gateway has it already, and returns the one that it has.
+func (b *Builder) Trust(ca *CACertificate) *CACertificate {
+	if known := b.trusted[ca.digest]; known != nil {
+		return known
+	}
+	ca = new(*ca)
+	// A labelled certificate may have chosen this id for itself.
+	for lo.HasKey(b.memory.holders[CACertificateID], *ca.ID) {
+		ca.ID = StableID(*ca.ID)
+	}
+	b.trusted[ca.digest], b.state.CACertificates = ca, append(b.state.CACertificates, ca)
+	return ca
 }
 
 func (ca *CACertificate) check(now time.Time) *findings.Finding {

@@ -21,11 +21,13 @@ type matchTable struct {
 	holders map[match]*Route
 	// hosts holds the first route to use each host.
 	hosts map[string]*Route
+	// variants holds the matches that are contested between Gateway API routes.
+	variants map[variant]*Route
 }
 
 // settleMatches gives each match to the oldest route that has it. Kong would pick one at random.
 func (b *Builder) settleMatches(oldestFirst []*Route) []*Route {
-	table := matchTable{b, make(map[match]*Route, 2*len(oldestFirst)), map[string]*Route{}}
+	table := matchTable{b, make(map[match]*Route, 2*len(oldestFirst)), map[string]*Route{}, map[variant]*Route{}}
 	kept := make([]*Route, 0, len(oldestFirst))
 	for _, widened := range []bool{false, true} {
 		for _, route := range oldestFirst {
@@ -48,6 +50,9 @@ func orAnything(values []*string) []*string {
 
 // claim appends what remains of a route: all of it, nothing, or parts.
 func (t matchTable) claim(kept []*Route, route *Route) []*Route {
+	if route.Matches == LastResort {
+		return append(kept, route) // It ranks below whatever has its match.
+	}
 	criteria := criteriaOf(route)
 	var lost map[match]bool
 	for _, host := range orAnything(route.Hosts) {
@@ -69,11 +74,17 @@ func (t matchTable) claim(kept []*Route, route *Route) []*Route {
 
 func (t matchTable) take(m match, route *Route) bool {
 	holder, taken := t.holders[m]
+	ranked := taken && holder.Matches != nil && route.Matches != nil
+	if ranked {
+		t.variants[holder.variant(m)] = holder
+		holder = lo.CoalesceOrEmpty(t.variants[route.variant(m)], route)
+		t.variants[route.variant(m)] = holder
+	}
 	switch {
 	case !taken:
 		t.holders[m] = route
 	case holder == route:
-	case holder.Source.Namespace == route.Source.Namespace && route.Claim == Shares:
+	case holder.Source.Namespace == route.Source.Namespace && route.Claim == Shares && !ranked:
 		t.Report(route.Source, findings.Warningf(findings.AmbiguousMatch,
 			"%s matches the same requests on %s, and Kong may pick either", holder.Source.Ref, m.where()).At(route.Field))
 	default:
@@ -137,6 +148,9 @@ func criteriaOf(route *Route) string {
 		for _, value := range route.Headers[name] {
 			criteria = append(criteria, strings.ToLower("header "+name+" "+value))
 		}
+	}
+	for _, query := range lo.FromPtr(route.Matches).Queries {
+		criteria = append(criteria, fmt.Sprint("query ", query))
 	}
 	for _, destination := range route.Destinations {
 		criteria = append(criteria, fmt.Sprint("to ", *route.Protocols[0], " ", lo.FromPtr(destination.IP), " ", lo.FromPtr(destination.Port)))

@@ -3,6 +3,8 @@ package kongstate
 import (
 	"time"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	"github.com/kongrant/kongrant/internal/kongspec"
 	"github.com/kongrant/kongrant/internal/pluginschema"
 	"github.com/kongrant/kongrant/internal/store"
@@ -11,10 +13,21 @@ import (
 // DefaultIngressClass is the class that is ours unless Options names another.
 const DefaultIngressClass = "kong"
 
+// DefaultGatewayController is the controller name of our GatewayClasses unless Options names another.
+const DefaultGatewayController = "konghq.com/kic-gateway-controller"
+
 // Options holds everything besides the objects that a translation depends on.
 type Options struct {
 	Target       kongspec.Target
 	IngressClass string
+	// GatewayController is the controllerName of our GatewayClasses.
+	GatewayController string
+	// Gateway, if set, is the only Gateway to translate.
+	Gateway types.NamespacedName
+	// HostnameOwnership, if set, names the ConfigMap that gives each namespace its hostnames.
+	HostnameOwnership types.NamespacedName
+	// Offline says that the objects are not a whole cluster's. With no Gateway among them, routes count as attached.
+	Offline bool
 	// Schemas makes a plugin invalid if the gateway would refuse its config. Other types are not checked.
 	Schemas pluginschema.Set
 	// SkipUnresolved serves a route without a plugin that did not resolve, instead of blocking it.

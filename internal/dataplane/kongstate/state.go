@@ -60,6 +60,11 @@ type Route struct {
 	Blocked *findings.Finding
 	// Claim is how firmly the route holds its match against an identical one.
 	Claim Claim
+	// Matches and Schemes are set for a Gateway API route that takes HTTP requests.
+	Matches *Matches
+	Schemes Schemes
+	// Script runs for each of the route's requests.
+	Script *Script
 }
 
 // ExtensionRef is a filter that names a plugin.

@@ -97,7 +97,9 @@ func (s pluginSchema) traits() kongspec.PluginTraits {
 	fields := lo.Assign(s.Fields...)
 	forbids := func(name string) bool { return fields[name].Eq.Kind() == 'n' }
 	protocols := fields["protocols"].Elements.OneOf
-	isStream := func(p jsontext.Value) bool { return slices.Contains(kongspec.StreamProtocols, strings.Trim(string(p), `"`)) }
+	isStream := func(p jsontext.Value) bool {
+		return slices.Contains(kongspec.StreamProtocols, strings.Trim(string(p), `"`))
+	}
 	return kongspec.PluginTraits{
 		NoConsumer: forbids("consumer"), NoConsumerGroup: forbids("consumer_group"), NoRoute: forbids("route"), NoService: forbids("service"),
 		HTTPOnly: len(protocols) > 0 && !slices.ContainsFunc(protocols, isStream),

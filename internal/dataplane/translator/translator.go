@@ -4,6 +4,7 @@
 package translator
 
 import (
+	"github.com/kongrant/kongrant/internal/dataplane/gateway"
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 	"github.com/kongrant/kongrant/internal/store"
 )
@@ -14,11 +15,14 @@ type Options = kongstate.Options
 // Result is everything that a translation decided.
 type Result struct {
 	*kongstate.Result
+	// Statuses is what the status of our Gateway API objects should say.
+	Statuses gateway.Statuses
 }
 
 // translation is the working state of one call of Translate.
 type translation struct {
 	*kongstate.Builder
+	gateways *gateway.Set
 	// ingressServices holds the one Kong service for each Service port that Ingresses name.
 	ingressServices map[backendKey]*kongstate.Service
 }
@@ -32,5 +36,7 @@ func Translate(objects *store.Store, options Options) *Result {
 		ingressServices: make(map[backendKey]*kongstate.Service, store.Ingresses.Count(snapshot)),
 	}
 	t.translateIngresses()
-	return &Result{Result: t.Build()}
+	t.translateGateways()
+	built := t.Build()
+	return &Result{Result: built, Statuses: t.gateways.Statuses(built)}
 }

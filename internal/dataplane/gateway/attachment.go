@@ -1,0 +1,238 @@
+package gateway
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/kong/go-kong/kong"
+	"github.com/samber/lo"
+	"k8s.io/apimachinery/pkg/types"
+	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
+
+	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
+	"github.com/kongrant/kongrant/internal/kongspec"
+	"github.com/kongrant/kongrant/internal/store"
+	"github.com/kongrant/kongrant/pkg/findings"
+)
+
+// Attachment is a route's place on our Gateways. The translator adds what is wrong with its rules.
+type Attachment struct {
+	Route *store.Entry
+	// Hosts is what the route is served for. If it is empty, the route gets no traffic.
+	Hosts []Host
+	// Listeners is empty for a route that counts as attached because the input has no Gateway.
+	Listeners []*Listener
+
+	// Refusal is why no rule is in effect, Dropped why some are not, and Unresolved the first
+	// reference that failed.
+	Refusal, Dropped, Unresolved *findings.Finding
+
+	parents []parent
+}
+
+// Host is a hostname, or "" for all, with the schemes that an HTTP route has for it.
+type Host struct {
+	Name    string
+	Schemes kongstate.Schemes
+}
+
+type parent struct {
+	ref       gatewayv1.ParentReference
+	gateway   *gateway
+	listeners []*Listener
+	refusal   *findings.Finding
+}
+
+// Port returns the port of the route's first listener of a scheme, or 0.
+func (a *Attachment) Port(scheme kongstate.Schemes) int {
+	if l, found := lo.Find(a.Listeners, func(l *Listener) bool { return l.scheme() == scheme }); found {
+		return l.Port()
+	}
+	return 0
+}
+
+// Attach finds the listeners that admit a route. It returns nil if the route is none of our business.
+func (s *Set) Attach(route *store.Entry, refs []gatewayv1.ParentReference, hostnames []string) *Attachment {
+	a := &Attachment{Route: route}
+	assumed := false
+	for i, ref := range refs {
+		name := types.NamespacedName{Namespace: Link(route, ref.Namespace, ref.Name).Namespace, Name: string(ref.Name)}
+		if lo.FromPtrOr(ref.Group, gatewayv1.GroupName) != gatewayv1.GroupName || lo.FromPtrOr(ref.Kind, "Gateway") != "Gateway" || !s.inScope(name) {
+			continue
+		}
+		switch g, exists := s.byName[name]; {
+		case g != nil:
+			a.parents = append(a.parents, s.attachTo(a, g, i, ref, hostnames))
+		case exists || !s.Options.Offline:
+		case len(s.byName) == 0:
+			assumed = true
+		default:
+			s.Report(route, findings.Warningf(findings.NoGateway, "the input has no Gateway %s", name).At(parentField(i)))
+		}
+	}
+	if len(refs) == 0 && s.Options.Offline {
+		s.Report(route, findings.Warningf(findings.NoGateway, "it names no parent, so it is left out").At("spec"))
+	}
+	if a.parents == nil && !assumed {
+		return nil
+	}
+	if assumed && len(s.attachments) == 0 {
+		s.Report(route, findings.Warningf(findings.NoGateway, "the input has no Gateway, so this route and all others count as attached").
+			At("spec.parentRefs").WithHint("add the Gateway and its GatewayClass to have listeners checked too"))
+	}
+	s.attachments = append(s.attachments, a)
+	if assumed || a.Listeners != nil {
+		s.settleHosts(a, hostnames)
+	}
+	return a
+}
+
+func parentField(index int) string { return fmt.Sprintf("spec.parentRefs[%d]", index) }
+
+func (s *Set) attachTo(a *Attachment, g *gateway, index int, ref gatewayv1.ParentReference, hostnames []string) parent {
+	p := parent{ref: ref, gateway: g}
+	reason, message := findings.NoMatchingParent, "%s has no listener of that name and port"
+	for _, l := range g.listeners {
+		if lo.FromPtrOr(ref.SectionName, l.spec.Name) != l.spec.Name || lo.FromPtrOr(ref.Port, l.spec.Port) != l.spec.Port {
+			continue
+		}
+		switch {
+		case !s.admits(l, a.Route):
+			if reason == findings.NoMatchingParent {
+				reason, message = findings.NotAllowedByListeners, "no accepted listener of %s allows routes of this kind from this namespace"
+			}
+		case len(hostnames) > 0 && !slices.ContainsFunc(hostnames, func(host string) bool { _, meets := intersect(l.host, host); return meets }):
+			reason, message = findings.NoMatchingListenerHostname, "no listener of %s that allows the route has one of its hostnames"
+		default:
+			p.listeners = append(p.listeners, l)
+			if !slices.Contains(a.Listeners, l) {
+				a.Listeners = append(a.Listeners, l)
+			}
+		}
+	}
+	if p.listeners == nil {
+		p.refusal = s.Report(a.Route, findings.Errorf(reason, message, g.Ref).At(parentField(index)))
+	}
+	return p
+}
+
+func intersect(a, b string) (common string, meets bool) {
+	if kongspec.Covers(a, b) {
+		return b, true
+	}
+	return a, kongspec.Covers(b, a)
+}
+
+// settleHosts keeps the hosts for which the route's listeners get the requests, and which its
+// namespace may use.
+func (s *Set) settleHosts(a *Attachment, hostnames []string) {
+	var problem *findings.Finding
+	for _, name := range a.candidates(hostnames) {
+		host, served := s.hostOn(a.Listeners, name)
+		if !served {
+			s.Report(a.Route, findings.Warningf(findings.NoMatchingListenerHostname,
+				"requests for %s go to a more specific listener, to which the route is not attached", name).At("spec.hostnames"))
+		} else if refusal := s.Report(a.Route, s.checkHost(a.Route, host)); refusal != nil {
+			problem = cmp.Or(problem, refusal)
+		} else {
+			a.Hosts = append(a.Hosts, host)
+			a.expose(name)
+		}
+	}
+	if a.Hosts == nil {
+		a.Refusal = problem
+	} else {
+		a.Dropped = problem
+	}
+}
+
+func (a *Attachment) candidates(hostnames []string) []string {
+	if len(hostnames) == 0 {
+		hostnames = []string{""}
+	}
+	if a.Listeners == nil {
+		return hostnames
+	}
+	var names []string
+	for _, host := range hostnames {
+		for _, l := range a.Listeners {
+			if name, meets := intersect(l.host, host); meets && !slices.Contains(names, name) {
+				names = append(names, name)
+			}
+		}
+	}
+	return names
+}
+
+func (s *Set) hostOn(listeners []*Listener, name string) (host Host, served bool) {
+	if listeners == nil {
+		return Host{name, kongstate.AnyScheme}, true
+	}
+	host.Name = name
+	for _, l := range listeners {
+		if l.Serves(name) {
+			host.Schemes, served = host.Schemes|l.scheme(), true
+		}
+	}
+	return s.widen(host), served
+}
+
+// widen serves a host on Kong's TLS port too, unless an HTTPS listener decides who may have it there.
+func (s *Set) widen(host Host) Host {
+	if host.Schemes == kongstate.Plain && s.secure.overlapping(host.Name) == nil {
+		host.Schemes = kongstate.AnyScheme
+	}
+	return host
+}
+
+func (s *Set) checkHost(route *store.Entry, host Host) *findings.Finding {
+	const field = "spec.hostnames"
+	traditional := s.Options.Target.Flavor == kongspec.Traditional
+	switch {
+	case route.Type == store.TCPRoutes.Kind || route.Type == store.UDPRoutes.Kind:
+		return nil
+	case host.Name != "" && !isHostname(host.Name), host.Name != "" && route.Type == store.TLSRoutes.Kind && !kongspec.IsSNI(host.Name):
+		return findings.Errorf(findings.UnsupportedValue, "%q is not a hostname", host.Name).At(field)
+	case traditional && route.Type == store.TLSRoutes.Kind && strings.Contains(host.Name, "*"):
+		return findings.Errorf(findings.UnsupportedValue, "the traditional router cannot match the server name %s", host.Name).At(field)
+	case traditional && host.Schemes == kongstate.Plain:
+		return findings.Errorf(findings.UnsupportedValue, "the traditional router cannot keep a route of an HTTP listener from the HTTPS requests for %s",
+			cmp.Or(host.Name, "any host")).At("spec.parentRefs").WithHint("attach it to the HTTPS listener too, or use another router flavor")
+	}
+	return s.CheckOwner(route, host.Name, field)
+}
+
+func (a *Attachment) expose(host string) {
+	for _, l := range a.Listeners {
+		for _, narrower := range l.narrower {
+			narrower.exposed = narrower.exposed || kongspec.IsWide(host) && kongspec.Covers(host, narrower.host) && l.Serves(host)
+		}
+	}
+}
+
+var notFound = jsontext.Value(`{"message":"no Route matched with those values","status_code":404}`)
+
+// Isolate answers 404 for the requests of a listener that none of its own routes match, where a
+// route of a wider listener would get them. It follows the last call of Attach.
+func (s *Set) Isolate() {
+	for _, g := range s.gateways {
+		for _, l := range g.listeners {
+			if !l.exposed || l.scheme() == 0 {
+				continue
+			}
+			host := s.widen(Host{l.host, l.scheme()})
+			route := &kongstate.Route{
+				Route: kong.Route{
+					Name:  new(strings.Join([]string{"gateway", g.Namespace, g.Name, string(l.spec.Name)}, ".")),
+					Hosts: []*string{&l.host}, Tags: kongstate.Tags(g.Entry),
+				},
+				Source: g.Entry, Field: l.field, Filters: []*kongstate.Plugin{kongstate.Generated(g.Entry, "request-termination", notFound)},
+			}
+			route.SetMatches(kongstate.LastResort, host.Schemes)
+			s.AddRoute(route)
+		}
+	}
+}

@@ -1,0 +1,201 @@
+package translator
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/kong/go-kong/kong"
+	"github.com/samber/lo"
+
+	"github.com/kongrant/kongrant/internal/dataplane/gateway"
+	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
+	"github.com/kongrant/kongrant/internal/kongspec"
+	"github.com/kongrant/kongrant/internal/store"
+	"github.com/kongrant/kongrant/pkg/findings"
+)
+
+func (t *translation) translateGateways() {
+	t.gateways = gateway.Read(t.Builder)
+	translateRoutes(t, store.HTTPRoutes)
+	translateRoutes(t, store.GRPCRoutes)
+	translateRoutes(t, store.TLSRoutes)
+	translateRoutes(t, store.TCPRoutes)
+	translateRoutes(t, store.UDPRoutes)
+	t.gateways.Isolate()
+}
+
+func translateRoutes[T store.Object](t *translation, kind store.Typed[T]) {
+	for object := range kind.All(t.Snapshot) {
+		plan := store.DeriveWith(object.Entry, t.Options.Target.Flavor, readRoute)
+		if a := t.gateways.Attach(object.Entry, plan.parents, plan.hostnames); a != nil {
+			t.translateRoute(a, plan)
+		}
+	}
+}
+
+func (t *translation) translateRoute(a *gateway.Attachment, plan *routePlan) {
+	for _, problem := range plan.problems {
+		switch reported := t.Report(a.Route, problem); {
+		case problem.Reason == findings.InvalidKind:
+			a.Unresolved = cmp.Or(a.Unresolved, reported)
+		case plan.anyUsable:
+			a.Dropped = cmp.Or(a.Dropped, reported)
+		default:
+			a.Refusal = cmp.Or(a.Refusal, reported)
+		}
+	}
+	hosts := groupHosts(a.Hosts)
+	for _, service := range plan.services {
+		// A route that no listener serves still has its references checked, for its status.
+		backends := t.resolveBackends(a, service)
+		if hosts == nil {
+			continue
+		}
+		if isStreamRoute(a.Route) {
+			t.addStreamRoutes(a, service, backends)
+			continue
+		}
+		var target *ruleTarget
+		for _, group := range service.routes {
+			if target == nil && group.filters.redirect == nil {
+				target = t.newTarget(a, service, backends)
+			}
+			for i, hosts := range hosts {
+				t.addHTTPRoute(a, group, hosts, i, target)
+			}
+		}
+	}
+}
+
+// hostGroup holds the hosts that can share a Kong route, because they rank the same.
+type hostGroup struct {
+	names   []*string
+	rank    int
+	schemes kongstate.Schemes
+}
+
+func groupHosts(hosts []gateway.Host) (groups []hostGroup) {
+	for i, host := range hosts {
+		rank := kongspec.HostRank(host.Name)
+		at := slices.IndexFunc(groups, func(g hostGroup) bool { return g.rank == rank && g.schemes == host.Schemes })
+		if at < 0 {
+			at, groups = len(groups), append(groups, hostGroup{rank: rank, schemes: host.Schemes})
+		}
+		if host.Name != "" {
+			groups[at].names = append(groups[at].names, &hosts[i].Name)
+		}
+	}
+	return groups
+}
+
+// partName keeps the plain name for the first of the routes that one rule needs.
+func partName(name *string, part int) *string {
+	if part == 0 {
+		return name
+	}
+	return new(*name + "~h" + strconv.Itoa(part))
+}
+
+var (
+	grpcProtocols = []*string{new("grpc"), new("grpcs")}
+	unavailable   = jsontext.Value(`{"message":"This route has no usable backend","status_code":503}`)
+)
+
+func (t *translation) addHTTPRoute(a *gateway.Attachment, group *matchGroup, hosts hostGroup, part int, target *ruleTarget) {
+	route := &kongstate.Route{
+		Route:  kong.Route{Name: partName(&group.name, part), StripPath: &no, PreserveHost: &yes},
+		Source: a.Route, Field: group.field, Filters: group.filters.plugins, ExtensionRefs: group.filters.extensions,
+	}
+	isGRPC := a.Route.Type == store.GRPCRoutes.Kind
+	if isGRPC {
+		route.Protocols, route.PreserveHost = grpcProtocols, nil
+	}
+	settings := t.configureRoute(route)
+	route.Hosts, route.Tags = hosts.names, group.tags
+	if group.method != nil && !settings.IsGRPC() {
+		route.Methods = []*string{group.method}
+	} else if group.method != nil || isGRPC && !settings.IsGRPC() && (route.Methods != nil || *route.StripPath) {
+		route.Block(t.Report(a.Route, unsupported(group.field, "a gRPC route can neither match on HTTP methods nor strip its path")))
+		route.Methods, route.StripPath, route.Claim = nil, &no, kongstate.Widened
+	}
+	route.SetMatches(&group.matches, hosts.schemes)
+	route.Block(t.Report(a.Route, group.problem))
+	if group.widened {
+		route.Claim = kongstate.Widened
+	}
+
+	switch {
+	case group.filters.redirect != nil:
+		t.redirect(route, &group.filters, a)
+	case target.service != nil:
+		route.Backend, route.Script = target.service, target.script
+		t.keepServerName(route, target.policy, group.filters.host)
+	case isGRPC:
+		// Kong turns 503 into UNAVAILABLE, which Gateway API asks for.
+		route.Filters = []*kongstate.Plugin{kongstate.Generated(a.Route, "request-termination", unavailable)}
+	default:
+		route.Block(target.problem)
+	}
+	t.AddRoute(route)
+}
+
+// keepServerName protects a policy's hostname: Kong sends and verifies the name in the Host header.
+func (t *translation) keepServerName(route *kongstate.Route, policy *gateway.TLSPolicy, newHost string) {
+	if policy == nil {
+		return
+	}
+	route.PreserveHost = &no
+	if newHost != "" && !strings.EqualFold(newHost, policy.Hostname) {
+		route.Block(t.Report(route.Source, unsupported(route.Field+".filters", "Kong cannot send a Host header other than the hostname of a BackendTLSPolicy")))
+	}
+}
+
+var everySource = []*kong.CIDRPort{{IP: new("0.0.0.0/0")}, {IP: new("::/0")}}
+
+// addStreamRoutes makes a route for each port and server name, so that each can go to its oldest claimant.
+func (t *translation) addStreamRoutes(a *gateway.Attachment, plan *servicePlan, backends []backend) {
+	target := t.newTarget(a, plan, backends)
+	name, part := plan.name+".0", 0
+	add := func(protocol, host string, port int) {
+		route := &kongstate.Route{
+			Route:  kong.Route{Name: partName(&name, part), Protocols: []*string{&protocol}, Tags: kongstate.Tags(a.Route)},
+			Source: a.Route, Field: plan.field, Backend: target.service, Claim: kongstate.Yields,
+		}
+		if port != 0 {
+			route.Destinations = []*kong.CIDRPort{{Port: &port}}
+		}
+		if host != "" {
+			route.SNIs = []*string{&host}
+		}
+		if !kongspec.IsWide(host) && t.Options.Target.Flavor != kongspec.Traditional {
+			// Kong ranks all server names alike. One more criterion puts this one before wildcards.
+			route.Sources = everySource
+		}
+		route.Block(cmp.Or(t.Adopt(a.Route), target.problem))
+		if part++; port != 0 || host != "" {
+			t.AddRoute(route)
+		}
+	}
+	protocol := strings.ToLower(strings.TrimSuffix(a.Route.Kind, "Route"))
+	for _, host := range a.Hosts {
+		if a.Listeners == nil {
+			add(lo.Ternary(protocol == "tls", "tls_passthrough", protocol), host.Name, t.assumedPort(a, plan))
+		}
+		for _, l := range a.Listeners {
+			if l.Serves(host.Name) {
+				add(lo.Ternary(l.PassesThrough(), "tls_passthrough", protocol), host.Name, l.Port())
+			}
+		}
+	}
+}
+
+// assumedPort stands in for the listener's port when the input has no Gateway.
+func (t *translation) assumedPort(a *gateway.Attachment, plan *servicePlan) int {
+	if a.Route.Type == store.TLSRoutes.Kind || len(plan.backends) == 0 {
+		return 0
+	}
+	return lo.Clamp(int(lo.FromPtr(plan.backends[0].Port)), 0, 65535)
+}
