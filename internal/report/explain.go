@@ -31,7 +31,7 @@ func Explanation(w io.Writer, e *explain.Explanation, style Style, limit Limit) 
 	}
 	if len(e.Outmatched) > 0 {
 		p.line(0)
-		p.line(0, "These match too, and come later:", p.routes(e.Outmatched))
+		p.line(0, "These match too, and come later:", inline(p.wording, e.Outmatched, len(e.Outmatched), routeName))
 	}
 	shown, more := cut(e.Findings, limit)
 	for _, f := range shown {

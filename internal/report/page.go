@@ -63,7 +63,9 @@ func (w wording) consumers(refs []store.Ref, total int) string {
 	return lo.Ternary(total == 1, "consumer ", "consumers ") + inline(w, refs, total, func(ref store.Ref) string { return ref.Namespace + "/" + ref.Name })
 }
 
+// routes names the first route in full, and under a limit only counts the others.
 func (w wording) routes(routes []effect.Route) string {
+	w.limit = min(w.limit, 1)
 	return inline(w, routes, len(routes), routeName)
 }
 

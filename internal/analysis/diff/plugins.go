@@ -18,6 +18,7 @@ import (
 type caller struct {
 	consumer      *kongstate.Consumer
 	before, after effect.Chain
+	gone          bool
 }
 
 // swap is the instance of one type that runs on each side, or nil.
@@ -72,22 +73,34 @@ func (c *Change) cite(instance *kongstate.Instance) {
 
 // comparePlugins compares two open routes, for everyone and for each consumer paired with either.
 func (c *comparison) comparePlugins(old, now *kongstate.Route) {
-	everyone := caller{nil, c.before.Chain(old, nil), c.after.Chain(now, nil)}
+	everyone := caller{before: c.before.Chain(old), after: c.after.Chain(now)}
 	paired := c.after.Paired(now)
 	for _, consumer := range c.before.Paired(old) {
 		// A consumer that is gone stays in the list, since its leaving may be what widens a plugin.
 		paired = append(paired, cmp.Or(c.after.consumers[consumer.Source.Ref], consumer))
 	}
 	callers := lo.Map(effect.SortConsumers(paired), func(consumer *kongstate.Consumer, _ int) caller {
-		ref := consumer.Source.Ref
-		return caller{consumer, c.before.Chain(old, c.before.consumers[ref]), c.after.Chain(now, c.after.consumers[ref])}
+		was, is := c.before.consumers[consumer.Source.Ref], c.after.consumers[consumer.Source.Ref]
+		return caller{consumer, c.before.ChainFor(everyone.before, old, was), c.after.ChainFor(everyone.after, now, is), is == nil}
 	})
-	c.compareChains(now, everyone, callers)
+	for _, change := range compareChains(everyone, callers) {
+		// A route that opens is reported with what every caller gets.
+		if change.Kind != Gained || change.Callers.Count > 0 || !effect.Blocked(old) || effect.Blocked(now) {
+			c.addPlugin(now, change)
+		}
+	}
 	c.checkAnonymous(now, everyone)
 	c.checkOverrides(now, everyone)
 }
 
-func (c *comparison) compareChains(route *kongstate.Route, everyone caller, callers []caller) {
+func (c *comparison) addPlugin(route *kongstate.Route, change *Change) {
+	if effect.Blocked(route) {
+		change.Detail = "the route is blocked for now"
+	}
+	c.addOn(route, *change)
+}
+
+func compareChains(everyone caller, callers []caller) (changes []*Change) {
 	types := everyone.types()
 	for _, caller := range callers {
 		types = append(types, caller.types()...)
@@ -95,20 +108,19 @@ func (c *comparison) compareChains(route *kongstate.Route, everyone caller, call
 	for _, pluginType := range lo.Uniq(types) {
 		common := everyone.swap(pluginType)
 		if !alike(common.before, common.after) {
-			c.addOn(route, changeForAll(common, callers))
+			changes = append(changes, new(changeForAll(common, callers)))
 		}
 		var particular callerChanges
 		for _, caller := range callers {
 			own := caller.swap(pluginType)
 			usual := alike(own.before, common.before) && alike(own.after, common.after)
-			if !usual && !alike(own.before, own.after) && c.after.consumers[caller.consumer.Source.Ref] != nil {
+			if !usual && !alike(own.before, own.after) && !caller.gone {
 				particular.add(caller.consumer, own, "")
 			}
 		}
-		for _, change := range particular.changes {
-			c.addOn(route, *change)
-		}
+		changes = append(changes, particular.changes...)
 	}
+	return changes
 }
 
 // changeForAll describes a change for all callers, less those for whom something else happens.

@@ -91,10 +91,13 @@ func (c *comparison) addRoute(route *kongstate.Route) {
 	}
 	c.addOn(route, change)
 	// Against itself, the route differs only in what particular callers get.
-	everyone := c.after.Chain(route, nil)
-	c.compareChains(route, caller{nil, everyone, everyone}, lo.Map(c.after.Paired(route), func(consumer *kongstate.Consumer, _ int) caller {
-		return caller{consumer, everyone, c.after.Chain(route, consumer)}
-	}))
+	everyone := c.after.Chain(route)
+	callers := lo.Map(c.after.Paired(route), func(consumer *kongstate.Consumer, _ int) caller {
+		return caller{consumer: consumer, before: everyone, after: c.after.ChainFor(everyone, route, consumer)}
+	})
+	for _, change := range compareChains(caller{before: everyone, after: everyone}, callers) {
+		c.addPlugin(route, change)
+	}
 	c.checkExposure(route, backendsOf(route))
 }
 
@@ -149,7 +152,7 @@ func whyBlocked(route *kongstate.Route) string {
 }
 
 func (c *comparison) describePlugins(route *kongstate.Route) string {
-	return "every caller gets " + lo.CoalesceOrEmpty(strings.Join(c.after.Chain(route, nil).Types(), ", "), "no plugin")
+	return "every caller gets " + lo.CoalesceOrEmpty(strings.Join(c.after.Chain(route).Types(), ", "), "no plugin")
 }
 
 // gaveUpPlugin reports whether a plugin that failed was taken off a route, and no other put in its place.
@@ -167,7 +170,7 @@ func (c *comparison) checkExposure(route *kongstate.Route, backends []store.Ref)
 	if effect.Blocked(route) {
 		return
 	}
-	chain := c.after.Chain(route, nil)
+	chain := c.after.Chain(route)
 	for _, backend := range backends {
 		for _, guard := range c.guards()[backend] {
 			if chain.Of(guard.Plugin.Type) == nil {
@@ -187,7 +190,7 @@ func (c *comparison) findGuards() map[store.Ref][]*kongstate.Instance {
 		if route.Backend == nil || effect.Blocked(route) {
 			continue
 		}
-		chain := c.before.Chain(route, nil)
+		chain := c.before.Chain(route)
 		for _, backend := range route.Backend.Backends {
 			guards[backend.Ref] = lo.Filter(lo.ValueOr(guards, backend.Ref, chain.Runs), func(guard *kongstate.Instance, _ int) bool {
 				return kongspec.Protects(guard.Plugin.Type) && chain.Of(guard.Plugin.Type) != nil

@@ -60,14 +60,17 @@ func (c Chain) Identifies(pluginType string) bool {
 	})
 }
 
-// Chain returns what runs on a route for a consumer, or with nil for a caller who has no plugins.
-func (x *Index) Chain(route *kongstate.Route, consumer *kongstate.Consumer) Chain {
-	service := x.serviceOf(route)
-	everyone := x.choose(scopesOf(route, service, nil), route.IsStream(), nil)
+// Chain returns what runs on a route for a caller who has no plugins.
+func (x *Index) Chain(route *kongstate.Route) Chain {
+	return x.choose(scopesOf(route, x.serviceOf(route), nil), route.IsStream(), nil)
+}
+
+// ChainFor returns what runs for a consumer, given the route's Chain. With nil, it is that chain.
+func (x *Index) ChainFor(everyone Chain, route *kongstate.Route, consumer *kongstate.Consumer) Chain {
 	if consumer == nil {
 		return everyone
 	}
-	return x.choose(scopesOf(route, service, consumer), route.IsStream(), everyone.Identifies)
+	return x.choose(scopesOf(route, x.serviceOf(route), consumer), route.IsStream(), everyone.Identifies)
 }
 
 // Own returns the instances that follow a consumer to every HTTP route that identifies it.

@@ -14,7 +14,7 @@ import (
 )
 
 func (e *explainer) outcome(route *kongstate.Route) Outcome {
-	everyone := e.Chain(route, nil)
+	everyone := e.Chain(route)
 	outcome := Outcome{Backends: effect.RefsOf(effect.Backends(route)), Notes: e.caveats(everyone)}
 	if effect.Blocked(route) {
 		outcome.Blocked = route.Blocked
@@ -35,7 +35,7 @@ func (e *explainer) outcome(route *kongstate.Route) Outcome {
 		callers = append([]*kongstate.Consumer{nil}, effect.SortConsumers(slices.Concat(e.Paired(route), e.roaming))...)
 	}
 	for _, consumer := range callers {
-		chain := e.focus(e.Chain(route, consumer))
+		chain := e.focus(e.ChainFor(everyone, route, consumer))
 		idle.addChain(chain, consumer == nil || e.chosen != nil)
 		key := signature(chain)
 		place, known := places[key]
@@ -55,8 +55,8 @@ func (e *explainer) outcome(route *kongstate.Route) Outcome {
 // focus keeps of a chain what the question is about.
 func (e *explainer) focus(chain effect.Chain) effect.Chain {
 	if e.only != "" {
-		chain.Runs = slices.DeleteFunc(chain.Runs, func(i *kongstate.Instance) bool { return i.Plugin.Type != e.only })
-		chain.Idle = slices.DeleteFunc(chain.Idle, func(i effect.Idle) bool { return i.Plugin.Type != e.only })
+		chain.Runs = lo.Filter(chain.Runs, func(i *kongstate.Instance, _ int) bool { return i.Plugin.Type == e.only })
+		chain.Idle = lo.Filter(chain.Idle, func(i effect.Idle, _ int) bool { return i.Plugin.Type == e.only })
 	}
 	return chain
 }
