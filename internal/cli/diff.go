@@ -141,12 +141,12 @@ func (f *diffFlags) sides(cmd *cobra.Command) (old, changed input, err error) {
 // translateBoth gives both sides the same view of a cluster, of which each translation may read more.
 func translateBoth(cmd *cobra.Command, old, changed input, options translator.Options) (before, after *translated, err error) {
 	if old.cluster != nil {
-		if _, err = changed.translateQuietly(cmd, options); err != nil {
+		if _, err = changed.decide(cmd, options); err != nil {
 			return nil, nil, err
 		}
 	}
-	if before, err = old.translateQuietly(cmd, options); err == nil {
-		after, err = changed.translateQuietly(cmd, options)
+	if before, err = old.decide(cmd, options); err == nil {
+		after, err = changed.decide(cmd, options)
 	}
 	return before, after, err
 }

@@ -74,7 +74,7 @@ func (q *question) answer(cmd *cobra.Command, subject string, options explain.Op
 	if err != nil {
 		return nil, err
 	}
-	result, err := source.translateQuietly(cmd, translation)
+	result, err := source.decide(cmd, translation)
 	if err != nil {
 		return nil, err
 	}
@@ -90,6 +90,7 @@ func (q *question) answer(cmd *cobra.Command, subject string, options explain.Op
 	}
 	if err == nil {
 		answer.Unknown = result.gaps
+		source.files.Locate(answer.Findings)
 	}
 	return answer, err
 }

@@ -46,14 +46,14 @@ func suggestGrants(cmd *cobra.Command, flags *pipeline) (answer report.Grants, e
 	if err != nil {
 		return answer, err
 	}
-	before, err := source.translate(cmd, options)
+	before, err := source.decide(cmd, options)
 	if err != nil {
 		return answer, err
 	}
 	answer.Unknown = before.gaps
 	answer.Grants, err = suggest.Grants(before.objects.Snapshot(), before.Result, options.Target.Flavor, func(added []*store.Entry) (*translator.Result, error) {
 		source.added = added
-		after, err := source.translateQuietly(cmd, options)
+		after, err := source.decide(cmd, options)
 		if err != nil {
 			return nil, err
 		}

@@ -138,6 +138,14 @@ func (in input) translate(cmd *cobra.Command, options translator.Options) (resul
 
 // translateQuietly is translate for a command that reports the gaps itself.
 func (in input) translateQuietly(cmd *cobra.Command, options translator.Options) (result *translated, err error) {
+	if result, err = in.decide(cmd, options); err == nil {
+		in.files.Locate(result.Findings)
+	}
+	return result, err
+}
+
+// decide only translates, which spares parsing the files again for their findings' lines.
+func (in input) decide(cmd *cobra.Command, options translator.Options) (result *translated, err error) {
 	result = &translated{source: in}
 	if in.cluster == nil {
 		result.objects = store.New(in.files.Entries...)
@@ -158,7 +166,6 @@ func (in input) translateQuietly(cmd *cobra.Command, options translator.Options)
 		}
 		result.gaps = in.cluster.Gaps()
 	}
-	in.files.Locate(result.Findings)
 	return result, nil
 }
 
