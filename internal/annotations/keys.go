@@ -16,6 +16,7 @@ const (
 	pluginsKey     = kongPrefix + "plugins"
 	tagsKey        = kongPrefix + "tags"
 	combineKey     = kongrantPrefix + "combine"
+	ignoreKey      = kongrantPrefix + "ignore"
 	pluginTypesKey = kongrantPrefix + "plugin-types"
 
 	headersPrefix        = kongPrefix + "headers."
@@ -79,6 +80,11 @@ func IngressClass(annotations map[string]string) string { return annotations[ing
 // IsDefaultClass reports whether an IngressClass also takes objects that name no class.
 func IsDefaultClass(annotations map[string]string) bool {
 	return annotations[defaultClassKey] == "true"
+}
+
+// IgnoredReasons returns the reasons of the warnings that an object's owner does not want to see.
+func IgnoredReasons(annotations map[string]string) []string {
+	return split(annotations[ignoreKey], ",")
 }
 
 // IsGlobal reports whether a plugin's labels ask for it to run on every request.

@@ -21,7 +21,7 @@ var (
 		readTimeoutKey, retriesKey, tlsVerifyDepthKey, tlsVerifyKey, upstreamPolicyKey, writeTimeoutKey,
 	}
 
-	// keysByKind lists the keys that have an effect on each kind. Tags have one on all.
+	// keysByKind lists the keys that have an effect on each kind. Tags and ignoreKey have one on all.
 	keysByKind = map[string][]string{
 		"Ingress":            append([]string{regexPrefixKey, rewriteKey}, httpRouteKeys...),
 		"HTTPRoute":          httpRouteKeys,
@@ -48,7 +48,7 @@ func Unsupported(kind string, annotations map[string]string) []*findings.Finding
 			generic = headersPrefix
 		}
 		known := keysByKind[kind]
-		if key == tagsKey || slices.Contains(known, generic) || slices.Contains(known, pluginsKey) && isMisspeltPluginsKey(key) {
+		if key == tagsKey || key == ignoreKey || slices.Contains(known, generic) || slices.Contains(known, pluginsKey) && isMisspeltPluginsKey(key) {
 			continue
 		}
 		warning := findings.Warningf(findings.UnsupportedAnnotation, "annotation %s has no effect on kind %s", key, kind).At(field(key))

@@ -33,8 +33,9 @@ const (
 
 func TestCommands(t *testing.T) {
 	const (
-		warned = "{apiVersion: configuration.konghq.com/v1, kind: KongPlugin, metadata: {name: a, annotations: {konghq.com/odd: x}}, plugin: cors}"
-		group  = "{apiVersion: configuration.konghq.com/v1beta1, kind: KongConsumerGroup, metadata: {name: gold, annotations: {kubernetes.io/ingress.class: kong}}}"
+		unchecked = "plugin config was not checked"
+		warned    = "{apiVersion: configuration.konghq.com/v1, kind: KongPlugin, metadata: {name: a, annotations: {konghq.com/odd: x}}, plugin: cors}"
+		group     = "{apiVersion: configuration.konghq.com/v1beta1, kind: KongConsumerGroup, metadata: {name: gold, annotations: {kubernetes.io/ingress.class: kong}}}"
 	)
 	for _, c := range []struct {
 		line, stdin             string
@@ -48,11 +49,11 @@ func TestCommands(t *testing.T) {
 		{line: "translate" + denied, status: 1, stdout: "request-termination", without: "key-auth", stderr: "testdata/shop.yaml:6: error RefNotPermitted"},
 		{line: "translate --unresolved-plugins=skip" + denied, status: 1, stdout: "shop.test", without: "request-termination", stderr: "RefNotPermitted"},
 		{line: "translate -f - --kong-edition=enterprise", stdin: group, stdout: `"consumer_groups"`},
-		{line: "check" + granted, stdout: "No findings."},
-		{line: "check" + denied, status: 1, stdout: "testdata/shop.yaml:6: error RefNotPermitted: Service other/api"},
-		{line: "check --fail-on=never" + denied, stdout: "RefNotPermitted"},
-		{line: "check -f -", stdin: warned, stdout: "<stdin>:1: warning UnsupportedAnnotation"},
-		{line: "check -f - --fail-on=warning", stdin: warned, status: 1, stdout: "UnsupportedAnnotation"},
+		{line: "check" + granted, stdout: "No findings.", stderr: unchecked},
+		{line: "check" + denied, status: 1, stdout: "testdata/shop.yaml:6: error RefNotPermitted: Service other/api", stderr: unchecked},
+		{line: "check --fail-on=never" + denied, stdout: "RefNotPermitted", stderr: unchecked},
+		{line: "check -f -", stdin: warned, stdout: "<stdin>:1: warning UnsupportedAnnotation", stderr: unchecked},
+		{line: "check -f - --fail-on=warning", stdin: warned, status: 1, stdout: "UnsupportedAnnotation", stderr: unchecked},
 		{line: "version", stdout: "kongrant "},
 		{line: "translate --help", stdout: "Examples:"},
 		{line: "completion bash", stdout: "__start_kongrant"},

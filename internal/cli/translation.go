@@ -57,16 +57,21 @@ func (f *translationFlags) options() (translator.Options, error) {
 type pipeline struct {
 	input       inputFlags
 	translation translationFlags
+	schemas     schemaFile
 }
 
 func (p *pipeline) register(cmd *cobra.Command) {
 	p.input.register(cmd)
 	p.translation.register(cmd)
+	p.schemas.register(cmd)
 }
 
 // load reads the input, for a command that translates it by itself.
 func (p *pipeline) load(cmd *cobra.Command) (options translator.Options, source input, err error) {
 	if options, err = p.translation.options(); err == nil {
+		err = p.schemas.apply(cmd, &options)
+	}
+	if err == nil {
 		source, err = p.input.load(cmd)
 	}
 	return options, source, err

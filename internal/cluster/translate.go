@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -67,6 +68,10 @@ func Applied(entry, stored *store.Entry) *store.Entry {
 	object := entry.Object.DeepCopyObject().(store.Object) //nolint:forcetypeassert // A copy has the same type.
 	object.SetCreationTimestamp(identity.GetCreationTimestamp())
 	object.SetUID(identity.GetUID())
+	if status := reflect.ValueOf(object).Elem().FieldByName("Status"); stored != nil && status.IsValid() {
+		// An apply leaves status alone, and some kinds have their id there.
+		status.Set(reflect.ValueOf(stored.Object).Elem().FieldByName("Status"))
+	}
 	return entry.Type.Entry(object, entry.Defect)
 }
 

@@ -4,7 +4,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/samber/lo"
 
 	"github.com/kongrant/kongrant/internal/kongspec"
@@ -19,7 +21,20 @@ type Catalog struct {
 	KongVersion string           `json:"kongVersion"`
 	Edition     kongspec.Edition `json:"edition"`
 	// Plugins holds each type's schema as Kong served it.
-	Plugins map[string]json.RawMessage `json:"plugins"`
+	Plugins map[string]jsontext.Value `json:"plugins"`
+}
+
+// Write writes the same bytes for the same schemas, although Kong serves their keys in any order.
+func (c *Catalog) Write(w io.Writer) error {
+	var text jsontext.Value
+	text, err := json.Marshal(c)
+	if err == nil {
+		err = text.Indent(jsontext.WithIndent("  "), jsontext.ReorderRawObjects(true))
+	}
+	if err == nil {
+		_, err = w.Write(append(text, '\n'))
+	}
+	return err
 }
 
 // ReadCatalog reads a Catalog's JSON form.
@@ -53,10 +68,10 @@ func ReadCatalog(text []byte) (*Catalog, error) {
 // odd custom plugin must neither stop the checking of the others nor be taken for absent.
 type Set map[string]*Schema
 
-// Parse reads the catalog's schemas.
-func (c *Catalog) Parse() Set {
-	return lo.MapValues(c.Plugins, func(served json.RawMessage, _ string) *Schema {
-		schema, _ := Parse(served)
+// ParseAll reads the served schema of each type.
+func ParseAll(served map[string]jsontext.Value) Set {
+	return lo.MapValues(served, func(text jsontext.Value, _ string) *Schema {
+		schema, _ := Parse(text)
 		return schema
 	})
 }

@@ -85,7 +85,7 @@ func TestCatalog(t *testing.T) {
 	catalog, err := pluginschema.ReadCatalog([]byte(`{"version": 1, "edition": "community", "plugins": {"odd": {"fields": 1}, "quota": ` +
 		string(lo.Must(os.ReadFile("testdata/quota.json"))) + "}}"))
 	require.NoError(t, err)
-	require.Equal(t, map[string]kongspec.PluginTraits{"odd": {}, "quota": {NoConsumer: true, HTTPOnly: true}}, catalog.Parse().Traits())
+	require.Equal(t, map[string]kongspec.PluginTraits{"odd": {}, "quota": {NoConsumer: true, HTTPOnly: true}}, pluginschema.ParseAll(catalog.Plugins).Traits())
 
 	for text, want := range map[string]string{
 		`version: 1`:                         "not JSON",

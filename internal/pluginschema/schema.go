@@ -27,8 +27,8 @@ func Parse(served []byte) (*Schema, error) {
 	if err := json.Unmarshal(served, &schema.root); err != nil {
 		return nil, err
 	}
-	if schema.root.Fields.byName["config"] == nil {
-		return nil, errors.New("the schema has no field config")
+	if schema.root.Fields.names == nil {
+		return nil, errors.New("the schema has no fields")
 	}
 	return schema, nil
 }

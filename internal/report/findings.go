@@ -1,11 +1,12 @@
 package report
 
 import (
-	"bufio"
 	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/samber/lo"
@@ -19,21 +20,41 @@ var severityColors = map[findings.Severity]Color{findings.Error: Red, findings.W
 // Text writes each finding under a heading that starts with file:line, as editors expect, and then
 // a summary.
 func Text(w io.Writer, list []findings.Finding, style Style) error {
-	out := bufio.NewWriter(w)
+	return Digest(w, list, style, 0, 0)
+}
+
+// Digest is Text with every error, but only the first warnings and infos of each reason. Its
+// summary also counts the findings that were silenced.
+func Digest(w io.Writer, list []findings.Finding, style Style, limit Limit, silenced int) error {
+	out := newPage(w, style, limit)
+	seen := map[findings.Reason]int{}
 	for _, f := range list {
+		if f.Severity != findings.Error {
+			if seen[f.Reason]++; limit > 0 && seen[f.Reason] > int(limit) {
+				continue
+			}
+		}
 		if f.File != "" {
 			fmt.Fprintf(out, "%s:%d: ", Printable(f.File), f.Line)
 		}
-		object := grants.Ref{Kind: f.Kind, Namespace: f.Namespace, Name: f.Name}
 		fmt.Fprintf(out, "%s %s: %s\n  %s\n", style.Paint(severityColors[f.Severity], string(f.Severity)),
-			style.Paint(Bold, string(f.Reason)), Printable(strings.TrimSpace(object.String())), Printable(f.Message))
+			style.Paint(Bold, string(f.Reason)), Printable(objectOf(f)), Printable(f.Message))
 		if f.Hint != "" {
 			fmt.Fprintf(out, "  %s %s\n", style.Paint(Cyan, "hint:"), Printable(f.Hint))
 		}
 		fmt.Fprintln(out)
 	}
-	fmt.Fprintln(out, summary(list))
+	for _, reason := range slices.Sorted(maps.Keys(seen)) {
+		if limit > 0 {
+			out.more(0, seen[reason]-int(limit), string(reason)+" finding")
+		}
+	}
+	fmt.Fprintln(out, summary(list)+lo.Ternary(silenced > 0, fmt.Sprintf(" %d silenced.", silenced), ""))
 	return out.Flush()
+}
+
+func objectOf(f findings.Finding) string {
+	return strings.TrimSpace(grants.Ref{Kind: f.Kind, Namespace: f.Namespace, Name: f.Name}.String())
 }
 
 func summary(list []findings.Finding) string {

@@ -40,3 +40,12 @@ const (
 	Unknown               Reason = "Unknown"
 	UnsupportedAnnotation Reason = "UnsupportedAnnotation"
 )
+
+// Reasons that only the audit of `kongrant check` gives.
+const (
+	AuthWithoutACL Reason = "AuthWithoutACL"
+	BroadGrant     Reason = "BroadGrant"
+	CouldNarrow    Reason = "CouldNarrow"
+	CouldWiden     Reason = "CouldWiden"
+	UnusedGrant    Reason = "UnusedGrant"
+)

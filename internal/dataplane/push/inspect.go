@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/kongrant/kongrant/internal/kongspec"
+	"github.com/kongrant/kongrant/internal/pluginschema"
 )
 
 // Info is what a gateway says about itself.
@@ -20,6 +21,8 @@ type Info struct {
 	Target  kongspec.Target
 	Version string
 	DBLess  bool
+	// Schemas is for kongstate.Options. It stays the same while the gateway does.
+	Schemas pluginschema.Set
 }
 
 // node is the answer to GET /.
@@ -38,7 +41,7 @@ type node struct {
 		Available map[string]jsontext.Value `json:"available_on_server"`
 	} `json:"plugins"`
 
-	traits map[string]kongspec.PluginTraits
+	schemas pluginschema.Set
 }
 
 func (n *node) dbless() bool { return n.Configuration.Database == "off" }
@@ -50,9 +53,9 @@ func (g *Gateway) Inspect(ctx context.Context) (Info, error) {
 		return Info{}, err
 	}
 	enterprise := n.Edition == "enterprise" || strings.Contains(n.Version, "enterprise") || strings.Count(n.Version, ".") == 3
-	return Info{Version: n.Version, DBLess: n.dbless(), Target: kongspec.Target{
+	return Info{Version: n.Version, DBLess: n.dbless(), Schemas: n.schemas, Target: kongspec.Target{
 		Edition: lo.Ternary(enterprise, kongspec.Enterprise, kongspec.Community),
-		Flavor:  cmp.Or(n.Configuration.Flavor, kongspec.TraditionalCompatible), Plugins: n.traits,
+		Flavor:  cmp.Or(n.Configuration.Flavor, kongspec.TraditionalCompatible), Plugins: n.schemas.Traits(),
 	}}, nil
 }
 
@@ -74,49 +77,30 @@ func (g *Gateway) inspect(ctx context.Context) (*node, error) {
 	case slices.Contains([]string{"0.", "1.", "2."}, n.Version[:min(2, len(n.Version))]):
 		return nil, fmt.Errorf("%s runs Kong %s, and kongrant needs 3.0 or later", g, n.Version)
 	}
-	if old := g.node.Load(); old != nil && old.Version == n.Version && lo.ElementsMatch(lo.Keys(old.traits), lo.Keys(n.Plugins.Available)) {
-		n.traits = old.traits
-	} else if n.traits, err = g.readTraits(ctx, lo.Keys(n.Plugins.Available)); err != nil {
-		return nil, err
+	if old := g.node.Load(); old != nil && old.Version == n.Version && lo.ElementsMatch(lo.Keys(old.schemas), lo.Keys(n.Plugins.Available)) {
+		n.schemas = old.schemas
+	} else {
+		served, err := g.readSchemas(ctx, lo.Keys(n.Plugins.Available))
+		if err != nil {
+			return nil, err
+		}
+		n.schemas = pluginschema.ParseAll(served)
 	}
 	g.node.Store(&n)
 	return &n, nil
 }
 
-type pluginSchema struct {
-	Fields []map[string]struct {
-		// Eq is null for a reference that must not be set.
-		Eq       jsontext.Value `json:"eq"`
-		Elements struct {
-			OneOf []jsontext.Value `json:"one_of"`
-		} `json:"elements"`
-	} `json:"fields"`
-}
-
-func (s pluginSchema) traits() kongspec.PluginTraits {
-	fields := lo.Assign(s.Fields...)
-	forbids := func(name string) bool { return fields[name].Eq.Kind() == 'n' }
-	protocols := fields["protocols"].Elements.OneOf
-	isStream := func(p jsontext.Value) bool {
-		return slices.Contains(kongspec.StreamProtocols, strings.Trim(string(p), `"`))
-	}
-	return kongspec.PluginTraits{
-		NoConsumer: forbids("consumer"), NoConsumerGroup: forbids("consumer_group"), NoRoute: forbids("route"), NoService: forbids("service"),
-		HTTPOnly: len(protocols) > 0 && !slices.ContainsFunc(protocols, isStream),
-	}
-}
-
-func (g *Gateway) readTraits(ctx context.Context, types []string) (map[string]kongspec.PluginTraits, error) {
-	traits := make([]lo.Entry[string, kongspec.PluginTraits], len(types))
+func (g *Gateway) readSchemas(ctx context.Context, types []string) (map[string]jsontext.Value, error) {
+	schemas := make([]lo.Entry[string, jsontext.Value], len(types))
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(g.admin.transport.MaxIdleConnsPerHost)
 	for i, pluginType := range types {
-		group.Go(func() error {
-			schema, err := get[pluginSchema](ctx, g.admin, "/schemas/plugins/"+url.PathEscape(pluginType))
-			traits[i].Key, traits[i].Value = pluginType, schema.traits()
+		group.Go(func() (err error) {
+			schemas[i].Key = pluginType
+			schemas[i].Value, err = get[jsontext.Value](ctx, g.admin, "/schemas/plugins/"+url.PathEscape(pluginType))
 			return err
 		})
 	}
 	err := group.Wait()
-	return lo.FromEntries(traits), err
+	return lo.FromEntries(schemas), err
 }

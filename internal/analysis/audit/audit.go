@@ -1,0 +1,68 @@
+// Package audit looks over a finished translation for sharing that is wider or more fragile than its
+// owners may think. Its findings are warnings and infos, and change no configuration.
+package audit
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/samber/lo"
+
+	"github.com/kongrant/kongrant/internal/dataplane/translator"
+	"github.com/kongrant/kongrant/internal/kongspec"
+	"github.com/kongrant/kongrant/internal/store"
+	"github.com/kongrant/kongrant/pkg/findings"
+)
+
+// Coverage reports whether the input holds every object of a kind in a namespace. Without that,
+// nothing can be called unused.
+type Coverage func(kind *store.Kind, namespace string) bool
+
+// FileCoverage takes files to hold all of each namespace that they mention, and nothing of the others.
+func FileCoverage(objects *store.Store) Coverage {
+	mentioned := map[string]bool{}
+	for entry := range objects.Entries() {
+		mentioned[entry.Namespace] = true
+	}
+	return func(_ *store.Kind, namespace string) bool { return mentioned[namespace] }
+}
+
+type auditor struct {
+	*translator.Result
+	objects  *store.Store
+	snapshot *store.Snapshot
+	target   kongspec.Target
+	covers   Coverage
+	placed   placements
+	found    []findings.Finding
+}
+
+// Run returns the findings, in no particular order, about a translation of the objects.
+func Run(objects *store.Store, result *translator.Result, target kongspec.Target, covers Coverage) []findings.Finding {
+	a := &auditor{Result: result, objects: objects, snapshot: objects.Snapshot(), target: target, covers: covers, placed: placementsIn(result.State)}
+	a.auditGrantUse()
+	users := a.usersOfPlugins()
+	a.auditNarrowing(users)
+	a.auditWidening(users)
+	a.auditGlobalOverrides()
+	a.auditAuthentication()
+	return a.found
+}
+
+func (a *auditor) report(object *store.Entry, severity findings.Severity, finding *findings.Finding) {
+	finding.Severity, finding.Kind, finding.Namespace, finding.Name = severity, object.Kind, object.Namespace, object.Name
+	a.found = append(a.found, *finding)
+}
+
+// examples is how many names of a longer list a finding shows.
+const examples = 3
+
+// some lists the first names of total.
+func some(names []string, total int) string {
+	names = names[:min(len(names), examples)]
+	return strings.Join(names, ", ") + lo.Ternary(total > len(names), fmt.Sprintf(" and %d more", total-len(names)), "")
+}
+
+func count(n int, noun string) string {
+	return fmt.Sprintf("%d %s%s", n, noun, lo.Ternary(n == 1, "", "s"))
+}

@@ -1,0 +1,138 @@
+package audit_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/samber/lo"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/kongrant/kongrant/internal/analysis/audit"
+	"github.com/kongrant/kongrant/internal/dataplane/translator"
+	"github.com/kongrant/kongrant/internal/kongspec"
+	"github.com/kongrant/kongrant/internal/manifest"
+	"github.com/kongrant/kongrant/internal/store"
+	"github.com/kongrant/kongrant/pkg/findings"
+)
+
+const (
+	kong         = "configuration.konghq.com"
+	fromServices = `{group: "", kind: Service, namespace: shop}`
+	fromPartners = "{group: " + kong + ", kind: KongConsumer, namespace: partners}"
+	toAll        = "{group: " + kong + ", kind: KongPlugin}"
+	toLimit      = "{group: " + kong + ", kind: KongPlugin, name: limit}"
+)
+
+func object(apiVersion, kind, path, annotations, body string) string {
+	namespace, name, _ := strings.Cut(path, "/")
+	return fmt.Sprintf("---\n{apiVersion: %s, kind: %s, metadata: {namespace: %s, name: %s, annotations: {kubernetes.io/ingress.class: kong, %s}}, %s}\n",
+		apiVersion, kind, namespace, name, annotations, body)
+}
+
+func plugin(path, pluginType, annotations string) string {
+	return object(kong+"/v1", "KongPlugin", path, annotations, "plugin: "+pluginType)
+}
+
+func global(pluginType string) string {
+	return strings.Replace(object(kong+"/v1", "KongClusterPlugin", "none/everywhere", "", "plugin: "+pluginType), "metadata: {", `metadata: {labels: {global: "true"}, `, 1)
+}
+
+func grant(annotations, from, to string) string {
+	return object("gateway.networking.k8s.io/v1", "ReferenceGrant", "platform/grant", annotations, "spec: {from: ["+from+"], to: ["+to+"]}")
+}
+
+func app(namespace, plugins string) string {
+	return object("v1", "Service", namespace+"/api", "konghq.com/plugins: '"+plugins+"'", "spec: {ports: [{port: 80}]}") +
+		object("networking.k8s.io/v1", "Ingress", namespace+"/api", "",
+			"spec: {rules: [{host: "+namespace+".test, http: {paths: [{path: /, pathType: Prefix, backend: {service: {name: api, port: {number: 80}}}}]}}]}")
+}
+
+func consumer(path, plugins string) string {
+	_, name, _ := strings.Cut(path, "/")
+	return object(kong+"/v1", "KongConsumer", path, "konghq.com/plugins: '"+plugins+"'", "username: "+name+", credentials: ["+name+"]") +
+		strings.Replace(object("v1", "Secret", path, "", "stringData: {key: "+name+"}"), "metadata: {", "metadata: {labels: {konghq.com/credential: key-auth}, ", 1)
+}
+
+func run(t *testing.T, manifests string) (*store.Store, *translator.Result, []findings.Finding) {
+	t.Helper()
+	set, err := manifest.Load([]string{manifest.Stdin}, strings.NewReader(manifests), "default")
+	require.NoError(t, err)
+	objects := store.New(set.Entries...)
+	result := translator.Translate(objects, translator.Options{})
+	return objects, result, findings.Normalize(audit.Run(objects, result, kongspec.Target{}, audit.FileCoverage(objects)))
+}
+
+func TestAudit(t *testing.T) {
+	var (
+		limit    = plugin("platform/limit", "rate-limiting", "")
+		shop     = app("shop", "platform:limit")
+		platform = app("platform", "limit")
+		bystand  = consumer("partners/alice", "")
+		joined   = consumer("partners/alice", "platform:limit")
+		auth     = plugin("shop/auth", "key-auth", "") + consumer("shop/bob", "")
+	)
+	for name, c := range map[string]struct{ manifests, want string }{
+		"a grant in use":                      {limit + shop + grant("", fromServices, toLimit), ""},
+		"an unused grant":                     {limit + app("shop", "") + grant("", fromServices, toLimit), "info UnusedGrant grant spec: no reference"},
+		"an unused entry":                     {limit + shop + bystand + grant("", fromServices+`, {group: "", kind: Service, namespace: partners}`, toLimit), "info UnusedGrant grant spec.from[1]"},
+		"a grant for a namespace not at hand": {limit + grant("", fromServices, toLimit), ""},
+		"a grant for a mistyped reference":    {limit + app("shop", "platform/limit") + grant("", fromServices, toLimit), ""},
+		"another controller's grant":          {app("shop", "") + grant("", fromServices, "{group: example.test, kind: Bucket}"), ""},
+
+		"no name, and all in use": {limit + shop + grant("", fromServices, toAll), ""},
+		"no name, and more exposed": {
+			limit + shop + plugin("platform/log", "http-log", "") + grant("", fromServices, toAll),
+			"warning BroadGrant grant spec.to[0]: with no name, it also opens what nobody uses through it: KongPlugin log",
+		},
+		"no name, but one type": {limit + shop + plugin("platform/log", "http-log", "") + grant("kongrant.io/plugin-types: rate-limiting", fromServices, toAll), ""},
+
+		"callers could narrow":                {limit + platform + grant("", fromPartners, toAll), "warning CouldNarrow grant spec.to[0]: a KongConsumer in namespace partners"},
+		"callers could narrow, by name":       {limit + platform + grant("", fromPartners, toLimit), "warning CouldNarrow grant"},
+		"callers cannot narrow another type":  {limit + platform + grant("kongrant.io/plugin-types: cors", fromPartners, toLimit), ""},
+		"callers cannot narrow under never":   {plugin("platform/limit", "rate-limiting", "kongrant.io/combine: never") + platform + grant("", fromPartners, toAll), ""},
+		"callers cannot narrow key-auth":      {plugin("platform/limit", "key-auth", "") + platform + grant("", fromPartners, toAll), ""},
+		"callers cannot lift access control":  {plugin("platform/limit", "ip-restriction", "") + platform + grant("", fromPartners, toAll), ""},
+		"one remote caller keeps it narrow":   {limit + platform + joined + grant("", fromPartners, toLimit), "info CouldWiden limit"},
+		"a local caller keeps it narrow":      {limit + platform + joined + consumer("platform/carol", "limit") + grant("", fromPartners, toLimit), ""},
+		"Narrowed speaks for several callers": {limit + platform + joined + consumer("partners/dan", "platform:limit") + grant("", fromPartners, toLimit), ""},
+		"always never widens":                 {plugin("platform/limit", "rate-limiting", "kongrant.io/combine: always") + platform + joined + grant("", fromPartners, toLimit), ""},
+
+		"a caller replaces a global plugin": {global("rate-limiting") + limit + consumer("platform/carol", "limit"), "warning Overrides carol"},
+
+		"consumers of one namespace":  {auth + app("shop", "auth"), ""},
+		"consumers of two namespaces": {auth + app("shop", "auth") + bystand, "warning AuthWithoutACL auth plugin: on 1 route"},
+		"global authentication":       {global("key-auth") + consumer("shop/bob", "") + app("shop", "") + bystand, "warning AuthWithoutACL everywhere"},
+		"an acl":                      {auth + plugin("shop/acl", "acl", "") + app("shop", "auth, acl") + bystand, ""},
+		"credentials of another type": {plugin("shop/auth", "jwt", "") + consumer("shop/bob", "") + app("shop", "auth") + bystand, ""},
+	} {
+		_, _, found := run(t, c.manifests)
+		if assert.Len(t, found, min(len(c.want), 1), name) && c.want != "" {
+			f := found[0]
+			assert.Contains(t, fmt.Sprintf("%s %s %s %s: %s", f.Severity, f.Reason, f.Name, f.Field, f.Message), c.want, name)
+		}
+	}
+}
+
+func TestSilence(t *testing.T) {
+	objects, result, found := run(t, grant("kongrant.io/ignore: 'CouldNarrow, InvalidGrant'", fromPartners, toAll)+
+		plugin("platform/limit", "rate-limiting", "")+app("platform", "limit")+consumer("partners/alice", "")+
+		object(kong+"/v1", "KongPlugin", "shop/broken", "kongrant.io/ignore: InvalidPlugin", "plugin: ''"))
+	all := append(found, result.Findings...)
+	for rule, want := range map[string]string{
+		"Conflict":                              "UnusedGrant InvalidPlugin idle",
+		"unusedgrant":                           "InvalidPlugin",
+		"UnusedGrant:ReferenceGrant/platform/*": "InvalidPlugin",
+		"UnusedGrant:ReferenceGrant/shop/*":     "UnusedGrant InvalidPlugin idle",
+		"InvalidPlugin:*/shop/bro*":             "UnusedGrant",
+	} {
+		kept, idle := audit.Silence(all, objects, []audit.Rule{lo.Must(audit.ParseRule(rule))})
+		got := lo.Map(kept, func(f findings.Finding, _ int) string { return string(f.Reason) })
+		assert.Equal(t, want, strings.Join(got, " ")+strings.Repeat(" idle", len(idle)), rule)
+	}
+	for _, rule := range []string{"", "UnusedGrant:shop", "UnusedGrant:a/b/c/d", "UnusedGrant:a/["} {
+		_, err := audit.ParseRule(rule)
+		assert.Error(t, err, rule)
+	}
+}

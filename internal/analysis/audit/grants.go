@@ -1,0 +1,152 @@
+package audit
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/samber/lo"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/kongrant/kongrant/internal/store"
+	"github.com/kongrant/kongrant/pkg/findings"
+	"github.com/kongrant/kongrant/pkg/grants"
+)
+
+// grantUse is the references that one grant permitted.
+type grantUse struct {
+	from map[grants.From]bool
+	to   map[store.Ref]bool
+}
+
+func (a *auditor) auditGrantUse() {
+	uses, unsure := map[store.Ref]grantUse{}, map[string]bool{}
+	for _, row := range a.References {
+		// A reference that is malformed, denied or unknown may be meant for a grant that looks unused.
+		if row.Problem != nil && row.Grant == nil && row.Problem.Reason != findings.PluginNotFound && row.Problem.Reason != findings.InvalidPlugin {
+			unsure[row.From.Namespace] = true
+		}
+		if row.Grant == nil {
+			continue
+		}
+		use, known := uses[row.Grant.Ref]
+		if !known {
+			use = grantUse{map[grants.From]bool{}, map[store.Ref]bool{}}
+			uses[row.Grant.Ref] = use
+		}
+		use.from[grants.From{Group: row.From.Group, Kind: row.From.Kind, Namespace: row.From.Namespace}], use.to[row.To] = true, true
+	}
+	var targets shelves
+	for _, grant := range a.soundGrants() {
+		use := uses[grant.Ref]
+		seen := lo.Filter(grant.From, func(from grants.From, _ int) bool {
+			kind := kindOf(from.Group, from.Kind)
+			return kind != nil && !unsure[from.Namespace] && a.covers(kind, from.Namespace)
+		})
+		// A grant with other kinds in it serves another controller too.
+		if len(seen) < len(grant.From) || lo.SomeBy(grant.To, func(to grants.To) bool { return kindOf(to.Group, to.Kind) == nil }) {
+			continue
+		}
+		a.auditReferrers(grant, use)
+		if len(use.to) > 0 && lo.SomeBy(grant.To, func(to grants.To) bool { return to.Name == "" }) {
+			if targets == nil {
+				targets = shelve(slices.Collect(a.objects.Entries()))
+			}
+			a.auditTargets(grant, use, targets)
+		}
+	}
+}
+
+// soundGrants leaves out those with errors, whose entries also no longer line up with their fields.
+func (a *auditor) soundGrants() []*store.Grant {
+	return lo.Filter(a.snapshot.Grants(), func(grant *store.Grant, _ int) bool { return len(grant.Problems) == 0 && grant.Entry.Defect == nil })
+}
+
+func (a *auditor) auditReferrers(grant *store.Grant, use grantUse) {
+	const caveat = "unless another controller or ingress class needs it"
+	if len(use.from) == 0 {
+		a.report(grant.Entry, findings.Info, findings.Warningf(findings.UnusedGrant, "no reference relies on it").At("spec").WithHint("remove it, %s", caveat))
+		return
+	}
+	for i, from := range grant.From {
+		if !use.from[from] {
+			a.report(grant.Entry, findings.Info, findings.Warningf(findings.UnusedGrant, "no %s in namespace %s relies on it", from.Kind, cmp.Or(from.Namespace, `""`)).
+				At(fmt.Sprintf("spec.from[%d]", i)).WithHint("remove this entry, %s", caveat))
+		}
+	}
+}
+
+func (a *auditor) auditTargets(grant *store.Grant, use grantUse, targets shelves) {
+	for i, to := range grant.To {
+		if to.Name != "" {
+			continue
+		}
+		kind := kindOf(to.Group, to.Kind)
+		var used, spare []string
+		var spareCount int
+		for ref := range maps.Keys(use.to) {
+			if ref == kind.Ref(grant.Namespace, ref.Name) {
+				used = append(used, ref.Name)
+				spareCount -= lo.Ternary(a.objects.Get(ref) != nil, 1, 0)
+			}
+		}
+		slices.Sort(used)
+		for _, shelf := range targets.openTo(grant, kind) {
+			spareCount += len(shelf)
+			for j := 0; j < len(shelf) && len(spare) < examples; j++ {
+				if !use.to[shelf[j].Ref] {
+					spare = append(spare, shelf[j].Name)
+				}
+			}
+		}
+		var finding *findings.Finding
+		switch {
+		case kind == store.Secrets.Kind:
+			// No input shows all the Secrets of a namespace.
+			finding = findings.Warningf(findings.BroadGrant, "with no name, it opens every Secret in its namespace")
+		case len(spare) > 0:
+			finding = findings.Warningf(findings.BroadGrant, "with no name, it also opens what nobody uses through it: %s %s", to.Kind, some(spare, spareCount))
+		default:
+			continue
+		}
+		finding.At(fmt.Sprintf("spec.to[%d]", i)).WithHint("give an entry with a name to each one in use: %s", cmp.Or(some(used, len(used)), "there is none"))
+		a.report(grant.Entry, findings.Warning, finding)
+	}
+}
+
+func kindOf(group, kind string) *store.Kind {
+	return store.KindNamed(schema.GroupKind{Group: group, Kind: kind})
+}
+
+// shelves holds objects, in name order, as a grant's entry with no name selects them.
+type shelves map[shelfKey][]*store.Entry
+
+type shelfKey struct {
+	kind      *store.Kind
+	namespace string
+	// pluginType is empty on the shelf that has the whole kind.
+	pluginType string
+}
+
+func shelve(entries []*store.Entry) shelves {
+	all := shelves{}
+	for _, entry := range entries {
+		key := shelfKey{kind: entry.Type, namespace: entry.Namespace}
+		all[key] = append(all[key], entry)
+		if entry.Type == store.KongPlugins.Kind {
+			if key.pluginType = store.KongPlugins.Item(entry).Value.PluginName; key.pluginType != "" {
+				all[key] = append(all[key], entry)
+			}
+		}
+	}
+	for _, shelf := range all {
+		slices.SortFunc(shelf, func(a, b *store.Entry) int { return cmp.Compare(a.Name, b.Name) })
+	}
+	return all
+}
+
+func (s shelves) openTo(grant *store.Grant, kind *store.Kind) [][]*store.Entry {
+	types := lo.Ternary(kind == store.KongPlugins.Kind && grant.PluginTypes != nil, lo.Uniq(grant.PluginTypes), []string{""})
+	return lo.Map(types, func(pluginType string, _ int) []*store.Entry { return s[shelfKey{kind, grant.Namespace, pluginType}] })
+}

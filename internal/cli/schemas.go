@@ -1,0 +1,109 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/samber/lo"
+	"github.com/spf13/cobra"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/kongrant/kongrant/internal/dataplane/push"
+	"github.com/kongrant/kongrant/internal/dataplane/translator"
+	"github.com/kongrant/kongrant/internal/pluginschema"
+)
+
+const maxSchemaBytes = 64 << 20
+
+func newSchemas() *cobra.Command {
+	var admin adminFlags
+	cmd := &cobra.Command{
+		Use:   "schemas --kong-admin-url URL",
+		Short: "Print a gateway's plugin schemas, for checking plugin config offline",
+		Long: `Print the schemas of a gateway's plugins, custom ones included. With the saved file, --schemas
+checks plugin config where the gateway cannot be reached. The file holds none of your configuration.`,
+		Example: `  kongrant schemas --kong-admin-url https://kong.internal:8444 > kong-schemas.json
+  kongrant check -f manifests/ --schemas kong-schemas.json`,
+		Args:              cobra.NoArgs,
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			gateway, err := admin.oneGateway()
+			if err != nil {
+				return err
+			}
+			defer gateway.Close()
+			catalog, err := gateway.Catalog(cmd.Context())
+			if err != nil {
+				return fmt.Errorf("cannot read the gateway's schemas: %w", err)
+			}
+			return catalog.Write(cmd.OutOrStdout())
+		},
+	}
+	admin.registerForReading(cmd)
+	return cmd
+}
+
+// registerForReading is register for a command that asks one gateway, and none by default.
+func (f *adminFlags) registerForReading(cmd *cobra.Command) {
+	f.register(cmd)
+	url := cmd.Flags().Lookup("kong-admin-url")
+	f.urls, url.DefValue, url.Usage = nil, "[]", "`URL` of Kong's Admin API; nothing is written there"
+	lo.Must0(cmd.Flags().MarkHidden("kong-admin-filter-tag"))
+	lo.Must0(cmd.Flags().MarkHidden("kong-admin-concurrency"))
+}
+
+func (f *adminFlags) oneGateway() (*push.Gateway, error) {
+	if len(f.urls) != 1 {
+		return nil, errors.New("--kong-admin-url must name one gateway")
+	}
+	options, err := f.options()
+	if err != nil {
+		return nil, err
+	}
+	return push.NewGateway(f.urls[0], options)
+}
+
+// schemaFile is the flag that names the output of "kongrant schemas".
+type schemaFile struct{ path string }
+
+func (f *schemaFile) register(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&f.path, "schemas", "", "`path` of a file from \"kongrant schemas\", to check plugin config against")
+	lo.Must0(cmd.MarkFlagFilename("schemas", "json"))
+}
+
+// apply makes the options those of the gateway that the file came from.
+func (f *schemaFile) apply(cmd *cobra.Command, options *translator.Options) error {
+	if !cmd.Flags().Changed("schemas") {
+		return nil
+	}
+	catalog, err := f.read()
+	if err != nil {
+		return fmt.Errorf("--schemas %q: %w", f.path, err)
+	}
+	options.Schemas = pluginschema.ParseAll(catalog.Plugins)
+	options.Target.Plugins = options.Schemas.Traits()
+	if !cmd.Flags().Changed("kong-edition") {
+		options.Target.Edition = catalog.Edition
+	}
+	return nil
+}
+
+func (f *schemaFile) read() (*pluginschema.Catalog, error) {
+	file, err := os.Open(f.path)
+	if err != nil {
+		return nil, errors.Unwrap(err) // The caller names the path.
+	}
+	defer file.Close()
+	// PowerShell's ">" writes UTF-16.
+	text, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), maxSchemaBytes+1))
+	if err != nil {
+		return nil, err
+	}
+	if len(text) > maxSchemaBytes {
+		return nil, fmt.Errorf("it is larger than %d MiB", maxSchemaBytes>>20)
+	}
+	return pluginschema.ReadCatalog(text)
+}

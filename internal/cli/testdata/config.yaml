@@ -1,0 +1,41 @@
+apiVersion: configuration.konghq.com/v1
+kind: KongPlugin
+metadata: {name: typo}
+plugin: rate-limiting
+config:
+  minutes: 5
+---
+apiVersion: configuration.konghq.com/v1
+kind: KongPlugin
+metadata: {name: patched}
+plugin: rate-limiting
+configPatches: [{path: /minute, valueFrom: {secretKeyRef: {name: values, key: word}}}]
+---
+apiVersion: configuration.konghq.com/v1
+kind: KongPlugin
+metadata: {name: office}
+plugin: ip-restriction
+config: {allow: [10.0.0.0/33]}
+---
+apiVersion: configuration.konghq.com/v1
+kind: KongPlugin
+metadata: {name: secret-office}
+plugin: ip-restriction
+configFrom: {secretKeyRef: {name: values, key: config}}
+---
+apiVersion: v1
+kind: Secret
+metadata: {name: values}
+stringData: {word: hidden, config: "allow: [hidden]"}
+---
+apiVersion: v1
+kind: Service
+metadata: {name: api, annotations: {konghq.com/plugins: typo}}
+spec: {ports: [{port: 80}]}
+---
+apiVersion: networking.k8s.io/v1
+kind: Ingress
+metadata: {name: api}
+spec:
+  ingressClassName: kong
+  defaultBackend: {service: {name: api, port: {number: 80}}}

@@ -1,0 +1,103 @@
+package push
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/samber/lo"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
+	"github.com/kongrant/kongrant/internal/pluginschema"
+	"github.com/kongrant/kongrant/internal/store"
+)
+
+// Catalog returns the gateway's schemas in the form that users save.
+func (g *Gateway) Catalog(ctx context.Context) (*pluginschema.Catalog, error) {
+	info, err := g.Inspect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	served, err := g.readSchemas(ctx, lo.Keys(info.Schemas))
+	return &pluginschema.Catalog{Version: pluginschema.FormatVersion, KongVersion: info.Version, Edition: info.Target.Edition, Plugins: served}, err
+}
+
+// ValidatePlugins has the gateway run the checks of config that a served schema does not show. It
+// changes nothing there. A config with a part from a Secret is not sent, since Kong's words quote values.
+func (g *Gateway) ValidatePlugins(ctx context.Context, plugins []*kongstate.Plugin) (map[store.Ref]kongstate.Rejection, error) {
+	plugins = lo.Filter(plugins, func(p *kongstate.Plugin, _ int) bool { return len(p.SecretPaths) == 0 && !p.ConfigUnknown })
+	rejected := map[store.Ref]kongstate.Rejection{}
+	var lock sync.Mutex
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(g.admin.transport.MaxIdleConnsPerHost)
+	for _, alike := range lo.GroupBy(plugins, func(p *kongstate.Plugin) string { return p.Type + string(p.Config) }) {
+		group.Go(func() error {
+			faults, err := g.validateConfig(ctx, alike[0])
+			lock.Lock()
+			defer lock.Unlock()
+			for _, plugin := range alike {
+				if len(faults) > 0 {
+					rejected[plugin.Source.Ref] = kongstate.Rejection{Message: strings.Join(faults, "; ")}
+				}
+			}
+			return err
+		})
+	}
+	err := group.Wait()
+	return rejected, err
+}
+
+func (g *Gateway) validateConfig(ctx context.Context, plugin *kongstate.Plugin) (faults []string, err error) {
+	request, err := g.admin.NewRequest(http.MethodPost, "/schemas/plugins/validate", nil, struct {
+		Name   string         `json:"name"`
+		Config jsontext.Value `json:"config,omitempty"`
+	}{plugin.Type, plugin.Config})
+	if err != nil {
+		return nil, err
+	}
+	response, err := g.admin.DoRAW(ctx, request)
+	if err != nil {
+		return nil, err
+	}
+	defer discard(response)
+	// A fault outside config may be due to the scope, which is not sent.
+	var refusal struct {
+		Fields struct {
+			Config jsontext.Value `json:"config"`
+		} `json:"fields"`
+	}
+	if response.StatusCode == http.StatusOK {
+		return nil, nil
+	}
+	if response.StatusCode != http.StatusBadRequest || json.UnmarshalRead(response.Body, &refusal, lenient) != nil {
+		return nil, &statusError{"validating " + plugin.Source.String(), response.StatusCode}
+	}
+	return listFaults("config", refusal.Fields.Config), nil
+}
+
+// listFaults reads Kong's tree of faults, which has the shape of the input and texts for leaves.
+func listFaults(path string, tree jsontext.Value) (faults []string) {
+	var (
+		text    string
+		items   []jsontext.Value
+		members map[string]jsontext.Value
+	)
+	switch {
+	case tree.Kind() == '"' && json.Unmarshal(tree, &text, lenient) == nil:
+		return []string{fmt.Sprintf("%s: %s", path, text)}
+	case json.Unmarshal(tree, &items, lenient) == nil:
+		return lo.FlatMap(items, func(item jsontext.Value, _ int) []string { return listFaults(path, item) })
+	case json.Unmarshal(tree, &members, lenient) == nil:
+		for _, name := range slices.Sorted(maps.Keys(members)) {
+			faults = append(faults, listFaults(strings.TrimSuffix(path+"."+name, ".@entity"), members[name])...)
+		}
+	}
+	return faults
+}
