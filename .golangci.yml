@@ -64,6 +64,7 @@ linters:
             - "**/internal/store/**"
             - "**/internal/dataplane/*.go"
             - "**/internal/dataplane/kongstate/**"
+            - "**/internal/dataplane/operator/**"
             - "**/internal/dataplane/render/**"
             - "**/internal/dataplane/translator/**"
             - "!$test"

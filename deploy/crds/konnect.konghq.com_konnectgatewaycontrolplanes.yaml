@@ -137,6 +137,8 @@ spec:
             type: object
           status:
             properties:
+              clusterType:
+                type: string
               conditions:
                 items:
                   properties:
@@ -177,10 +179,20 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              controlPlaneID:
+                x-kubernetes-preserve-unknown-fields: true
               id:
                 type: string
+              konnectEndpoints:
+                x-kubernetes-preserve-unknown-fields: true
+              observedGeneration:
+                format: int64
+                type: integer
+              organizationID:
+                type: string
+              serverURL:
+                type: string
             type: object
-            x-kubernetes-preserve-unknown-fields: true
         required:
         - spec
         type: object
@@ -308,6 +320,8 @@ spec:
             type: object
           status:
             properties:
+              clusterType:
+                type: string
               conditions:
                 items:
                   properties:
@@ -348,10 +362,20 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              controlPlaneID:
+                x-kubernetes-preserve-unknown-fields: true
               id:
                 type: string
+              konnectEndpoints:
+                x-kubernetes-preserve-unknown-fields: true
+              observedGeneration:
+                format: int64
+                type: integer
+              organizationID:
+                type: string
+              serverURL:
+                type: string
             type: object
-            x-kubernetes-preserve-unknown-fields: true
         required:
         - spec
         type: object

@@ -111,7 +111,7 @@ func (r *reader) headers() map[string][]string {
 	separator := lo.CoalesceOrEmpty(r.values[headersSeparatorKey], ",")
 	for _, key := range keysWhere(r.values, func(key string) bool { return strings.HasPrefix(key, headersPrefix) }) {
 		name, values := strings.TrimPrefix(key, headersPrefix), split(r.values[key], separator)
-		if err := checkHeaderMatch(name, values); err != "" {
+		if err := kongspec.CheckHeaderMatch(name, values); err != nil {
 			r.fail(key, "%s", err)
 			continue
 		}
@@ -121,22 +121,6 @@ func (r *reader) headers() map[string][]string {
 		headers[name] = values
 	}
 	return headers
-}
-
-func checkHeaderMatch(name string, values []string) (problem string) {
-	switch {
-	case !kongspec.IsHeaderName(name) || strings.EqualFold(name, "host"):
-		return "Kong cannot match on a header named " + strconv.Quote(name)
-	case len(values) == 0:
-		return "no value is given"
-	}
-	// Kong reads a single value that starts with "~*" as a regular expression.
-	if pattern, isRegex := strings.CutPrefix(values[0], "~*"); isRegex && len(values) == 1 {
-		if err := kongspec.CheckRegex(pattern); err != nil {
-			return err.Error()
-		}
-	}
-	return ""
 }
 
 // rewrite turns $1 into a reference to a capture and \$ into a dollar sign. All else stays text.

@@ -31,6 +31,7 @@ type controllerFlags struct {
 	webhook     webhookFlags
 	kic         kicFlags
 
+	operatorKinds               bool
 	kubeconfig, apiServer       string
 	secretLabel, configMapLabel string
 	debugPort                   int
@@ -51,6 +52,7 @@ func (f *controllerFlags) register(cmd *cobra.Command) {
 	flags.StringVar(&f.kubeconfig, "kubeconfig", "", "kubeconfig `file` (default: as kubectl finds it, or the pod's own account)")
 	flags.StringVar(&f.apiServer, "apiserver-host", "", "`URL` of the API server, in place of the kubeconfig's")
 	flags.StringSliceVar(&o.Scope.Namespaces, "watch-namespace", nil, "`namespaces` to watch (default: all)")
+	flags.BoolVar(&f.operatorKinds, "operator-kinds", false, "handle Kong Operator's kinds and write their status; --control-plane implies it")
 	flags.StringVar(&f.secretLabel, "secret-label-selector", "", "see only the Secrets that have this `label` set to true")
 	flags.StringVar(&f.configMapLabel, "configmap-label-selector", "", "see only the ConfigMaps that have this `label` set to true")
 
@@ -92,6 +94,8 @@ func (f *controllerFlags) options(cmd *cobra.Command) (o controller.Options, err
 	if o.Translation, err = f.translation.options(); err != nil {
 		return o, err
 	}
+	o.Translation.Operator.Ignore = !f.operatorKinds && o.Translation.Operator.ControlPlane.Name == ""
+	o.Scope.Operator = !o.Translation.Operator.Ignore
 	if o.AdminService.Name != "" && cmd.Flags().Changed("kong-admin-url") {
 		return o, errors.New("give either --kong-admin-url or --kong-admin-svc, not both")
 	}

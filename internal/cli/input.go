@@ -166,7 +166,7 @@ func (in input) decide(cmd *cobra.Command, options translator.Options) (result *
 		}
 		result.gaps = in.cluster.Gaps()
 	}
-	return result, nil
+	return result, result.Operator.Check()
 }
 
 func (t *translated) gapNotice() string {

@@ -21,6 +21,7 @@ type translationFlags struct {
 
 	controllerName     string
 	gateway, ownership objectName
+	operator           kongstate.OperatorOptions
 }
 
 func (f *translationFlags) register(cmd *cobra.Command) {
@@ -33,6 +34,7 @@ func (f *translationFlags) register(cmd *cobra.Command) {
 		"controller `name` of the GatewayClasses to translate")
 	cmd.Flags().Var(&f.gateway, "gateway-to-reconcile", "translate only this Gateway and its routes, beside the Ingresses")
 	cmd.Flags().Var(&f.ownership, "hostname-ownership", "ConfigMap whose ownership.yaml gives each namespace its hostnames")
+	registerOperatorFlags(cmd, &f.operator)
 }
 
 func (f *translationFlags) options() (translator.Options, error) {
@@ -50,6 +52,7 @@ func (f *translationFlags) options() (translator.Options, error) {
 		IngressClass:      f.ingressClass,
 		SkipUnresolved:    f.unresolved == "skip",
 		Now:               time.Now(),
+		Operator:          f.operator,
 	}, nil
 }
 

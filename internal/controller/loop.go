@@ -143,6 +143,9 @@ func (l *loop) translate(ctx context.Context, g *group) error {
 			return err
 		}
 	}
+	if err := result.Operator.Check(); err != nil {
+		return err
+	}
 	l.serial++
 	previous := g.latest
 	// The copy that is kept must not hold on to the translation before it.

@@ -67,3 +67,13 @@ func grantSpec(entry *Entry) gatewayv1.ReferenceGrantSpec {
 	}
 	return KongReferenceGrants.Item(entry).Value.Spec.AsReferenceGrant()
 }
+
+// GrantKindFor returns the kind of grant to suggest for a reference. Kong Operator reads only its own
+// kind. Consumers and groups are the ingress controller's too.
+func GrantKindFor(from, to Ref) *Kind {
+	caller := from.Kind == KongConsumers.Kind.Kind || from.Kind == KongConsumerGroups.Kind.Kind
+	if from.Group == KonnectGroup || to.Group == KonnectGroup || from.Group == KongGroup && !caller {
+		return KongReferenceGrants.Kind
+	}
+	return ReferenceGrants.Kind
+}

@@ -20,7 +20,7 @@ type Reads struct {
 
 // Reads returns what has been looked up so far.
 func (s *Snapshot) Reads() Reads {
-	list := s.reads
+	list := s.Whole().reads
 	return Reads{list, sync.OnceValue(func() map[read]bool {
 		set := make(map[read]bool, len(list))
 		for _, r := range list {

@@ -15,6 +15,9 @@ import (
 type Snapshot struct {
 	store *Store
 	reads []read
+	// whole and only are set in a view that Only made.
+	whole *Snapshot
+	only  map[*Kind][]*Entry
 }
 
 // Defective returns the entries that could not be read whole, unsupported ones too, in no order.
@@ -23,7 +26,7 @@ func (s *Snapshot) Defective() iter.Seq[*Entry] { return maps.Values(s.store.def
 // All yields the objects of this kind that matter by themselves, oldest first.
 func (t Typed[T]) All(s *Snapshot) iter.Seq[Item[T]] {
 	return func(yield func(Item[T]) bool) {
-		for _, entry := range s.store.tables[t.Kind].listed {
+		for _, entry := range t.Listed(s) {
 			if !yield(t.Item(entry)) {
 				return
 			}
@@ -32,7 +35,7 @@ func (t Typed[T]) All(s *Snapshot) iter.Seq[Item[T]] {
 }
 
 // Count returns how many objects All yields.
-func (k *Kind) Count(s *Snapshot) int { return len(s.store.tables[k].listed) }
+func (k *Kind) Count(s *Snapshot) int { return len(k.Listed(s)) }
 
 // Beside finds an object in the referrer's own namespace, or a cluster-scoped one.
 func (t Typed[T]) Beside(s *Snapshot, referrer *Entry, name string) Item[T] {
@@ -97,7 +100,8 @@ func (s *Snapshot) find(kind *Kind, namespace, name string) *Entry {
 	}
 	key := objectKey{namespace, name}
 	if kind.matters != nil {
-		s.reads = append(s.reads, read{kind, key})
+		whole := s.Whole()
+		whole.reads = append(whole.reads, read{kind, key})
 	}
 	return s.store.tables[kind].byName[key]
 }

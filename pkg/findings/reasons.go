@@ -8,6 +8,7 @@ const (
 	BackendNotFound       Reason = "BackendNotFound"
 	Conflict              Reason = "Conflict"
 	EnterpriseOnly        Reason = "EnterpriseOnly"
+	GlobalNotPermitted    Reason = "GlobalNotPermitted"
 	InvalidAnnotation     Reason = "InvalidAnnotation"
 	InvalidCertificate    Reason = "InvalidCertificate"
 	InvalidCredential     Reason = "InvalidCredential" //nolint:gosec // A reason, not a credential.
@@ -17,6 +18,7 @@ const (
 	InvalidPlugin         Reason = "InvalidPlugin"
 	InvalidReference      Reason = "InvalidReference"
 	InvalidUpstreamPolicy Reason = "InvalidUpstreamPolicy"
+	NotProgrammed         Reason = "NotProgrammed"
 	PluginNotFound        Reason = "PluginNotFound"
 	RefNotPermitted       Reason = "RefNotPermitted"
 	RejectedByKong        Reason = "RejectedByKong"

@@ -52,6 +52,11 @@ type Options struct {
 	// SkipUnresolvedPlugins serves a route without a plugin that is denied, missing or invalid,
 	// instead of blocking the route.
 	SkipUnresolvedPlugins bool
+	// ControlPlane selects the entities of one KonnectGatewayControlPlane, and nothing else. By
+	// default, the objects that belong to a control plane are checked and left out.
+	ControlPlane types.NamespacedName
+	// GlobalBindingNamespaces may bind a plugin to every request, with a KongPluginBinding.
+	GlobalBindingNamespaces []string
 	// Now is the time at which certificates must be valid. Zero means the present.
 	Now time.Time
 }
@@ -74,7 +79,7 @@ func Translate(objects []runtime.Object, options Options) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	return translate(entries, options), nil
+	return translate(entries, options)
 }
 
 // TranslateFiles translates the YAML and JSON manifests in files and folders.
@@ -103,7 +108,10 @@ func translateManifests(paths []string, stream io.Reader, options Options) (*Res
 	if err != nil {
 		return nil, err
 	}
-	result := translate(set.Entries, options)
+	result, err := translate(set.Entries, options)
+	if err != nil {
+		return nil, err
+	}
 	set.Locate(result.Findings)
 	for _, skipped := range set.Skipped {
 		result.Skipped = append(result.Skipped, skipped.Path)
@@ -111,7 +119,7 @@ func translateManifests(paths []string, stream io.Reader, options Options) (*Res
 	return result, nil
 }
 
-func translate(entries []*store.Entry, options Options) *Result {
+func translate(entries []*store.Entry, options Options) (*Result, error) {
 	result := translator.Translate(store.New(entries...), translator.Options{
 		Target:            kongspec.Target{Edition: lo.Ternary(options.Enterprise, kongspec.Enterprise, kongspec.Community), Flavor: options.RouterFlavor},
 		GatewayController: options.GatewayController,
@@ -121,6 +129,10 @@ func translate(entries []*store.Entry, options Options) *Result {
 		IngressClass:      cmp.Or(options.IngressClass, "kong"),
 		SkipUnresolved:    options.SkipUnresolvedPlugins,
 		Now:               lo.Ternary(options.Now.IsZero(), time.Now(), options.Now),
+		Operator:          kongstate.OperatorOptions{ControlPlane: options.ControlPlane, GlobalBindingNamespaces: options.GlobalBindingNamespaces},
 	})
-	return &Result{Findings: result.Findings, state: result.State}
+	if err := result.Operator.Check(); err != nil {
+		return nil, err
+	}
+	return &Result{Findings: result.Findings, state: result.State}, nil
 }

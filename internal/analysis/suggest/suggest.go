@@ -101,16 +101,10 @@ type holder struct {
 	from      grants.From
 }
 
-const konnectGroup = "konnect.konghq.com"
-
 func needOf(row *kongstate.Reference) need {
 	from, to := row.From.Ref, row.To
-	// Kong Operator reads only its own kind of grant. Consumers and groups are the ingress controller's too.
-	operators := from.Group == konnectGroup || to.Group == konnectGroup ||
-		from.Group == store.KongGroup && row.From.Type != store.KongConsumers.Kind && row.From.Type != store.KongConsumerGroups.Kind
-	kind := lo.Ternary(operators, store.KongReferenceGrants.Kind, store.ReferenceGrants.Kind)
 	return need{
-		holder{kind, to.Namespace, grants.From{Group: from.Group, Kind: from.Kind, Namespace: from.Namespace}},
+		holder{store.GrantKindFor(from, to), to.Namespace, grants.From{Group: from.Group, Kind: from.Kind, Namespace: from.Namespace}},
 		grants.To{Group: to.Group, Kind: to.Kind, Name: to.Name},
 	}
 }

@@ -135,7 +135,7 @@ func (m *Mirror) write(change func()) {
 // set keeps the old entry, and all that was derived from it, if only the status differs.
 func (m *Mirror) set(ref store.Ref, entry *store.Entry, changed func(*store.Entry)) {
 	old := m.objects.Get(ref)
-	if old != nil && entry != nil && reflect.DeepEqual(old.Defect, entry.Defect) {
+	if old != nil && entry != nil && reflect.DeepEqual(old.Defect, entry.Defect) && statusID(old) == statusID(entry) {
 		if restated := withStatusOf(old.Object, entry.Object); reflect.DeepEqual(restated, entry.Object) {
 			if statusOf(restated).IsValid() {
 				m.restated[old.Ref] = restated

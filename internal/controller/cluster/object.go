@@ -79,3 +79,11 @@ func withStatusOf(object, other store.Object) store.Object {
 	}
 	return merged
 }
+
+// statusID returns the one part of a status that a translation reads.
+func statusID(entry *store.Entry) string {
+	if !entry.Type.ReadsStatusID {
+		return ""
+	}
+	return statusOf(entry.Object).FieldByName("ID").String()
+}

@@ -17,6 +17,8 @@ type Scope struct {
 	Namespaces []string
 	// Without names the kinds that count as empty.
 	Without []string
+	// Operator adds Kong Operator's kinds.
+	Operator bool
 	// Labels holds a label selector for some kinds.
 	Labels map[*store.Kind]string
 }
@@ -46,7 +48,7 @@ func isBulky(kind *store.Kind) bool {
 
 func (s Scope) queries() (queries []Query) {
 	for _, kind := range slices.Concat(store.Kinds(), unsupportedKinds) {
-		if slices.Contains(s.Without, kind.Kind) {
+		if slices.Contains(s.Without, kind.Kind) || kind.Operator && !s.Operator {
 			continue
 		}
 		namespaces := []string{metav1.NamespaceAll}
@@ -78,5 +80,6 @@ func (s Scope) needs(kind *store.Kind, holds func(kind string) bool) bool {
 		// Without it, a Gateway's backends would be reached in clear text.
 		return holds("Gateway")
 	}
-	return slices.Contains(essential, kind)
+	// Without its bindings, for one, a route would be served unprotected.
+	return kind.Operator || slices.Contains(essential, kind)
 }

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/kongrant/kongrant/internal/dataplane/operator"
 	"github.com/kongrant/kongrant/internal/store"
 	"github.com/kongrant/kongrant/pkg/findings"
 )
@@ -34,13 +35,14 @@ var referenceReasons = []findings.Reason{
 func kongConditions(report Report) iter.Seq[Update] {
 	return func(yield func(Update) bool) {
 		inEffect := inEffect(report)
+		operators := lo.SliceToMap(report.Operator.Statuses, func(s operator.Status) (*store.Entry, bool) { return s.Object, true })
 		for object := range inEffect {
-			if !yield(conditionsFor(report, object, true)) {
+			if !operators[object] && !yield(conditionsFor(report, object, true)) {
 				return
 			}
 		}
 		for object, list := range report.About {
-			leftOut := !inEffect[object] && list[0].Severity == findings.Error
+			leftOut := !inEffect[object] && !operators[object] && list[0].Severity == findings.Error
 			if leftOut && slices.Contains(conditionKinds, object.Type) && !yield(conditionsFor(report, object, false)) {
 				return
 			}
@@ -94,11 +96,15 @@ func isUnresolved(finding *findings.Finding) bool {
 	return slices.Contains(referenceReasons, finding.Reason)
 }
 
-// setCondition serves every kind that has status.conditions.
-func setCondition(object store.Object, conditionType string, status metav1.ConditionStatus, reason string, causes []*findings.Finding) {
+// conditionsOf serves every kind that has status.conditions.
+func conditionsOf(object store.Object) *[]metav1.Condition {
 	conditions, _ := reflect.TypeAssert[*[]metav1.Condition](reflect.ValueOf(object).Elem().FieldByName("Status").FieldByName("Conditions").Addr())
+	return conditions
+}
+
+func setCondition(object store.Object, conditionType string, status metav1.ConditionStatus, reason string, causes []*findings.Finding) {
 	messages := lo.Map(causes, func(finding *findings.Finding, _ int) string { return finding.Message })
-	meta.SetStatusCondition(conditions, metav1.Condition{
+	meta.SetStatusCondition(conditionsOf(object), metav1.Condition{
 		Type: conditionType, Status: status, Reason: reason, ObservedGeneration: object.GetGeneration(),
 		Message: lo.Ellipsis(strings.Join(messages, "; "), maxMessageLength),
 	})

@@ -50,4 +50,4 @@ type Update struct {
 type Source func(Report) iter.Seq[Update]
 
 // sources has an element for each family of kinds.
-var sources = []Source{ingressAddresses, kongConditions}
+var sources = []Source{ingressAddresses, kongConditions, operatorConditions}

@@ -38,13 +38,25 @@ type Builder struct {
 	authorities  map[*store.Entry]*CACertificate
 	trusted      map[digest]*CACertificate
 	owners       *ownership
+
+	declared declared
+	// inControlPlane is set in a Fork.
+	inControlPlane, pluginsCompiled bool
 }
 
 // NewBuilder starts a KongState with what services and routes may refer to.
 func NewBuilder(snapshot *store.Snapshot, options Options) *Builder {
 	options.IngressClass = cmp.Or(options.IngressClass, DefaultIngressClass)
-	b := &Builder{
-		Snapshot: snapshot, Options: options, Class: readClass(snapshot, options.IngressClass),
+	b := newBuilder(snapshot, options, readClass(snapshot, options.IngressClass))
+	b.owners = b.readOwnership()
+	b.reportDefects()
+	b.addCACertificates()
+	return b
+}
+
+func newBuilder(snapshot *store.Snapshot, options Options, class Class) *Builder {
+	return &Builder{
+		Snapshot: snapshot, Options: options, Class: class,
 		memory:       Memory{Plugins: map[store.Ref]*Plugin{}, holders: map[NameKind]map[string]holder{}},
 		plugins:      map[*store.Entry]*Plugin{},
 		pluginLists:  make(map[*store.Entry][]*Reference, store.Services.Count(snapshot)+store.KongConsumers.Count(snapshot)),
@@ -52,17 +64,15 @@ func NewBuilder(snapshot *store.Snapshot, options Options) *Builder {
 		authorities:  map[*store.Entry]*CACertificate{},
 		trusted:      map[digest]*CACertificate{},
 	}
-	b.owners = b.readOwnership()
-	b.reportDefects()
-	b.addCACertificates()
-	return b
 }
 
 // Build finishes the state. The Builder cannot be used afterwards.
 func (b *Builder) Build() *Result {
 	b.enforceOwnership()
 	b.settleServices()
+	b.settleUpstreams()
 	b.settleRoutes()
+	b.settleChosenIDs()
 	b.settleCertificates()
 	b.addVaults()
 	b.addConsumers(b.addConsumerGroups())
@@ -73,6 +83,7 @@ func (b *Builder) Build() *Result {
 	brokenGlobals := b.addGlobals(table)
 	b.addFilters(table)
 	b.combine(related, table)
+	brokenGlobals = append(brokenGlobals, b.addBindings(table)...)
 	b.warnOfNarrowing(related, table)
 	b.warnOfOverrides(table)
 	b.addScripts(table)

@@ -26,6 +26,7 @@ type SNI struct {
 	// Source is the object that asks for it, in Field.
 	Source *store.Entry
 	Field  string
+	Tags   []*string
 }
 
 type digest [sha256.Size]byte
@@ -97,10 +98,13 @@ func (b *Builder) settleCertificates() {
 			used = append(used, service.ClientCert)
 		}
 	}
-	b.state.Certificates = lo.Uniq(used)
+	b.state.Certificates = lo.Uniq(append(used, b.declared.certificates...))
 	ids := map[string]bool{}
 	for _, certificate := range b.state.Certificates {
 		secret := certificate.Source
+		if secret.Type != store.Secrets.Kind {
+			continue // A declared one has its id.
+		}
 		certificate.ID, certificate.Tags = new(string(secret.Object.GetUID())), Tags(secret)
 		// Files need not have uids, and copied files repeat them.
 		if !isUUID(*certificate.ID) || ids[*certificate.ID] {

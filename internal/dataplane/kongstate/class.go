@@ -51,6 +51,9 @@ func (c Class) of(object *store.Entry) string {
 	return c.defaultName
 }
 
+// Has reports whether an object belongs to the class.
+func (c Class) Has(object *store.Entry) bool { return c.of(object) == c.Name }
+
 // Owns reports whether an object of a kind that needs a class has ours. One that belongs to no
 // class at all gets a warning, because no controller will take it.
 func (b *Builder) Owns(object *store.Entry) bool {

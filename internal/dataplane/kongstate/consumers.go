@@ -17,8 +17,7 @@ import (
 // manages reports whether a consumer, group or vault is ours to translate and can be.
 func (b *Builder) manages(object *store.Entry, controlPlane *common.ControlPlaneRef) bool {
 	if controlPlane.IsKonnect() {
-		b.Report(object, findings.Warningf(findings.UnsupportedValue, "it belongs to a Konnect control plane, so it is left out").At("spec.controlPlaneRef"))
-		return false
+		return b.inControlPlane && b.adoptIfUsable(object)
 	}
 	return b.Owns(object) && b.adoptIfUsable(object)
 }
@@ -40,6 +39,9 @@ func (b *Builder) addConsumerGroups() map[*store.Entry]*ConsumerGroup {
 			continue
 		}
 		group := &ConsumerGroup{kong.ConsumerGroup{Name: &object.Name, Tags: Tags(object.Entry)}, object.Entry}
+		if b.inControlPlane && object.Value.Spec.Name != "" {
+			group.Name = &object.Value.Spec.Name
+		}
 		lo.Must0(group.FillID("")) // It fails only without a name.
 		groups = append(groups, group)
 	}

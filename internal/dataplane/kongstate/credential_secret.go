@@ -16,6 +16,7 @@ import (
 
 	"github.com/kongrant/kongrant/internal/annotations"
 	"github.com/kongrant/kongrant/internal/store"
+	"github.com/kongrant/kongrant/pkg/apis/configuration/v1alpha1"
 )
 
 const (
@@ -23,9 +24,10 @@ const (
 	mtlsType = "mtls-auth"
 )
 
-// credential is what one Secret holds.
+// credential is what one Secret holds, or one object of Kong Operator's credential kinds.
 type credential struct {
 	secret *store.Entry
+	data   map[string][]byte
 	kind   string
 	// key is the value that identifies the credential among those of its kind.
 	key   string
@@ -85,7 +87,13 @@ var credentialReaders = map[string]func(*credential){
 }
 
 func readCredential(secret *store.Entry) credential {
-	c := credential{secret: secret, kind: annotations.CredentialType(secret.Object.GetLabels())}
+	c := credential{secret: secret}
+	if object, declared := secret.Object.(v1alpha1.CredentialObject); declared {
+		fields := object.Credential()
+		c.kind, c.data = fields.Type, lo.MapValues(fields.Values, func(value, _ string) []byte { return []byte(value) })
+	} else {
+		c.kind, c.data = annotations.CredentialType(secret.Object.GetLabels()), store.Secrets.Item(secret).Value.Data
+	}
 	if read := credentialReaders[c.kind]; read != nil {
 		read(&c)
 		return c
@@ -100,10 +108,12 @@ func (c *credential) fail(format string, args ...any) {
 }
 
 // id ignores a Secret's own id key, with which one namespace could claim another's credential id.
-func (c *credential) id() *string { return StableID("credential", c.secret.Namespace, c.secret.Name) }
+func (c *credential) id() *string {
+	return StableID(lo.Ternary(c.secret.Type.Operator, c.secret.Kind, "credential"), c.secret.Namespace, c.secret.Name)
+}
 
 func (c *credential) optional(key string) *string {
-	value := store.Secrets.Item(c.secret).Value.Data[key]
+	value := c.data[key]
 	if !utf8.Valid(value) || slices.Contains(value, 0) {
 		c.fail("does not hold text in key %q", key)
 	}

@@ -32,6 +32,48 @@ type heldCredential struct {
 
 func (h heldCredential) field() string { return fmt.Sprintf("credentials[%d]", h.index) }
 
+// claimant is the object whose age counts: a new credential object does not get that of its consumer.
+func (h heldCredential) claimant() *store.Entry {
+	if h.secret.Type.Operator {
+		return h.secret
+	}
+	return h.consumer.Source
+}
+
+// ConsumerRefField is where a credential object names its consumer.
+const ConsumerRefField = "spec.consumerRef"
+
+// reportCredential blames the object that asks for a credential.
+func (b *Builder) reportCredential(h heldCredential, finding *findings.Finding) {
+	if h.secret.Type.Operator {
+		b.Report(h.secret, finding.At("spec"))
+	} else {
+		b.Report(h.consumer.Source, finding.At(h.field()))
+	}
+}
+
+func (b *Builder) addDeclaredCredentials(consumers []*Consumer, byType map[string][]heldCredential) {
+	if len(b.declared.credentials) == 0 {
+		return
+	}
+	for _, consumer := range consumers {
+		for _, object := range b.declared.credentials[consumer.Source] {
+			found, problem := b.checkCredential(object)
+			if problem != nil {
+				b.Report(object, problem.At("spec"))
+				continue
+			}
+			byType[found.kind] = append(byType[found.kind], heldCredential{credential: found, consumer: consumer})
+		}
+		delete(b.declared.credentials, consumer.Source)
+	}
+	for consumer, objects := range b.declared.credentials {
+		for _, object := range objects {
+			b.Report(object, NotInEffect(findings.InvalidReference, consumer.Ref).At(ConsumerRefField))
+		}
+	}
+}
+
 func (b *Builder) addCredentials(consumers []*Consumer) {
 	byType := map[string][]heldCredential{}
 	for _, consumer := range consumers {
@@ -45,13 +87,14 @@ func (b *Builder) addCredentials(consumers []*Consumer) {
 			byType[held.kind] = append(byType[held.kind], held)
 		}
 	}
+	b.addDeclaredCredentials(consumers, byType)
 	for _, kind := range slices.Sorted(maps.Keys(byType)) {
 		held := byType[kind]
 		if kind == aclType {
 			held = b.settleACLs(held)
 		} else {
 			held = settle(b, NameKind(kind), held,
-				func(h heldCredential) (string, *store.Entry) { return h.key, h.consumer.Source }, b.loseCredential)
+				func(h heldCredential) (string, *store.Entry) { return h.key, h.claimant() }, b.loseCredential)
 		}
 		for _, h := range held {
 			h.addTo(&h.consumer.Credentials)
@@ -69,7 +112,11 @@ func (b *Builder) findCredential(consumer *store.Entry, name string) (*credentia
 	if unusable := b.Unusable(secret.Entry); unusable != nil {
 		return nil, findings.Errorf(findings.InvalidCredential, "%s: %s", secret.Ref, unusable.Message)
 	}
-	found := store.Derive(secret.Entry, readCredential)
+	return b.checkCredential(secret.Entry)
+}
+
+func (b *Builder) checkCredential(secret *store.Entry) (*credential, *findings.Finding) {
+	found := store.Derive(secret, readCredential)
 	if found.problem != "" {
 		return nil, findings.Errorf(findings.InvalidCredential, "%s %s", secret.Ref, found.problem).WithHint("%s", found.hint)
 	}
@@ -86,8 +133,8 @@ func (b *Builder) loseCredential(loser, winner heldCredential) {
 	if loser.consumer == winner.consumer && loser.secret == winner.secret {
 		return // Listed twice.
 	}
-	b.Report(loser.consumer.Source, findings.Errorf(findings.Conflict, "the %s credential in %s is already in use, so it is left out",
-		loser.kind, loser.secret.Ref).At(loser.field()).WithHint("%s holds it", winner.consumer.Source.Ref))
+	b.reportCredential(loser, findings.Errorf(findings.Conflict, "the %s credential in %s is already in use, so it is left out",
+		loser.kind, loser.secret.Ref).WithHint("%s holds it", winner.consumer.Source.Ref))
 }
 
 // settleACLs drops a consumer's repeats. A group may have any number of members, but Kong's groups
@@ -102,8 +149,8 @@ func (b *Builder) settleACLs(held []heldCredential) []heldCredential {
 		if founder := founders[h.key]; founder == nil {
 			founders[h.key] = h.consumer.Source
 		} else if founder.Namespace != h.consumer.Source.Namespace {
-			b.Report(h.consumer.Source, findings.Warningf(findings.SharedACLGroup,
-				"the ACL group in %s also has members from another namespace", h.secret.Ref).At(h.field()).
+			b.reportCredential(h, findings.Warningf(findings.SharedACLGroup,
+				"the ACL group in %s also has members from another namespace", h.secret.Ref).
 				WithHint("%s is one; ACL groups are gateway-wide", founder.Ref))
 		}
 		repeat := seen[membership{h.consumer, h.key}]

@@ -10,6 +10,7 @@ import (
 	"github.com/kong/go-kong/kong"
 	"github.com/samber/lo"
 
+	"github.com/kongrant/kongrant/internal/annotations"
 	"github.com/kongrant/kongrant/internal/store"
 	"github.com/kongrant/kongrant/pkg/findings"
 )
@@ -57,6 +58,8 @@ type Instance struct {
 	// Traffic and Caller are the references that led to the instance. Both are nil for a global or
 	// generated plugin.
 	Traffic, Caller *Reference
+	// Binding is the KongPluginBinding that asked for the instance, if one did.
+	Binding *store.Entry
 	// Displaced holds the instances of other plugins that lost the scope to this one.
 	Displaced []*Instance
 }
@@ -78,6 +81,15 @@ func (i *Instance) ID() string {
 	}
 	lo.Must0(entity.FillID("")) // It fails only without a type.
 	return *entity.ID
+}
+
+// Tags returns the plugin's tags, and the user's own on the binding.
+func (i *Instance) Tags() []*string {
+	if i.Binding == nil {
+		return Tags(i.Plugin.Source)
+	}
+	own := lo.Filter(Tags(i.Binding), func(tag *string, _ int) bool { return annotations.IsUserTag(*tag) })
+	return lo.UniqBy(slices.Concat(Tags(i.Plugin.Source), own), lo.FromPtr)
 }
 
 // decider returns the reference whose list orders the instance against its rivals.

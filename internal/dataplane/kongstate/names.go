@@ -19,6 +19,11 @@ type NameKind string
 const (
 	ServiceName       NameKind = "service name"
 	RouteName         NameKind = "route name"
+	ServiceID         NameKind = "service id"
+	RouteID           NameKind = "route id"
+	UpstreamName      NameKind = "upstream name"
+	ServiceHost       NameKind = "service host"
+	GlobalBindingType NameKind = "global binding's plugin type"
 	Username          NameKind = "username"
 	CustomID          NameKind = "custom_id"
 	ConsumerID        NameKind = "consumer id"

@@ -9,6 +9,7 @@ import (
 	"github.com/kongrant/kongrant/internal/annotations"
 	"github.com/kongrant/kongrant/internal/kongspec"
 	"github.com/kongrant/kongrant/internal/store"
+	"github.com/kongrant/kongrant/pkg/apis/common"
 	"github.com/kongrant/kongrant/pkg/findings"
 )
 
@@ -21,12 +22,27 @@ type description struct {
 }
 
 func describe(object *store.Entry) description {
-	own, problem := annotations.Tags(object.Annotations())
+	own, problem := ownTags(object)
 	return description{
 		tags: tagsFor(object, own), tagProblem: problem,
 		warnings: annotations.Unsupported(object.Kind, object.Annotations()),
 		plugins:  annotations.Plugins(object.Annotations()),
 	}
+}
+
+// ownTags returns the user's tags, from the annotation and from the object's field for them.
+func ownTags(object *store.Entry) ([]string, *findings.Finding) {
+	own, problem := annotations.Tags(object.Annotations())
+	tagged, hasField := object.Object.(common.Tagged)
+	if !hasField || len(tagged.OwnTags()) == 0 {
+		return own, problem
+	}
+	good, bad := lo.FilterReject(tagged.OwnTags(), func(tag string, _ int) bool { return annotations.IsUserTag(tag) })
+	if len(bad) > 0 {
+		problem = findings.Errorf(findings.InvalidObject, `tag %q is left out: ",", "/", control characters and k8s-…: are not allowed`, bad[0]).
+			At(lo.Ternary(isPlugin(object), "tags", "spec.tags"))
+	}
+	return lo.Uniq(append(own, good...)), problem
 }
 
 // Tags returns the tags of the entities made from an object. The slice is shared: clone to append.

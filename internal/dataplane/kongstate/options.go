@@ -34,6 +34,8 @@ type Options struct {
 	SkipUnresolved bool
 	// Now decides whether a CA certificate has expired. With the zero time none has.
 	Now time.Time
+	// Operator concerns Kong Operator's kinds.
+	Operator OperatorOptions
 	// Unread, if set, tells the objects that may exist although the snapshot lacks them. With no name
 	// it asks about a whole kind in a namespace. The State of such a translation is unfit for a gateway.
 	Unread func(store.Ref) bool

@@ -49,6 +49,10 @@ func Generated(source *store.Entry, pluginType string, config jsontext.Value) *P
 func (p *Plugin) IsGenerated() bool { return !isPlugin(p.Source) }
 
 func (b *Builder) compilePlugins() {
+	if b.pluginsCompiled {
+		return
+	}
+	b.pluginsCompiled = true
 	for object := range store.KongClusterPlugins.All(b.Snapshot) {
 		if b.Owns(object.Entry) {
 			b.compilePlugin(object.Entry)

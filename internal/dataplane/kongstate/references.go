@@ -55,8 +55,12 @@ func (b *Builder) denial(denied grants.Reference) *findings.Finding {
 	if miss, found := b.Snapshot.NearMiss(denied); found {
 		return finding.WithHint("%s", miss)
 	}
-	return finding.WithHint("add a ReferenceGrant in namespace %s from {group: %q, kind: %s, namespace: %s} to {group: %q, kind: %s, name: %s}",
-		denied.To.Namespace, denied.From.Group, denied.From.Kind, denied.From.Namespace, denied.To.Group, denied.To.Kind, denied.To.Name)
+	kind, group := store.GrantKindFor(denied.From, denied.To).Kind, func(group string) string { return group }
+	if kind == grants.KongReferenceGrant {
+		group = func(group string) string { return cmp.Or(group, "core") }
+	}
+	return finding.WithHint("add a %s in namespace %s from {group: %q, kind: %s, namespace: %s} to {group: %q, kind: %s, name: %s}", kind,
+		denied.To.Namespace, group(denied.From.Group), denied.From.Kind, cmp.Or(denied.From.Namespace, `""`), group(denied.To.Group), denied.To.Kind, denied.To.Name)
 }
 
 // pluginList resolves an object's list of plugins, once. Problems are reported with the severity given.

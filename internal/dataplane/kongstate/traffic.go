@@ -47,7 +47,7 @@ func (b *Builder) settleRoutes() {
 	rename := func(route *Route, cause *findings.Finding) {
 		route.Block(b.Report(route.Source, cause.At(route.Field)))
 		renamed[route.Source]++
-		route.Name, route.ID = new("blocked~"+fingerprint(route.Source.String(), strconv.Itoa(renamed[route.Source]))[:32]), nil
+		route.Name, route.ID = new(blockedPrefix+fingerprint(route.Source.String(), strconv.Itoa(renamed[route.Source]))[:32]), nil
 	}
 	for _, route := range b.state.Routes {
 		if !kongspec.IsName(*route.Name) {

@@ -17,7 +17,11 @@ import (
 var (
 	vaultPrefix      = regexp.MustCompile(`^[a-z][a-z0-9-]*[a-z0-9]$`)
 	enterpriseVaults = []string{"aws", "azure", "conjur", "gcp", "hcv", "konnect"}
+	storesIgnored    = findings.Errorf(findings.UnsupportedValue, "Kong Operator's kinds are not read, so the vault has no store").At("spec.configStoreRef")
 )
+
+// ConfigStoreKey is the setting of a vault that names its Konnect config store.
+const ConfigStoreKey = "config_store_id"
 
 func (b *Builder) addVaults() {
 	var vaults []*Vault
@@ -32,6 +36,14 @@ func (b *Builder) addVaults() {
 		if len(spec.Config.Raw) > 0 && json.Unmarshal(spec.Config.Raw, &vault.Config) != nil {
 			b.Report(object.Entry, findings.Errorf(findings.InvalidObject, "spec.config must be a map").At("spec.config"))
 			continue
+		}
+		if spec.ConfigStoreRef != nil {
+			id, resolved := b.declared.configStores[object.Entry]
+			if !resolved {
+				b.Report(object.Entry, lo.Ternary(b.Options.Operator.Ignore, storesIgnored, nil))
+				continue
+			}
+			vault.Config = lo.Assign(vault.Config, kong.Configuration{ConfigStoreKey: id})
 		}
 		lo.Must0(vault.FillID("")) // It fails only without a prefix.
 		vaults = append(vaults, vault)

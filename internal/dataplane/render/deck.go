@@ -22,7 +22,7 @@ func Deck(state *kongstate.KongState) (*file.Content, error) {
 	}
 	names := lo.GroupBy(state.SNIs, func(s *kongstate.SNI) *kongstate.Certificate { return s.Certificate })
 	for i, certificate := range state.Certificates {
-		content.Certificates[i].SNIs = convert(names[certificate], func(s *kongstate.SNI) kong.SNI { return kong.SNI{Name: new(s.Name)} })
+		content.Certificates[i].SNIs = convert(names[certificate], func(s *kongstate.SNI) kong.SNI { return kong.SNI{Name: new(s.Name), Tags: s.Tags} })
 	}
 	for i, c := range state.Consumers {
 		entity := &content.Consumers[i]

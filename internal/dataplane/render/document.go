@@ -65,7 +65,7 @@ func newPlugin(i *kongstate.Instance) plugin {
 	entity := plugin{
 		ID: i.ID(), Name: i.Plugin.Type, InstanceName: i.Name,
 		Service: handles.Service, Route: handles.Route, Consumer: handles.Consumer, ConsumerGroup: handles.Group,
-		Protocols: i.Plugin.Protocols, Ordering: i.Plugin.Ordering, Config: i.Plugin.Config, Tags: kongstate.Tags(i.Plugin.Source),
+		Protocols: i.Plugin.Protocols, Ordering: i.Plugin.Ordering, Config: i.Plugin.Config, Tags: i.Tags(),
 	}
 	if i.Plugin.Disabled {
 		entity.Enabled = new(false)
@@ -75,8 +75,9 @@ func newPlugin(i *kongstate.Instance) plugin {
 
 // sni stands at the top level: nested under its certificate, it makes Kong refuse valid configurations.
 type sni struct {
-	Name        string `json:"name"`
-	Certificate string `json:"certificate"`
+	Name        string    `json:"name"`
+	Certificate string    `json:"certificate"`
+	Tags        []*string `json:"tags,omitempty"`
 }
 
 type membership struct {
@@ -102,7 +103,7 @@ func sections(state *kongstate.KongState) []section {
 		sectionOf("consumer_group_consumers", memberships, func(m membership) membership { return m }),
 		sectionOf("plugins", state.Plugins, newPlugin),
 		sectionOf("certificates", state.Certificates, func(c *kongstate.Certificate) *kong.Certificate { return &c.Certificate }),
-		sectionOf("snis", state.SNIs, func(s *kongstate.SNI) sni { return sni{s.Name, *s.Certificate.ID} }),
+		sectionOf("snis", state.SNIs, func(s *kongstate.SNI) sni { return sni{s.Name, *s.Certificate.ID, s.Tags} }),
 		sectionOf("ca_certificates", state.CACertificates, func(c *kongstate.CACertificate) *kong.CACertificate { return &c.CACertificate }),
 		sectionOf("vaults", state.Vaults, func(v *kongstate.Vault) *kong.Vault { return &v.Vault }),
 	}

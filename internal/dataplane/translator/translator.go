@@ -6,6 +6,7 @@ package translator
 import (
 	"github.com/kongrant/kongrant/internal/dataplane/gateway"
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
+	"github.com/kongrant/kongrant/internal/dataplane/operator"
 	"github.com/kongrant/kongrant/internal/store"
 )
 
@@ -17,6 +18,8 @@ type Result struct {
 	*kongstate.Result
 	// Statuses is what the status of our Gateway API objects should say.
 	Statuses gateway.Statuses
+	// Operator is what was decided about Kong Operator's kinds.
+	Operator operator.Outcome
 }
 
 // translation is the working state of one call of Translate.
@@ -30,13 +33,14 @@ type translation struct {
 // Translate decides the configuration for the objects in a store. It does no I/O, and the same
 // objects and options give the same result in whatever order they were stored.
 func Translate(objects *store.Store, options Options) *Result {
-	snapshot := objects.Snapshot()
+	snapshot := operator.View(objects.Snapshot(), options)
 	t := &translation{
 		Builder:         kongstate.NewBuilder(snapshot, options),
 		ingressServices: make(map[backendKey]*kongstate.Service, store.Ingresses.Count(snapshot)),
 	}
 	t.translateIngresses()
 	t.translateGateways()
+	entities := operator.Start(t.Builder)
 	built := t.Build()
-	return &Result{Result: built, Statuses: t.gateways.Statuses(built)}
+	return &Result{Result: built, Statuses: t.gateways.Statuses(built), Operator: entities.Finish(built)}
 }

@@ -72,12 +72,18 @@ type Status struct {
 
 // KonnectStatus is the status of something that exists in Konnect only. Kong Operator writes
 // all but its conditions.
-//
-// +kubebuilder:pruning:PreserveUnknownFields
 type KonnectStatus struct {
 	// +listType=map
 	// +listMapKey=type
 	// +kubebuilder:validation:MaxItems=8
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
 	ID         string             `json:"id,omitempty"`
+
+	// These are here so that writing the conditions keeps them.
+	ClusterType        string                `json:"clusterType,omitempty"`
+	ControlPlaneID     *apiextensionsv1.JSON `json:"controlPlaneID,omitempty"`
+	Endpoints          *apiextensionsv1.JSON `json:"konnectEndpoints,omitempty"`
+	ObservedGeneration int64                 `json:"observedGeneration,omitempty"`
+	OrganizationID     string                `json:"organizationID,omitempty"`
+	ServerURL          string                `json:"serverURL,omitempty"`
 }

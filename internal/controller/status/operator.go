@@ -1,0 +1,37 @@
+package status
+
+import (
+	"iter"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kongrant/kongrant/internal/dataplane/operator"
+	"github.com/kongrant/kongrant/internal/store"
+	"github.com/kongrant/kongrant/pkg/findings"
+)
+
+// operatorConditions writes the conditions that the translation decided for Kong Operator's kinds.
+func operatorConditions(report Report) iter.Seq[Update] {
+	return func(yield func(Update) bool) {
+		for _, status := range report.Operator.Statuses {
+			set := func(object store.Object) { setOperatorConditions(object, status.Conditions, report.Accepted) }
+			if !yield(Update{Object: status.Object, Urgent: len(report.About[status.Object]) > 0, Set: set}) {
+				return
+			}
+		}
+	}
+}
+
+func setOperatorConditions(object store.Object, wanted []metav1.Condition, accepted bool) {
+	present := conditionsOf(object)
+	*present = slices.DeleteFunc(*present, func(c metav1.Condition) bool {
+		return meta.FindStatusCondition(wanted, c.Type) == nil && operator.TellsOfReferences(c.Type)
+	})
+	for _, c := range wanted {
+		if accepted || c.Type != programmed || c.Status != metav1.ConditionTrue {
+			setCondition(object, c.Type, c.Status, c.Reason, []*findings.Finding{{Message: c.Message}})
+		}
+	}
+}

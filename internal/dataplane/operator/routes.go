@@ -1,0 +1,116 @@
+package operator
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/kong/go-kong/kong"
+	"github.com/samber/lo"
+
+	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
+	"github.com/kongrant/kongrant/internal/kongspec"
+	"github.com/kongrant/kongrant/internal/store"
+	"github.com/kongrant/kongrant/pkg/apis/common"
+	"github.com/kongrant/kongrant/pkg/apis/configuration/v1alpha1"
+	"github.com/kongrant/kongrant/pkg/findings"
+)
+
+// MaxMatches bounds a route's hosts times its paths, each pair of which has to be settled.
+const MaxMatches = 10_000
+
+type matchSettings struct {
+	edition kongspec.Edition
+	flavor  kongspec.RouterFlavor
+}
+
+// readMatch returns a route that has only what it matches.
+func readMatch(object *store.Entry, settings matchSettings) checked[kong.Route] {
+	spec := &store.KongRoutes.Item(object).Value.Spec
+	route := kong.Route{
+		Protocols: canonical(spec.Protocols, strings.ToLower), Hosts: canonical(spec.Hosts, strings.ToLower),
+		Methods: canonical(spec.Methods, strings.ToUpper), SNIs: canonical(spec.SNIs, strings.ToLower),
+		Headers: spec.Headers, Sources: endpoints(spec.Sources), Destinations: endpoints(spec.Destinations),
+	}
+	if pairs := len(spec.Hosts) * len(spec.Paths); pairs > MaxMatches {
+		return checked[kong.Route]{err: fmt.Errorf("its hosts and paths make %d pairs, and the limit is %d", pairs, MaxMatches)}
+	}
+	var badPath error
+	route.Paths = canonical(spec.Paths, func(text string) string {
+		path, err := kongspec.RoutePath(text, settings.flavor)
+		if err != nil && badPath == nil {
+			badPath = fmt.Errorf("path %q: %w", text, err)
+		}
+		return path
+	})
+	return checked[kong.Route]{route, cmp.Or(badPath, kongspec.CheckMatch(&route, kongspec.Target{Edition: settings.edition, Flavor: settings.flavor}))}
+}
+
+func canonical(values []string, form func(string) string) []*string {
+	if len(values) == 0 {
+		return nil
+	}
+	return lo.ToSlicePtr(lo.UniqMap(values, func(value string, _ int) string { return form(value) }))
+}
+
+func endpoints(list []v1alpha1.Endpoint) (converted []*kong.CIDRPort) {
+	for _, end := range list {
+		converted = append(converted, &kong.CIDRPort{IP: end.IP, Port: end.Port})
+	}
+	return converted
+}
+
+func (g *gateway) addRoutes() {
+	for object := range each(g, store.KongRoutes) {
+		spec := &object.Value.Spec
+		excluded := g.admit(object.Entry)
+		match := store.DeriveWith(object.Entry, matchSettings{g.Options.Target.Edition, g.Options.Target.Flavor}, readMatch)
+		route := &kongstate.Route{Route: match.entity, Source: object.Entry, Field: "spec"}
+		route.Block(g.Adopt(object.Entry))
+		if object.Defect != nil {
+			route.Claim = kongstate.Widened
+		}
+		g.configureRoute(route, spec)
+		if match.err != nil && object.Defect == nil {
+			g.Report(object.Entry, findings.Errorf(findings.UnsupportedValue, "Kong cannot match it, so it is left out: %v", match.err).At("spec"))
+		}
+		if match.err == nil && excluded == nil && (route.Backend != nil || spec.ControlPlaneRef != nil || g.takesOrphan(object)) {
+			g.AddRoute(route)
+			g.ChooseID(object.Entry, spec.ID)
+			g.reportOn(object.Entry).obstacle = &route.Blocked
+		}
+	}
+}
+
+func (g *gateway) configureRoute(route *kongstate.Route, spec *v1alpha1.KongRouteSpec) {
+	var problem *findings.Finding
+	route.Name, problem = g.entityName(route.Source, spec.Name)
+	route.Block(problem)
+	if spec.ServiceRef != nil {
+		route.Backend, problem = entityOf(g, store.KongServices, g.services, route.Source, lo.FromPtr(spec.ServiceRef.NamespacedRef), "spec.serviceRef")
+		route.Block(problem)
+	}
+	route.Tags = kongstate.Tags(route.Source)
+	route.PreserveHost, route.StripPath = spec.PreserveHost, spec.StripPath
+	route.RequestBuffering, route.ResponseBuffering = spec.RequestBuffering, spec.ResponseBuffering
+	if len(route.Protocols) > 0 && strings.HasPrefix(*route.Protocols[0], "grpc") {
+		// Kong cannot strip a gRPC path, which is the method's name.
+		route.StripPath = new(false)
+	}
+	settings := kong.Route{HTTPSRedirectStatusCode: spec.HTTPSRedirectStatusCode, PathHandling: spec.PathHandling, RegexPriority: spec.RegexPriority}
+	if err := kongspec.CheckRouteSettings(&settings); err != nil {
+		route.Block(g.invalid(route.Source, "spec", "%v", err))
+		return
+	}
+	route.HTTPSRedirectStatusCode, route.PathHandling, route.RegexPriority = spec.HTTPSRedirectStatusCode, spec.PathHandling, spec.RegexPriority
+}
+
+// takesOrphan reports whether a route with no controlPlaneRef and no service here is emitted. Blocked,
+// it keeps its requests from a wider route; but it must not get into a gateway that way.
+func (g *gateway) takesOrphan(route store.Item[*v1alpha1.KongRoute]) bool {
+	if g.name != selfManaged {
+		return peek(g.Translation, store.ControlPlanes, route.Entry, common.Ref{Namespace: g.name.Namespace, Name: g.name.Name}) != nil
+	}
+	// Beside control planes, it may well be meant for one of them.
+	return route.Value.Spec.ServiceRef == nil || store.ControlPlanes.Count(g.Snapshot) == 0
+}

@@ -1,0 +1,116 @@
+package kongspec
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"github.com/kong/go-kong/kong"
+	"github.com/samber/lo"
+)
+
+// protocolFamilies holds the protocols that one route may mix.
+var protocolFamilies = [][]string{{"http", "https"}, {"grpc", "grpcs"}, {"tcp", "tls", "udp"}, {"tls_passthrough"}, {"ws", "wss"}}
+
+func checkProtocol(protocol string, edition Edition) error {
+	if (protocol == "ws" || protocol == "wss") && edition != Enterprise {
+		return fmt.Errorf("protocol %s needs Kong Enterprise", protocol)
+	}
+	return oneOf("a protocol", &protocol, slices.Concat(protocolFamilies...)...)
+}
+
+// RoutePath returns a route's path, literal or after "~" a regular expression, as Kong takes it.
+func RoutePath(path string, flavor RouterFlavor) (string, error) {
+	if pattern, isRegex := strings.CutPrefix(path, "~"); isRegex {
+		return RegexPath(pattern, flavor)
+	}
+	return NormalizePath(path)
+}
+
+// CheckMatch says why Kong would refuse what a route matches. The paths are RoutePath's.
+func CheckMatch(r *kong.Route, target Target) error {
+	protocols := lo.Ternary(len(r.Protocols) == 0, protocolFamilies[0], lo.FromSlicePtr(r.Protocols))
+	var problem error
+	for _, protocol := range protocols {
+		problem = cmp.Or(problem, checkProtocol(protocol, target.Edition))
+	}
+	problem = cmp.Or(problem, checkCriteria(r, protocols))
+	for _, host := range r.Hosts {
+		problem = cmp.Or(problem, valid("a host", host, IsRouteHost))
+	}
+	for _, method := range r.Methods {
+		problem = cmp.Or(problem, valid("an HTTP method", method, IsMethod))
+	}
+	for _, name := range r.SNIs {
+		problem = cmp.Or(problem, valid("a server name that this router can match", name, func(name string) bool {
+			return IsSNI(name) && (target.Flavor != Traditional || !strings.Contains(name, "*"))
+		}))
+	}
+	for _, name := range slices.Sorted(maps.Keys(r.Headers)) {
+		problem = cmp.Or(problem, CheckHeaderMatch(name, r.Headers[name]))
+	}
+	for _, end := range slices.Concat(r.Sources, r.Destinations) {
+		if end.IP == nil && end.Port == nil {
+			return errors.New("a source or destination needs an ip or a port")
+		}
+		problem = cmp.Or(problem, valid("an address or a CIDR range", end.IP, isIPOrRange), between("a port", end.Port, 0, math.MaxUint16))
+	}
+	return problem
+}
+
+// checkCriteria checks which criteria stand beside which protocols.
+func checkCriteria(r *kong.Route, protocols []string) error {
+	secure := lo.Some(protocols, []string{"https", "grpcs", "tls", "tls_passthrough", "wss"})
+	stream := slices.Contains(StreamProtocols, protocols[0])
+	ofRequests, ofConnections := len(r.Hosts)+len(r.Paths)+len(r.Methods)+len(r.Headers), len(r.Sources)+len(r.Destinations)
+	switch {
+	case !slices.ContainsFunc(protocolFamilies, func(family []string) bool { return lo.Every(family, protocols) }):
+		return fmt.Errorf("one route cannot mix the protocols %s", strings.Join(protocols, ", "))
+	case stream && ofRequests > 0:
+		return fmt.Errorf("a %s route cannot match on hosts, paths, methods or headers", protocols[0])
+	case !stream && ofConnections > 0:
+		return fmt.Errorf("a route for %s cannot match on sources or destinations", protocols[0])
+	case len(r.Methods) > 0 && !strings.HasPrefix(protocols[0], "http"):
+		return fmt.Errorf("a %s route cannot match on methods", protocols[0])
+	case len(r.SNIs) > 0 && !secure:
+		return errors.New("snis need a protocol with TLS")
+	case len(r.SNIs) == 0 && protocols[0] == "tls_passthrough":
+		return errors.New("a tls_passthrough route needs snis")
+	case ofRequests+ofConnections+len(r.SNIs) == 0:
+		return errors.New("it has nothing to match on")
+	}
+	return nil
+}
+
+// CheckHeaderMatch says why a route cannot match these values of a header.
+func CheckHeaderMatch(name string, values []string) error {
+	switch {
+	case !IsHeaderName(name) || strings.EqualFold(name, "host"):
+		return fmt.Errorf("Kong cannot match on a header named %q", name) //nolint:staticcheck // It starts with a name.
+	case len(values) == 0 || slices.Contains(values, ""):
+		return errors.New("no value is given")
+	}
+	// Kong reads a single value that starts with "~*" as a regular expression.
+	if pattern, isRegex := strings.CutPrefix(values[0], "~*"); isRegex && len(values) == 1 {
+		return CheckRegex(pattern)
+	}
+	return nil
+}
+
+func isIPOrRange(text string) bool {
+	_, err := netip.ParsePrefix(text)
+	return err == nil || isIP(text) && !strings.Contains(text, "%")
+}
+
+// CheckRouteSettings says why Kong would refuse a route's fields that take no part in its match.
+func CheckRouteSettings(r *kong.Route) error {
+	if status := r.HTTPSRedirectStatusCode; status != nil && !slices.Contains([]int{301, 302, 307, 308, 426}, *status) {
+		return fmt.Errorf("https_redirect_status_code must be 301, 302, 307, 308 or 426, not %d", *status)
+	}
+	return cmp.Or(oneOf("path_handling", r.PathHandling, "v0", "v1"), between("regex_priority", r.RegexPriority, math.MinInt32, math.MaxInt32))
+}
