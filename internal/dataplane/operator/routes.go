@@ -50,7 +50,7 @@ func canonical(values []string, form func(string) string) []*string {
 	if len(values) == 0 {
 		return nil
 	}
-	return lo.ToSlicePtr(lo.UniqMap(values, func(value string, _ int) string { return form(value) }))
+	return lo.ToSlicePtr(lo.Uniq(lo.Map(values, func(value string, _ int) string { return form(value) })))
 }
 
 func endpoints(list []v1alpha1.Endpoint) (converted []*kong.CIDRPort) {
