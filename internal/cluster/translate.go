@@ -11,7 +11,6 @@ import (
 	"github.com/samber/lo"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 	"github.com/kongrant/kongrant/internal/dataplane/translator"
 	"github.com/kongrant/kongrant/internal/store"
 )
@@ -26,11 +25,18 @@ type Change struct {
 // It follows the translation to the Secrets and the namespaces that Read did not cover.
 func (r *Reader) Translate(ctx context.Context, change Change, options translator.Options) (*store.Store, *translator.Result, error) {
 	changed := lo.Keyify(append(lo.Map(change.Apply, func(e *store.Entry, _ int) store.Ref { return e.Ref }), change.Delete...))
-	options.Unread = func(ref store.Ref) bool { return !lo.HasKey(changed, ref) && r.Unread(ref) }
+	missed := map[string]bool{}
+	options.Unread = func(ref store.Ref) bool {
+		unread := !lo.HasKey(changed, ref) && r.Unread(ref)
+		if unread {
+			missed[ref.Namespace] = true
+		}
+		return unread
+	}
 	for {
 		objects := r.after(change)
 		result := translator.Translate(objects, options)
-		again, err := r.tryNamespaces(ctx, lo.Map(result.References, func(row *kongstate.Reference, _ int) string { return row.To.Namespace }))
+		again, err := r.tryNamespaces(ctx, lo.Keys(missed))
 		for _, kind := range fetchedByName {
 			if err == nil {
 				var more bool

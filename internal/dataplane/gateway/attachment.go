@@ -66,6 +66,9 @@ func (s *Set) Attach(route *store.Entry, refs []gatewayv1.ParentReference, hostn
 		switch g, exists := s.byName[name]; {
 		case g != nil:
 			a.parents = append(a.parents, s.attachTo(a, g, i, ref, hostnames))
+		case !exists && (s.Unread(store.Gateways.Ref(name.Namespace, name.Name)) || s.Unread(store.GatewayClasses.Ref("", ""))):
+			assumed = true
+			s.Report(route, findings.Warningf(findings.Unknown, "you may not read Gateway %s or its class, so the route counts as attached", name).At(parentField(i)))
 		case exists || !s.Options.Offline:
 		case len(s.byName) == 0:
 			assumed = true
@@ -79,7 +82,7 @@ func (s *Set) Attach(route *store.Entry, refs []gatewayv1.ParentReference, hostn
 	if a.parents == nil && !assumed {
 		return nil
 	}
-	if assumed && len(s.attachments) == 0 {
+	if assumed && s.Options.Offline && len(s.attachments) == 0 {
 		s.Report(route, findings.Warningf(findings.NoGateway, "the input has no Gateway, so this route and all others count as attached").
 			At("spec.parentRefs").WithHint("add the Gateway and its GatewayClass to have listeners checked too"))
 	}

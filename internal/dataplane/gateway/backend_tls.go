@@ -147,8 +147,8 @@ func (s *Set) authoritiesIn(policy *store.Entry, ref gatewayv1.LocalObjectRefere
 			return bundle, nil
 		}
 	}
-	return nil, findings.Errorf(findings.InvalidCACertificateRef, "%s %s does not exist, or its key ca.crt does not hold valid CA certificates only",
-		ref.Kind, ref.Name)
+	return nil, s.Missing(store.Ref{Kind: string(ref.Kind), Namespace: policy.Namespace, Name: string(ref.Name)},
+		findings.Errorf(findings.InvalidCACertificateRef, "%s %s does not exist, or its key ca.crt does not hold valid CA certificates only", ref.Kind, ref.Name))
 }
 
 type bundle []*kongstate.CACertificate

@@ -53,6 +53,8 @@ func Read(b *kongstate.Builder) *Set {
 		case !s.inScope(name):
 		case isOurs:
 			s.byName[name] = s.readGateway(object)
+		case !exists && b.Unread(store.GatewayClasses.Ref("", "")):
+			delete(s.byName, name) // Attach treats it as unread.
 		case !exists && b.Options.Offline:
 			s.Report(object.Entry, findings.Warningf(findings.NoGateway, "the input has no GatewayClass %q, so it is left out with its routes",
 				object.Value.Spec.GatewayClassName).At("spec.gatewayClassName").WithHint("add that class, with controllerName: %s", s.controller))

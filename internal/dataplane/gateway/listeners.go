@@ -166,6 +166,9 @@ func (s *Set) admits(l *Listener, route *store.Entry) bool {
 		set := labels.Set{}
 		if namespace := store.Namespaces.Beside(s.Snapshot, route, route.Namespace); namespace.Entry != nil {
 			maps.Copy(set, namespace.Value.Labels)
+		} else if l.selectsByLabel() && s.Unread(store.Namespaces.Ref("", route.Namespace)) {
+			s.Report(route, findings.Warningf(findings.Unknown, "you may not list Namespaces, so listener %s counts as allowing this one", l.spec.Name))
+			return true
 		}
 		// The API server sets this label, whatever the manifest says.
 		set[corev1.LabelMetadataName] = route.Namespace
@@ -173,6 +176,10 @@ func (s *Set) admits(l *Listener, route *store.Entry) bool {
 		l.verdicts[route.Namespace] = verdict
 	}
 	return verdict
+}
+
+func (l *Listener) selectsByLabel() bool {
+	return lo.FromPtr(lo.FromPtr(lo.FromPtr(l.spec.AllowedRoutes).Namespaces).From) == gatewayv1.NamespacesFromSelector
 }
 
 // compareListeners refuses every listener that cannot be told from another, for none may win, and
@@ -242,7 +249,7 @@ func (s *Set) certificate(l *Listener, ref gatewayv1.SecretObjectReference, fiel
 	}
 	certificate, problem := s.KeyPair(row.To, secret.Entry)
 	if problem != nil {
-		row.Problem = s.Report(from, l.problem(findings.InvalidCertificateRef, field, "%s", problem.Message))
+		row.Problem = s.Report(from, s.Missing(row.To, l.problem(findings.InvalidCertificateRef, field, "%s", problem.Message)))
 	}
 	return certificate, row.Problem
 }

@@ -35,6 +35,9 @@ func (b *Builder) readOwnership() *ownership {
 	result := &ownership{err: errors.New("it does not exist")}
 	if object := store.ConfigMaps.ForAdministrator(b.Snapshot, name.Namespace, name.Name); object.Entry != nil {
 		result = store.Derive(object.Entry, parseOwnership)
+	} else if ref := store.ConfigMaps.Ref(name.Namespace, name.Name); b.Unread(ref) {
+		b.Report(&store.Entry{Ref: ref}, unknown(ref))
+		return nil
 	}
 	if result.err != nil {
 		b.Report(&store.Entry{Ref: store.ConfigMaps.Ref(name.Namespace, name.Name)},

@@ -112,14 +112,14 @@ func (b *Builder) findPlugin(row *Reference, bare bool) *findings.Finding {
 	}
 	plugin := b.plugins[target]
 	switch {
-	case found.Entry == nil && b.unread(row.To):
+	case found.Entry == nil && b.Unread(row.To):
 		return unknown(row.To)
 	case target == nil && bare:
 		return b.Missing(store.KongClusterPlugins.Ref("", row.To.Name),
 			findings.Errorf(findings.PluginNotFound, "there is no %s and no KongClusterPlugin of that name", row.To))
 	case target == nil:
 		return findings.Errorf(findings.PluginNotFound, "there is no %s", row.To)
-	case plugin == nil && b.Class.of(target) == "" && b.unread(store.IngressClasses.Ref("", "")):
+	case plugin == nil && b.Class.of(target) == "" && b.Unread(store.IngressClasses.Ref("", "")):
 		return unknown(store.IngressClasses.Ref("", b.Class.Name))
 	case plugin == nil:
 		return findings.Errorf(findings.PluginNotFound, "there is no %s, and %s does not have ingress class %q", row.To, target.Ref, b.Class.Name).
