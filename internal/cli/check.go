@@ -74,7 +74,7 @@ func (f *checkFlags) run(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	audited := audit.Run(result.objects, result.Result, options.Target, result.coverage())
+	audited := audit.Run(result.objects, result.Result, options, result.coverage())
 	source.files.Locate(audited)
 	all := findings.Normalize(append(audited, result.Findings...))
 	if len(result.gaps) > 0 && f.format != "text" {

@@ -52,7 +52,7 @@ func TestLiveCluster(t *testing.T) {
 		got := run(t, "translate"+admin, "")
 		require.Contains(t, got.stdout, `"key": "alice-key"`)
 		require.Contains(t, got.stdout, `"minute": 7`)
-		require.Equal(t, []string{"error PluginNotFound typo"}, verdicts(t, run(t, "check -o json"+admin, "")))
+		require.Equal(t, []string{"error InvalidCertificateRef edge", "error PluginNotFound typo"}, verdicts(t, run(t, "check -o json"+admin, "")))
 	})
 
 	t.Run("a file keeps the stored object's age and uid", func(t *testing.T) {
@@ -69,9 +69,10 @@ func TestLiveCluster(t *testing.T) {
 	t.Run("a tenant gets answers for one namespace", func(t *testing.T) {
 		tenant := as(t, cluster, "tenant") + " -n shop"
 		got := run(t, "check -o json"+tenant, "")
-		require.Equal(t, []string{"warning Unknown typo", "warning Unknown api"}, verdicts(t, got))
+		require.Equal(t, []string{"warning Unknown web", "warning Unknown typo", "warning Unknown api"}, verdicts(t, got))
 		require.Contains(t, got.stdout, "you may not list the grants in namespace platform")
 		require.Contains(t, got.stdout, "outside namespace shop")
+		require.Contains(t, run(t, "graph"+tenant, "").stdout, `|"Unknown"|`)
 		require.Zero(t, got.status)
 
 		got = run(t, "translate"+tenant, "")
@@ -81,11 +82,11 @@ func TestLiveCluster(t *testing.T) {
 	})
 
 	t.Run("references lead to other readable namespaces", func(t *testing.T) {
-		require.Equal(t, []string{"warning Unknown typo"}, verdicts(t, run(t, "check -o json -n shop"+as(t, cluster, "guest"), "")))
+		require.Equal(t, []string{"warning Unknown web", "warning Unknown typo"}, verdicts(t, run(t, "check -o json -n shop"+as(t, cluster, "guest"), "")))
 	})
 
 	t.Run("an unreadable Secret is not a missing one", func(t *testing.T) {
-		require.Equal(t, []string{"error PluginNotFound typo", "warning Unknown limit", "warning Unknown alice"},
+		require.Equal(t, []string{"error PluginNotFound typo", "warning Unknown edge", "warning Unknown limit", "warning Unknown alice"},
 			verdicts(t, run(t, "check -o json"+as(t, cluster, "viewer"), "")))
 	})
 

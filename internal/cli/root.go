@@ -80,6 +80,7 @@ Exit status: 0 no errors, 1 error findings, 2 unusable input or arguments.`,
 		newDiff(),
 		newGrant(),
 		newController(),
+		newGraph(),
 		newSchemas(),
 		newVersion(),
 	)

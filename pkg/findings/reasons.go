@@ -49,5 +49,6 @@ const (
 	BroadGrant     Reason = "BroadGrant"
 	CouldNarrow    Reason = "CouldNarrow"
 	CouldWiden     Reason = "CouldWiden"
+	OpenListener   Reason = "OpenListener"
 	UnusedGrant    Reason = "UnusedGrant"
 )

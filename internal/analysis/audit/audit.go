@@ -9,7 +9,6 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/kongrant/kongrant/internal/dataplane/translator"
-	"github.com/kongrant/kongrant/internal/kongspec"
 	"github.com/kongrant/kongrant/internal/store"
 	"github.com/kongrant/kongrant/pkg/findings"
 )
@@ -31,21 +30,22 @@ type auditor struct {
 	*translator.Result
 	objects  *store.Store
 	snapshot *store.Snapshot
-	target   kongspec.Target
+	options  translator.Options
 	covers   Coverage
 	placed   placements
 	found    []findings.Finding
 }
 
 // Run returns the findings, in no particular order, about a translation of the objects.
-func Run(objects *store.Store, result *translator.Result, target kongspec.Target, covers Coverage) []findings.Finding {
-	a := &auditor{Result: result, objects: objects, snapshot: objects.Snapshot(), target: target, covers: covers, placed: placementsIn(result.State)}
+func Run(objects *store.Store, result *translator.Result, options translator.Options, covers Coverage) []findings.Finding {
+	a := &auditor{Result: result, objects: objects, snapshot: objects.Snapshot(), options: options, covers: covers, placed: placementsIn(result.State)}
 	a.auditGrantUse()
 	users := a.usersOfPlugins()
 	a.auditNarrowing(users)
 	a.auditWidening(users)
 	a.auditGlobalOverrides()
 	a.auditAuthentication()
+	a.auditListeners()
 	return a.found
 }
 

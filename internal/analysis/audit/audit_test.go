@@ -10,8 +10,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/kongrant/kongrant/internal/analysis/audit"
+	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 	"github.com/kongrant/kongrant/internal/dataplane/translator"
-	"github.com/kongrant/kongrant/internal/kongspec"
 	"github.com/kongrant/kongrant/internal/manifest"
 	"github.com/kongrant/kongrant/internal/store"
 	"github.com/kongrant/kongrant/pkg/findings"
@@ -55,13 +55,19 @@ func consumer(path, plugins string) string {
 		strings.Replace(object("v1", "Secret", path, "", "stringData: {key: "+name+"}"), "metadata: {", "metadata: {labels: {konghq.com/credential: key-auth}, ", 1)
 }
 
+func gateway(from, controllerSuffix string) string {
+	return object("gateway.networking.k8s.io/v1", "GatewayClass", "none/kong", "", "spec: {controllerName: "+kongstate.DefaultGatewayController+controllerSuffix+"}") +
+		object("gateway.networking.k8s.io/v1", "Gateway", "edge/edge", "",
+			"spec: {gatewayClassName: kong, listeners: [{name: web, port: 80, protocol: HTTP, allowedRoutes: {namespaces: {from: "+from+"}}}]}")
+}
+
 func run(t *testing.T, manifests string) (*store.Store, *translator.Result, []findings.Finding) {
 	t.Helper()
 	set, err := manifest.Load([]string{manifest.Stdin}, strings.NewReader(manifests), "default")
 	require.NoError(t, err)
 	objects := store.New(set.Entries...)
 	result := translator.Translate(objects, translator.Options{})
-	return objects, result, findings.Normalize(audit.Run(objects, result, kongspec.Target{}, audit.FileCoverage(objects)))
+	return objects, result, findings.Normalize(audit.Run(objects, result, translator.Options{}, audit.FileCoverage(objects)))
 }
 
 func TestAudit(t *testing.T) {
@@ -100,6 +106,15 @@ func TestAudit(t *testing.T) {
 		"always never widens":                 {plugin("platform/limit", "rate-limiting", "kongrant.io/combine: always") + platform + joined + grant("", fromPartners, toLimit), ""},
 
 		"a caller replaces a global plugin": {global("rate-limiting") + limit + consumer("platform/carol", "limit"), "warning Overrides carol"},
+
+		"a listener open to all":        {gateway("All", ""), "warning OpenListener edge spec.listeners[0].allowedRoutes.namespaces.from"},
+		"a listener for its namespace":  {gateway("Same", ""), ""},
+		"another controller's listener": {gateway("All", "-other"), ""},
+		"a Secret grant with no name": {
+			strings.Replace(gateway("Same", ""), "protocol: HTTP", "protocol: HTTPS, tls: {certificateRefs: [{namespace: platform, name: tls}]}", 1) +
+				grant("", "{group: gateway.networking.k8s.io, kind: Gateway, namespace: edge}", `{group: "", kind: Secret}`),
+			"warning BroadGrant grant spec.to[0]: with no name, it opens every Secret",
+		},
 
 		"consumers of one namespace":  {auth + app("shop", "auth"), ""},
 		"consumers of two namespaces": {auth + app("shop", "auth") + bystand, "warning AuthWithoutACL auth plugin: on 1 route"},

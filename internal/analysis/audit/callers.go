@@ -49,7 +49,7 @@ func (a *auditor) usersOfPlugins() map[store.Ref]*pluginUsers {
 // another namespace's requests.
 func (a *auditor) auditNarrowing(users map[store.Ref]*pluginUsers) {
 	narrowable := lo.PickBy(users, func(_ store.Ref, u *pluginUsers) bool {
-		traits, _ := a.target.Plugin(u.plugin.Type)
+		traits, _ := a.options.Target.Plugin(u.plugin.Type)
 		// A granted caller can lift access control only from its own namespace's traffic.
 		return len(u.reliant) > 0 && !traits.NoConsumer && !kongspec.IsAccessControl(u.plugin.Type)
 	})

@@ -38,3 +38,25 @@ kind: KongConsumer
 metadata: {name: alice, namespace: shop, annotations: {kubernetes.io/ingress.class: kong}}
 username: alice
 credentials: [alice]
+---
+apiVersion: gateway.networking.k8s.io/v1
+kind: GatewayClass
+metadata: {name: kong}
+spec: {controllerName: konghq.com/kic-gateway-controller}
+---
+apiVersion: gateway.networking.k8s.io/v1
+kind: Gateway
+metadata: {name: edge, namespace: platform}
+spec:
+  gatewayClassName: kong
+  listeners:
+    - {name: plain, port: 80, protocol: HTTP, allowedRoutes: {namespaces: {from: All}}}
+    - {name: secure, port: 443, protocol: HTTPS, hostname: other.test, tls: {certificateRefs: [{name: absent}]}}
+---
+apiVersion: gateway.networking.k8s.io/v1
+kind: HTTPRoute
+metadata: {name: web, namespace: shop}
+spec:
+  parentRefs: [{name: edge, namespace: platform}]
+  hostnames: [shop.test]
+  rules: [{backendRefs: [{name: api, port: 80}]}]
