@@ -41,7 +41,11 @@ func (g *group) options(options translator.Options, objects *store.Store) transl
 // concerns reports whether the entry's coming or going could change the group's configuration.
 func (g *group) concerns(entry *store.Entry) bool {
 	// A translation does not read the Secrets of an object that is set aside, but they may be the cause.
-	return g.latest == nil || g.quarantine.Len() > 0 && entry.Type == store.Secrets.Kind || g.latest.report.Reads.Concern(entry)
+	return g.latest == nil || g.quarantine.Len() > 0 && entry.Type == store.Secrets.Kind || g.reads(entry)
+}
+
+func (g *group) reads(entry *store.Entry) bool {
+	return g.latest != nil && g.latest.report.Reads.Concern(entry)
 }
 
 // dependsOnTime reports whether a rejection may lapse or a CA certificate expire.

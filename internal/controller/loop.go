@@ -77,7 +77,9 @@ func (c *Controller) runLoop(ctx context.Context) {
 
 // sync takes in the cluster's changes and translates if they matter. It returns what stands in the way.
 func (l *loop) sync(ctx context.Context) error {
-	l.mirror.Update(l.notice)
+	l.mirror.Update(l.notice, func(entry *store.Entry) bool {
+		return slices.ContainsFunc(l.groups, func(g *group) bool { return g.reads(entry) })
+	})
 	if err := l.mirror.Incomplete(); err != nil {
 		return err
 	}

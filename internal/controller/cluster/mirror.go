@@ -103,7 +103,8 @@ func (m *Mirror) Arrived() <-chan struct{} { return m.arrived }
 func (m *Mirror) StatusChanged() <-chan struct{} { return m.statusChanged }
 
 // Update takes in all that has arrived, and calls changed with each entry that comes or goes.
-func (m *Mirror) Update(changed func(*store.Entry)) {
+// awaited tells, by its metadata, a Secret or ConfigMap that a translation has missed.
+func (m *Mirror) Update(changed func(*store.Entry), awaited func(*store.Entry) bool) {
 	m.inbox.Lock()
 	changes := m.inbox.changes
 	m.inbox.changes, m.unlisted = map[store.Ref]*store.Entry{}, maps.Clone(m.inbox.unlisted)
@@ -114,10 +115,11 @@ func (m *Mirror) Update(changed func(*store.Entry)) {
 			switch kind := store.KindNamed(schema.GroupKind{Group: ref.Group, Kind: ref.Kind}); {
 			case kind == nil:
 				m.setUnsupported(ref, entry, changed)
+			case isBulky(kind) && entry != nil:
+				m.shelf.note(entry, awaited)
 			case isBulky(kind):
-				if gone := m.shelf.note(ref, entry); gone {
-					m.set(ref, nil, changed)
-				}
+				m.shelf.forget(ref)
+				m.set(ref, nil, changed)
 			default:
 				m.set(ref, entry, changed)
 			}

@@ -38,22 +38,21 @@ func newShelf() shelf {
 	return shelf{held: map[store.Ref]string{}, unread: map[store.Ref]bool{}, due: map[store.Ref]bool{}}
 }
 
-// note takes in an object's metadata, or nil, and reports whether the object is gone.
-func (s *shelf) note(ref store.Ref, metadata *store.Entry) (gone bool) {
-	if metadata == nil {
-		delete(s.held, ref)
-		delete(s.unread, ref)
-		delete(s.due, ref)
-		return true
-	}
-	version, held := s.held[ref]
+// note takes in an object's metadata.
+func (s *shelf) note(metadata *store.Entry, awaited func(*store.Entry) bool) {
+	version, held := s.held[metadata.Ref]
 	if !held {
-		s.unread[ref] = true
+		s.unread[metadata.Ref] = true
 	}
-	if held && version != metadata.Object.GetResourceVersion() || !held && metadata.Type.Matters(metadata.Object) {
-		s.due[ref] = true
+	if held && version != metadata.Object.GetResourceVersion() || !held && (metadata.Type.Matters(metadata.Object) || awaited(metadata)) {
+		s.due[metadata.Ref] = true
 	}
-	return false
+}
+
+func (s *shelf) forget(ref store.Ref) {
+	delete(s.held, ref)
+	delete(s.unread, ref)
+	delete(s.due, ref)
 }
 
 // Want marks what a translation looked for in vain although it exists, for Load to fetch.
@@ -89,7 +88,7 @@ func (m *Mirror) Load(ctx context.Context, changed func(*store.Entry)) error {
 	}
 	m.write(func() {
 		for ref := range m.shelf.due {
-			m.shelf.note(ref, nil)
+			m.shelf.forget(ref)
 			if m.set(ref, fetched[ref], changed); fetched[ref] != nil {
 				m.shelf.held[ref] = fetched[ref].Object.GetResourceVersion()
 			}
