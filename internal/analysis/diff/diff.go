@@ -15,7 +15,6 @@ import (
 // side is one of the two translations.
 type side struct {
 	*effect.Index
-	routes    map[string]*kongstate.Route
 	consumers map[store.Ref]*kongstate.Consumer
 	// router is needed only if a route's match comes, goes or changes.
 	router func() *router.Router
@@ -27,7 +26,6 @@ func newSide(result *kongstate.Result, flavor kongspec.RouterFlavor) side {
 	index.Unblocked = true
 	return side{
 		Index:     index,
-		routes:    lo.KeyBy(result.State.Routes, func(route *kongstate.Route) string { return *route.Name }),
 		consumers: lo.KeyBy(result.State.Consumers, func(consumer *kongstate.Consumer) store.Ref { return consumer.Source.Ref }),
 		router:    sync.OnceValue(func() *router.Router { return router.New(result.State.Routes, flavor) }),
 	}

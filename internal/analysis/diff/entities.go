@@ -7,6 +7,7 @@ import (
 
 	"github.com/samber/lo"
 
+	"github.com/kongrant/kongrant/internal/analysis/effect"
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 	"github.com/kongrant/kongrant/internal/store"
 )
@@ -54,7 +55,11 @@ func (c *comparison) compareEntities() {
 func compareAll[T any](c *comparison, subject string, before, after []*T, identify func(*T) (string, *store.Entry), differences func(a, b *T) []string) {
 	report := func(kind Kind, entity *T, fields []string) {
 		_, source := identify(entity)
-		c.add(Change{Kind: kind, Namespace: source.Namespace, Subject: subject, Detail: strings.Join(fields, ", "), Objects: []store.Ref{source.Ref}})
+		others := lo.Reject(c.after.ReferencesOf(source), func(row *kongstate.Reference, _ int) bool { return effect.IsPlugin(row.To) })
+		c.add(Change{
+			Kind: kind, Namespace: source.Namespace, Subject: subject, Detail: strings.Join(fields, ", "),
+			Objects: []store.Ref{source.Ref}, Grants: effect.Grants(others),
+		})
 	}
 	key := func(entity *T) string { name, _ := identify(entity); return name }
 	unmatched := lo.KeyBy(before, key)

@@ -38,6 +38,11 @@ func alike(a, b *kongstate.Instance) bool {
 	return bytes.Equal(a.Plugin.Config, b.Plugin.Config) && reflect.DeepEqual(a.Plugin.Ordering, b.Plugin.Ordering)
 }
 
+// protects leaves out the plugins that only carry out a route's own settings.
+func protects(instance *kongstate.Instance) bool {
+	return kongspec.Protects(instance.Plugin.Type) && !instance.Plugin.IsGenerated()
+}
+
 func sourceOf(instance *kongstate.Instance) *store.Ref {
 	if instance == nil {
 		return nil
@@ -53,7 +58,7 @@ func (s swap) change() Change {
 	change := Change{Kind: Changed, Subject: cmp.Or(s.before, s.after).Plugin.Type, Before: sourceOf(s.before), After: sourceOf(s.after)}
 	switch {
 	case s.after == nil:
-		change.Kind, change.ProtectionLost = Lost, kongspec.Protects(change.Subject)
+		change.Kind, change.ProtectionLost = Lost, protects(s.before)
 	case s.before == nil:
 		change.Kind = Gained
 	default:
@@ -164,7 +169,7 @@ func (l *callerChanges) add(consumer *kongstate.Consumer, own swap, namespace st
 	if change == nil {
 		change = new(own.change())
 		if change.Namespace = namespace; key.overrides {
-			change.Kind, change.ProtectionLost = Overridden, kongspec.Protects(change.Subject)
+			change.Kind, change.ProtectionLost = Overridden, protects(own.before)
 		}
 		if l.byKey == nil {
 			l.byKey = map[callerKey]*Change{}

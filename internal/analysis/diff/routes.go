@@ -2,79 +2,16 @@ package diff
 
 import (
 	"fmt"
-	"reflect"
 	"slices"
 	"strings"
 
-	"github.com/kong/go-kong/kong"
 	"github.com/samber/lo"
 
 	"github.com/kongrant/kongrant/internal/analysis/effect"
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
-	"github.com/kongrant/kongrant/internal/kongspec"
 	"github.com/kongrant/kongrant/internal/store"
 	"github.com/kongrant/kongrant/pkg/findings"
 )
-
-// handover is the route that had some requests, and the one that has them now.
-type handover struct{ before, after *kongstate.Route }
-
-func (c *comparison) compareRoutes() {
-	var handovers []handover
-	for _, old := range c.before.State.Routes {
-		now := c.after.routes[*old.Name]
-		if now == nil {
-			c.addOn(old, Change{Kind: Removed, Subject: "route"})
-		}
-		if now == nil || !sameMatch(old, now) {
-			for _, heir := range counterparts(old, c.before, c.after) {
-				handovers = append(handovers, handover{old, heir})
-			}
-		}
-	}
-	for _, now := range c.after.State.Routes {
-		old := c.before.routes[*now.Name]
-		if old == nil {
-			c.addRoute(now)
-		} else {
-			c.compareRoute(old, now)
-		}
-		if old == nil || !sameMatch(old, now) {
-			for _, former := range counterparts(now, c.after, c.before) {
-				handovers = append(handovers, handover{former, now})
-			}
-		}
-	}
-	for _, h := range lo.Uniq(handovers) {
-		if h.before.Source.Ref != h.after.Source.Ref {
-			c.addOn(h.before, Change{Kind: Rerouted, Subject: "requests", Detail: fmt.Sprintf("some or all now go to %s (%s)",
-				h.after.Source.Ref, effect.Describe(h.after).Match)})
-		}
-		if !effect.Blocked(h.after) && lo.Some(backendsOf(h.before), backendsOf(h.after)) {
-			c.comparePlugins(h.before, h.after)
-		}
-	}
-}
-
-func sameMatch(a, b *kongstate.Route) bool {
-	match := func(r *kongstate.Route) kong.Route {
-		return kong.Route{
-			Hosts: r.Hosts, Paths: r.Paths, Methods: r.Methods, Headers: r.Headers, SNIs: r.SNIs,
-			RegexPriority: r.RegexPriority, Expression: r.Expression, Priority: r.Priority,
-		}
-	}
-	return reflect.DeepEqual(match(a), match(b))
-}
-
-// counterparts returns the other routes that get a route's requests on the other side.
-func counterparts(route *kongstate.Route, here, there side) (others []*kongstate.Route) {
-	for _, request := range here.router().Samples(route) {
-		if other, found := lo.First(there.router().Match(request)); found && *other.Name != *route.Name {
-			others = append(others, other)
-		}
-	}
-	return others
-}
 
 func backendsOf(route *kongstate.Route) []store.Ref { return effect.RefsOf(effect.Backends(route)) }
 
@@ -102,7 +39,7 @@ func (c *comparison) addRoute(route *kongstate.Route) {
 }
 
 func (c *comparison) compareRoute(old, now *kongstate.Route) {
-	if fields := changedFields(old.Route, now.Route); len(fields) > 0 {
+	if fields := lo.Without(changedFields(old.Route, now.Route), "name"); len(fields) > 0 {
 		c.addOn(now, Change{Kind: Changed, Subject: "route", Detail: strings.Join(fields, ", ")})
 	}
 	declared, gaveUp := c.after.Declared(now), effect.Blocked(old) && c.gaveUpPlugin(old, now)
@@ -193,7 +130,7 @@ func (c *comparison) findGuards() map[store.Ref][]*kongstate.Instance {
 		chain := c.before.Chain(route)
 		for _, backend := range route.Backend.Backends {
 			guards[backend.Ref] = lo.Filter(lo.ValueOr(guards, backend.Ref, chain.Runs), func(guard *kongstate.Instance, _ int) bool {
-				return kongspec.Protects(guard.Plugin.Type) && chain.Of(guard.Plugin.Type) != nil
+				return protects(guard) && chain.Of(guard.Plugin.Type) != nil
 			})
 		}
 	}

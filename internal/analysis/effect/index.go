@@ -5,6 +5,7 @@ package effect
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/samber/lo"
 
@@ -99,9 +100,14 @@ func CompareRefs(a, b store.Ref) int {
 // ReferencesOf returns the references that an object makes.
 func (x *Index) ReferencesOf(object *store.Entry) []*kongstate.Reference { return x.references[object] }
 
-// Declared returns the references that a route's object and its backends make.
+// Declared returns the references that a route's object makes, other than for its other rules, and
+// those of the route's backends.
 func (x *Index) Declared(route *kongstate.Route) []*kongstate.Reference {
-	rows := slices.Clone(x.references[route.Source])
+	rows := lo.Filter(x.references[route.Source], func(row *kongstate.Reference, _ int) bool {
+		return !strings.HasPrefix(row.Field, "spec.rules[") || strings.HasPrefix(row.Field, route.Field) ||
+			slices.ContainsFunc(route.ExtensionRefs, func(filter kongstate.ExtensionRef) bool { return filter.Field == row.Field }) ||
+			slices.ContainsFunc(Backends(route), func(backend *store.Entry) bool { return backend.Ref == row.To })
+	})
 	for _, backend := range Backends(route) {
 		rows = append(rows, x.references[backend]...)
 	}

@@ -105,7 +105,7 @@ func Object(result *kongstate.Result, object *store.Entry, options Options) (*Ex
 	case object.Type == store.KongConsumers.Kind && len(e.chosen) > 0:
 		e.note("It has no plugins of its own: on each route it gets what every caller gets.")
 	default:
-		e.note("It has no effect on any route.")
+		e.note("No route comes from it or leads to it, and it brings no plugin to one.")
 	}
 	e.addRoutes(routes)
 	e.addFindings(object)

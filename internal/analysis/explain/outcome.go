@@ -21,6 +21,11 @@ func (e *explainer) outcome(route *kongstate.Route) Outcome {
 	} else if route.Blocked != nil {
 		outcome.Notes = append(outcome.Notes, "It is unknown whether the route is open, and what else runs: "+route.Blocked.Message+".")
 	}
+	for _, row := range e.Declared(route) {
+		if row.Problem != nil && route.Blocked == nil && !effect.IsPlugin(row.To) {
+			outcome.Notes = append(outcome.Notes, fmt.Sprintf("It does not use %s: %s.", row.To, row.Problem.Message))
+		}
+	}
 	refusedBy, as := e.Anonymous(everyone)
 	if refusedBy != nil {
 		outcome.RefusesAnonymous = refusedBy.Plugin.Type

@@ -1,0 +1,71 @@
+package cli_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/samber/lo"
+	"github.com/stretchr/testify/require"
+
+	"github.com/kongrant/kongrant/internal/report"
+	"github.com/kongrant/kongrant/pkg/grants"
+)
+
+// manyDenials has 17 namespaces that want one plugin of platform, and one that wants 17 others.
+func manyDenials() (manifests string) {
+	var names []string
+	for i := range 17 {
+		manifests += service(fmt.Sprintf("n%d/api", i), "platform:auth")
+		names = append(names, fmt.Sprint("platform:p", i))
+	}
+	return manifests + service("greedy/api", strings.Join(names, ","))
+}
+
+func TestGrantsPermitNoMoreThanIsAskedFor(t *testing.T) {
+	var answer report.Grants
+	require.NoError(t, json.Unmarshal([]byte(run(t, "grant -o json -f -", manyDenials()).stdout), &answer))
+	var permitted []string
+	for _, grant := range answer.Grants {
+		spec := grant.Manifest.Spec
+		require.LessOrEqual(t, max(len(spec.From), len(spec.To)), grants.MaxEntries)
+		for _, from := range spec.From {
+			for _, to := range spec.To {
+				permitted = append(permitted, fmt.Sprint(from.Namespace, " ", *to.Name))
+			}
+		}
+	}
+	require.Len(t, answer.Grants, 4)
+	require.ElementsMatch(t, lo.FlatMap(lo.Range(17), func(i, _ int) []string {
+		return []string{fmt.Sprintf("n%d auth", i), fmt.Sprintf("greedy p%d", i)}
+	}), permitted)
+}
+
+func TestGrantComments(t *testing.T) {
+	for name, c := range map[string]struct {
+		objects string
+		want    []string
+	}{
+		"narrowing": {
+			consumer("other/bob", "shop:limit"),
+			[]string{"# For KongConsumer other/bob.", "PROTECTION LOST: narrowed rate-limiting", "only for consumer other/bob", "kind: ReferenceGrant"},
+		},
+		"a route opens": {
+			ingress("shop/new", "platform:auth", "new.test"),
+			[]string{"opened route: every caller gets key-auth", "group: networking.k8s.io kind: Ingress namespace: shop"},
+		},
+		"the target is missing": {consumer("other/bob", "shop:absent"), []string{"It would still fail: there is no KongPlugin shop/absent"}},
+		"a backend in another namespace": {
+			httpRoute("blog/web", rule("/", "")), []string{"opened route", "kind: HTTPRoute namespace: blog", `group: "" kind: Service name: api`},
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			files := " -f " + tenants + " -f " + inFile(t, c.objects)
+			suggested := run(t, "grant"+files, "").stdout
+			requireInOrder(t, suggested, c.want...)
+			require.Contains(t, run(t, "check"+files, "").stdout, "RefNotPermitted")
+			require.NotRegexp(t, "RefNotPermitted|InvalidGrant", run(t, "check -f -"+files, suggested).stdout)
+		})
+	}
+}
