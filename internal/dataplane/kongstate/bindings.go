@@ -149,10 +149,12 @@ func (b *binder) instancesOf(binding *Binding) (instances []*Instance) {
 	}
 	for _, route := range b.routes[binding.Route] {
 		route.Block(b.unlessSkipped(problem))
+		route.Bindings = append(route.Bindings, binding.row)
 	}
 	if binding.Route.Name == "" {
 		for _, service := range b.services[binding.Service] {
 			service.Break(b.unlessSkipped(problem))
+			service.Bindings = append(service.Bindings, binding.row)
 		}
 	}
 	return instances

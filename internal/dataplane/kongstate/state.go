@@ -42,6 +42,8 @@ type Service struct {
 
 	// Routes lists the routes that name the service, blocked ones too. Build fills it in.
 	Routes []*Route
+	// Bindings holds the plugin references of the KongPluginBindings for the service. Build fills it in.
+	Bindings []*Reference
 }
 
 // Route is a Kong route.
@@ -56,6 +58,8 @@ type Route struct {
 	Filters []*Plugin
 	// ExtensionRefs are the plugins that the route's filters name.
 	ExtensionRefs []ExtensionRef
+	// Bindings holds the plugin references of the KongPluginBindings for the route. Build fills it in.
+	Bindings []*Reference
 	// Blocked is why the route answers 500 and has no service in Kong.
 	Blocked *findings.Finding
 	// Claim is how firmly the route holds its match against an identical one.

@@ -30,6 +30,7 @@ type Translation struct {
 	selected store.Ref
 	// emitted is the selected control plane's result.
 	emitted *kongstate.Result
+	checked map[store.Ref]*kongstate.Result
 	// reports holds what has become of each object that was handled.
 	reports map[*store.Entry]*report
 	konnect *Konnect
@@ -41,6 +42,8 @@ type Outcome struct {
 	Statuses []Status
 	// ControlPlane is the selected one. It is nil if none is selected or if that one does not exist.
 	ControlPlane *Konnect
+	// Checked holds the result of each control plane whose entities are not emitted.
+	Checked map[store.Ref]*kongstate.Result
 
 	selected store.Ref
 }
@@ -65,7 +68,7 @@ func Start(root *kongstate.Builder) *Translation {
 	if options.ControlPlane.Name != "" {
 		t.selected = store.ControlPlanes.Ref(options.ControlPlane.Namespace, options.ControlPlane.Name)
 	}
-	t.reports = map[*store.Entry]*report{}
+	t.reports, t.checked = map[*store.Entry]*report{}, map[store.Ref]*kongstate.Result{}
 	gateways := t.sort()
 	t.checkKonnect()
 	for _, g := range gateways {
@@ -92,6 +95,8 @@ func (t *Translation) translate(g *gateway) {
 	t.root.Join(result)
 	if g.name == t.selected {
 		t.emitted = result
+	} else {
+		t.checked[g.name] = result
 	}
 }
 
@@ -99,5 +104,5 @@ func (t *Translation) translate(g *gateway) {
 func (t *Translation) Finish(result *kongstate.Result) Outcome {
 	emitted := cmp.Or(t.emitted, result)
 	result.State, result.BrokenGlobals, result.Memory = emitted.State, emitted.BrokenGlobals, emitted.Memory
-	return Outcome{Statuses: t.statuses(result), ControlPlane: t.konnect, selected: t.selected}
+	return Outcome{Statuses: t.statuses(result), ControlPlane: t.konnect, Checked: t.checked, selected: t.selected}
 }
