@@ -116,7 +116,7 @@ func (f *diffFlags) compare(cmd *cobra.Command) (answer report.Diff, err error) 
 			return answer, fmt.Errorf("--delete: %w%s", err, lo.Ternary(old.cluster != nil && isReadOnDemand(ref), ", or nothing uses it", ""))
 		}
 	}
-	changes := diff.Compare(before.Result.Result, after.Result.Result, options.Target.Flavor, diff.Touched(before.objects, after.objects))
+	changes := diff.Compare(before.Result, after.Result, options.Target.Flavor, diff.Touched(before.objects, after.objects))
 	return report.Diff{Changes: changes, Unknown: after.gaps}, nil
 }
 

@@ -66,6 +66,11 @@ func TestDiff(t *testing.T) {
 			before: consumer("partners/bob", "shop:tier"), change: plugin("partners/big", "request-size-limiting") + consumer("partners/bob", "big"),
 			want: []string{"!!shop overridden request-size-limiting bob", "partners gained request-size-limiting bob"},
 		},
+		"a consumer's own plugin cannot displace its tier": {
+			before: ingress("shop/new", "size", "new.test") + plugin("shop/size", "request-size-limiting"),
+			change: plugin("partners/big", "request-size-limiting, config: {allowed_payload_size: 99}") + consumer("partners/alice", "shop:tier, big"),
+			want:   []string{"partners gained request-size-limiting alice"},
+		},
 		"a removed route's requests fall to a wider one": {
 			flags: "--delete ingress/shop/admin", want: []string{"!shop lost ip-restriction", "shop rerouted requests", "shop removed route"},
 		},

@@ -100,7 +100,7 @@ func (q *question) request(result *translated, url string, flavor kongspec.Route
 	if err != nil {
 		return nil, err
 	}
-	return explain.Request(result.Result.Result, request, flavor, options)
+	return explain.Request(result.Result, request, flavor, options)
 }
 
 func (q *question) object(result *translated, name string, options explain.Options) (*explain.Explanation, error) {
@@ -108,7 +108,7 @@ func (q *question) object(result *translated, name string, options explain.Optio
 	if err != nil {
 		return nil, err
 	}
-	return explain.Object(result.Result.Result, object, options)
+	return explain.Object(result.Result, object, options)
 }
 
 func (q *question) lookUp(result *translated, name string) (*store.Entry, error) {

@@ -69,3 +69,22 @@ func TestGrantComments(t *testing.T) {
 		})
 	}
 }
+
+func TestKongOperatorKinds(t *testing.T) {
+	const objects = "testdata/operator.yaml"
+	suggested := run(t, "grant -f "+objects, "").stdout
+	requireInOrder(t, suggested,
+		`kind: KongVault namespace: ""`, "added route: every caller gets key-auth", "group: core kind: Secret name: ca", "kind: KongPluginBinding")
+	require.NotContains(t, suggested, "kind: ReferenceGrant")
+	require.NotRegexp(t, "RefNotPermitted|InvalidGrant", run(t, "check -f - -f "+objects, suggested).stdout)
+
+	for _, selection := range []string{"", " --control-plane kong/main"} {
+		requireInOrder(t, run(t, "explain http://any.test/orders -f - -f "+objects+selection, suggested).stdout, "Goes to KongService shop/api",
+			"KongPlugin platform/auth (route + service) named by KongPluginBinding shop/auth allowed by KongReferenceGrant platform/")
+		require.Equal(t, []string{"!shop lost key-auth"},
+			changesOf(t, run(t, "diff -o json --delete kongpluginbinding/shop/auth --from - --from "+objects+selection, suggested)))
+	}
+	withoutLast := suggested[:strings.LastIndex(suggested, "---")]
+	requireInOrder(t, run(t, "explain kongroute/shop/orders --unresolved-plugins=skip -f - -f "+objects, withoutLast).stdout,
+		"nothing runs", "KongPlugin platform/auth, named by KongPluginBinding shop/auth RefNotPermitted")
+}

@@ -47,13 +47,11 @@ func describeEdit(edit effect.Edit) string {
 
 // where names a change's routes or objects.
 func (w wording) where(c *diff.Change) string {
-	switch {
-	case len(c.Routes) > 0:
-		return w.routes(c.Routes)
-	case len(c.Objects) > 0:
-		return w.objects(c.Objects)
+	place := cmp.Or(w.routes(c.Routes), w.objects(c.Objects), "every route that identifies the caller")
+	if c.ControlPlane.Name != "" {
+		place += " in " + w.text(c.ControlPlane.String())
 	}
-	return "every route that identifies the caller"
+	return place
 }
 
 // section is the changes of one gravity.

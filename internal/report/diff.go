@@ -50,14 +50,19 @@ func (p page) changes(changes []*diff.Change) {
 	shown, more := cut(changes, p.limit)
 	for _, c := range shown {
 		kind := p.Paint(lo.Ternary(c.ProtectionLost, Red, Cyan), fmt.Sprintf("%-*s", kindWidth, c.Kind))
-		if what := p.what(c); what == "" {
-			p.line(4, kind, Printable(c.Subject)+":", p.where(c))
-		} else {
-			p.line(4, kind, Printable(c.Subject)+":", what)
-			p.line(5+kindWidth, "on", p.where(c))
-		}
+		p.change(c, "    "+kind, strings.Repeat(" ", 4+kindWidth))
 	}
 	p.more(4, more, "change")
+}
+
+// change writes what happens after lead, and where it happens after margin.
+func (p page) change(c *diff.Change, lead, margin string) {
+	if what := p.what(c); what == "" {
+		p.line(0, lead, Printable(c.Subject)+":", p.where(c))
+	} else {
+		p.line(0, lead, Printable(c.Subject)+":", what)
+		p.line(0, margin, "on", p.where(c))
+	}
 }
 
 // Markdown writes the changes for a pull request.

@@ -46,8 +46,7 @@ func (p page) grantComment(grant *suggest.Grant) {
 	changes, more := cut(grant.Changes, p.limit)
 	for _, c := range changes {
 		kind := lo.Ternary(c.ProtectionLost, p.Paint(Red, "PROTECTION LOST")+": ", "") + string(c.Kind)
-		p.line(0, "#", kind, Printable(c.Subject)+":", p.what(c))
-		p.line(0, "#   on", p.where(c))
+		p.change(c, "# "+kind, "#  ")
 	}
 	if more > 0 {
 		p.line(0, "# … and", count(more, "more change")+":", p.tally(grant.Changes[len(changes):]))

@@ -46,6 +46,8 @@ type overrider struct {
 type overrideKey struct {
 	plugin    *kongstate.Plugin
 	namespace string
+	// route is set if some consumers are out of reach there.
+	route *kongstate.Route
 }
 
 // isStranger reports whether a namespace had no say in a caller's instance.
@@ -63,9 +65,13 @@ func (c *comparison) checkOverrides(route *kongstate.Route, everyone caller) {
 			guard.Route != nil && guard.Service != nil {
 			continue
 		}
-		key := overrideKey{guard.Plugin, route.Source.Namespace}
+		// What is paired with the route outranks a caller's own plugin.
+		paired := lo.Keyify(lo.Filter(c.after.Paired(route), func(consumer *kongstate.Consumer, _ int) bool {
+			return isPaired(c.after.ChainFor(everyone.after, route, consumer).Of(pluginType))
+		}))
+		key := overrideKey{guard.Plugin, route.Source.Namespace, lo.Ternary(len(paired) > 0, route, nil)}
 		if !lo.HasKey(c.overrides, key) {
-			c.overrides[key] = c.overridesOf(guard, key.namespace)
+			c.overrides[key] = c.overridesOf(guard, key.namespace, paired)
 		}
 		if change := c.overrides[key]; change != nil {
 			change.Routes = append(change.Routes, effect.Describe(route))
@@ -74,10 +80,10 @@ func (c *comparison) checkOverrides(route *kongstate.Route, everyone caller) {
 }
 
 // overridesOf starts the change for one plugin in one namespace, or returns nil if no stranger replaces it.
-func (c *comparison) overridesOf(guard *kongstate.Instance, namespace string) *Change {
+func (c *comparison) overridesOf(guard *kongstate.Instance, namespace string, paired map[*kongstate.Consumer]struct{}) *Change {
 	change := &Change{Kind: Overridden, Namespace: namespace, Subject: guard.Plugin.Type, ProtectionLost: true, Before: sourceOf(guard)}
 	for _, o := range c.overriders[change.Subject] {
-		if isStranger(o.instance, namespace) && !alike(o.instance, guard) {
+		if isStranger(o.instance, namespace) && !alike(o.instance, guard) && !lo.HasKey(paired, o.consumer) {
 			if change.Callers.add(o.consumer); change.Callers.Count <= MaxNames {
 				change.cite(o.instance)
 			}

@@ -43,6 +43,8 @@ type Change struct {
 	Kind Kind `json:"kind"`
 	// Namespace is that of the routes, or else of the objects. It is "" for cluster-scoped ones.
 	Namespace string `json:"namespace"`
+	// ControlPlane is set for a Konnect control plane that was not selected.
+	ControlPlane store.Ref `json:"controlPlane,omitzero"`
 	// Subject is a type of plugin, or a kind of entity such as "route" or "consumer".
 	Subject string `json:"subject"`
 	// ProtectionLost marks requests that may reach a backend without a check that they had to pass.
@@ -113,16 +115,16 @@ func (l *changeList) add(change Change) {
 }
 
 // sorted puts the gravest first: protection lost in untouched namespaces, then in the others.
-func (l *changeList) sorted() []*Change {
-	for _, c := range l.changes {
+func sorted(changes []*Change) []*Change {
+	for _, c := range changes {
 		c.Routes, c.Objects, c.Grants = lo.Uniq(c.Routes), lo.Uniq(c.Objects), lo.Uniq(c.Grants)
 		slices.SortStableFunc(c.Routes, func(a, b effect.Route) int { return effect.CompareRefs(a.Object, b.Object) })
 		slices.SortFunc(c.Objects, effect.CompareRefs)
 	}
 	gravity := func(c *Change) int { return lo.Count([]bool{c.ProtectionLost, c.Severe()}, true) }
-	slices.SortStableFunc(l.changes, func(a, b *Change) int {
+	slices.SortStableFunc(changes, func(a, b *Change) int {
 		return cmp.Or(gravity(b)-gravity(a), cmp.Compare(a.Namespace, b.Namespace),
 			slices.Index(kindOrder, a.Kind)-slices.Index(kindOrder, b.Kind), effect.CompareTypes(a.Subject, b.Subject))
 	})
-	return l.changes
+	return changes
 }

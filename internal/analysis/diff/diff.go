@@ -8,6 +8,7 @@ import (
 	"github.com/kongrant/kongrant/internal/analysis/effect"
 	"github.com/kongrant/kongrant/internal/analysis/router"
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
+	"github.com/kongrant/kongrant/internal/dataplane/translator"
 	"github.com/kongrant/kongrant/internal/kongspec"
 	"github.com/kongrant/kongrant/internal/store"
 )
@@ -20,14 +21,13 @@ type side struct {
 	router func() *router.Router
 }
 
-func newSide(result *kongstate.Result, flavor kongspec.RouterFlavor) side {
-	index := effect.NewIndex(result)
+func newSide(index *effect.Index, flavor kongspec.RouterFlavor) side {
 	// A route may be blocked only because its Secrets are kept elsewhere, so its plugins still count.
 	index.Unblocked = true
 	return side{
 		Index:     index,
-		consumers: lo.KeyBy(result.State.Consumers, func(consumer *kongstate.Consumer) store.Ref { return consumer.Source.Ref }),
-		router:    sync.OnceValue(func() *router.Router { return router.New(result.State.Routes, flavor) }),
+		consumers: lo.KeyBy(index.State.Consumers, func(consumer *kongstate.Consumer) store.Ref { return consumer.Source.Ref }),
+		router:    sync.OnceValue(func() *router.Router { return router.New(index.State.Routes, flavor) }),
 	}
 }
 
@@ -40,19 +40,23 @@ type comparison struct {
 	guards     func() map[store.Ref][]*kongstate.Instance
 }
 
-// Compare returns what changes from one translation to the other. touched tells the namespaces in
-// which an object differs.
-func Compare(before, after *kongstate.Result, flavor kongspec.RouterFlavor, touched map[string]bool) []*Change {
-	c := &comparison{
-		before: newSide(before, flavor), after: newSide(after, flavor), changeList: changeList{byKey: map[changeKey]*Change{}},
-		overriders: map[string][]overrider{}, overrides: map[overrideKey]*Change{},
+// Compare returns what changes from one translation to the other, on each of their gateways. touched
+// tells the namespaces in which an object differs.
+func Compare(before, after *translator.Result, flavor kongspec.RouterFlavor, touched map[string]bool) (changes []*Change) {
+	old, now := effect.Of(before), effect.Of(after)
+	for _, gateway := range effect.Gateways(old, now) {
+		c := &comparison{
+			before: newSide(old.Gateway(gateway), flavor), after: newSide(now.Gateway(gateway), flavor),
+			changeList: changeList{byKey: map[changeKey]*Change{}}, overriders: map[string][]overrider{}, overrides: map[overrideKey]*Change{},
+		}
+		c.guards = sync.OnceValue(c.findGuards)
+		c.compareOwnPlugins()
+		c.compareRoutes()
+		c.compareEntities()
+		for _, change := range c.changes {
+			change.ControlPlane, change.Untouched = gateway, !touched[change.Namespace]
+		}
+		changes = append(changes, c.changes...)
 	}
-	c.guards = sync.OnceValue(c.findGuards)
-	c.compareOwnPlugins()
-	c.compareRoutes()
-	c.compareEntities()
-	for _, change := range c.changes {
-		change.Untouched = !touched[change.Namespace]
-	}
-	return c.sorted()
+	return sorted(changes)
 }

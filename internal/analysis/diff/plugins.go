@@ -43,6 +43,11 @@ func protects(instance *kongstate.Instance) bool {
 	return kongspec.Protects(instance.Plugin.Type) && !instance.Plugin.IsGenerated()
 }
 
+// isPaired reports whether an instance is for particular callers on particular traffic.
+func isPaired(instance *kongstate.Instance) bool {
+	return instance != nil && instance.HasCaller() && instance.HasTraffic()
+}
+
 func sourceOf(instance *kongstate.Instance) *store.Ref {
 	if instance == nil {
 		return nil
@@ -119,7 +124,7 @@ func compareChains(everyone caller, callers []caller) (changes []*Change) {
 		for _, caller := range callers {
 			own := caller.swap(pluginType)
 			usual := alike(own.before, common.before) && alike(own.after, common.after)
-			if !usual && !alike(own.before, own.after) && !caller.gone {
+			if !usual && !alike(own.before, own.after) && !caller.gone && (isPaired(own.before) || isPaired(own.after)) {
 				particular.add(caller.consumer, own, "")
 			}
 		}

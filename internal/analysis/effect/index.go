@@ -14,7 +14,7 @@ import (
 	"github.com/kongrant/kongrant/pkg/findings"
 )
 
-// Index holds a result's instances and references by what they are attached to.
+// Index holds one gateway's instances by what they are attached to. It is not safe for concurrent use.
 type Index struct {
 	*kongstate.Result
 	// Unblocked answers for a blocked route as if it were open.
@@ -30,8 +30,7 @@ type Index struct {
 	anonymous  map[*kongstate.Plugin]string
 }
 
-// NewIndex indexes a result. The index is not safe for concurrent use.
-func NewIndex(result *kongstate.Result) *Index {
+func newIndex(result *kongstate.Result, references map[*store.Entry][]*kongstate.Reference) *Index {
 	state := result.State
 	x := &Index{
 		Result:     result,
@@ -39,7 +38,7 @@ func NewIndex(result *kongstate.Result) *Index {
 		paired:     map[kongstate.Scope][]*kongstate.Instance{},
 		members:    map[*kongstate.ConsumerGroup][]*kongstate.Consumer{},
 		byHandle:   make(map[string]*kongstate.Consumer, 2*len(state.Consumers)),
-		references: lo.GroupBy(result.References, func(row *kongstate.Reference) *store.Entry { return row.From }),
+		references: references,
 		anonymous:  map[*kongstate.Plugin]string{},
 	}
 	for _, instance := range state.Plugins {
@@ -101,7 +100,7 @@ func CompareRefs(a, b store.Ref) int {
 func (x *Index) ReferencesOf(object *store.Entry) []*kongstate.Reference { return x.references[object] }
 
 // Declared returns the references that a route's object makes, other than for its other rules, and
-// those of the route's backends.
+// those of the route's backends and bindings.
 func (x *Index) Declared(route *kongstate.Route) []*kongstate.Reference {
 	rows := lo.Filter(x.references[route.Source], func(row *kongstate.Reference, _ int) bool {
 		return !strings.HasPrefix(row.Field, "spec.rules[") || strings.HasPrefix(row.Field, route.Field) ||
@@ -111,7 +110,10 @@ func (x *Index) Declared(route *kongstate.Route) []*kongstate.Reference {
 	for _, backend := range Backends(route) {
 		rows = append(rows, x.references[backend]...)
 	}
-	return rows
+	if route.Backend != nil {
+		rows = append(rows, route.Backend.Bindings...)
+	}
+	return append(rows, route.Bindings...)
 }
 
 // Backends returns the objects that a route sends requests to, or would if it were not blocked.

@@ -10,6 +10,7 @@ import (
 	"github.com/kongrant/kongrant/internal/analysis/effect"
 	"github.com/kongrant/kongrant/internal/analysis/router"
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
+	"github.com/kongrant/kongrant/internal/dataplane/translator"
 	"github.com/kongrant/kongrant/internal/kongspec"
 	"github.com/kongrant/kongrant/internal/store"
 	"github.com/kongrant/kongrant/pkg/findings"
@@ -37,32 +38,64 @@ type explainer struct {
 	settings map[*kongstate.Plugin][]effect.Setting
 }
 
-func newExplainer(result *kongstate.Result, subject string, options Options) (*explainer, error) {
+func newExplainer(gateway *effect.Index, subject string, options Options) *explainer {
 	e := &explainer{
-		Index: effect.NewIndex(result), Explanation: Explanation{Subject: subject}, limit: options.Limit,
+		Index: gateway, Explanation: Explanation{Subject: subject}, limit: options.Limit, roaming: gateway.Roaming(),
 		refused: map[store.Ref][]*kongstate.Reference{}, settings: map[*kongstate.Plugin][]effect.Setting{},
 	}
-	e.roaming = e.Roaming()
-	for _, row := range result.References {
+	for _, row := range gateway.References {
 		if row.Problem != nil && (row.From.Type == store.KongConsumers.Kind || row.From.Type == store.KongConsumerGroups.Kind) {
 			e.refused[row.To] = append(e.refused[row.To], row)
 		}
 	}
 	if options.Consumer != nil {
-		if e.chosen = e.consumersOf(options.Consumer); len(e.chosen) == 0 {
-			return nil, fmt.Errorf("%s is not on the gateway: explain it to see why", options.Consumer.Ref)
+		e.chosen = e.consumersOf(options.Consumer)
+	}
+	return e
+}
+
+// onFirstGateway asks each gateway that has the consumer, and returns the first answer with a route.
+func onFirstGateway(result *translator.Result, subject string, options Options, ask func(*explainer)) (*Explanation, error) {
+	translation := effect.Of(result)
+	var first *Explanation
+	for _, name := range effect.Gateways(translation) {
+		e := newExplainer(translation.Gateway(name), subject, options)
+		if options.Consumer != nil && len(e.chosen) == 0 {
+			continue
+		}
+		if name != (store.Ref{}) {
+			e.note("This is on %s.", name)
+		}
+		switch ask(e); {
+		case first == nil || len(first.Traffic) == 0 && len(e.Traffic) > 0:
+			first = &e.Explanation
+		case len(e.Traffic) > 0:
+			first.Notes = append(first.Notes, fmt.Sprintf("There is another answer on %s, and perhaps on more: select one with --control-plane.", name))
+			return first, nil
 		}
 	}
-	return e, nil
+	if first == nil {
+		return nil, fmt.Errorf("%s is on no gateway: explain it to see why", options.Consumer.Ref)
+	}
+	return first, nil
 }
 
 // Request explains the route that Kong picks for a request.
-func Request(result *kongstate.Result, request router.Request, flavor kongspec.RouterFlavor, options Options) (*Explanation, error) {
-	e, err := newExplainer(result, request.String(), options)
-	if err != nil {
-		return nil, err
+func Request(result *translator.Result, request router.Request, flavor kongspec.RouterFlavor, options Options) (*Explanation, error) {
+	return onFirstGateway(result, request.String(), options, func(e *explainer) { e.addRequest(request, flavor) })
+}
+
+// Object explains the routes on which an object has an effect.
+func Object(result *translator.Result, object *store.Entry, options Options) (*Explanation, error) {
+	answer, err := onFirstGateway(result, object.String(), options, func(e *explainer) { e.addObject(object) })
+	if err == nil {
+		answer.addFindings(result, object)
 	}
-	routes := router.New(result.State.Routes, flavor)
+	return answer, err
+}
+
+func (e *explainer) addRequest(request router.Request, flavor kongspec.RouterFlavor) {
+	routes := router.New(e.State.Routes, flavor)
 	if flavor == kongspec.Traditional {
 		e.note("Routes are ranked as the traditional_compatible router does. The traditional one may pick another of the matching routes.")
 	}
@@ -72,7 +105,7 @@ func Request(result *kongstate.Result, request router.Request, flavor kongspec.R
 	matched := routes.Match(request)
 	if len(matched) == 0 {
 		e.note("No route matches, so Kong answers 404.")
-		return &e.Explanation, nil
+		return
 	}
 	if protocols := lo.FromSlicePtr(matched[0].Protocols); request.Scheme == "http" && slices.Contains(protocols, "https") && !slices.Contains(protocols, "http") {
 		e.note("The route takes only https: Kong answers this request with %d itself. The plugins below are those for https.",
@@ -83,17 +116,11 @@ func Request(result *kongstate.Result, request router.Request, flavor kongspec.R
 	}
 	e.addRoutes(matched[:1])
 	e.Outmatched = lo.Map(matched[1:], func(route *kongstate.Route, _ int) effect.Route { return effect.Describe(route) })
-	return &e.Explanation, nil
 }
 
-// Object explains the routes on which an object has an effect.
-func Object(result *kongstate.Result, object *store.Entry, options Options) (*Explanation, error) {
-	e, err := newExplainer(result, object.String(), options)
-	if err != nil {
-		return nil, err
-	}
-	if object.Type == store.KongConsumers.Kind && e.chosen == nil {
-		e.chosen = e.consumersOf(object)
+func (e *explainer) addObject(object *store.Entry) {
+	if own := e.consumersOf(object); len(own) > 0 && e.chosen == nil {
+		e.chosen = own
 	}
 	routes := e.routesOf(object)
 	switch {
@@ -108,8 +135,6 @@ func Object(result *kongstate.Result, object *store.Entry, options Options) (*Ex
 		e.note("No route comes from it or leads to it, and it brings no plugin to one.")
 	}
 	e.addRoutes(routes)
-	e.addFindings(object)
-	return &e.Explanation, nil
 }
 
 func (e *explainer) note(format string, args ...any) {
@@ -173,7 +198,7 @@ func (e *explainer) addRoutes(routes []*kongstate.Route) {
 }
 
 // addFindings adds the findings about the object, and those of the references to it that failed.
-func (e *explainer) addFindings(object *store.Entry) {
+func (e *Explanation) addFindings(result *translator.Result, object *store.Entry) {
 	said := map[string]bool{}
 	for _, traffic := range e.Traffic {
 		said[lo.FromPtr(traffic.Blocked).Message] = true
@@ -181,13 +206,13 @@ func (e *explainer) addFindings(object *store.Entry) {
 			said[idle.Message] = true
 		}
 	}
-	all := lo.Filter(e.Result.Findings, func(f findings.Finding, _ int) bool {
+	all := lo.Filter(result.Findings, func(f findings.Finding, _ int) bool {
 		return f.Kind == object.Kind && f.Namespace == object.Namespace && f.Name == object.Name
 	})
-	for _, row := range e.References {
+	for _, row := range result.References {
 		if row.To == object.Ref && row.Problem != nil {
 			all = append(all, *row.Problem)
 		}
 	}
-	e.Explanation.Findings = findings.Normalize(lo.Reject(all, func(f findings.Finding, _ int) bool { return said[f.Message] }))
+	e.Findings = findings.Normalize(lo.Reject(all, func(f findings.Finding, _ int) bool { return said[f.Message] }))
 }

@@ -86,6 +86,8 @@ func (e *explainer) addDeclared(idle *idleList, route *kongstate.Route) {
 		case idle.seen[row.Plugin]:
 		case effect.Blocked(route):
 			idle.add(row.To, "Blocked", "the route is blocked", row.From.Ref)
+		case row.Field == kongstate.PluginRefField:
+			idle.add(row.To, OtherCallers, "its binding has other targets, or is not in effect", row.From.Ref)
 		case e.chosen != nil:
 			idle.add(row.To, OtherCallers, "it runs only for the callers that name it too, and this one is not among them", row.From.Ref)
 		default:

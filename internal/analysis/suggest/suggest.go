@@ -47,7 +47,7 @@ func Grants(objects *store.Snapshot, before *translator.Result, flavor kongspec.
 		}
 		if len(needs) == 0 {
 			if after != before {
-				annotate(suggested, objects, after.References, diff.Compare(before.Result, after.Result, flavor, nil))
+				annotate(suggested, objects, after.References, diff.Compare(before, after, flavor, nil))
 			}
 			return suggested, nil
 		}

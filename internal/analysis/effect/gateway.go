@@ -1,0 +1,42 @@
+package effect
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/samber/lo"
+
+	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
+	"github.com/kongrant/kongrant/internal/dataplane/translator"
+	"github.com/kongrant/kongrant/internal/store"
+)
+
+// Translation gives access to each gateway of a result: the one that is emitted, and the Konnect
+// control planes that are only checked.
+type Translation struct {
+	*translator.Result
+	references map[*store.Entry][]*kongstate.Reference
+}
+
+// Of wraps a result.
+func Of(result *translator.Result) Translation {
+	return Translation{result, lo.GroupBy(result.References, func(row *kongstate.Reference) *store.Entry { return row.From })}
+}
+
+// Gateways names the gateways of some translations. The first is the zero Ref, for the emitted one.
+func Gateways(translations ...Translation) []store.Ref {
+	names := []store.Ref{{}}
+	for _, t := range translations {
+		names = slices.AppendSeq(names, maps.Keys(t.Operator.Checked))
+	}
+	slices.SortFunc(names, CompareRefs)
+	return slices.Compact(names)
+}
+
+// Gateway indexes one gateway. One that the translation lacks is empty.
+func (t Translation) Gateway(name store.Ref) *Index {
+	if name == (store.Ref{}) {
+		return newIndex(t.Result.Result, t.references)
+	}
+	return newIndex(lo.ValueOr(t.Operator.Checked, name, &kongstate.Result{State: &kongstate.KongState{}}), t.references)
+}
