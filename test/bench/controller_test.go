@@ -52,7 +52,7 @@ func TestToAdminAPI(t *testing.T) {
 	compare(t, func(t *testing.T, w *workload, command []string) (result figures) {
 		admin := startRecorder(t, emptyGateway(t))
 		controller := startController(t, command, w.cluster, admin.URL)
-		latest := admin.await(t, controller.started, w.complete())
+		latest := admin.await(t, controller, controller.started, w.complete())
 		result.add("start to first complete config", "s", latest.at.Sub(controller.started).Seconds())
 		result.add("bytes per push", "MB", float64(len(latest.body))/1e6)
 		if !w.awaitQuiet(t) {
@@ -68,7 +68,7 @@ func TestToAdminAPI(t *testing.T) {
 			// The clock starts before the write, so the API server's share counts against both.
 			start := time.Now()
 			require.NoError(t, change.make(t.Context()))
-			latest = admin.await(t, start, change.shows)
+			latest = admin.await(t, controller, start, change.shows)
 			delay := latest.at.Sub(start).Seconds() * 1000
 			delays[change.sort], delays[""] = append(delays[change.sort], delay), append(delays[""], delay)
 		}

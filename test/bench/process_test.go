@@ -21,12 +21,14 @@ type process struct {
 
 func startController(t *testing.T, command []string, cluster *testenv.Cluster, adminURL string) *process {
 	t.Helper()
+	cluster.Apply(t, `{apiVersion: v1, kind: Service, metadata: {name: proxy, namespace: kong}, spec: {ports: [{name: proxy, port: 80, targetPort: 8000}]}}`)
 	log, err := os.Create(filepath.Join(t.ArtifactDir(), "controller.log"))
 	require.NoError(t, err)
 	cmd := exec.CommandContext(t.Context(), command[0], command[1:]...) //nolint:gosec // The person who runs the benchmark names it.
 	cmd.Args = append(cmd.Args,
 		"--kubeconfig="+cluster.KubeconfigPath, "--kong-admin-url="+adminURL, "--anonymous-reports=false",
-		"--publish-status-address=192.0.2.1", "--health-probe-bind-address="+testenv.FreeAddr(t), "--metrics-bind-address="+testenv.FreeAddr(t))
+		"--publish-service=kong/proxy", "--publish-status-address=192.0.2.1",
+		"--health-probe-bind-address="+testenv.FreeAddr(t), "--metrics-bind-address="+testenv.FreeAddr(t))
 	cmd.Stdout, cmd.Stderr = log, log
 	p := &process{started: time.Now()}
 	require.NoError(t, cmd.Start())
@@ -37,6 +39,14 @@ func startController(t *testing.T, command []string, cluster *testenv.Cluster, a
 	p.proc, err = procfs.NewProc(cmd.Process.Pid)
 	require.NoError(t, err)
 	return p
+}
+
+// requireRunning ends the test if the controller has exited, which leaves it a zombie until cleanup.
+func (p *process) requireRunning(t *testing.T) {
+	t.Helper()
+	stat, err := p.proc.Stat()
+	require.NoError(t, err)
+	require.NotEqual(t, "Z", stat.State, "the controller has exited; go test -artifacts keeps its log")
 }
 
 // cores returns how much of one core the process uses over the next period.

@@ -77,11 +77,12 @@ func (r *recorder) all() []push {
 
 // await returns the first push since a moment that shows something. It looks rarely, so as not to
 // take the processor from what it measures.
-func (r *recorder) await(t *testing.T, since time.Time, shows func([]byte) bool) push {
+func (r *recorder) await(t *testing.T, controller *process, since time.Time, shows func([]byte) bool) push {
 	t.Helper()
 	seen := 0
 	for deadline := time.Now().Add(patience); time.Now().Before(deadline); {
 		time.Sleep(time.Second)
+		controller.requireRunning(t)
 		pushes := r.all()
 		for _, p := range pushes[seen:] {
 			if p.at.After(since) && shows(p.body) {

@@ -12,9 +12,12 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json"
+	"github.com/samber/lo"
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kongrant/kongrant/internal/store"
@@ -47,15 +50,20 @@ func loadWorkload(t *testing.T, name string) *workload {
 	w.cluster, w.objects = testenv.StartCluster(t, testenv.ClusterOptions{}), w.Objects()
 	var writers errgroup.Group
 	writers.SetLimit(16)
-	for _, object := range w.Objects() {
+	for _, object := range w.objects {
 		if _, isNamespace := object.(*corev1.Namespace); isNamespace {
-			require.NoError(t, w.cluster.Client.Create(t.Context(), object))
+			require.NoError(t, w.cluster.Client.Create(t.Context(), untyped(object)))
 		} else {
-			writers.Go(func() error { return w.cluster.Client.Create(t.Context(), object) })
+			writers.Go(func() error { return w.cluster.Client.Create(t.Context(), untyped(object)) })
 		}
 	}
 	require.NoError(t, writers.Wait())
 	return w
+}
+
+// untyped needs no scheme, and keeps the API server's reply out of the fleet's own object.
+func untyped(object store.Object) client.Object {
+	return &unstructured.Unstructured{Object: lo.Must(runtime.DefaultUnstructuredConverter.ToUnstructured(object))}
 }
 
 // complete reports whether a configuration holds the whole fleet, going by the tags of its entities.
@@ -100,11 +108,12 @@ func (w *workload) nextChange(t *testing.T, sort string, random *rand.Rand, curr
 		return change{sort, w.edit(fleet.Endpoints(tenant, 0, int32(mark))), contains(`:%d"`)} //nolint:gosec // It is small.
 	case sort == "route added":
 		name := fmt.Sprint("new-", mark)
-		create := func(ctx context.Context) error { return w.cluster.Client.Create(ctx, w.Route(tenant, 0, name)) }
+		create := func(ctx context.Context) error { return w.cluster.Client.Create(ctx, untyped(w.Route(tenant, 0, name))) }
 		return change{sort, create, serves(fleet.Tenant(tenant)+".test", "/"+name+"/")}
 	case sort == "grant revoked" && w.Shape != fleet.Local:
 		// Whatever becomes of the tenant's routes, the platform's plugin must leave its services.
-		grant, instances := fleet.ServiceGrant(victim), func(config []byte) int { return bytes.Count(config, []byte(`"k8s-name:auth"`)) }
+		grant := untyped(fleet.ServiceGrant(victim))
+		instances := func(config []byte) int { return bytes.Count(config, []byte(`"k8s-name:auth"`)) }
 		t.Cleanup(func() { require.NoError(t, client.IgnoreAlreadyExists(w.cluster.Client.Create(context.Background(), grant))) })
 		revoke := func(ctx context.Context) error { return w.cluster.Client.Delete(ctx, grant) }
 		return change{sort, revoke, func(config []byte) bool { return instances(config) < instances(current) }}
@@ -113,7 +122,7 @@ func (w *workload) nextChange(t *testing.T, sort string, random *rand.Rand, curr
 }
 
 func (w *workload) edit(object store.Object) func(context.Context) error {
-	return func(ctx context.Context) error { return w.cluster.Client.Patch(ctx, object, client.Merge) }
+	return func(ctx context.Context) error { return w.cluster.Client.Patch(ctx, untyped(object), client.Merge) }
 }
 
 // serves looks for a route with its service, so a route that is only prepared does not count.
