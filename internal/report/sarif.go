@@ -69,7 +69,7 @@ func SARIF(w io.Writer, list []findings.Finding) error {
 	run := sarifRun{Results: make([]sarifResult, len(list))}
 	driver := &run.Tool.Driver
 	driver.Name, driver.Version = "kongrant", version.String()
-	driver.Rules = lo.UniqMap(list, func(f findings.Finding, _ int) sarifRule { return sarifRule{f.Reason} })
+	driver.Rules = lo.Uniq(lo.Map(list, func(f findings.Finding, _ int) sarifRule { return sarifRule{f.Reason} }))
 	for i, f := range list {
 		result := &run.Results[i]
 		result.RuleID, result.Level, result.Message.Text = f.Reason, sarifLevels[f.Severity], sarifText.Replace(standalone(f))
