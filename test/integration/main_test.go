@@ -87,8 +87,7 @@ func (w *world) key(namespace, name string) client.ObjectKey {
 // condition returns "Status/Reason" of a condition on one of Kong's kinds, if it is up to date.
 func (w *world) condition(t require.TestingT, kind, namespace, name, conditionType string) string {
 	object := &unstructured.Unstructured{}
-	object.SetAPIVersion("configuration.konghq.com/v1")
-	object.SetKind(kind)
+	object.SetGroupVersionKind(kindNamed(kind).GroupVersionKind)
 	require.NoError(t, w.cluster.Client.Get(context.Background(), w.key(namespace, name), object))
 	var status struct{ Conditions []metav1.Condition }
 	require.NoError(t, json.Unmarshal(lo.Must(json.Marshal(object.Object["status"])), &status))

@@ -11,6 +11,9 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/samber/lo"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/kongrant/kongrant/internal/store"
 )
 
 const seeds = 150
@@ -47,8 +50,14 @@ type object struct {
 
 var apiVersions = map[string]string{
 	"Service": "v1", "Secret": "v1", "Ingress": "networking.k8s.io/v1", "EndpointSlice": "discovery.k8s.io/v1",
-	"ReferenceGrant": "gateway.networking.k8s.io/v1beta1", "KongReferenceGrant": "configuration.konghq.com/v1alpha1",
-	"KongUpstreamPolicy": "configuration.konghq.com/v1beta1",
+	"ReferenceGrant": "gateway.networking.k8s.io/v1beta1",
+}
+
+func (o object) apiVersion() string {
+	if kind := store.KindNamed(schema.GroupKind{Group: store.KongGroup, Kind: o.kind}); kind != nil {
+		return kind.GroupVersion().String()
+	}
+	return apiVersions[o.kind]
 }
 
 func quoted[T any](value T) string {
@@ -62,7 +71,7 @@ func (o object) manifest() string {
 	}
 	created := lo.Ternary(o.created == 0, "null", fmt.Sprintf(`"2026-01-%02dT00:00:00Z"`, o.created))
 	return fmt.Sprintf("---\napiVersion: %s\nkind: %s\nmetadata: {name: %q, namespace: %q, creationTimestamp: %s, labels: %s, annotations: %s}\n%s\n",
-		lo.ValueOr(apiVersions, o.kind, "configuration.konghq.com/v1"), o.kind, o.name, o.namespace, created, quoted(o.labels), quoted(annotations), o.body)
+		o.apiVersion(), o.kind, o.name, o.namespace, created, quoted(o.labels), quoted(annotations), o.body)
 }
 
 type world []object
