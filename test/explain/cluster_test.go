@@ -55,6 +55,12 @@ func (g *generator) cluster(seed uint64) {
 		for n := range 3 {
 			g.ingress(namespace, fmt.Sprint("i", n))
 		}
+		for n := range g.IntN(3) {
+			g.httpRoute(namespace, fmt.Sprint("h", n))
+		}
+		for n := range 3 {
+			g.binding(namespace, fmt.Sprint("b", n), consumers[i])
+		}
 	}
 	for _, pluginType := range markingTypes {
 		if g.IntN(3) == 0 {
@@ -96,7 +102,8 @@ func (g *generator) plugins(traffic bool) string {
 
 func (g *generator) grants(namespace string) {
 	for i, from := range []string{
-		`group: "", kind: Service`, "group: networking.k8s.io, kind: Ingress", "group: configuration.konghq.com, kind: KongConsumer",
+		`group: "", kind: Service`, "group: networking.k8s.io, kind: Ingress", "group: gateway.networking.k8s.io, kind: HTTPRoute",
+		"group: configuration.konghq.com, kind: KongConsumer",
 	} {
 		for _, other := range namespaces {
 			if g.IntN(5) > 0 {
@@ -121,10 +128,11 @@ func (g *generator) service(namespace, name, annotations string) {
 
 func (g *generator) ingress(namespace, name string) {
 	paths := lo.Times(1+g.IntN(2), func(int) string {
+		service := lo.Ternary(name == "i0", "s0", pick(g.Rand, "s0", "s1")) // Bindings need the first one's.
 		if g.IntN(4) == 0 {
-			return g.ingressPath(pick(g.Rand, `/~/a/\d+`, "/~/[ab]+$", "/~/ab?/"), "ImplementationSpecific", pick(g.Rand, "s0", "s1"))
+			return g.ingressPath(pick(g.Rand, `/~/a/\d+`, "/~/[ab]+$", "/~/ab?/"), "ImplementationSpecific", service)
 		}
-		return g.ingressPath(pick(g.Rand, "/", "/a", "/a/b", "/ab", "/b/"), pick(g.Rand, "Prefix", "Exact", "ImplementationSpecific"), pick(g.Rand, "s0", "s1"))
+		return g.ingressPath(pick(g.Rand, "/", "/a", "/a/b", "/ab", "/b/"), pick(g.Rand, "Prefix", "Exact", "ImplementationSpecific"), service)
 	})
 	// Never methods and headers together: Kong ranks routes with four criteria unpredictably.
 	annotations := g.plugins(true) + g.sometimes(3, pick(g.Rand, `, konghq.com/methods: "POST"`, ", konghq.com/headers.x-env: test")) +
@@ -136,4 +144,22 @@ func (g *generator) ingress(namespace, name string) {
 
 func (g *generator) ingressPath(path, pathType, service string) string {
 	return fmt.Sprintf("{path: %q, pathType: %s, backend: {service: {name: %s, port: {name: web}}}}", path, pathType, service)
+}
+
+func (g *generator) httpRoute(namespace, name string) {
+	rules := lo.Times(1+g.IntN(2), func(int) string {
+		criterion := g.sometimes(3, pick(g.Rand, ", method: POST", ", headers: [{name: X-Env, value: test}]", `, queryParams: [{name: q, value: "1"}]`))
+		filter := fmt.Sprintf("{type: ExtensionRef, extensionRef: {group: configuration.konghq.com, kind: KongPlugin, name: p%d}}", g.IntN(pluginsPerNamespace))
+		return fmt.Sprintf("{matches: [{path: {type: %s, value: %s}%s}], filters: [%s], backendRefs: [{name: %s, port: %s}]}",
+			pick(g.Rand, "PathPrefix", "Exact"), pick(g.Rand, "/", "/a", "/a/b", "/b"), criterion, g.sometimes(2, filter), pick(g.Rand, "s0", "s1"), g.backendPort)
+	})
+	g.object("gateway.networking.k8s.io/v1", "HTTPRoute", namespace, name, "annotations: {"+g.plugins(true)+"}", fmt.Sprintf(
+		"spec: {parentRefs: [{name: edge}], hostnames: [%q], rules: [%s]}", pick(g.Rand, "b.test", "c.test", "c.test", "*.x.test"), strings.Join(rules, ", ")))
+}
+
+// binding names a route and a service together, which no annotation can.
+func (g *generator) binding(namespace, name, consumer string) {
+	g.object("configuration.konghq.com/v1alpha1", "KongPluginBinding", namespace, name, "annotations: {kubernetes.io/ingress.class: kong}", fmt.Sprintf(
+		"spec: {controlPlaneRef: {type: kic}, pluginRef: {name: p%d}, targets: {routeRef: {group: networking.k8s.io, kind: Ingress, name: i0}, "+
+			`serviceRef: {group: "", kind: Service, name: s0}%s}}`, g.IntN(pluginsPerNamespace), g.sometimes(2, ", consumerRef: {name: "+consumer+"}")))
 }

@@ -45,7 +45,7 @@ func TestExplainAgreesWithKong(t *testing.T) {
 		w.Header().Set("X-Request-Mark", r.Header.Get("X-Request-Mark"))
 	}))
 	t.Cleanup(backend.Close)
-	for _, flavor := range []string{"traditional_compatible"} {
+	for _, flavor := range []string{"traditional_compatible", "expressions"} {
 		t.Run(flavor, func(t *testing.T) {
 			t.Parallel()
 			kong := testenv.StartKong(t, testenv.KongOptions{RouterFlavor: flavor, Env: map[string]string{"KONG_ALLOW_DEBUG_HEADER": "on"}})
@@ -54,12 +54,14 @@ func TestExplainAgreesWithKong(t *testing.T) {
 			for seed := range uint64(clusters) {
 				g := &generator{Rand: rand.New(rand.NewPCG(seed, 0)), backendPort: lo.Must(url.Parse(backend.URL)).Port(), marks: map[string]string{}}
 				g.cluster(seed)
-				compare(t, kong, g, seed, met, "-f", "-")
+				compare(t, kong, g, seed, met, "-f", "-", "--router-flavor", flavor)
 			}
 			t.Log(met)
+			assert.Less(t, met["inexact"], clusters*requestsPerCluster/10)
 			for _, situation := range []string{
 				"200", "401", "404", "500", "outmatched", "anonymous consumer", "global", "service", "route", "consumer", "service+consumer",
-				"route+consumer", "Outranked", "Conflict", "Disabled", "OtherProtocol", "Unidentified",
+				"route+consumer", "route+service", "route+service+consumer", "Ingress", "HTTPRoute",
+				"Outranked", "Conflict", "Disabled", "OtherProtocol", "Unidentified",
 			} {
 				assert.Positive(t, met[situation], "the clusters never led to: %s", situation)
 			}
@@ -80,12 +82,16 @@ func compare(t *testing.T, kong *testenv.Kong, g *generator, seed uint64, met ma
 
 	for range requestsPerCluster {
 		r := request{
-			method: pick(g.Rand, "GET", "POST"), host: pick(g.Rand, "a.test", "a.test", "b.test", "a.x.test", "other.invalid"),
+			method: pick(g.Rand, "GET", "POST"), host: pick(g.Rand, "a.test", "a.test", "b.test", "c.test", "a.x.test", "other.invalid"),
 			path:   pick(g.Rand, "/", "/a", "/a/", "/a/b", "/a/b/c", "/ab", "/a/12", "/b", "/b/", "/%61", "//a/./c/../b", "/a%2Fb", "/a?q=1"),
 			header: pick(g.Rand, "X-Env: Test", "X-Env: test", "X-Other: 1"),
 		}
 		var answer explain.Explanation
 		require.NoError(t, json.Unmarshal(run("explain", "http://"+r.host+r.path, "-X", r.method, "-H", r.header, "-o", "json"), &answer))
+		if len(answer.Notes) > 0 && len(answer.Traffic) > 0 {
+			met["inexact"]++ // The answer itself says that Kong may choose otherwise.
+			continue
+		}
 		for _, consumer := range append([]string{""}, consumers...) {
 			want := predict(answer, consumer, g.marks, met)
 			met[fmt.Sprint(want.Status)]++
@@ -100,6 +106,7 @@ func predict(answer explain.Explanation, consumer string, marks map[string]strin
 		return observable(observation{Status: http.StatusNotFound})
 	}
 	traffic := answer.Traffic[0]
+	met[traffic.Routes[0].Object.Kind]++
 	met["outmatched"] += len(answer.Outmatched)
 	for _, idle := range traffic.NotRunning {
 		met[idle.Reason]++

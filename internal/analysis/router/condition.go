@@ -3,6 +3,7 @@ package router
 import (
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/samber/lo"
@@ -18,7 +19,6 @@ type condition interface {
 type (
 	allOf []condition
 	oneOf []condition
-	not   struct{ condition }
 )
 
 func (c allOf) holds(r Request) bool {
@@ -28,8 +28,6 @@ func (c allOf) holds(r Request) bool {
 func (c oneOf) holds(r Request) bool {
 	return slices.ContainsFunc(c, func(part condition) bool { return part.holds(r) })
 }
-
-func (c not) holds(r Request) bool { return !c.condition.holds(r) }
 
 func (c allOf) needs(field string) []*comparison {
 	for _, part := range c {
@@ -51,8 +49,6 @@ func (c oneOf) needs(field string) (all []*comparison) {
 	return all
 }
 
-func (not) needs(string) []*comparison { return nil }
-
 type operator string
 
 const (
@@ -61,7 +57,7 @@ const (
 	prefixed operator = "^="
 	suffixed operator = "=^"
 	matches  operator = "~"
-	contains operator = "contains"
+	exceeds  operator = ">"
 )
 
 // comparison tests one field. Each of the field's values must pass, or with anyValue one of them.
@@ -95,8 +91,10 @@ func (c *comparison) passes(value string) bool {
 		return strings.HasPrefix(value, c.operand)
 	case suffixed:
 		return strings.HasSuffix(value, c.operand)
-	case contains:
-		return strings.Contains(value, c.operand)
+	case exceeds:
+		number, _ := strconv.Atoi(value)
+		limit, _ := strconv.Atoi(c.operand)
+		return number > limit
 	default:
 		if c.pattern == nil {
 			c.pattern, _ = regexp.Compile(c.operand) // Only a PCRE pattern fails, and then matches nothing here.

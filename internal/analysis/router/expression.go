@@ -7,21 +7,23 @@ import (
 	"strings"
 )
 
-var token = regexp.MustCompile(`r#"(?s:.*?)"#|"(?:[^"\\]|\\.)*"|[\w.]+|&&|\|\||[=!^]=|=\^|\S`)
+var token = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|[\w.]+|&&|\|\||[=!^]=|=\^|\S`)
 
 // parser reads the part of Kong's expression language that translation writes.
 type parser struct {
 	tokens []string
 	failed bool
+	// comparisons lists all that have been read.
+	comparisons []*comparison
 }
 
-// parseExpression returns nil for an expression that it cannot read.
-func parseExpression(text string) condition {
+// parseExpression returns an expression and the comparisons in it, or nil if it cannot read it.
+func parseExpression(text string) (condition, []*comparison) {
 	p := parser{tokens: token.FindAllString(text, -1)}
 	if parsed := p.conjunction(); !p.failed && len(p.tokens) == 0 {
-		return parsed
+		return parsed, p.comparisons
 	}
-	return nil
+	return nil, nil
 }
 
 // conjunction is the outer level, because in Kong || binds tighter than &&.
@@ -42,17 +44,15 @@ func (p *parser) disjunction() condition {
 }
 
 func (p *parser) term() condition {
-	if p.accept("!") {
-		return not{p.term()}
-	}
 	if p.accept("(") {
 		defer p.expect(")")
 		return p.conjunction()
 	}
 	c := &comparison{}
+	p.comparisons = append(p.comparisons, c)
 	p.field(c)
 	c.operator, c.operand = operator(p.next()), p.literal()
-	p.failed = p.failed || !slices.Contains([]operator{equals, differs, prefixed, suffixed, matches, contains}, c.operator)
+	p.failed = p.failed || !slices.Contains([]operator{equals, differs, prefixed, suffixed, matches, exceeds}, c.operator)
 	return c
 }
 
@@ -67,9 +67,6 @@ func (p *parser) field(c *comparison) {
 
 func (p *parser) literal() string {
 	text := p.next()
-	if raw, isRaw := strings.CutPrefix(text, `r#"`); isRaw {
-		return strings.TrimSuffix(raw, `"#`)
-	}
 	if !strings.HasPrefix(text, `"`) {
 		return text
 	}

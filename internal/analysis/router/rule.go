@@ -50,7 +50,7 @@ func rulesOf(route *kongstate.Route, flavor kongspec.RouterFlavor) []*rule {
 		})
 	}
 	if route.Expression != nil {
-		parsed := parseExpression(*route.Expression)
+		parsed, _ := parseExpression(*route.Expression)
 		if parsed == nil {
 			return nil
 		}
