@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -12,12 +13,14 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/kongrant/kongrant/internal/controller"
+	"github.com/kongrant/kongrant/internal/controller/cluster"
 	"github.com/kongrant/kongrant/internal/dataplane/push"
+	"github.com/kongrant/kongrant/internal/dataplane/translator"
 	"github.com/kongrant/kongrant/internal/store"
 	"github.com/kongrant/kongrant/internal/version"
 )
@@ -56,7 +59,7 @@ func (f *controllerFlags) register(cmd *cobra.Command) {
 	flags.StringVar(&f.secretLabel, "secret-label-selector", "", "see only the Secrets that have this `label` set to true")
 	flags.StringVar(&f.configMapLabel, "configmap-label-selector", "", "see only the ConfigMaps that have this `label` set to true")
 
-	flags.Var(namespacedName{&o.AdminService}, "kong-admin-svc", "Service whose pods to configure, in place of --kong-admin-url")
+	flags.Var(objectName{&o.AdminService}, "kong-admin-svc", "Service whose pods to configure, in place of --kong-admin-url")
 	flags.StringSliceVar(&o.AdminPorts, "kong-admin-svc-port-names", []string{"admin-tls", "kong-admin-tls"}, "`names` of that Service's Admin API port")
 
 	flags.StringVar(&o.ElectionLease.Name, "election-id", "5b374a9e.konghq.com", "`name` of the Lease that replicas compete for")
@@ -65,7 +68,7 @@ func (f *controllerFlags) register(cmd *cobra.Command) {
 	flags.BoolVar(&o.WriteEvents, "emit-kubernetes-events", true, "write an Event for each error and warning")
 	flags.IntVar(&o.WriteRate, "apiserver-qps", 100, "most status and Event writes per second")
 	flags.IntVar(&o.WriteBurst, "apiserver-burst", 300, "most status and Event writes in one burst")
-	flags.Var(namespacedName{&o.PublishService}, "publish-service", "Service whose addresses go into the status of Ingresses and Gateways")
+	flags.Var(objectName{&o.PublishService}, "publish-service", "Service whose addresses go into the status of Ingresses and Gateways")
 	flags.StringSliceVar(&o.PublishAddresses, "publish-status-address", nil, "`addresses` to publish, in place of --publish-service")
 
 	flags.StringVar(&o.ProbeAddress, "health-probe-bind-address", ":10254", "`address` of /healthz and /readyz")
@@ -111,36 +114,53 @@ func (f *controllerFlags) options(cmd *cobra.Command) (o controller.Options, err
 	if o.WriteRate < 1 || o.WriteBurst < 1 {
 		return o, errors.New("--apiserver-qps and --apiserver-burst must be at least 1")
 	}
-	for i, namespace := range o.Scope.Namespaces {
-		if o.Scope.Namespaces[i] = strings.TrimSpace(namespace); validation.IsDNS1123Label(o.Scope.Namespaces[i]) != nil {
-			return o, fmt.Errorf("--watch-namespace: %q is not the name of a namespace", namespace)
+	if err := f.narrow(&o.Scope, o.Translation); err != nil {
+		return o, err
+	}
+	o.ElectionLease.Namespace = cmp.Or(o.ElectionLease.Namespace, os.Getenv("POD_NAMESPACE"))
+	o.DebugAddress = ":" + strconv.Itoa(f.debugPort)
+	o.Cluster, err = f.connection()
+	return o, err
+}
+
+// narrow completes the scope from the flags that limit what is watched.
+func (f *controllerFlags) narrow(scope *cluster.Scope, translation translator.Options) error {
+	for i, namespace := range scope.Namespaces {
+		if scope.Namespaces[i] = strings.TrimSpace(namespace); validation.IsDNS1123Label(scope.Namespaces[i]) != nil {
+			return fmt.Errorf("--watch-namespace: %q is not the name of a namespace", namespace)
 		}
 	}
-	o.Scope.Labels = map[*store.Kind]string{}
+	scope.Labels = map[*store.Kind]string{}
 	for kind, label := range map[*store.Kind]string{store.Secrets.Kind: f.secretLabel, store.ConfigMaps.Kind: f.configMapLabel} {
 		if label == "" {
 			continue
 		}
 		selector, err := labels.ValidatedSelectorFromSet(labels.Set{label: "true"})
 		if err != nil {
-			return o, fmt.Errorf("--%s-label-selector: %q is not the name of a label", strings.ToLower(kind.Kind), label)
+			return fmt.Errorf("--%s-label-selector: %q is not the name of a label", strings.ToLower(kind.Kind), label)
 		}
-		o.Scope.Labels[kind] = selector.String()
+		scope.Labels[kind] = selector.String()
 	}
-	o.ElectionLease.Namespace = cmp.Or(o.ElectionLease.Namespace, os.Getenv("POD_NAMESPACE"))
-	o.DebugAddress = ":" + strconv.Itoa(f.debugPort)
+	if owners := translation.HostnameOwnership; owners.Name != "" && len(scope.Namespaces) > 0 && !slices.Contains(scope.Namespaces, owners.Namespace) {
+		return fmt.Errorf("--hostname-ownership names a ConfigMap in namespace %s, which --watch-namespace leaves out", owners.Namespace)
+	}
+	scope.SkipsUnresolved = translation.SkipUnresolved
+	return nil
+}
 
+func (f *controllerFlags) connection() (*rest.Config, error) {
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
 	rules.ExplicitPath = f.kubeconfig
 	overrides := &clientcmd.ConfigOverrides{}
 	overrides.ClusterInfo.Server = f.apiServer
-	if o.Cluster, err = clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, overrides).ClientConfig(); clientcmd.IsEmptyConfig(err) {
-		return o, errors.New("there is no cluster to watch: give --kubeconfig, or run in a pod")
+	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, overrides).ClientConfig()
+	if clientcmd.IsEmptyConfig(err) {
+		return nil, errors.New("there is no cluster to watch: give --kubeconfig, or run in a pod")
 	} else if err != nil {
-		return o, fmt.Errorf("read the kubeconfig: %w", err)
+		return nil, fmt.Errorf("read the kubeconfig: %w", err)
 	}
-	o.Cluster.UserAgent = "kongrant/" + version.String()
-	return o, nil
+	config.UserAgent = "kongrant/" + version.String()
+	return config, nil
 }
 
 // setFromEnvironment gives each flag that the command line left out the value of its variable.
@@ -156,20 +176,4 @@ func setFromEnvironment(flags *pflag.FlagSet) (err error) {
 		}
 	})
 	return err
-}
-
-// namespacedName is the value of a flag that names an object.
-type namespacedName struct{ value *types.NamespacedName }
-
-func (n namespacedName) String() string { return strings.Trim(n.value.String(), "/") }
-
-func (n namespacedName) Type() string { return "namespace/name" }
-
-func (n namespacedName) Set(text string) error {
-	namespace, name, _ := strings.Cut(text, "/")
-	if validation.IsDNS1123Label(namespace) != nil || validation.IsDNS1123Subdomain(name) != nil {
-		return errors.New("must be NAMESPACE/NAME")
-	}
-	*n.value = types.NamespacedName{Namespace: namespace, Name: name}
-	return nil
 }

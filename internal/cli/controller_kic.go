@@ -48,8 +48,6 @@ var fixedSettings = []fixedSetting{
 	{"skip-ca-certificates", "false", "CA certificates are always synced"},
 	{"cluster-domain", "", "Services are addressed as NAME.NAMESPACE.svc"},
 	{"metrics-access-filter", "off", "metrics are served without authentication"},
-	{"gateway-api-controller-name", "konghq.com/kic-gateway-controller", "it is the only controller name that kongrant answers to"},
-	{"gateway-to-reconcile", "", "kongrant serves every Gateway of its classes"},
 }
 
 // gatewayFacts are translation flags whose values a controller learns from the gateway.
@@ -64,7 +62,6 @@ var featureGates = map[string][]bool{
 // kicFlags are the rest of Kong Ingress Controller's flags. Help leaves them out.
 type kicFlags struct {
 	gates map[string]string
-	fixed []fixedSetting
 }
 
 func (f *kicFlags) register(flags *pflag.FlagSet) {
@@ -79,8 +76,7 @@ func (f *kicFlags) register(flags *pflag.FlagSet) {
 	for _, name := range idleSettings {
 		hidden.String(name, "", "")
 	}
-	f.fixed = lo.Filter(fixedSettings, func(setting fixedSetting, _ int) bool { return flags.Lookup(setting.name) == nil })
-	for _, setting := range f.fixed {
+	for _, setting := range fixedSettings {
 		if setting.value == "false" {
 			hidden.Bool(setting.name, false, "")
 		} else {
@@ -96,7 +92,7 @@ func (f *kicFlags) register(flags *pflag.FlagSet) {
 
 // check refuses what kongrant cannot honor, and returns the kinds that are switched off.
 func (f *kicFlags) check(flags *pflag.FlagSet) (without []string, err error) {
-	for _, setting := range f.fixed {
+	for _, setting := range fixedSettings {
 		if value := flags.Lookup(setting.name).Value.String(); value != setting.value {
 			err = errors.Join(err, fmt.Errorf("--%s=%s is not supported: %s", setting.name, value, setting.why))
 		}

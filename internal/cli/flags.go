@@ -38,13 +38,13 @@ func (c choice[T]) Set(word string) error {
 }
 
 // objectName is the value of a flag that names a namespaced object.
-type objectName struct{ types.NamespacedName }
+type objectName struct{ *types.NamespacedName }
 
-func (n *objectName) String() string { return lo.Ternary(n.Name == "", "", n.NamespacedName.String()) }
+func (n objectName) String() string { return lo.Ternary(n.Name == "", "", n.NamespacedName.String()) }
 
-func (n *objectName) Type() string { return "namespace/name" }
+func (n objectName) Type() string { return "namespace/name" }
 
-func (n *objectName) Set(text string) error {
+func (n objectName) Set(text string) error {
 	n.Namespace, n.Name, _ = strings.Cut(text, "/")
 	if n.Namespace == "" || n.Name == "" || strings.Contains(n.Name, "/") {
 		return errors.New("must be NAMESPACE/NAME")

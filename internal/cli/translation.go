@@ -6,6 +6,7 @@ import (
 
 	"github.com/samber/lo"
 	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 	"github.com/kongrant/kongrant/internal/dataplane/translator"
@@ -20,7 +21,7 @@ type translationFlags struct {
 	flavor       kongspec.RouterFlavor
 
 	controllerName     string
-	gateway, ownership objectName
+	gateway, ownership types.NamespacedName
 	operator           kongstate.OperatorOptions
 }
 
@@ -32,8 +33,8 @@ func (f *translationFlags) register(cmd *cobra.Command) {
 	choiceFlag(cmd, &f.flavor, "router-flavor", "", "router_flavor of the gateway", kongspec.TraditionalCompatible, kongspec.Expressions, kongspec.Traditional)
 	cmd.Flags().StringVar(&f.controllerName, "gateway-api-controller-name", kongstate.DefaultGatewayController,
 		"controller `name` of the GatewayClasses to translate")
-	cmd.Flags().Var(&f.gateway, "gateway-to-reconcile", "translate only this Gateway and its routes, beside the Ingresses")
-	cmd.Flags().Var(&f.ownership, "hostname-ownership", "ConfigMap whose ownership.yaml gives each namespace its hostnames")
+	cmd.Flags().Var(objectName{&f.gateway}, "gateway-to-reconcile", "translate only this Gateway and its routes, beside the Ingresses")
+	cmd.Flags().Var(objectName{&f.ownership}, "hostname-ownership", "ConfigMap whose ownership.yaml gives each namespace its hostnames")
 	registerOperatorFlags(cmd, &f.operator)
 }
 
@@ -47,8 +48,8 @@ func (f *translationFlags) options() (translator.Options, error) {
 	return translator.Options{
 		Target:            kongspec.Target{Edition: f.edition, Flavor: f.flavor},
 		GatewayController: f.controllerName,
-		Gateway:           f.gateway.NamespacedName,
-		HostnameOwnership: f.ownership.NamespacedName,
+		Gateway:           f.gateway,
+		HostnameOwnership: f.ownership,
 		IngressClass:      f.ingressClass,
 		SkipUnresolved:    f.unresolved == "skip",
 		Now:               time.Now(),

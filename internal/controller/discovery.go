@@ -32,7 +32,9 @@ func (c *Controller) findGateways(ctx context.Context) {
 	service := c.options.AdminService
 	query := cluster.Query{Kind: store.EndpointSlices.Kind, Namespace: service.Namespace, Labels: discoveryv1.LabelServiceName + "=" + service.Name}
 	c.client.Follow(ctx, query, func(entries []*store.Entry) {
-		slices := lo.Map(entries, func(entry *store.Entry, _ int) *discoveryv1.EndpointSlice { return store.EndpointSlices.Item(entry).Value })
+		slices := lo.Map(entries, func(entry *store.Entry, _ int) *discoveryv1.EndpointSlice {
+			return store.EndpointSlices.Item(entry).Value
+		})
 		addresses := adminAddresses(slices, c.options.AdminPorts, service.Name+"."+service.Namespace+".svc")
 		if len(addresses) == 0 {
 			c.log.Info("The admin Service has no pod with a port of these names", "service", service, "ports", c.options.AdminPorts)

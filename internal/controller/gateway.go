@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"reflect"
 	"sync/atomic"
 	"time"
 
@@ -14,7 +13,6 @@ import (
 
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 	"github.com/kongrant/kongrant/internal/dataplane/push"
-	"github.com/kongrant/kongrant/internal/kongspec"
 )
 
 const (
@@ -45,8 +43,8 @@ type gateway struct {
 // hello is what a pusher tells the loop when it meets its gateway, or finds it changed.
 type hello struct {
 	// epoch keeps the pusher from using translations made before the loop knew this.
-	epoch  int
-	target kongspec.Target
+	epoch int
+	info  push.Info
 	// standby says that the leader configures this gateway, and that is another replica.
 	standby bool
 	// running is nil for an empty gateway.
@@ -177,8 +175,8 @@ func (g *gateway) meet(ctx context.Context) error {
 		return err
 	}
 	g.dbless = info.DBLess
-	now := hello{epoch: g.said.epoch + 1, target: info.Target, standby: g.isStandby()}
-	if g.said.epoch > 0 && now.standby == g.said.standby && reflect.DeepEqual(now.target, g.said.target) {
+	now := hello{epoch: g.said.epoch + 1, info: info, standby: g.isStandby()}
+	if g.said.epoch > 0 && now.standby == g.said.standby && alike(info, g.said.info) {
 		g.suspect = false
 		return nil
 	}
@@ -189,7 +187,7 @@ func (g *gateway) meet(ctx context.Context) error {
 	}
 	g.log.Info("Found a gateway", "version", info.Version, "dbless", info.DBLess, "router", info.Target.Flavor, "standby", now.standby)
 	g.controller.post(ctx, func(l *loop) { l.join(g, now) })
-	g.said, g.suspect, g.applied = hello{epoch: now.epoch, target: now.target, standby: now.standby}, false, 0
+	g.said, g.suspect, g.applied = hello{epoch: now.epoch, info: info, standby: now.standby}, false, 0
 	return nil
 }
 

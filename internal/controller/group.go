@@ -11,13 +11,12 @@ import (
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 	"github.com/kongrant/kongrant/internal/dataplane/push"
 	"github.com/kongrant/kongrant/internal/dataplane/translator"
-	"github.com/kongrant/kongrant/internal/kongspec"
 	"github.com/kongrant/kongrant/internal/store"
 )
 
 // group is the gateways that can share a translation. There is more than one during an upgrade of Kong.
 type group struct {
-	target  kongspec.Target
+	info    push.Info
 	members map[*gateway]bool
 
 	quarantine push.Quarantine
@@ -30,8 +29,13 @@ type group struct {
 	stale  bool
 }
 
+// alike reports whether two gateways take the same configuration.
+func alike(a, b push.Info) bool {
+	return a.Version == b.Version && reflect.DeepEqual(a.Target, b.Target)
+}
+
 func (g *group) options(options translator.Options, objects *store.Store) translator.Options {
-	options.Target, options.Now, options.Accepted = g.target, time.Now(), g.memory
+	options.Target, options.Schemas, options.Now, options.Accepted = g.info.Target, g.info.Schemas, time.Now(), g.memory
 	// The gateway's goroutine keeps such a result from a gateway that is not serving yet.
 	options.ServeWithoutBrokenGlobals = true
 	g.quarantine.Amend(&options, objects)
@@ -114,9 +118,9 @@ func (l *loop) join(member *gateway, hello hello) {
 	if l.gateways[member.address] != member {
 		return
 	}
-	g, found := lo.Find(l.groups, func(g *group) bool { return reflect.DeepEqual(g.target, hello.target) })
+	g, found := lo.Find(l.groups, func(g *group) bool { return alike(g.info, hello.info) })
 	if !found {
-		g = &group{target: hello.target, members: map[*gateway]bool{}, stale: true}
+		g = &group{info: hello.info, members: map[*gateway]bool{}, stale: true}
 		if len(l.groups) > 0 {
 			g.memory, g.recovered = l.groups[0].memory, l.groups[0].recovered
 		}

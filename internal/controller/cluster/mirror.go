@@ -44,7 +44,7 @@ type Mirror struct {
 	unsupported map[store.Ref]*store.Entry
 
 	unlisted map[*feed]error
-	counts   map[string]int
+	counts   map[*store.Kind]int
 	shelf    shelf
 }
 
@@ -53,7 +53,7 @@ func NewMirror(client *Client, scope Scope) *Mirror {
 	m := &Mirror{
 		client: client, scope: scope, arrived: make(chan struct{}, 1), statusChanged: make(chan struct{}, 1),
 		objects: store.New(), restated: map[store.Ref]store.Object{}, unsupported: map[store.Ref]*store.Entry{},
-		counts: map[string]int{}, shelf: newShelf(),
+		counts: map[*store.Kind]int{}, shelf: newShelf(),
 	}
 	m.inbox.changes, m.inbox.unlisted = map[store.Ref]*store.Entry{}, map[*feed]error{}
 	for _, query := range scope.queries() {
@@ -149,12 +149,12 @@ func (m *Mirror) set(ref store.Ref, entry *store.Entry, changed func(*store.Entr
 	delete(m.restated, ref)
 	if old != nil {
 		m.objects.Delete(ref)
-		m.counts[ref.Kind]--
+		m.counts[old.Type]--
 		changed(old)
 	}
 	if entry != nil && entry.Object.GetDeletionTimestamp() == nil {
 		m.objects.Put(entry)
-		m.counts[ref.Kind]++
+		m.counts[entry.Type]++
 		changed(entry)
 	}
 }
@@ -173,9 +173,10 @@ func (m *Mirror) setUnsupported(ref store.Ref, entry *store.Entry, changed func(
 
 // Incomplete returns why the store may lack objects that a translation must not go without.
 func (m *Mirror) Incomplete() error {
+	hasGateways := m.counts[store.GatewayClasses.Kind] > 0 && m.counts[store.Gateways.Kind] > 0
 	for _, f := range m.feeds {
 		err := m.unlisted[f]
-		if err != nil && (!apierrors.IsForbidden(err) || m.scope.needs(f.Kind, func(kind string) bool { return m.counts[kind] > 0 })) {
+		if err != nil && (!apierrors.IsForbidden(err) || m.scope.needs(f.Kind, hasGateways)) {
 			return fmt.Errorf("waiting for kind %s: %w", f.Kind.Kind, err)
 		}
 	}

@@ -6,7 +6,6 @@ import (
 	"github.com/samber/lo"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	"github.com/kongrant/kongrant/internal/store"
 )
@@ -19,6 +18,8 @@ type Scope struct {
 	Without []string
 	// Operator adds Kong Operator's kinds.
 	Operator bool
+	// SkipsUnresolved says that a route is served without a plugin that no grant permits.
+	SkipsUnresolved bool
 	// Labels holds a label selector for some kinds.
 	Labels map[*store.Kind]string
 }
@@ -62,23 +63,25 @@ func (s Scope) queries() (queries []Query) {
 	return queries
 }
 
-// essential holds the kinds without which routes would go missing or lose a setting. Every role
-// that Kong Ingress Controller runs under can list them.
-var essential = []*store.Kind{
-	store.Services.Kind, store.Secrets.Kind, store.EndpointSlices.Kind, store.Ingresses.Kind, store.KongPlugins.Kind,
-	store.KongClusterPlugins.Kind, store.KongConsumers.Kind, store.KongConsumerGroups.Kind,
-}
+// Without these kinds, routes would go missing or lose a setting. Kong's chart lets its controller list them.
+var (
+	essential = []*store.Kind{
+		store.Services.Kind, store.Secrets.Kind, store.EndpointSlices.Kind, store.Ingresses.Kind, store.IngressClasses.Kind,
+		store.KongPlugins.Kind, store.KongClusterPlugins.Kind, store.KongConsumers.Kind, store.KongConsumerGroups.Kind, store.KongVaults.Kind,
+	}
+	// A listener could admit the wrong namespace, or a backend be reached in clear text.
+	essentialToGateways = []*store.Kind{store.HTTPRoutes.Kind, store.Namespaces.Kind, store.BackendTLSPolicies.Kind, store.ReferenceGrants.Kind}
+)
 
 // needs reports whether nothing may be pushed while the role cannot list a kind. Any other kind
-// then counts as empty, which can only leave a route out or block it: a missing grant permits nothing.
-func (s Scope) needs(kind *store.Kind, holds func(kind string) bool) bool {
+// then counts as empty: a missing grant permits nothing, and a missing ConfigMap blocks its routes.
+func (s Scope) needs(kind *store.Kind, hasGateways bool) bool {
 	switch {
+	case hasGateways && slices.Contains(essentialToGateways, kind), s.SkipsUnresolved && kind == store.ReferenceGrants.Kind:
+		return true
 	case !kind.Namespaced && len(s.Namespaces) > 0:
 		// Roles cannot give a right to these, and a controller for some namespaces may have no more.
 		return false
-	case kind.Group == gatewayv1.GroupName && kind.Kind == "BackendTLSPolicy":
-		// Without it, a Gateway's backends would be reached in clear text.
-		return holds("Gateway")
 	}
 	// Without its bindings, for one, a route would be served unprotected.
 	return kind.Operator || slices.Contains(essential, kind)
