@@ -22,14 +22,17 @@ export KUBEBUILDER_ASSETS ?= $(TOOLS)/kubernetes-$(KUBERNETES_VERSION)/bin
 # The packages that run goroutines of their own.
 RACE_PACKAGES ?= $(patsubst %,./%/...,$(wildcard internal/store internal/manifest internal/dataplane/push))
 
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unknown)
+GO_BUILD = CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X github.com/kongrant/kongrant/internal/version.Version=$(VERSION)'
+
 .DEFAULT_GOAL := help
 .PHONY: help build test test-race lint fmt golden-update generate
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
-build: ## Build bin/kongrant
-	go build -o bin/kongrant ./cmd/kongrant
+build: ## Build bin/kongrant, static and with its version
+	$(GO_BUILD) -o bin/kongrant ./cmd/kongrant
 
 test: | $(KUBEBUILDER_ASSETS) ## Run all tests; set KONG_BIN to include those that need a real Kong
 	@test -n "$$KONG_BIN" || echo "KONG_BIN is not set: the tests that need a real Kong will be skipped."
