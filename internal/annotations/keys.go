@@ -98,3 +98,6 @@ func IsCACertificate(labels map[string]string) bool { return labels[caCertLabel]
 
 // CredentialType returns the type of credential that a Secret's labels declare, or "".
 func CredentialType(labels map[string]string) string { return labels[credentialLabel] }
+
+// ForClass returns the annotations that give an object an ingress class.
+func ForClass(class string) map[string]string { return map[string]string{ingressClassKey: class} }

@@ -100,3 +100,8 @@ func IsUserTag(tag string) bool {
 	reserved := hasValue && slices.Contains([]string{"k8s-name", "k8s-namespace", "k8s-kind", "k8s-uid", "k8s-group", "k8s-version"}, key)
 	return kongspec.IsTag(tag) && !reserved
 }
+
+// AnyOurs reports whether any annotation is addressed to us, or was probably meant to be.
+func AnyOurs(annotations map[string]string) bool {
+	return keysWhere(annotations, func(key string) bool { return isOurs(key) || isMisspeltPluginsKey(key) }) != nil
+}

@@ -25,6 +25,9 @@ type grantSet struct {
 // Grants returns the grants of both kinds.
 func (s *Snapshot) Grants() []*Grant { return s.store.grants.all }
 
+// GrantIndex returns the index of those grants. It outlives the Snapshot.
+func (s *Snapshot) GrantIndex() *grants.Index { return s.store.grants.index }
+
 // NearMiss finds a grant that misses a denied reference by one field.
 func (s *Snapshot) NearMiss(denied grants.Reference) (grants.NearMiss, bool) {
 	return s.store.grants.index.NearMiss(denied)

@@ -103,7 +103,11 @@ func (s *Snapshot) find(kind *Kind, namespace, name string) *Entry {
 		whole := s.Whole()
 		whole.reads = append(whole.reads, read{kind, key})
 	}
-	return s.store.tables[kind].byName[key]
+	entry := s.store.tables[kind].byName[key]
+	if entry == nil && s.store.OnMiss != nil {
+		s.store.OnMiss(kind.Ref(namespace, name))
+	}
+	return entry
 }
 
 func groupKind(ref Ref) schema.GroupKind { return schema.GroupKind{Group: ref.Group, Kind: ref.Kind} }

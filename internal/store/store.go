@@ -17,6 +17,9 @@ type Store struct {
 	defective map[Ref]*Entry
 	// grants is nil when a grant has changed since the last Snapshot.
 	grants *grantSet
+
+	// OnMiss, if set, hears of each lookup by a Snapshot that finds nothing.
+	OnMiss func(Ref)
 }
 
 type objectKey struct{ namespace, name string }
@@ -124,6 +127,9 @@ func (s *Store) Entries() iter.Seq[*Entry] {
 		}
 	}
 }
+
+// EntriesOf yields the entries of one kind, in no particular order.
+func (s *Store) EntriesOf(kind *Kind) iter.Seq[*Entry] { return maps.Values(s.tables[kind].byName) }
 
 // Snapshot brings the indexes up to date and returns a view for one translation.
 func (s *Store) Snapshot() *Snapshot {

@@ -1,6 +1,9 @@
 package grants
 
-import "sync"
+import (
+	"slices"
+	"sync"
+)
 
 // Index answers questions about a fixed set of grants in constant time. It is safe for concurrent use.
 type Index struct {
@@ -46,6 +49,12 @@ func (x *Index) Permitting(r Reference) *Grant {
 		}
 	}
 	return nil
+}
+
+// Naming returns the grants with entries for the reference, whether or not they admit it.
+func (x *Index) Naming(r Reference) []*Grant {
+	pairs := r.pairs()
+	return slices.Concat(x.byPair[pairs[0]], x.byPair[pairs[1]])
 }
 
 // pairs returns the two entries that would permit the reference: by name, and for the whole kind.

@@ -19,6 +19,8 @@ type Result struct {
 	// Memory goes into the next translation's Options once Kong has accepted State.
 	Memory Memory
 	Reads  store.Reads
+	// Neighbours finds the objects that bear on one under review.
+	Neighbours *Neighbours
 }
 
 // Builder gathers one KongState.
@@ -31,6 +33,7 @@ type Builder struct {
 	findings   []findings.Finding
 	references []*Reference
 	memory     Memory
+	matches    matchTable
 
 	plugins      map[*store.Entry]*Plugin
 	pluginLists  map[*store.Entry][]*Reference
@@ -92,7 +95,7 @@ func (b *Builder) Build() *Result {
 
 	return &Result{
 		State: &b.state, Findings: findings.Normalize(b.findings), References: b.references,
-		BrokenGlobals: brokenGlobals, Memory: b.memory, Reads: b.Snapshot.Reads(),
+		BrokenGlobals: brokenGlobals, Memory: b.memory, Reads: b.Snapshot.Reads(), Neighbours: b.neighbours(),
 	}
 }
 

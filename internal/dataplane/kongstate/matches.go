@@ -36,6 +36,7 @@ func (b *Builder) settleMatches(oldestFirst []*Route) []*Route {
 			}
 		}
 	}
+	b.matches = table
 	return kept
 }
 

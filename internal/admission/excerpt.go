@@ -1,0 +1,152 @@
+package admission
+
+import (
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/samber/lo"
+
+	"github.com/kongrant/kongrant/internal/dataplane/translator"
+	"github.com/kongrant/kongrant/internal/store"
+	"github.com/kongrant/kongrant/pkg/findings"
+	"github.com/kongrant/kongrant/pkg/grants"
+)
+
+// excerpt is the part of the cluster that bears on one object, the subject. Translating it costs
+// the same in a cluster of any size, and gives the subject the findings that the whole would.
+type excerpt struct {
+	cluster Cluster
+	subject store.Ref
+	objects *store.Store
+	// sought holds every other object that was looked for, found or not.
+	sought map[store.Ref]bool
+	// pending holds what was found and is not in objects yet, because a translation is under way.
+	pending []*store.Entry
+	// rivals holds the objects whose names or matches the subject must not take.
+	rivals map[store.Ref]bool
+	// withheld holds the Secrets whose data the controller does not keep.
+	withheld map[store.Ref]bool
+}
+
+// newExcerpt starts from entries, which hold the subject unless it is being deleted.
+func newExcerpt(cluster Cluster, subject store.Ref, entries ...*store.Entry) *excerpt {
+	e := &excerpt{
+		cluster: cluster, subject: subject, objects: store.New(entries...),
+		sought: map[store.Ref]bool{}, rivals: map[store.Ref]bool{}, withheld: map[store.Ref]bool{},
+	}
+	e.objects.OnMiss = e.seek
+	for class := range cluster.Objects.EntriesOf(store.IngressClasses.Kind) {
+		e.seek(class.Ref)
+	}
+	return e
+}
+
+func (e *excerpt) seek(ref store.Ref) {
+	if ref == e.subject || e.sought[ref] {
+		return
+	}
+	e.sought[ref] = true
+	switch entry := e.cluster.Objects.Get(ref); {
+	case entry == nil:
+	case e.cluster.Withheld != nil && e.cluster.Withheld(entry):
+		e.withheld[ref] = true
+	default:
+		e.pending = append(e.pending, entry)
+	}
+}
+
+// translate repeats the translation until it asks for nothing more that the cluster has.
+func (e *excerpt) translate() *translator.Result {
+	options := e.cluster.Options
+	options.Accepted = e.cluster.Result.Memory
+	options.Rejected = nil // They concern stored versions.
+	options.Unread = func(ref store.Ref) bool { return e.withheld[ref] }
+	for {
+		for _, entry := range e.pending {
+			e.objects.Put(entry)
+		}
+		e.pending = nil
+		result := translator.Translate(e.objects, options)
+		e.seekReferences(result)
+		e.seekRivals(result)
+		if len(e.pending) == 0 {
+			return result
+		}
+	}
+}
+
+func (e *excerpt) seekReferences(result *translator.Result) {
+	neighbours := e.cluster.Result.Neighbours
+	for _, row := range result.References {
+		if row.Denied() {
+			for _, grant := range neighbours.Grants.Naming(grants.Reference{From: row.From.Ref, To: row.To}) {
+				e.seek(grant.Ref)
+				e.seek(row.To) // A grant may depend on the plugin's type.
+			}
+		}
+		if row.From.Ref == e.subject && row.Plugin != nil && row.Grant != nil {
+			traffic, caller := neighbours.PluginUsers(row.To, e.subject.Namespace)
+			if user := lo.Ternary(isCaller(row.From), traffic, caller); user != nil {
+				e.seek(user.Ref)
+			}
+		}
+	}
+}
+
+func isCaller(object *store.Entry) bool {
+	return object.Type == store.KongConsumers.Kind || object.Type == store.KongConsumerGroups.Kind
+}
+
+func (e *excerpt) seekRivals(result *translator.Result) {
+	neighbours := e.cluster.Result.Neighbours
+	for _, holder := range neighbours.NameHolders(e.subject, result.Neighbours) {
+		e.rivals[holder] = holder != e.subject
+		e.seek(holder)
+	}
+	for _, holder := range neighbours.RouteHolders(e.subject, result.Neighbours) {
+		// A team may put a route beside its own older one, and then delete that.
+		e.rivals[holder] = e.rivals[holder] || holder.Namespace != e.subject.Namespace
+		e.seek(holder)
+	}
+}
+
+// ownFaults are the reasons that a change to the object alone can put right. Any other error is
+// only a warning here.
+var ownFaults = []findings.Reason{
+	findings.EnterpriseOnly, findings.InvalidAnnotation, findings.InvalidCertificate, findings.InvalidGrant, findings.InvalidKind,
+	findings.InvalidObject, findings.InvalidPlugin, findings.InvalidReference, findings.UnsupportedValue,
+}
+
+// isFault tells what is wrong in the subject itself from what depends on the order of applying.
+func (e *excerpt) isFault(finding findings.Finding) bool {
+	if finding.Severity != findings.Error {
+		return false
+	}
+	if finding.Reason == findings.Conflict {
+		return namesAny(finding.Hint, e.rivals)
+	}
+	// A finding that names another object, such as an absent Secret, can be cured there.
+	return slices.Contains(ownFaults, finding.Reason) && !namesAny(finding.Message, e.sought)
+}
+
+// namesAny reports whether text holds one of the objects, in the form "Kind namespace/name".
+func namesAny(text string, objects map[store.Ref]bool) bool {
+	words := strings.Fields(text)
+	for i := 1; i < len(words); i++ {
+		if kinds := kindsNamed()[words[i-1]]; kinds != nil {
+			namespace, name, qualified := strings.Cut(strings.TrimRight(words[i], ",;:"), "/")
+			if !qualified {
+				namespace, name = "", namespace
+			}
+			if slices.ContainsFunc(kinds, func(kind *store.Kind) bool { return objects[kind.Ref(namespace, name)] }) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+var kindsNamed = sync.OnceValue(func() map[string][]*store.Kind {
+	return lo.GroupBy(store.Kinds(), func(kind *store.Kind) string { return kind.Kind })
+})

@@ -1,0 +1,163 @@
+// Package admission is the validating webhook. It has no checks of its own: it translates the
+// object under review with the few others that bear on it, and sorts the findings into faults,
+// which deny, and warnings.
+package admission
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	kongv1 "github.com/kong/kubernetes-configuration/v2/api/configuration/v1"
+	"github.com/samber/lo"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kongrant/kongrant/internal/annotations"
+	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
+	"github.com/kongrant/kongrant/internal/dataplane/translator"
+	"github.com/kongrant/kongrant/internal/store"
+	"github.com/kongrant/kongrant/pkg/findings"
+)
+
+// Cluster is what the controller knows. A review only reads it.
+type Cluster struct {
+	Objects *store.Store
+	// Result is the latest translation, and Options what it was made with.
+	Result  *translator.Result
+	Options translator.Options
+	// Withheld, if set, tells the Secrets that are stored without their data.
+	Withheld func(*store.Entry) bool
+}
+
+func (c Cluster) class() string { return cmp.Or(c.Options.IngressClass, kongstate.DefaultIngressClass) }
+
+// verdict is the outcome of a review. Any fault denies the request.
+type verdict struct {
+	faults, warnings []findings.Finding
+}
+
+// review judges a change. old is nil for a creation, and next for a deletion.
+func review(cluster Cluster, old, next *store.Entry) verdict {
+	var v verdict
+	if next != nil {
+		v = examine(cluster, next)
+	}
+	if old == nil {
+		return v
+	}
+	if isGrant(old) {
+		v.warnings = append(v.warnings, lostPermissions(cluster, old, next)...)
+	}
+	if len(v.faults) == 0 {
+		return v
+	}
+	// A fault that is already stored must not stand in the way of other edits.
+	stored := lo.Keyify(lo.Map(examine(cluster, old).faults, func(f findings.Finding, _ int) string { return f.Message }))
+	revocation := revokes(old, next)
+	tolerated, faults := lo.FilterReject(v.faults, func(f findings.Finding, _ int) bool { return revocation || lo.HasKey(stored, f.Message) })
+	return verdict{faults, append(tolerated, v.warnings...)}
+}
+
+// examine judges one version of an object.
+func examine(cluster Cluster, object *store.Entry) verdict {
+	// These kinds need no class, but one can say that they are for another gateway.
+	if class := annotations.IngressClass(object.Annotations()); class != "" && class != cluster.class() &&
+		(object.Type == store.KongPlugins.Kind || object.Type == store.Secrets.Kind) {
+		return verdict{}
+	}
+	if object.Type == store.Secrets.Kind {
+		return examineSecret(cluster, object)
+	}
+	var found []findings.Finding
+	if object.Type == store.Services.Kind {
+		found = serviceAnnotations(object)
+	}
+	e := newExcerpt(cluster, object.Ref, object)
+	var v verdict
+	if object.Type.Matters(object.Object) {
+		result := e.translate()
+		found = append(found, about(object.Ref, result)...)
+		v.warnings = slices.Concat(narrowing(object, result), brokenBackends(object, result))
+	}
+	faults, warnings := lo.FilterReject(found, func(f findings.Finding, _ int) bool { return e.isFault(f) })
+	return verdict{faults, append(warnings, v.warnings...)}
+}
+
+// serviceAnnotations finds what a translation reports in full only once a route leads to the Service.
+func serviceAnnotations(service *store.Entry) []findings.Finding {
+	values := service.Annotations()
+	malformed := lo.FilterMap(annotations.Plugins(values), func(ref annotations.PluginRef, _ int) (*findings.Finding, bool) {
+		return ref.Malformed, ref.Malformed != nil
+	})
+	return lo.FromSlicePtr(slices.Concat(malformed, annotations.ParseService(values).Problems, annotations.Unsupported(service.Kind, values)))
+}
+
+// about returns the findings that an object's owner should see in a reply.
+func about(object store.Ref, result *translator.Result) []findings.Finding {
+	return lo.Filter(result.Findings, func(f findings.Finding, _ int) bool {
+		return f.Kind == object.Kind && f.Namespace == object.Namespace && f.Name == object.Name &&
+			f.Severity != findings.Info && f.Reason != findings.Unknown
+	})
+}
+
+// narrowing warns a caller that it takes another namespace's plugin off everyone else's requests.
+func narrowing(object *store.Entry, result *translator.Result) (warnings []findings.Finding) {
+	if !isCaller(object) {
+		return nil
+	}
+	narrowed := lo.Filter(result.Findings, func(f findings.Finding, _ int) bool { return f.Reason == findings.Narrowed })
+	for _, row := range result.References {
+		plugin := map[store.Ref]bool{row.To: true}
+		if row.From == object && row.Grant != nil && slices.ContainsFunc(narrowed, func(f findings.Finding) bool { return namesAny(f.Message, plugin) }) {
+			warnings = append(warnings, *findings.Warningf(findings.Narrowed,
+				"this narrows %s: services and routes that run it for every request will run it only for the callers that name it", row.To).At(row.Field))
+		}
+	}
+	return warnings
+}
+
+// brokenBackends tells a route about the Services of its own namespace that will block it.
+func brokenBackends(object *store.Entry, result *translator.Result) (warnings []findings.Finding) {
+	for _, route := range result.State.Routes {
+		cause := route.Blocked
+		if route.Source == object && cause != nil && cause.Severity == findings.Error &&
+			cause.Kind == store.Services.Kind.Kind && cause.Namespace == object.Namespace {
+			warnings = append(warnings, *findings.Warningf(cause.Reason, "%s blocks this route: %s", store.Services.Ref(cause.Namespace, cause.Name), cause.Message))
+		}
+	}
+	return warnings
+}
+
+// examineSecret judges a Secret by what it is labelled as, and by the plugins that read it.
+func examineSecret(cluster Cluster, secret *store.Entry) verdict {
+	var v verdict
+	if annotations.CredentialType(secret.Object.GetLabels()) != "" {
+		// A credential is read only for a consumer, so one stands in.
+		consumer := store.KongConsumers.Entry(&kongv1.KongConsumer{
+			ObjectMeta: metav1.ObjectMeta{Namespace: secret.Namespace, Annotations: annotations.ForClass(cluster.class())},
+			CustomID:   "stand-in", Credentials: []string{secret.Name},
+		}, nil)
+		v.faults = about(consumer.Ref, newExcerpt(cluster, secret.Ref, secret, consumer).translate())
+		for i := range v.faults {
+			v.faults[i].Field = ""
+		}
+	}
+	if !cluster.Result.Reads.Concern(secret) {
+		return v
+	}
+	e := newExcerpt(cluster, secret.Ref, secret)
+	for ref, plugin := range cluster.Result.Memory.Plugins {
+		if ref.Namespace == secret.Namespace && len(plugin.SecretPaths) > 0 {
+			e.seek(ref)
+		}
+	}
+	result := e.translate()
+	faults, warnings := lo.FilterReject(about(secret.Ref, result), func(f findings.Finding, _ int) bool { return e.isFault(f) })
+	for _, f := range result.Findings {
+		plugin := store.KongPlugins.Ref(f.Namespace, f.Name)
+		if f.Reason == findings.InvalidPlugin && f.Kind == plugin.Kind && !cluster.Result.Memory.Plugins[plugin].Outdated {
+			warnings = append(warnings, findings.Finding{Reason: f.Reason, Message: fmt.Sprintf("this breaks %s: %s", plugin, f.Message)})
+		}
+	}
+	return verdict{append(v.faults, faults...), warnings}
+}

@@ -1,0 +1,49 @@
+package admission
+
+import (
+	"github.com/samber/lo"
+
+	"github.com/kongrant/kongrant/internal/store"
+	"github.com/kongrant/kongrant/pkg/findings"
+)
+
+func isGrant(object *store.Entry) bool {
+	return object.Type == store.ReferenceGrants.Kind || object.Type == store.KongReferenceGrants.Kind
+}
+
+// revokes reports whether an edit may take access away. Such an edit is never refused, even if it
+// does so by spoiling a grant or a credential.
+func revokes(old, next *store.Entry) bool {
+	if !isGrant(old) {
+		return old.Type == store.Secrets.Kind
+	}
+	before, after := store.ReadGrant(old), store.ReadGrant(next)
+	fewerTypes := after.PluginTypes != nil && (before.PluginTypes == nil || !lo.Every(after.PluginTypes, before.PluginTypes))
+	return fewerTypes || !lo.Every(after.From, before.From) || !lo.Every(after.To, before.To)
+}
+
+// lostPermissions warns of the references that only the old version of a grant permits. It names no
+// referrer: the grant's owner learns only which of its own entries are in use.
+func lostPermissions(cluster Cluster, old, next *store.Entry) (warnings []findings.Finding) {
+	if next != nil && !revokes(old, next) {
+		return nil
+	}
+	// Referrers of one kind and namespace fare alike, so one of each will do for each target.
+	type use struct{ from, to store.Ref }
+	useOf := func(from, to store.Ref) use { from.Name = ""; return use{from, to} }
+	uses := map[use]bool{}
+	e := newExcerpt(cluster, old.Ref, lo.Compact([]*store.Entry{next})...)
+	for _, row := range cluster.Result.References {
+		if row.Grant != nil && row.Grant.Ref == old.Ref && !uses[useOf(row.From.Ref, row.To)] {
+			uses[useOf(row.From.Ref, row.To)] = true
+			e.seek(row.From.Ref)
+		}
+	}
+	for _, row := range e.translate().References {
+		if row.Denied() && uses[useOf(row.From.Ref, row.To)] {
+			warnings = append(warnings, *findings.Warningf(findings.RefNotPermitted,
+				"the grant is in use: a %s in namespace %s will lose %s", row.From.Kind, row.From.Namespace, row.To))
+		}
+	}
+	return warnings
+}

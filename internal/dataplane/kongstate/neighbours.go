@@ -1,0 +1,98 @@
+package kongstate
+
+import (
+	"sync"
+
+	"github.com/kongrant/kongrant/internal/store"
+	"github.com/kongrant/kongrant/pkg/grants"
+)
+
+// Neighbours tells which objects of a translation bear on one object although it does not name
+// them. With those, that object can be translated apart from the rest. It is safe for concurrent use.
+type Neighbours struct {
+	Grants *grants.Index
+
+	names   map[NameKind]map[string]holder
+	matches map[match]*Route
+	hosts   map[string]*Route
+	users   func() map[store.Ref]*pluginUsers
+}
+
+// pluginUsers holds examples of the route objects that run a plugin for everyone, and of its callers.
+type pluginUsers struct{ traffic, callers namespaces }
+
+func (b *Builder) neighbours() *Neighbours {
+	instances := b.state.Plugins
+	return &Neighbours{
+		Grants: b.Snapshot.GrantIndex(), names: b.memory.holders, matches: b.matches.holders, hosts: b.matches.hosts,
+		users: sync.OnceValue(func() map[store.Ref]*pluginUsers { return indexUsers(instances) }),
+	}
+}
+
+// NameHolders returns who holds the names that an object holds in another translation. Credentials
+// are left out, so that nobody can ask whether a key is in use.
+func (n *Neighbours) NameHolders(object store.Ref, other *Neighbours) (holders []store.Ref) {
+	for kind, names := range other.names {
+		if credentialReaders[string(kind)] != nil {
+			continue
+		}
+		for name, claim := range names {
+			if held, taken := n.names[kind][name]; taken && *claim.owner == object {
+				holders = append(holders, *held.owner)
+			}
+		}
+	}
+	return holders
+}
+
+// RouteHolders returns who holds the matches and hosts that an object holds in another translation.
+func (n *Neighbours) RouteHolders(object store.Ref, other *Neighbours) (holders []store.Ref) {
+	for m, route := range other.matches {
+		if route.Source.Ref != object {
+			continue
+		}
+		if held := n.matches[m]; held != nil {
+			holders = append(holders, held.Source.Ref)
+		}
+		if first := n.hosts[m.host]; first != nil && m.host != "" && first.Source.Namespace != object.Namespace {
+			holders = append(holders, first.Source.Ref)
+		}
+	}
+	return holders
+}
+
+// PluginUsers returns, from outside a namespace, one route object that runs the plugin for every
+// request and one caller that has it. Either may be nil.
+func (n *Neighbours) PluginUsers(plugin store.Ref, outside string) (traffic, caller *store.Entry) {
+	if users := n.users()[plugin]; users != nil {
+		return users.traffic.outside(outside), users.callers.outside(outside)
+	}
+	return nil, nil
+}
+
+func indexUsers(instances []*Instance) map[store.Ref]*pluginUsers {
+	index := map[store.Ref]*pluginUsers{}
+	var plugin *Plugin
+	var users *pluginUsers
+	for _, instance := range instances {
+		if instance.Caller == nil && instance.Traffic == nil {
+			continue
+		}
+		if instance.Plugin != plugin {
+			plugin = instance.Plugin
+			if users = index[plugin.Source.Ref]; users == nil {
+				users = &pluginUsers{}
+				index[plugin.Source.Ref] = users
+			}
+		}
+		switch {
+		case instance.Caller != nil:
+			users.callers.add(instance.Caller.From)
+		case instance.Route != nil:
+			users.traffic.add(instance.Route.Source)
+		case len(instance.Service.Routes) > 0:
+			users.traffic.add(instance.Service.Routes[0].Source)
+		}
+	}
+	return index
+}
