@@ -25,15 +25,13 @@ type excerpt struct {
 	pending []*store.Entry
 	// rivals holds the objects whose names or matches the subject must not take.
 	rivals map[store.Ref]bool
-	// withheld holds the Secrets whose data the controller does not keep.
-	withheld map[store.Ref]bool
 }
 
 // newExcerpt starts from entries, which hold the subject unless it is being deleted.
 func newExcerpt(cluster Cluster, subject store.Ref, entries ...*store.Entry) *excerpt {
 	e := &excerpt{
 		cluster: cluster, subject: subject, objects: store.New(entries...),
-		sought: map[store.Ref]bool{}, rivals: map[store.Ref]bool{}, withheld: map[store.Ref]bool{},
+		sought: map[store.Ref]bool{}, rivals: map[store.Ref]bool{},
 	}
 	e.objects.OnMiss = e.seek
 	for class := range cluster.Objects.EntriesOf(store.IngressClasses.Kind) {
@@ -47,11 +45,7 @@ func (e *excerpt) seek(ref store.Ref) {
 		return
 	}
 	e.sought[ref] = true
-	switch entry := e.cluster.Objects.Get(ref); {
-	case entry == nil:
-	case e.cluster.Withheld != nil && e.cluster.Withheld(entry):
-		e.withheld[ref] = true
-	default:
+	if entry := e.cluster.Objects.Get(ref); entry != nil {
 		e.pending = append(e.pending, entry)
 	}
 }
@@ -61,7 +55,6 @@ func (e *excerpt) translate() *translator.Result {
 	options := e.cluster.Options
 	options.Accepted = e.cluster.Result.Memory
 	options.Rejected = nil // They concern stored versions.
-	options.Unread = func(ref store.Ref) bool { return e.withheld[ref] }
 	for {
 		for _, entry := range e.pending {
 			e.objects.Put(entry)
@@ -77,16 +70,16 @@ func (e *excerpt) translate() *translator.Result {
 }
 
 func (e *excerpt) seekReferences(result *translator.Result) {
-	neighbours := e.cluster.Result.Neighbours
+	index := e.cluster.Objects.Snapshot().GrantIndex()
 	for _, row := range result.References {
 		if row.Denied() {
-			for _, grant := range neighbours.Grants.Naming(grants.Reference{From: row.From.Ref, To: row.To}) {
+			for _, grant := range index.Naming(grants.Reference{From: row.From.Ref, To: row.To}) {
 				e.seek(grant.Ref)
 				e.seek(row.To) // A grant may depend on the plugin's type.
 			}
 		}
 		if row.From.Ref == e.subject && row.Plugin != nil && row.Grant != nil {
-			traffic, caller := neighbours.PluginUsers(row.To, e.subject.Namespace)
+			traffic, caller := e.cluster.Result.Neighbours.PluginUsers(row.To, e.subject.Namespace)
 			if user := lo.Ternary(isCaller(row.From), traffic, caller); user != nil {
 				e.seek(user.Ref)
 			}

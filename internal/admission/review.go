@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"slices"
 
-	kongv1 "github.com/kong/kubernetes-configuration/v2/api/configuration/v1"
 	"github.com/samber/lo"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -16,17 +15,20 @@ import (
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 	"github.com/kongrant/kongrant/internal/dataplane/translator"
 	"github.com/kongrant/kongrant/internal/store"
+	kongv1 "github.com/kongrant/kongrant/pkg/apis/configuration/v1"
 	"github.com/kongrant/kongrant/pkg/findings"
 )
 
 // Cluster is what the controller knows. A review only reads it.
 type Cluster struct {
+	// Objects must have had a Snapshot taken since its last change.
 	Objects *store.Store
-	// Result is the latest translation, and Options what it was made with.
+	// Result is the latest translation, and Options what it was made with. Options.Unread tells the
+	// Secrets that exist but are not kept.
 	Result  *translator.Result
 	Options translator.Options
-	// Withheld, if set, tells the Secrets that are stored without their data.
-	Withheld func(*store.Entry) bool
+	// Namespaces, unless empty, lists the only ones that are watched.
+	Namespaces []string
 }
 
 func (c Cluster) class() string { return cmp.Or(c.Options.IngressClass, kongstate.DefaultIngressClass) }
@@ -39,6 +41,9 @@ type verdict struct {
 // review judges a change. old is nil for a creation, and next for a deletion.
 func review(cluster Cluster, old, next *store.Entry) verdict {
 	var v verdict
+	if namespace := cmp.Or(next, old).Namespace; namespace != "" && len(cluster.Namespaces) > 0 && !slices.Contains(cluster.Namespaces, namespace) {
+		return v
+	}
 	if next != nil {
 		v = examine(cluster, next)
 	}

@@ -210,11 +210,18 @@ func TestADenialTellsNothing(t *testing.T) {
 	}
 }
 
-func TestASecretWithoutItsDataIsNotJudged(t *testing.T) {
-	cluster := clusterOf(load(t, secret("shop/bob", keyAuth, "")))
+func TestOnlyWatchedNamespacesAreJudged(t *testing.T) {
+	cluster := clusterOf(nil)
+	cluster.Namespaces = []string{"shop"}
+	assert.False(t, apply(t, cluster, service("shop/api", plugins("a/b"))).Allowed)
+	assert.True(t, apply(t, cluster, service("blog/api", plugins("a/b"))).Allowed)
+}
+
+func TestASecretThatIsNotKeptIsNotJudged(t *testing.T) {
+	cluster := clusterOf(nil)
 	bob := consumer("shop/bob", "", "username: bob\ncredentials: [bob]")
 	require.NotEmpty(t, apply(t, cluster, bob).Warnings)
-	cluster.Withheld = func(entry *store.Entry) bool { return entry.Type == store.Secrets.Kind }
+	cluster.Options.Unread = func(ref store.Ref) bool { return ref == store.Secrets.Ref("shop", "bob") }
 	assert.Empty(t, apply(t, cluster, bob).Warnings)
 }
 

@@ -25,7 +25,7 @@ type grantSet struct {
 // Grants returns the grants of both kinds.
 func (s *Snapshot) Grants() []*Grant { return s.store.grants.all }
 
-// GrantIndex returns the index of those grants. It outlives the Snapshot.
+// GrantIndex returns the index of those grants.
 func (s *Snapshot) GrantIndex() *grants.Index { return s.store.grants.index }
 
 // NearMiss finds a grant that misses a denied reference by one field.

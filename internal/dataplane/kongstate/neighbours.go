@@ -4,14 +4,11 @@ import (
 	"sync"
 
 	"github.com/kongrant/kongrant/internal/store"
-	"github.com/kongrant/kongrant/pkg/grants"
 )
 
 // Neighbours tells which objects of a translation bear on one object although it does not name
 // them. With those, that object can be translated apart from the rest. It is safe for concurrent use.
 type Neighbours struct {
-	Grants *grants.Index
-
 	names   map[NameKind]map[string]holder
 	matches map[match]*Route
 	hosts   map[string]*Route
@@ -24,7 +21,7 @@ type pluginUsers struct{ traffic, callers namespaces }
 func (b *Builder) neighbours() *Neighbours {
 	instances := b.state.Plugins
 	return &Neighbours{
-		Grants: b.Snapshot.GrantIndex(), names: b.memory.holders, matches: b.matches.holders, hosts: b.matches.hosts,
+		names: b.memory.holders, matches: b.matches.holders, hosts: b.matches.hosts,
 		users: sync.OnceValue(func() map[store.Ref]*pluginUsers { return indexUsers(instances) }),
 	}
 }

@@ -1,0 +1,5 @@
+# "make generate" writes role.yaml from the controller's +kubebuilder:rbac markers.
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources:
+  - role.yaml
