@@ -4,21 +4,25 @@ apiVersion: v1
 kind: Secret
 metadata:
   name: kongrant-webhook
+  namespace: kongrant
 ---
 apiVersion: v1
 kind: Secret
 metadata:
   name: kong-admin
+  namespace: kongrant
 ---
 apiVersion: v1
 kind: Secret
 metadata:
   name: kong-admin-client
+  namespace: kongrant
 ---
 apiVersion: batch/v1
 kind: Job
 metadata:
   name: kongrant-certificates
+  namespace: kongrant
 spec:
   # A Job cannot be edited, so it makes way for the next apply.
   ttlSecondsAfterFinished: 0
@@ -51,11 +55,13 @@ apiVersion: v1
 kind: ServiceAccount
 metadata:
   name: kongrant-certificates
+  namespace: kongrant
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
   name: kongrant-certificates
+  namespace: kongrant
 rules:
   - apiGroups: [""]
     resources: [secrets]
@@ -66,9 +72,10 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata:
   name: kongrant-certificates
+  namespace: kongrant
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: kongrant-certificates}
 subjects:
-  - {kind: ServiceAccount, name: kongrant-certificates}
+  - {kind: ServiceAccount, name: kongrant-certificates, namespace: kongrant}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -86,4 +93,4 @@ metadata:
   name: kongrant-webhook-trust
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: kongrant-webhook-trust}
 subjects:
-  - {kind: ServiceAccount, name: kongrant-certificates}
+  - {kind: ServiceAccount, name: kongrant-certificates, namespace: kongrant}

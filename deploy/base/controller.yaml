@@ -2,6 +2,7 @@ apiVersion: apps/v1
 kind: Deployment
 metadata:
   name: kongrant
+  namespace: kongrant
 spec:
   replicas: 2
   selector:
@@ -81,6 +82,7 @@ apiVersion: policy/v1
 kind: PodDisruptionBudget
 metadata:
   name: kongrant
+  namespace: kongrant
 spec:
   maxUnavailable: 1
   unhealthyPodEvictionPolicy: AlwaysAllow
@@ -91,6 +93,7 @@ apiVersion: v1
 kind: Service
 metadata:
   name: kongrant-metrics
+  namespace: kongrant
   labels: {app.kubernetes.io/name: kongrant}
 spec:
   selector: {app.kubernetes.io/name: kongrant}

@@ -2,6 +2,7 @@ apiVersion: apps/v1
 kind: Deployment
 metadata:
   name: kong
+  namespace: kongrant
 spec:
   replicas: 2
   selector:
@@ -95,6 +96,7 @@ apiVersion: policy/v1
 kind: PodDisruptionBudget
 metadata:
   name: kong
+  namespace: kongrant
 spec:
   maxUnavailable: 1
   unhealthyPodEvictionPolicy: AlwaysAllow
@@ -105,6 +107,7 @@ apiVersion: v1
 kind: Service
 metadata:
   name: kong-proxy
+  namespace: kongrant
 spec:
   type: LoadBalancer
   selector: {app.kubernetes.io/name: kong}
@@ -117,6 +120,7 @@ apiVersion: v1
 kind: Service
 metadata:
   name: kong-admin
+  namespace: kongrant
 spec:
   clusterIP: None
   selector: {app.kubernetes.io/name: kong}
@@ -127,6 +131,7 @@ apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
 metadata:
   name: kong
+  namespace: kongrant
 spec:
   podSelector:
     matchLabels: {app.kubernetes.io/name: kong}

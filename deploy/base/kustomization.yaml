@@ -1,7 +1,6 @@
 # The controller, its webhook and policies, and a DB-less Kong. See docs/install.md.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
-namespace: kongrant
 resources:
   - namespace.yaml
   - role

@@ -2,6 +2,7 @@ apiVersion: v1
 kind: ServiceAccount
 metadata:
   name: kongrant
+  namespace: kongrant
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -9,24 +10,13 @@ metadata:
   name: kongrant
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: kongrant}
 subjects:
-  - {kind: ServiceAccount, name: kongrant}
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: Role
-metadata:
-  name: kongrant-leader-election
-rules:
-  - apiGroups: [coordination.k8s.io]
-    resources: [leases]
-    verbs: [create, get, update]
-  - apiGroups: [""]
-    resources: [events]
-    verbs: [create, patch]
+  - {kind: ServiceAccount, name: kongrant, namespace: kongrant}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata:
   name: kongrant-leader-election
+  namespace: kongrant
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: kongrant-leader-election}
 subjects:
-  - {kind: ServiceAccount, name: kongrant}
+  - {kind: ServiceAccount, name: kongrant, namespace: kongrant}

@@ -2,6 +2,7 @@ apiVersion: v1
 kind: Service
 metadata:
   name: kongrant-webhook
+  namespace: kongrant
 spec:
   selector: {app.kubernetes.io/name: kongrant}
   ports:

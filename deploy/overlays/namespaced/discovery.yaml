@@ -1,10 +1,13 @@
-# In its own namespace, the controller finds Kong's pods and the proxy's address.
+# In its own namespace, the controller finds Kong's pods and the proxy's address, and records elections.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
   name: kongrant-discovery
   namespace: kongrant
 rules:
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [create, patch]
   - apiGroups: [""]
     resources: [services]
     verbs: [list, watch]

@@ -5,6 +5,8 @@ resources:
   - ../../../base/role
   - binding.yaml
 patches:
+  - target: {kind: Role}
+    patch: '{$patch: delete, apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {name: kongrant-leader-election}}'
   - target: {kind: ClusterRole}
     options: {allowKindChange: true}
     patch: '{apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {name: kongrant}}'

@@ -1,0 +1,2 @@
+apiVersion: kustomize.config.k8s.io/v1alpha1
+kind: Component
