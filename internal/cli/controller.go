@@ -48,6 +48,9 @@ CONTROLLER_KONG_ADMIN_URL. A flag beats its variable.`,
 			if err != nil {
 				return err
 			}
+			if err := addWebhook(c, flags.webhook, options.Scope.Namespaces); err != nil {
+				return err
+			}
 			ctx, stop := untilSignal(cmd.Context(), flags.termDelay)
 			defer stop()
 			return c.Run(ctx)

@@ -17,6 +17,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
+	"github.com/kongrant/kongrant/internal/admission"
 	"github.com/kongrant/kongrant/internal/controller"
 	"github.com/kongrant/kongrant/internal/controller/cluster"
 	"github.com/kongrant/kongrant/internal/dataplane/push"
@@ -31,7 +32,7 @@ type controllerFlags struct {
 	direct      controller.Options
 	translation translationFlags
 	admin       adminFlags
-	webhook     webhookFlags
+	webhook     admission.ServerOptions
 	kic         kicFlags
 
 	operatorKinds               bool
@@ -40,11 +41,6 @@ type controllerFlags struct {
 	debugPort                   int
 	logLevel, logFormat         string
 	termDelay                   time.Duration
-}
-
-// webhookFlags configure the admission webhook.
-type webhookFlags struct {
-	listen, cert, certFile, key, keyFile string
 }
 
 func (f *controllerFlags) register(cmd *cobra.Command) {
@@ -80,11 +76,11 @@ func (f *controllerFlags) register(cmd *cobra.Command) {
 	choiceFlag(cmd, &f.logFormat, "log-format", "", "format of the log", "text", "json")
 	flags.DurationVar(&f.termDelay, "term-delay", 0, "how long to go on working after SIGTERM or SIGINT")
 
-	flags.StringVar(&f.webhook.listen, "admission-webhook-listen", "off", "`address` of the admission webhook, or off")
-	flags.StringVar(&f.webhook.cert, "admission-webhook-cert", "", "the webhook's certificate, as `PEM`")
-	flags.StringVar(&f.webhook.certFile, "admission-webhook-cert-file", "", "`file` with the webhook's certificate (default /admission-webhook/tls.crt)")
-	flags.StringVar(&f.webhook.key, "admission-webhook-key", "", "the webhook's private key, as `PEM`")
-	flags.StringVar(&f.webhook.keyFile, "admission-webhook-key-file", "", "`file` with the webhook's private key (default /admission-webhook/tls.key)")
+	flags.StringVar(&f.webhook.Listen, "admission-webhook-listen", "off", "`address` of the admission webhook, or off")
+	flags.StringVar(&f.webhook.Cert, "admission-webhook-cert", "", "the webhook's certificate, as `PEM`")
+	flags.StringVar(&f.webhook.CertFile, "admission-webhook-cert-file", "", "`file` with the webhook's certificate (default /admission-webhook/tls.crt)")
+	flags.StringVar(&f.webhook.Key, "admission-webhook-key", "", "the webhook's private key, as `PEM`")
+	flags.StringVar(&f.webhook.KeyFile, "admission-webhook-key-file", "", "`file` with the webhook's private key (default /admission-webhook/tls.key)")
 
 	f.kic.register(flags)
 }

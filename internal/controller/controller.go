@@ -143,7 +143,7 @@ type View struct {
 	// use; Client can list any other.
 	Objects *store.Store
 	Result  *translator.Result
-	// Options are those that gave Result.
+	// Options are those that gave Result, with Unread telling the Secrets and ConfigMaps not in Objects.
 	Options translator.Options
 }
 
@@ -152,7 +152,9 @@ type View struct {
 func (c *Controller) Read(read func(View)) (called bool) {
 	latest := c.latest.Load()
 	if latest != nil {
-		c.mirror.Read(func(objects *store.Store) { read(View{objects, latest.report.Result, latest.options}) })
+		options := latest.options
+		options.Unread = c.mirror.Unread
+		c.mirror.Read(func(objects *store.Store) { read(View{objects, latest.report.Result, options}) })
 	}
 	return latest != nil
 }

@@ -6,7 +6,6 @@ import (
 	"strings"
 	"sync"
 	"testing"
-	"time"
 
 	"github.com/samber/lo"
 	"github.com/stretchr/testify/assert"
@@ -21,6 +20,7 @@ import (
 	"sigs.k8s.io/kustomize/kyaml/filesys"
 	"sigs.k8s.io/yaml"
 
+	"github.com/kongrant/kongrant/test/integration"
 	"github.com/kongrant/kongrant/test/testenv"
 )
 
@@ -111,7 +111,7 @@ func TestEveryManifestApplies(t *testing.T) {
 	}
 	for _, folder := range append([]string{"base", "roles"}, overlays...) {
 		for _, object := range render(t, folder) {
-			eventually(t, func(c *assert.CollectT) {
+			integration.Eventually(t, func(c *assert.CollectT) {
 				namespaced, err := k.Client.IsObjectNamespaced(object)
 				require.NoError(c, err)
 				require.Equal(c, namespaced, object.GetNamespace() != "", "%s: the namespace of %s %s", folder, object.GetKind(), object.GetName())
@@ -128,9 +128,4 @@ func (k *kubectl) dryRun(t testing.TB, manifest string) error {
 	object := &unstructured.Unstructured{}
 	require.NoError(t, yaml.Unmarshal([]byte(manifest), &object.Object))
 	return k.Client.Apply(t.Context(), client.ApplyConfigurationFromUnstructured(object), client.FieldOwner("testenv"), client.ForceOwnership, client.DryRunAll)
-}
-
-func eventually(t testing.TB, check func(*assert.CollectT)) {
-	t.Helper()
-	require.EventuallyWithT(t, check, 20*time.Second, 20*time.Millisecond)
 }

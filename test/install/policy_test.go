@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/kongrant/kongrant/internal/annotations"
+	"github.com/kongrant/kongrant/test/integration"
 )
 
 func ingress(name, annotations string) string {
@@ -35,7 +36,7 @@ func grant(name, annotations string, plugins ...string) string {
 func (k *kubectl) expect(t *testing.T, manifests, denial, warning string) {
 	t.Helper()
 	// A new policy, webhook or object takes a moment to be known.
-	eventually(t, func(c *assert.CollectT) {
+	integration.Eventually(t, func(c *assert.CollectT) {
 		err := k.dryRun(t, manifests)
 		if printed := k.printed(); denial != "" {
 			assert.ErrorContains(c, err, denial)

@@ -31,7 +31,8 @@ var jobs = map[string][]string{
 	"plugin-owner": {
 		plugin("job", "", "plugin: cors"),
 		grant("job", "", "job"),
-		strings.NewReplacer("gateway.networking.k8s.io/v1", "configuration.konghq.com/v1alpha1", "ReferenceGrant", "KongReferenceGrant").Replace(grant("job", "", "job")),
+		strings.NewReplacer("gateway.networking.k8s.io/v1", "configuration.konghq.com/v1alpha1", "ReferenceGrant", "KongReferenceGrant", `group: ""`, "group: core").
+			Replace(grant("job", "", "job")),
 	},
 }
 

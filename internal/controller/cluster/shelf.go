@@ -55,6 +55,9 @@ func (s *shelf) forget(ref store.Ref) {
 	delete(s.due, ref)
 }
 
+// Unread reports whether an object exists and is not in the store. It may be called within Read.
+func (m *Mirror) Unread(ref store.Ref) bool { return m.shelf.unread[ref] }
+
 // Want marks what a translation looked for in vain although it exists, for Load to fetch.
 func (m *Mirror) Want(reads store.Reads) (lacking bool) {
 	for _, kind := range bulkyKinds {

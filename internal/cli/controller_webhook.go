@@ -1,0 +1,22 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/kongrant/kongrant/internal/admission"
+	"github.com/kongrant/kongrant/internal/controller"
+)
+
+// addWebhook has every replica answer admission reviews from its own view of the cluster.
+func addWebhook(c *controller.Controller, options admission.ServerOptions, namespaces []string) error {
+	if options.Listen == "off" || options.Listen == "" {
+		return nil
+	}
+	return c.Add(func(ctx context.Context) error {
+		return admission.Serve(ctx, options, func(read func(admission.Cluster)) {
+			c.Read(func(view controller.View) {
+				read(admission.Cluster{Objects: view.Objects, Result: view.Result, Options: view.Options, Namespaces: namespaces})
+			})
+		})
+	})
+}
