@@ -34,8 +34,10 @@ func newExcerpt(cluster Cluster, subject store.Ref, entries ...*store.Entry) *ex
 		sought: map[store.Ref]bool{}, rivals: map[store.Ref]bool{},
 	}
 	e.objects.OnMiss = e.seek
-	for class := range cluster.Objects.EntriesOf(store.IngressClasses.Kind) {
-		e.seek(class.Ref)
+	for _, kind := range []*store.Kind{store.IngressClasses.Kind, store.GatewayClasses.Kind} {
+		for _, class := range kind.Listed(cluster.Objects.Snapshot()) {
+			e.seek(class.Ref)
+		}
 	}
 	return e
 }
@@ -63,6 +65,7 @@ func (e *excerpt) translate() *translator.Result {
 		result := translator.Translate(e.objects, options)
 		e.seekReferences(result)
 		e.seekRivals(result)
+		e.seekNamed(result)
 		if len(e.pending) == 0 {
 			return result
 		}
@@ -87,6 +90,18 @@ func (e *excerpt) seekReferences(result *translator.Result) {
 	}
 }
 
+// seekNamed brings in the objects beside the subject that its findings name. A binding's targets
+// are among those: the translator looks for them among entities, not in the store.
+func (e *excerpt) seekNamed(result *translator.Result) {
+	for _, finding := range about(e.subject, result) {
+		for _, ref := range namedIn(finding.Message) {
+			if ref.Namespace != "" && ref.Namespace == e.subject.Namespace {
+				e.seek(ref)
+			}
+		}
+	}
+}
+
 func isCaller(object *store.Entry) bool {
 	return object.Type == store.KongConsumers.Kind || object.Type == store.KongConsumerGroups.Kind
 }
@@ -105,9 +120,9 @@ func (e *excerpt) seekRivals(result *translator.Result) {
 }
 
 // ownFaults are the reasons that a change to the object alone can put right. Any other error is
-// only a warning here.
+// only a warning here, as are those that Gateway API wants reported in a stored object's status.
 var ownFaults = []findings.Reason{
-	findings.EnterpriseOnly, findings.InvalidAnnotation, findings.InvalidCertificate, findings.InvalidGrant, findings.InvalidKind,
+	findings.EnterpriseOnly, findings.HostnameNotOwned, findings.InvalidAnnotation, findings.InvalidCertificate, findings.InvalidGrant,
 	findings.InvalidObject, findings.InvalidPlugin, findings.InvalidReference, findings.UnsupportedValue,
 }
 
@@ -123,21 +138,25 @@ func (e *excerpt) isFault(finding findings.Finding) bool {
 	return slices.Contains(ownFaults, finding.Reason) && !namesAny(finding.Message, e.sought)
 }
 
-// namesAny reports whether text holds one of the objects, in the form "Kind namespace/name".
 func namesAny(text string, objects map[store.Ref]bool) bool {
+	return slices.ContainsFunc(namedIn(text), func(ref store.Ref) bool { return objects[ref] })
+}
+
+// namedIn returns what may be objects in a finding's text, which has them as Ref.String writes them.
+func namedIn(text string) (refs []store.Ref) {
 	words := strings.Fields(text)
 	for i := 1; i < len(words); i++ {
-		if kinds := kindsNamed()[words[i-1]]; kinds != nil {
-			namespace, name, qualified := strings.Cut(strings.TrimRight(words[i], ",;:"), "/")
-			if !qualified {
-				namespace, name = "", namespace
-			}
-			if slices.ContainsFunc(kinds, func(kind *store.Kind) bool { return objects[kind.Ref(namespace, name)] }) {
-				return true
+		namespace, name, qualified := strings.Cut(strings.TrimRight(words[i], ",;:"), "/")
+		if !qualified {
+			namespace, name = "", namespace
+		}
+		for _, kind := range kindsNamed()[words[i-1]] {
+			if kind.Namespaced == qualified {
+				refs = append(refs, kind.Ref(namespace, name))
 			}
 		}
 	}
-	return false
+	return refs
 }
 
 var kindsNamed = sync.OnceValue(func() map[string][]*store.Kind {

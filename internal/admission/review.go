@@ -100,8 +100,10 @@ func serviceAnnotations(service *store.Entry) []findings.Finding {
 // about returns the findings that an object's owner should see in a reply.
 func about(object store.Ref, result *translator.Result) []findings.Finding {
 	return lo.Filter(result.Findings, func(f findings.Finding, _ int) bool {
+		// An excerpt lacks the routes that lead to a Service, so it cannot say that there are none.
+		unrouted := f.Reason == findings.InvalidReference && f.Severity == findings.Warning
 		return f.Kind == object.Kind && f.Namespace == object.Namespace && f.Name == object.Name &&
-			f.Severity != findings.Info && f.Reason != findings.Unknown
+			f.Severity != findings.Info && f.Reason != findings.Unknown && !unrouted
 	})
 }
 

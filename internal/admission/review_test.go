@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 	admissionv1 "k8s.io/api/admission/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"github.com/kongrant/kongrant/internal/dataplane/translator"
@@ -210,6 +211,34 @@ func TestADenialTellsNothing(t *testing.T) {
 	}
 }
 
+func TestGatewayRoutesAndHostnames(t *testing.T) {
+	const api = "gateway.networking.k8s.io/v1"
+	route := func(id, gateway, host string) string {
+		return object(api, "HTTPRoute", id, "", fmt.Sprintf(`spec: {parentRefs: [{namespace: platform, name: %s}], hostnames: [%s],
+  rules: [{backendRefs: [{name: api, port: 80}]}]}`, gateway, host))
+	}
+	gateway := func(name, class string) string {
+		return object(api, "Gateway", "platform/"+name, "",
+			"spec: {gatewayClassName: "+class+", listeners: [{name: http, port: 80, protocol: HTTP, allowedRoutes: {namespaces: {from: All}}}]}")
+	}
+	objects := store.New(load(t,
+		object(api, "GatewayClass", "x/kong", "", "spec: {controllerName: konghq.com/kic-gateway-controller}"),
+		gateway("ours", "kong"), gateway("theirs", "other"), service("shop/api", ""), service("blog/api", ""), route("shop/web", "ours", "both.test"),
+		object("v1", "ConfigMap", "platform/hosts", "", `data: {ownership.yaml: "{shop: [shop.test, both.test], blog: [blog.test, both.test]}"}`),
+	)...)
+	options := translator.Options{HostnameOwnership: types.NamespacedName{Namespace: "platform", Name: "hosts"}}
+	cluster := Cluster{Objects: objects, Result: translator.Translate(objects, options), Options: options}
+
+	assert.Contains(t, apply(t, cluster, route("blog/new", "ours", "shop.test")).Result.Message, "HostnameNotOwned")
+	assert.Contains(t, apply(t, cluster, ingress("blog/new", "", "shop.test", "/")).Result.Message, "HostnameNotOwned")
+	assert.Contains(t, apply(t, cluster, route("blog/new", "ours", "both.test")).Result.Message, "Conflict")
+	for _, sound := range []string{route("blog/new", "ours", "blog.test"), route("blog/new", "theirs", "shop.test")} {
+		response := apply(t, cluster, sound)
+		assert.True(t, response.Allowed, response.Result.Message)
+		assert.Empty(t, response.Warnings)
+	}
+}
+
 func TestOnlyWatchedNamespacesAreJudged(t *testing.T) {
 	cluster := clusterOf(nil)
 	cluster.Namespaces = []string{"shop"}
@@ -225,8 +254,8 @@ func TestASecretThatIsNotKeptIsNotJudged(t *testing.T) {
 	assert.Empty(t, apply(t, cluster, bob).Warnings)
 }
 
-// An excerpt must never deny what the whole translation finds no fault with.
-func TestEveryDenialIsAFindingOfTheWholeTranslation(t *testing.T) {
+// An excerpt must give an object no error that the whole translation does not give it.
+func TestExcerptsAgreeWithTheWholeTranslation(t *testing.T) {
 	inputs, err := filepath.Glob("../../test/golden/cases/*/in.yaml")
 	require.NoError(t, err)
 	var denials int
@@ -239,9 +268,12 @@ func TestEveryDenialIsAFindingOfTheWholeTranslation(t *testing.T) {
 				continue // The whole looks at those only if something leads to them.
 			}
 			whole := lo.Map(about(entry.Ref, cluster.Result), func(f findings.Finding, _ int) string { return f.Message })
-			for _, fault := range examine(cluster, entry).faults {
-				denials++
-				assert.Contains(t, whole, fault.Message, "%s in %s", entry.Ref, input)
+			v := examine(cluster, entry)
+			denials += len(v.faults)
+			for _, finding := range slices.Concat(v.faults, v.warnings) {
+				if finding.Severity == findings.Error {
+					assert.Contains(t, whole, finding.Message, "%s in %s", entry.Ref, input)
+				}
 			}
 		}
 	}

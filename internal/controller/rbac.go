@@ -13,22 +13,14 @@ package controller
 // +kubebuilder:rbac:groups=configuration.konghq.com,resources=kongconsumers/status;kongconsumergroups/status,verbs=update
 // +kubebuilder:rbac:groups=configuration.konghq.com,resources=kongreferencegrants;kongupstreampolicies;ingressclassparameterses,verbs=list;watch
 
-// Kong Operator's kinds, which are read only with --operator-kinds or --control-plane.
+// Gateway API, and the Namespaces whose labels its listeners select.
 //
-// +kubebuilder:rbac:groups=configuration.konghq.com,resources=kongservices;kongroutes;kongupstreams;kongtargets,verbs=list;watch
-// +kubebuilder:rbac:groups=configuration.konghq.com,resources=kongservices/status;kongroutes/status,verbs=update
-// +kubebuilder:rbac:groups=configuration.konghq.com,resources=kongupstreams/status;kongtargets/status,verbs=update
-// +kubebuilder:rbac:groups=configuration.konghq.com,resources=kongcertificates;kongcacertificates;kongsnis;kongpluginbindings,verbs=list;watch
-// +kubebuilder:rbac:groups=configuration.konghq.com,resources=kongcertificates/status;kongcacertificates/status,verbs=update
-// +kubebuilder:rbac:groups=configuration.konghq.com,resources=kongsnis/status;kongpluginbindings/status,verbs=update
-// +kubebuilder:rbac:groups=configuration.konghq.com,resources=kongcredentialacls;kongcredentialapikeys;kongcredentialbasicauths,verbs=list;watch
-// +kubebuilder:rbac:groups=configuration.konghq.com,resources=kongcredentialacls/status;kongcredentialapikeys/status,verbs=update
-// +kubebuilder:rbac:groups=configuration.konghq.com,resources=kongcredentialbasicauths/status,verbs=update
-// +kubebuilder:rbac:groups=configuration.konghq.com,resources=kongcredentialhmacs;kongcredentialjwts,verbs=list;watch
-// +kubebuilder:rbac:groups=configuration.konghq.com,resources=kongcredentialhmacs/status;kongcredentialjwts/status,verbs=update
-// +kubebuilder:rbac:groups=konnect.konghq.com,resources=konnectgatewaycontrolplanes;konnectapiauthconfigurations;konnectconfigstores,verbs=list;watch
-// +kubebuilder:rbac:groups=konnect.konghq.com,resources=konnectgatewaycontrolplanes/status;konnectapiauthconfigurations/status,verbs=update
-// +kubebuilder:rbac:groups=konnect.konghq.com,resources=konnectconfigstores/status,verbs=update
+// +kubebuilder:rbac:groups="",resources=namespaces,verbs=list;watch
+// +kubebuilder:rbac:groups=gateway.networking.k8s.io,resources=gatewayclasses;gateways;backendtlspolicies,verbs=list;watch
+// +kubebuilder:rbac:groups=gateway.networking.k8s.io,resources=gatewayclasses/status;gateways/status;backendtlspolicies/status,verbs=update
+// +kubebuilder:rbac:groups=gateway.networking.k8s.io,resources=httproutes;grpcroutes;tcproutes;tlsroutes;udproutes,verbs=list;watch
+// +kubebuilder:rbac:groups=gateway.networking.k8s.io,resources=httproutes/status;grpcroutes/status,verbs=update
+// +kubebuilder:rbac:groups=gateway.networking.k8s.io,resources=tcproutes/status;tlsroutes/status;udproutes/status,verbs=update
 
 // These are watched only to report them as unsupported.
 //

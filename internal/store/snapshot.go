@@ -104,10 +104,17 @@ func (s *Snapshot) find(kind *Kind, namespace, name string) *Entry {
 		whole.reads = append(whole.reads, read{kind, key})
 	}
 	entry := s.store.tables[kind].byName[key]
-	if entry == nil && s.store.OnMiss != nil {
-		s.store.OnMiss(kind.Ref(namespace, name))
+	if entry == nil {
+		s.Missed(kind.Ref(namespace, name))
 	}
 	return entry
+}
+
+// Missed notes that an object was looked for in vain. Only a caller with an index of its own needs it.
+func (s *Snapshot) Missed(object Ref) {
+	if s.store.OnMiss != nil {
+		s.store.OnMiss(object)
+	}
 }
 
 func groupKind(ref Ref) schema.GroupKind { return schema.GroupKind{Group: ref.Group, Kind: ref.Kind} }

@@ -128,9 +128,6 @@ func (s *Store) Entries() iter.Seq[*Entry] {
 	}
 }
 
-// EntriesOf yields the entries of one kind, in no particular order.
-func (s *Store) EntriesOf(kind *Kind) iter.Seq[*Entry] { return maps.Values(s.tables[kind].byName) }
-
 // Snapshot brings the indexes up to date and returns a view for one translation.
 func (s *Store) Snapshot() *Snapshot {
 	for _, t := range s.tables {

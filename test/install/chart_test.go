@@ -63,7 +63,7 @@ func TestUnderKongsCharts(t *testing.T) {
 				controller.env["CONTROLLER_KONG_ADMIN_URL"] = kong.URL
 			} else {
 				controller.env["CONTROLLER_KONG_ADMIN_SVC"] = "kong/admin"
-				cluster.Apply(t, adminEndpoints("kong", "admin", "kong-admin-tls", address))
+				newKubectl(t, cluster).Apply(t, adminEndpoints("kong", "admin", "kong-admin-tls", address))
 			}
 			i := installation{newKubectl(t, cluster), controller.startController(t, cluster, "kong"), adminAPI{address, &tls.Config{InsecureSkipVerify: true}}}
 			i.serveTheExample(t)

@@ -43,7 +43,7 @@ func install(t *testing.T, folder string) installation {
 	runJob(t, cluster, objects.named("Job", "kongrant-certificates"))
 
 	port := typed[corev1.Service](objects.named("Service", "kong-admin")).Spec.Ports[0].Name
-	cluster.Apply(t, adminEndpoints(namespace, "kong-admin", port, address))
+	newKubectl(t, cluster).Apply(t, adminEndpoints(namespace, "kong-admin", port, address))
 	publish(t, cluster, namespace, "kong-proxy")
 	env := controller.env
 	env["CONTROLLER_ADMISSION_WEBHOOK_LISTEN"] = webhook

@@ -1,2 +1,18 @@
+# The controller also handles Kong Operator's kinds. "make generate" writes role.yaml.
 apiVersion: kustomize.config.k8s.io/v1alpha1
 kind: Component
+resources:
+  - role.yaml
+  - binding.yaml
+patches:
+  - patch: |-
+      apiVersion: apps/v1
+      kind: Deployment
+      metadata: {name: kongrant, namespace: kongrant}
+      spec:
+        template:
+          spec:
+            containers:
+              - name: controller
+                env:
+                  - {name: CONTROLLER_OPERATOR_KINDS, value: "true"}

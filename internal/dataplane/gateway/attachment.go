@@ -69,7 +69,9 @@ func (s *Set) Attach(route *store.Entry, refs []gatewayv1.ParentReference, hostn
 		case !exists && (s.Unread(store.Gateways.Ref(name.Namespace, name.Name)) || s.Unread(store.GatewayClasses.Ref("", ""))):
 			assumed = true
 			s.Report(route, findings.Warningf(findings.Unknown, "you may not read Gateway %s or its class, so the route counts as attached", name).At(parentField(i)))
-		case exists || !s.Options.Offline:
+		case exists:
+		case !s.Options.Offline:
+			s.Snapshot.Missed(store.Gateways.Ref(name.Namespace, name.Name))
 		case len(s.byName) == 0:
 			assumed = true
 		default:

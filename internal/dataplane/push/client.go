@@ -154,8 +154,8 @@ func hasStatus(err error, status int) bool {
 	return ok && answer.status == status
 }
 
-// Kong cuts and echoes text without regard to UTF-8.
-var lenient = jsontext.AllowInvalidUTF8(true)
+// Kong cuts and echoes text without regard to UTF-8, and with port_maps it lists each port twice.
+var lenient = json.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
 
 // get reads an endpoint of the workspace.
 func get[T any](ctx context.Context, a *admin, endpoint string) (value T, err error) {
