@@ -1,2 +1,3 @@
-// Package explain holds the test that compares the explain command with requests through a real Kong.
+// Package explain tests explain and diff on random clusters: the one against requests through a real
+// Kong, the other against an exhaustive comparison.
 package explain

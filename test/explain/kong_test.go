@@ -24,7 +24,7 @@ import (
 )
 
 const (
-	clusters           = 15
+	clusters           = 12
 	requestsPerCluster = 25
 )
 

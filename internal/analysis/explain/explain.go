@@ -24,10 +24,13 @@ type Options struct {
 	Limit int
 }
 
+// maxWork bounds the callers that one answer goes through, summed over its routes.
+const maxWork = 1_000_000
+
 type explainer struct {
 	*effect.Index
 	Explanation
-	limit int
+	limit, work int
 	// chosen is nil unless the question is about these consumers only.
 	chosen []*kongstate.Consumer
 	// only, if set, is the one type of plugin that the question is about.
@@ -184,6 +187,11 @@ func touches(row *kongstate.Reference, object *store.Entry) bool {
 func (e *explainer) addRoutes(routes []*kongstate.Route) {
 	slices.SortStableFunc(routes, func(a, b *kongstate.Route) int { return effect.CompareRefs(a.Source.Ref, b.Source.Ref) })
 	for i, route := range routes {
+		if e.work > maxWork {
+			e.MoreRoutes = len(routes) - i
+			e.note("Too many routes and callers meet to go through them all: ask about a route or a consumer.")
+			return
+		}
 		outcome := e.outcome(route)
 		if last := len(e.Traffic) - 1; last >= 0 && reflect.DeepEqual(e.Traffic[last].Outcome, outcome) {
 			e.Traffic[last].Routes = append(e.Traffic[last].Routes, effect.Describe(route))

@@ -53,7 +53,7 @@ func (e *explainer) outcome(route *kongstate.Route) Outcome {
 		}
 	}
 	e.addDeclared(&idle, route)
-	outcome.NotRunning = idle.entries
+	outcome.NotRunning, e.work = idle.entries, e.work+len(callers)+len(idle.named)
 	return outcome
 }
 
