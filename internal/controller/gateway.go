@@ -36,6 +36,8 @@ type gateway struct {
 	standby bool
 	// heard is set once it has answered or failed.
 	heard bool
+	// failing is set from a failure until it accepts a configuration.
+	failing bool
 	// has is the serial of the translation that it runs.
 	has int
 }
@@ -115,7 +117,7 @@ func (g *gateway) run(ctx context.Context) {
 				g.log.Error(err, "Cannot configure the gateway")
 			}
 			g.suspect, g.applied = true, 0
-			g.controller.post(ctx, func(*loop) { g.heard, g.has = true, 0 })
+			g.controller.post(ctx, func(l *loop) { l.fail(g) })
 			if _, refused := errors.AsType[*push.RejectedError](err); refused {
 				pause = max(retry, checkPeriod)
 			} else {

@@ -156,19 +156,41 @@ func (l *loop) leave(member *gateway) {
 // accept records that a gateway runs a translation.
 func (l *loop) accept(member *gateway, t *translation) {
 	g := member.group
-	member.has, l.configured = t.serial, true
-	if t.serial <= g.memorySerial {
+	member.has, member.failing, l.configured = t.serial, false, true
+	if t.serial > g.memorySerial {
+		g.memory, g.memorySerial = t.report.Memory, t.serial
+	}
+	if g == l.groups[0] && t.serial >= l.reported {
+		l.publish(t, true)
+		if l.options.DumpConfig {
+			l.accepted.Store(t)
+		}
+	}
+}
+
+// fail records that a gateway could not be brought up to date.
+func (l *loop) fail(member *gateway) {
+	member.has, member.failing, member.heard = 0, true, true
+	l.publishIfStuck()
+}
+
+// publishIfStuck lets owners hear of their mistakes while no gateway is taking configuration.
+// Otherwise status follows what gateways accept.
+func (l *loop) publishIfStuck() {
+	if len(l.groups) == 0 {
 		return
 	}
-	g.memory, g.memorySerial = t.report.Memory, t.serial
-	if l.options.DumpConfig {
-		l.accepted.Store(t)
+	g := l.groups[0]
+	working := lo.SomeBy(lo.Keys(g.members), func(member *gateway) bool { return !member.failing && !member.standby })
+	if !working && g.latest != nil && g.latest.serial > l.reported {
+		l.publish(g.latest, false)
 	}
-	if g == l.groups[0] {
-		report := t.report
-		report.Accepted = true
-		l.status.Publish(report)
-	}
+}
+
+func (l *loop) publish(t *translation, accepted bool) {
+	report := t.report
+	report.Accepted, l.reported = accepted, t.serial
+	l.status.Publish(report)
 }
 
 // reject sets aside the objects that Kong refused.

@@ -41,7 +41,8 @@ type loop struct {
 	workers  sync.WaitGroup
 	// groups has the one that status and metrics describe first.
 	groups []*group
-	serial int
+	// serial numbers the last translation, and reported the last one that went to the status writer.
+	serial, reported int
 
 	graceEnds  time.Time
 	alarm      *time.Timer
@@ -168,7 +169,7 @@ func (l *loop) describe(t *translation) {
 	if previous == t {
 		return
 	}
-	l.status.Publish(t.report)
+	l.publishIfStuck()
 	l.metrics.describe(t)
 	var known []findings.Finding
 	if previous != nil {

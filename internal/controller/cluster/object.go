@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"bytes"
 	"fmt"
 	"reflect"
 
@@ -19,6 +20,14 @@ var lenient = json.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowDu
 // decode gives an object that does not fit its Go type a Defect, so that it cannot stop the list
 // of its kind. It fails only on metadata, which the API server has checked.
 func (q Query) decode(raw jsontext.Value) (*store.Entry, error) {
+	entry, err := q.decodeFields(raw)
+	if err == nil && bytes.IndexByte(raw, cutMark) >= 0 {
+		entry.Defect = &store.Defect{Message: fmt.Sprintf("it is nested deeper than the limit of %d levels", manifest.MaxDepth)}
+	}
+	return entry, err
+}
+
+func (q Query) decodeFields(raw jsontext.Value) (*store.Entry, error) {
 	if !q.metadataOnly {
 		if object := q.Kind.New(); json.Unmarshal(raw, object, lenient) == nil {
 			return q.entry(object), nil

@@ -1,11 +1,15 @@
 package cluster
 
 import (
+	"io"
+	"strings"
 	"testing"
+	"testing/iotest"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/kongrant/kongrant/internal/manifest"
 	"github.com/kongrant/kongrant/internal/store"
 )
 
@@ -21,4 +25,17 @@ func TestAnObjectThatDoesNotFitItsTypeGetsADefect(t *testing.T) {
 	assert.Equal(t, "key-auth", store.KongPlugins.Item(entry).Value.PluginName)
 	assert.Equal(t, "7", entry.Object.GetResourceVersion())
 	assert.Empty(t, entry.Object.GetManagedFields())
+}
+
+func TestOnlyWhatIsTooDeepIsCutOff(t *testing.T) {
+	nest := func(depth int, core string) string { return strings.Repeat("[", depth) + core + strings.Repeat("]", depth) }
+	read := func(text string) string {
+		limited, err := io.ReadAll(limitDepth(iotest.OneByteReader(strings.NewReader(text)), 0))
+		require.NoError(t, err)
+		return string(limited)
+	}
+	atLimit := nest(manifest.MaxDepth, `"\"[{\\","["`)
+	assert.Equal(t, atLimit, read(atLimit))
+	assert.Equal(t, nest(manifest.MaxDepth, "0\r,1"), read(nest(manifest.MaxDepth, "{},1")))
+	assert.Equal(t, nest(manifest.MaxDepth, "0\r\r\r\r\r\r,1"), read(nest(manifest.MaxDepth, `[["]"]],1`)))
 }

@@ -115,7 +115,7 @@ func (s source) page(ctx context.Context, request *rest.Request, each func(*stor
 		}
 		return err
 	})
-	return &page.Metadata, json.UnmarshalRead(body, &page, lenient, json.WithUnmarshalers(handOn))
+	return &page.Metadata, json.UnmarshalRead(limitDepth(body, 2), &page, lenient, json.WithUnmarshalers(handOn))
 }
 
 // watch reports changes until the server ends the watch.
@@ -145,7 +145,7 @@ func (s source) watchJSON(ctx context.Context, request *rest.Request, each func(
 		return err
 	}
 	defer body.Close()
-	for decoder := jsontext.NewDecoder(body, lenient); ; {
+	for decoder := jsontext.NewDecoder(limitDepth(body, 1), lenient); ; {
 		var event struct {
 			Type   watch.EventType `json:"type"`
 			Object jsontext.Value  `json:"object"`
