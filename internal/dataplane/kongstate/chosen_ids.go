@@ -1,6 +1,7 @@
 package kongstate
 
 import (
+	"regexp"
 	"strings"
 
 	"github.com/kongrant/kongrant/internal/kongspec"
@@ -11,19 +12,25 @@ import (
 // blockedPrefix starts the name of a route that cannot have its own.
 const blockedPrefix = "blocked~"
 
+// These are the names and ids of blocked routes, and of those that stand in for others during a push.
+var (
+	reservedName = regexp.MustCompile(`^(blocked|closed|probe)~`)
+	reservedID   = regexp.MustCompile(`^0000.{10}5`)
+)
+
 // CanChooseName reports whether users may give a service or route this name. Kong would take a UUID
 // for an id, perhaps that of another's entity.
 func CanChooseName(name string) bool {
-	return kongspec.IsName(name) && !isUUID(name) && !strings.HasPrefix(name, blockedPrefix)
+	return kongspec.IsName(name) && !isUUID(name) && !reservedName.MatchString(name)
 }
 
 // ChooseID asks for an id for an object's service or route. If that cannot be had, the entity keeps
 // the one that follows from its name.
 func (b *Builder) ChooseID(object *store.Entry, id string) {
-	if isUUID(id) {
+	if isUUID(id) && !reservedID.MatchString(id) {
 		put(&b.declared.ids, object, strings.ToLower(id))
 	} else if id != "" {
-		b.Report(object, findings.Errorf(findings.InvalidObject, "id %q is not a UUID, so it is not used", id).At("spec.id"))
+		b.Report(object, findings.Errorf(findings.InvalidObject, "id %q is not a UUID or is reserved, so it is not used", id).At("spec.id"))
 	}
 }
 

@@ -114,6 +114,8 @@ func (r *Route) IsStream() bool {
 type Upstream struct {
 	kong.Upstream
 	Targets []kong.Target
+	// Source is the KongUpstream. It is nil for one that is part of a Service.
+	Source *store.Entry
 }
 
 // Consumer is a Kong consumer.

@@ -18,7 +18,6 @@ const hostField = "spec.host"
 // DeclaredUpstream is an upstream whose name, in lower case, is its owner's choice.
 type DeclaredUpstream struct {
 	Upstream
-	Source *store.Entry
 	// Problem is why it is left out. Its namespace's services with its name as host are then broken.
 	Problem *findings.Finding
 

@@ -1,7 +1,6 @@
 package operator
 
 import (
-	"maps"
 	"slices"
 
 	"github.com/samber/lo"
@@ -54,6 +53,7 @@ type Status struct {
 
 // report is what has become of one object.
 type report struct {
+	object *store.Entry
 	// gateway is nil for an object that becomes no entity.
 	gateway *gateway
 	rows    []*kongstate.Reference
@@ -62,10 +62,12 @@ type report struct {
 }
 
 func (t *Translation) reportOn(object *store.Entry) *report {
-	if t.reports[object] == nil {
-		t.reports[object] = &report{}
+	r := t.reports[object]
+	if r == nil {
+		r = &report{object: object}
+		t.reports[object], t.handled = r, append(t.handled, r)
 	}
-	return t.reports[object]
+	return r
 }
 
 func (t *Translation) statuses(result *kongstate.Result) (statuses []Status) {
@@ -84,9 +86,9 @@ func (t *Translation) statuses(result *kongstate.Result) (statuses []Status) {
 			firstError[store.Ref{Kind: finding.Kind, Namespace: finding.Namespace, Name: finding.Name}] = &result.Findings[i]
 		}
 	}
-	for _, object := range slices.SortedFunc(maps.Keys(t.reports), store.CompareAge) {
-		report := t.reports[object]
-		var conditions conditionSet
+	statuses = make([]Status, 0, len(t.handled))
+	for _, report := range t.handled {
+		object, conditions := report.object, make(conditionSet, 0, min(len(report.rows)+1, 4))
 		for _, row := range report.rows {
 			conditions.addReference(row)
 		}

@@ -33,12 +33,13 @@ type Translation struct {
 	checked map[store.Ref]*kongstate.Result
 	// reports holds what has become of each object that was handled.
 	reports map[*store.Entry]*report
+	handled []*report
 	konnect *Konnect
 }
 
 // Outcome is what a translation decided besides entities and findings.
 type Outcome struct {
-	// Statuses holds the conditions that the handled objects should have, ordered by age.
+	// Statuses holds the conditions that the handled objects should have.
 	Statuses []Status
 	// ControlPlane is the selected one. It is nil if none is selected or if that one does not exist.
 	ControlPlane *Konnect

@@ -25,7 +25,7 @@ func (g *gateway) entityName(object *store.Entry, chosen string) (name *string, 
 		return &chosen, nil
 	}
 	if chosen != "" {
-		problem = g.invalid(object, nameField, "name %q must hold only letters, digits and . - _ ~, and be no UUID", chosen)
+		problem = g.invalid(object, nameField, "name %q must hold only letters, digits and . - _ ~, and be neither a UUID nor reserved", chosen)
 	}
 	name = new(strings.ToLower(object.Kind) + "." + object.Namespace + "." + object.Name)
 	if !kongspec.IsName(*name) {

@@ -50,7 +50,7 @@ func readUpstream(object *store.Entry, edition kongspec.Edition) (result checked
 func (g *gateway) addUpstreams() {
 	for object := range each(g, store.KongUpstreams) {
 		read := store.DeriveWith(object.Entry, g.Options.Target.Edition, readUpstream)
-		upstream := &kongstate.DeclaredUpstream{Upstream: kongstate.Upstream{Upstream: read.entity}, Source: object.Entry}
+		upstream := &kongstate.DeclaredUpstream{Upstream: kongstate.Upstream{Upstream: read.entity, Source: object.Entry}}
 		upstream.Problem = cmp.Or(g.admit(object.Entry), g.adopt(object.Entry))
 		if read.err != nil {
 			upstream.Problem = g.invalid(object.Entry, "spec", "%v", read.err)
