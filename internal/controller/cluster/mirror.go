@@ -188,6 +188,11 @@ func (m *Mirror) Unlisted(kind *store.Kind) bool {
 	return slices.ContainsFunc(m.feeds, func(f *feed) bool { return f.Kind == kind && m.unlisted[f] != nil })
 }
 
+// Watches reports whether the scope includes the objects of a kind in a namespace. It is for any goroutine.
+func (m *Mirror) Watches(kind *store.Kind, namespace string) bool {
+	return !slices.Contains(m.scope.Without, kind.Kind) && (len(m.scope.Namespaces) == 0 || slices.Contains(m.scope.Namespaces, namespace))
+}
+
 // Read lends out the store, which read must neither change nor keep. Changes wait until it returns.
 func (m *Mirror) Read(read func(*store.Store)) {
 	m.mu.RLock()

@@ -98,8 +98,12 @@ func isUnresolved(finding *findings.Finding) bool {
 
 // conditionsOf serves every kind that has status.conditions.
 func conditionsOf(object store.Object) *[]metav1.Condition {
-	conditions, _ := reflect.TypeAssert[*[]metav1.Condition](reflect.ValueOf(object).Elem().FieldByName("Status").FieldByName("Conditions").Addr())
-	return conditions
+	return statusField[[]metav1.Condition](object, "Conditions")
+}
+
+func statusField[T any](object store.Object, name string) *T {
+	field, _ := reflect.TypeAssert[*T](reflect.ValueOf(object).Elem().FieldByName("Status").FieldByName(name).Addr())
+	return field
 }
 
 func setCondition(object store.Object, conditionType string, status metav1.ConditionStatus, reason string, causes []*findings.Finding) {

@@ -19,6 +19,8 @@ type Report struct {
 	About map[*store.Entry][]*findings.Finding
 	// Addresses holds the gateway's IP addresses and host names. It is nil while they are unknown.
 	Addresses []string
+	// Watches reports whether the controller sees the objects of a kind in a namespace.
+	Watches func(kind *store.Kind, namespace string) bool
 }
 
 // NewReport sorts a result's findings by object. find returns the entry that the result was made from.
@@ -44,10 +46,12 @@ type Update struct {
 	Set func(store.Object)
 	// Urgent puts the write ahead of those that bring only good news.
 	Urgent bool
+	// Paced merges a long run of changes to the status into few writes.
+	Paced bool
 }
 
 // Source yields at most one Update for each object of the kinds that it is responsible for.
 type Source func(Report) iter.Seq[Update]
 
 // sources has an element for each family of kinds.
-var sources = []Source{ingressAddresses, kongConditions, operatorConditions}
+var sources = []Source{ingressAddresses, kongConditions, operatorConditions, gatewayStatuses, routeStatuses, policyStatuses}

@@ -11,6 +11,7 @@ import (
 	"github.com/go-logr/logr"
 	"github.com/samber/lo"
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/time/rate"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/util/flowcontrol"
@@ -53,12 +54,13 @@ type Writer struct {
 	news      chan struct{}
 
 	// told holds the Events that are written and still true.
-	told sync.Map
+	told  sync.Map
+	pacer pacer
 }
 
 // NewWriter returns a Writer that writes nothing until Run.
 func NewWriter(client *cluster.Client, mirror *cluster.Mirror, options Options) *Writer {
-	return &Writer{options: options, client: client, mirror: mirror, news: make(chan struct{}, 1)}
+	return &Writer{options: options, client: client, mirror: mirror, news: make(chan struct{}, 1), pacer: pacer{recent: map[store.Ref]*rate.Limiter{}}}
 }
 
 // Publish replaces the report. It never waits.
@@ -107,7 +109,7 @@ func (w *Writer) Run(ctx context.Context) {
 			began := time.Now()
 			writes := w.plan()
 			due, pause = time.Time{}, min(max(gather, idleShare*time.Since(began)), roundLength)
-			if conflicts, failures := w.send(ctx, writes); conflicts {
+			if conflicts, failures := w.send(ctx, writes); conflicts || w.pacer.holding {
 				schedule(pause)
 			} else if failures {
 				schedule(recheck)
@@ -119,7 +121,7 @@ func (w *Writer) Run(ctx context.Context) {
 func (w *Writer) plan() (writes []write) {
 	w.mu.Lock()
 	report := w.report
-	report.Addresses = w.addresses
+	report.Addresses, report.Watches = w.addresses, w.mirror.Watches
 	w.mu.Unlock()
 	if report.Result == nil {
 		return nil
@@ -134,9 +136,10 @@ func (w *Writer) plan() (writes []write) {
 }
 
 func (w *Writer) planStatus(report Report) (writes []write) {
+	w.pacer.startRound()
 	for _, source := range sources {
 		for update := range source(report) {
-			if w.desired(update) == nil {
+			if w.desired(update) == nil || update.Paced && !w.pacer.admits(update.Object.Ref) {
 				continue
 			}
 			// It is worked out again when its turn comes, so that a long queue holds no copies.

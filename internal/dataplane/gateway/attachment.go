@@ -82,6 +82,7 @@ func (s *Set) Attach(route *store.Entry, refs []gatewayv1.ParentReference, hostn
 		s.Report(route, findings.Warningf(findings.NoGateway, "it names no parent, so it is left out").At("spec"))
 	}
 	if a.parents == nil && !assumed {
+		s.unattached = append(s.unattached, route)
 		return nil
 	}
 	if assumed && s.Options.Offline && len(s.attachments) == 0 {

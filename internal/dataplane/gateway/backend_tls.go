@@ -170,9 +170,6 @@ func readBundle(holder *store.Entry) (certificates bundle) {
 func (s *Set) policyStatuses() (statuses []Status[[]gatewayv1.PolicyAncestorStatus]) {
 	const mostAncestors = 16
 	for _, p := range s.policies.all {
-		if len(p.ancestors) == 0 {
-			continue
-		}
 		ancestors := lo.Map(lo.Slice(p.ancestors, 0, mostAncestors), func(g *gateway, _ int) gatewayv1.PolicyAncestorStatus {
 			return gatewayv1.PolicyAncestorStatus{
 				AncestorRef: gatewayv1.ParentReference{

@@ -28,7 +28,9 @@ type Set struct {
 	// secure holds the hosts of the HTTPS listeners.
 	secure      hostIndex
 	attachments []*Attachment
-	policies    policySet
+	// unattached holds the routes that name none of our Gateways.
+	unattached []*store.Entry
+	policies   policySet
 }
 
 type gateway struct {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/samber/lo"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
@@ -18,11 +19,13 @@ import (
 // the configuration. Conditions have their observedGeneration and no timestamp.
 type Statuses struct {
 	Controller gatewayv1.GatewayController
-	Classes    []Status[[]metav1.Condition]
+	// OnlyGateway has a name if all other Gateways are out of scope.
+	OnlyGateway types.NamespacedName
+	Classes     []Status[[]metav1.Condition]
 	// Gateways have no addresses: those are Kong's, which a translation does not know.
 	Gateways []Status[gatewayv1.GatewayStatus]
 	// Routes and Policies hold only the entries for the Gateways in scope. An object with no such
-	// entry is not listed.
+	// entry is listed too, since it may have had one.
 	Routes   []Status[[]gatewayv1.RouteParentStatus]
 	Policies []Status[[]gatewayv1.PolicyAncestorStatus]
 }
@@ -41,7 +44,7 @@ const (
 
 // Statuses concludes from a finished translation.
 func (s *Set) Statuses(result *kongstate.Result) Statuses {
-	statuses := Statuses{Controller: s.controller, Policies: s.policyStatuses()}
+	statuses := Statuses{Controller: s.controller, OnlyGateway: s.Options.Gateway, Policies: s.policyStatuses()}
 	for _, class := range s.classes {
 		statuses.Classes = append(statuses.Classes, Status[[]metav1.Condition]{class, []metav1.Condition{verdict(class, accepted, nil)}})
 	}
@@ -143,12 +146,13 @@ func (s *Set) routeStatuses(result *kongstate.Result) []Status[[]gatewayv1.Route
 		for i, p := range a.parents {
 			parents[i] = gatewayv1.RouteParentStatus{ParentRef: p.ref, ControllerName: s.controller, Conditions: a.conditions(p)}
 		}
-		if len(parents) > 0 {
-			statuses = append(statuses, Status[[]gatewayv1.RouteParentStatus]{a.Route, parents})
-		}
+		statuses = append(statuses, Status[[]gatewayv1.RouteParentStatus]{a.Route, parents})
 		for _, l := range lo.Ternary(a.Refusal == nil, a.Listeners, nil) {
 			l.attached++
 		}
+	}
+	for _, route := range s.unattached {
+		statuses = append(statuses, Status[[]gatewayv1.RouteParentStatus]{Object: route})
 	}
 	return statuses
 }
