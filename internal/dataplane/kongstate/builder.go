@@ -34,6 +34,8 @@ type Builder struct {
 	references []*Reference
 	memory     Memory
 	matches    matchTable
+	// abandoned holds the backends of the routes that were left out as unmatchable.
+	abandoned []*Service
 
 	plugins      map[*store.Entry]*Plugin
 	pluginLists  map[*store.Entry][]*Reference

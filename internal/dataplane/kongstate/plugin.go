@@ -30,6 +30,8 @@ type Plugin struct {
 	Combine      relations.Combine
 	// SecretPaths holds a JSON pointer to each part of Config that came from a Secret. "" is all of it.
 	SecretPaths []string
+	// Secrets holds the Secrets that those parts came from.
+	Secrets []*store.Entry
 	// ConfigUnknown is set if Config lacks what is in a Secret that could not be read.
 	ConfigUnknown bool
 

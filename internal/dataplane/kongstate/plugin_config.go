@@ -82,7 +82,7 @@ func (b *Builder) readConfigFrom(plugin *Plugin, source apisv1.NamespacedSecretK
 	if !ok {
 		return invalidPlugin("configFrom", "key %q of %s does not hold a JSON or YAML map", source.Key, secret.Ref)
 	}
-	plugin.Config, plugin.SecretPaths = config, []string{""}
+	plugin.Config, plugin.SecretPaths, plugin.Secrets = config, []string{""}, []*store.Entry{secret.Entry}
 	return nil
 }
 
@@ -115,7 +115,7 @@ func (b *Builder) applyPatches(plugin *Plugin, patches []apisv1.NamespacedConfig
 			}
 		}
 		operations[i] = operation{"add", patch.Path, value}
-		plugin.SecretPaths = append(plugin.SecretPaths, patch.Path)
+		plugin.SecretPaths, plugin.Secrets = append(plugin.SecretPaths, patch.Path), append(plugin.Secrets, secret.Entry)
 	}
 	document := lo.Ternary(plugin.Config == nil, jsontext.Value("{}"), plugin.Config)
 	options := jsonpatch.NewApplyOptions()

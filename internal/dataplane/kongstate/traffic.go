@@ -21,10 +21,17 @@ func (b *Builder) AddService(service *Service) {
 func (b *Builder) AddRoute(route *Route) {
 	if !slices.Contains(b.Options.Rejected[route.Source.Ref].Unmatchable, *route.Name) {
 		b.state.Routes = append(b.state.Routes, route)
+	} else {
+		b.abandoned = append(b.abandoned, route.Backend)
 	}
 }
 
 func (b *Builder) settleServices() {
+	if len(b.abandoned) > 0 {
+		// A service goes with its last route, which may have been left out to make room.
+		used := lo.Map(b.state.Routes, func(r *Route, _ int) *Service { return r.Backend })
+		b.state.Services = lo.Without(b.state.Services, lo.Without(b.abandoned, used...)...)
+	}
 	b.state.Services = settle(b, ServiceName, b.state.Services,
 		func(s *Service) (string, *store.Entry) { return *s.Name, s.Source },
 		func(loser, winner *Service) {
