@@ -83,6 +83,7 @@ Exit status: 0 no errors, 1 error findings, 2 unusable input or arguments.`,
 		newGraph(),
 		newSchemas(),
 		newCertificates(),
+		newSync(),
 		newVersion(),
 	)
 	// Left alone, "completion" answers an unknown shell with its help and exit status 0.

@@ -110,7 +110,7 @@ func newAdmin(address string, options ClientOptions) (*admin, error) {
 		return nil, err
 	}
 	transport := &http.Transport{
-		Proxy: http.ProxyFromEnvironment, TLSClientConfig: tlsConfig, DisableCompression: true,
+		Proxy: http.ProxyFromEnvironment, TLSClientConfig: tlsConfig, DisableCompression: true, WriteBufferSize: 64 << 10,
 		MaxIdleConnsPerHost: cmp.Or(options.Concurrency, DefaultConcurrency), IdleConnTimeout: time.Minute,
 	}
 	client, err := kong.NewClient(new(parsed.String()), &http.Client{
@@ -163,7 +163,7 @@ func get[T any](ctx context.Context, a *admin, endpoint string) (value T, err er
 	if err != nil {
 		return value, err
 	}
-	return receive[T](ctx, a, request)
+	return receive[T](ctx, a.Client, request)
 }
 
 // getNode reads an endpoint that belongs to no workspace.
@@ -172,11 +172,11 @@ func getNode[T any](ctx context.Context, a *admin, endpoint string) (value T, er
 	if err != nil {
 		return value, err
 	}
-	return receive[T](ctx, a, request)
+	return receive[T](ctx, a.Client, request)
 }
 
-func receive[T any](ctx context.Context, a *admin, request *http.Request) (value T, err error) {
-	response, err := a.DoRAW(ctx, request)
+func receive[T any](ctx context.Context, client *kong.Client, request *http.Request) (value T, err error) {
+	response, err := client.DoRAW(ctx, request)
 	if err != nil {
 		return value, err
 	}
@@ -194,13 +194,4 @@ func receive[T any](ctx context.Context, a *admin, request *http.Request) (value
 func discard(response *http.Response) {
 	_, _ = io.Copy(io.Discard, response.Body)
 	_ = response.Body.Close()
-}
-
-func sleep(ctx context.Context, duration time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	case <-time.After(duration):
-		return nil
-	}
 }

@@ -1,8 +1,14 @@
 package push
 
 import (
+	"bytes"
 	"errors"
+	"slices"
 	"sync"
+	"sync/atomic"
+	"weak"
+
+	"github.com/samber/lo"
 
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 	"github.com/kongrant/kongrant/internal/dataplane/render"
@@ -15,42 +21,63 @@ var ErrSuperseded = errors.New("a newer configuration is waiting")
 
 // Config is one translation, ready to be applied to any number of gateways side by side.
 type Config struct {
-	state *kongstate.KongState
-	body  func() []byte
+	*index
+	// serial stands for the Config where a pointer would keep it alive.
+	serial uint64
+	body   func() body
+	// marker names the upstream by which a stage shows that it is live.
+	marker string
 
 	superseded chan struct{}
 	supersede  func()
+
+	mu sync.Mutex
+	// stages lets gateways that start from the same state share a stage. Nil means that none is needed.
+	stages map[originKey]*weak.Pointer[Config]
 }
 
 // NewConfig wraps a result, which nobody may change afterwards. It is rendered when first needed.
 func NewConfig(result *translator.Result) *Config { return newConfig(result.State) }
 
+var serials atomic.Uint64
+
 func newConfig(state *kongstate.KongState) *Config {
 	superseded := make(chan struct{})
 	return &Config{
-		state: state, body: sync.OnceValue(func() []byte { return renderBody(state) }),
+		index: newIndex(state), serial: serials.Add(1), body: sync.OnceValue(func() body { return renderBody(state) }),
 		superseded: superseded, supersede: sync.OnceFunc(func() { close(superseded) }),
+		stages: map[originKey]*weak.Pointer[Config]{},
 	}
 }
 
-// Body returns the DB-less configuration, which holds secrets. Nobody may change it.
-func (c *Config) Body() []byte { return c.body() }
+// nothing is what an empty gateway runs.
+var nothing = newConfig(&kongstate.KongState{})
+
+// Body returns a copy of the DB-less configuration, which holds secrets.
+func (c *Config) Body() []byte { return bytes.Join(c.body(), nil) }
 
 // Supersede says that a newer Config exists. No request is cut off, but an Apply of this one stops
 // waiting for Kong, so that a revocation never queues behind a new route.
 func (c *Config) Supersede() { c.supersede() }
 
-// Kong stays unready while it holds no entity, so an empty state is given one that does nothing.
-const placeholder = `{"_format_version":"3.0","upstreams":[{"name":"kongrant.invalid","tags":["` + ownTag + `"]}]}`
+// body is a DB-less configuration in the pieces in which it was rendered.
+type body [][]byte
+
+func (b body) size() int { return lo.SumBy(b, func(piece []byte) int { return len(piece) }) }
+
+func (b body) equal(other body) bool { return slices.EqualFunc(b, other, bytes.Equal) }
 
 // ownTag marks the entities that no object asked for.
 const ownTag = "kongrant-internal"
 
-var emptyLength = sync.OnceValue(func() int { return len(render.DBLess(&kongstate.KongState{})) })
+// Kong stays unready while it holds no entity, so an empty state is given one that does nothing.
+const placeholder = `{"_format_version":"3.0","upstreams":[{"name":"kongrant.invalid","tags":["` + ownTag + `"]}]}`
 
-func renderBody(state *kongstate.KongState) []byte {
-	if body := render.DBLess(state); len(body) > emptyLength() {
-		return body
+var emptySize = sync.OnceValue(func() int { return len(render.DBLess(&kongstate.KongState{})) })
+
+func renderBody(state *kongstate.KongState) body {
+	if rendered := body(render.Pieces(state)); rendered.size() > emptySize() {
+		return rendered
 	}
-	return []byte(placeholder)
+	return body{[]byte(placeholder)}
 }

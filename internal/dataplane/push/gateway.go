@@ -11,21 +11,34 @@
 package push
 
 import (
-	"bytes"
 	"context"
-	"net/http"
 	"strings"
+	"sync"
 	"sync/atomic"
-
-	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
+	"time"
 )
 
 // Gateway is one Kong node, or one Kong database. Its methods may be called side by side.
 type Gateway struct {
 	admin *admin
 	node  atomic.Pointer[node]
-	last  *Config
-	hash  string
+
+	mu      sync.Mutex
+	running running
+}
+
+// running is what we know of the configuration on a gateway.
+type running struct {
+	// last is what the gateway has stored, and nil if that is unknown.
+	last *Config
+	hash string
+	// seen is when last was written or read, and settles when every worker is presumed to run it.
+	seen, settles time.Time
+	// proven is the newest configuration that every worker is known to have loaded.
+	proven *Config
+	// pending is the oldest stage that is not proven yet. It settles at pendingSettles.
+	pending        *Config
+	pendingSettles time.Time
 }
 
 // NewGateway prepares a client for an Admin API. It sends no request.
@@ -43,8 +56,24 @@ func (g *Gateway) String() string { return g.admin.url.Redacted() }
 // Close drops the idle connections.
 func (g *Gateway) Close() { g.admin.transport.CloseIdleConnections() }
 
-// Hash identifies the running configuration. It is "" if the gateway is empty.
+// Hash identifies the running configuration. It is "" if the gateway is empty. A database has no
+// hash, and gives "database" if it holds a route of ours.
 func (g *Gateway) Hash(ctx context.Context) (string, error) {
+	n, err := g.identity(ctx)
+	if err != nil {
+		return "", err
+	}
+	if n.dbless() {
+		return g.hash(ctx)
+	}
+	routes, err := get[page[struct{}]](ctx, g.admin, "/routes?"+g.selection(n, 1).Encode())
+	if len(routes.Data) == 0 {
+		return "", err
+	}
+	return "database", nil
+}
+
+func (g *Gateway) hash(ctx context.Context) (string, error) {
 	status, err := getNode[struct {
 		Hash string `json:"configuration_hash"`
 	}](ctx, g.admin, "/status")
@@ -54,34 +83,113 @@ func (g *Gateway) Hash(ctx context.Context) (string, error) {
 	return status.Hash, err
 }
 
-// Recover reads the plugin versions and name holders that a running gateway has accepted.
-func (g *Gateway) Recover(ctx context.Context) (kongstate.Memory, error) {
-	_, err := g.identity(ctx)
-	return kongstate.Memory{}, err
-}
-
 // Apply brings the gateway to a configuration. If it has that already, Apply costs one GET /status
 // and pushes nothing, so calling it again is the way to notice and repair a restart.
 // A refusal is a *RejectedError.
 func (g *Gateway) Apply(ctx context.Context, config *Config) error {
-	hash, err := g.Hash(ctx)
-	if err != nil || g.last != nil && hash == g.hash && bytes.Equal(g.last.Body(), config.Body()) {
-		return err
-	}
-	request, err := g.admin.NewRequestRaw(http.MethodPost, g.admin.BaseRootURL(), "/config?flatten_errors=1", nil, config.Body())
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	n, err := g.identity(ctx)
 	if err != nil {
 		return err
 	}
-	request.Header.Set("Content-Type", "application/yaml")
-	response, err := g.admin.DoRAW(ctx, request)
+	if n.dbless() && g.running.last != nil && g.running.last != nothing {
+		// Most changes need no stage, so rendering need not wait for the verdict.
+		go config.body()
+	}
+	if n, err = g.observe(ctx, n, config); err != nil {
+		return err
+	}
+	for {
+		if g.running.last == config {
+			return nil
+		}
+		stage := config.stageFrom(g.origin(n))
+		if stage == nil {
+			return g.write(ctx, n, config, config)
+		}
+		if err := g.write(ctx, n, stage, config); err != nil {
+			return err
+		}
+		if err := g.awaitLive(ctx, n, config); err != nil {
+			return err
+		}
+	}
+}
+
+// A database has no hash, so only a full comparison finds what others have changed in it.
+const driftInterval = 10 * time.Minute
+
+// observe brings g.running up to date. Whoever else has configured the gateway, or restarted it,
+// has changed what is safe to push.
+func (g *Gateway) observe(ctx context.Context, n *node, next *Config) (_ *node, err error) {
+	r, hash := &g.running, ""
+	if n.dbless() {
+		if hash, err = g.hash(ctx); err != nil {
+			return nil, err
+		}
+	}
+	if r.last != nil && (hash != r.hash || !n.dbless() && time.Since(r.seen) > driftInterval) {
+		*r = running{}
+		if n, err = g.inspect(ctx); err != nil {
+			return nil, err
+		}
+	}
+	switch {
+	case r.last != nil && !r.last.recovered:
+	case hash != "" && hash == next.body().hash():
+		*r = running{last: next, hash: hash, proven: nothing, settles: time.Now().Add(reloadMargin)}
+	case r.last == nil:
+		if _, err := g.read(ctx, n); err != nil {
+			return nil, err
+		}
+	}
+	if time.Now().After(r.settles) {
+		r.proven, r.pending = r.last, nil
+	}
+	return n, g.readUpstreams(ctx, r.last, next)
+}
+
+// write stores one configuration: the goal, or a stage on the way to it.
+func (g *Gateway) write(ctx context.Context, n *node, config, goal *Config) (err error) {
+	r := &g.running
+	if r.last != nothing && !r.last.recovered && r.last.body().equal(config.body()) {
+		if r.proven == r.last {
+			r.proven = config
+		}
+		r.last = config
+		return nil
+	}
+	go config.prepare()
+	var lag time.Duration
+	if n.dbless() {
+		lag, err = g.post(ctx, n, config, goal)
+	} else {
+		lag, err = g.reconcile(ctx, n, config, goal)
+	}
 	if err != nil {
 		return err
 	}
-	defer discard(response)
-	if response.StatusCode != http.StatusCreated {
-		return &RejectedError{Status: response.StatusCode}
+	r.last, r.seen, r.settles = config, time.Now(), time.Now().Add(lag)
+	if config.marker == "" {
+		r.pending = nil
+	} else if r.pending == nil {
+		r.pending, r.pendingSettles = config, r.settles
 	}
-	g.last = config
-	g.hash, err = g.Hash(ctx)
+	if n.dbless() {
+		r.hash, err = g.hash(ctx)
+	}
 	return err
+}
+
+// pause waits, unless the context ends or the goal is superseded first.
+func pause(ctx context.Context, duration time.Duration, goal *Config) error {
+	select {
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	case <-goal.superseded:
+		return ErrSuperseded
+	case <-time.After(duration):
+		return nil
+	}
 }

@@ -32,6 +32,8 @@ type node struct {
 	Configuration struct {
 		Database string                `json:"database"`
 		Flavor   kongspec.RouterFlavor `json:"router_flavor"`
+		// BodyBuffer is an nginx size, such as 10m.
+		BodyBuffer string `json:"nginx_admin_client_body_buffer_size"`
 		// These are the seconds that a change in the database may take to reach each worker.
 		Poll        float64 `json:"db_update_frequency"`
 		Propagation float64 `json:"db_update_propagation"`
@@ -46,15 +48,18 @@ type node struct {
 
 func (n *node) dbless() bool { return n.Configuration.Database == "off" }
 
+func (n *node) enterprise() bool {
+	return n.Edition == "enterprise" || strings.Contains(n.Version, "enterprise") || strings.Count(n.Version, ".") == 3
+}
+
 // Inspect asks the gateway what it is. A repeat costs one request unless the gateway has changed.
 func (g *Gateway) Inspect(ctx context.Context) (Info, error) {
 	n, err := g.inspect(ctx)
 	if err != nil {
 		return Info{}, err
 	}
-	enterprise := n.Edition == "enterprise" || strings.Contains(n.Version, "enterprise") || strings.Count(n.Version, ".") == 3
 	return Info{Version: n.Version, DBLess: n.dbless(), Schemas: n.schemas, Target: kongspec.Target{
-		Edition: lo.Ternary(enterprise, kongspec.Enterprise, kongspec.Community),
+		Edition: lo.Ternary(n.enterprise(), kongspec.Enterprise, kongspec.Community),
 		Flavor:  cmp.Or(n.Configuration.Flavor, kongspec.TraditionalCompatible), Plugins: n.schemas.Traits(),
 	}}, nil
 }

@@ -2,14 +2,11 @@ package push
 
 import (
 	"context"
-	"fmt"
-	"maps"
 	"net/http"
-	"slices"
+	"regexp"
 	"strings"
 	"sync"
 
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/samber/lo"
 	"golang.org/x/sync/errgroup"
@@ -44,7 +41,7 @@ func (g *Gateway) ValidatePlugins(ctx context.Context, plugins []*kongstate.Plug
 			defer lock.Unlock()
 			for _, plugin := range alike {
 				if len(faults) > 0 {
-					rejected[plugin.Source.Ref] = kongstate.Rejection{Message: strings.Join(faults, "; ")}
+					rejected[plugin.Source.Ref] = kongstate.Rejection{Message: listFaults(faults)}
 				}
 			}
 			return err
@@ -54,7 +51,8 @@ func (g *Gateway) ValidatePlugins(ctx context.Context, plugins []*kongstate.Plug
 	return rejected, err
 }
 
-func (g *Gateway) validateConfig(ctx context.Context, plugin *kongstate.Plugin) (faults []string, err error) {
+// validateConfig returns faults that may quote secrets.
+func (g *Gateway) validateConfig(ctx context.Context, plugin *kongstate.Plugin) ([]fault, error) {
 	request, err := g.admin.NewRequest(http.MethodPost, "/schemas/plugins/validate", nil, struct {
 		Name   string         `json:"name"`
 		Config jsontext.Value `json:"config,omitempty"`
@@ -67,37 +65,19 @@ func (g *Gateway) validateConfig(ctx context.Context, plugin *kongstate.Plugin) 
 		return nil, err
 	}
 	defer discard(response)
-	// A fault outside config may be due to the scope, which is not sent.
-	var refusal struct {
-		Fields struct {
-			Config jsontext.Value `json:"config"`
-		} `json:"fields"`
-	}
-	if response.StatusCode == http.StatusOK {
+	switch response.StatusCode {
+	case http.StatusOK:
 		return nil, nil
+	case http.StatusBadRequest:
+		// A fault outside config may be due to the scope, which is not sent.
+		return lo.Filter(complaints(readRefusal(response).Fields), func(f fault, _ int) bool { return strings.HasPrefix(f.field, "config") }), nil
 	}
-	if response.StatusCode != http.StatusBadRequest || json.UnmarshalRead(response.Body, &refusal, lenient) != nil {
-		return nil, &statusError{"validating " + plugin.Source.String(), response.StatusCode}
-	}
-	return listFaults("config", refusal.Fields.Config), nil
+	return nil, &statusError{"validating " + plugin.Source.String(), response.StatusCode}
 }
 
-// listFaults reads Kong's tree of faults, which has the shape of the input and texts for leaves.
-func listFaults(path string, tree jsontext.Value) (faults []string) {
-	var (
-		text    string
-		items   []jsontext.Value
-		members map[string]jsontext.Value
-	)
-	switch {
-	case tree.Kind() == '"' && json.Unmarshal(tree, &text, lenient) == nil:
-		return []string{fmt.Sprintf("%s: %s", path, text)}
-	case json.Unmarshal(tree, &items, lenient) == nil:
-		return lo.FlatMap(items, func(item jsontext.Value, _ int) []string { return listFaults(path, item) })
-	case json.Unmarshal(tree, &members, lenient) == nil:
-		for _, name := range slices.Sorted(maps.Keys(members)) {
-			faults = append(faults, listFaults(strings.TrimSuffix(path+"."+name, ".@entity"), members[name])...)
-		}
-	}
-	return faults
+var withinField = regexp.MustCompile(`\.(\d+|@entity)\b`)
+
+func listFaults(faults []fault) string {
+	texts := lo.Map(faults, func(f fault, _ int) string { return withinField.ReplaceAllString(f.field, "") + ": " + f.message })
+	return strings.Join(texts, "; ")
 }

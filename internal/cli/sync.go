@@ -1,0 +1,188 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/samber/lo"
+	"github.com/spf13/cobra"
+
+	"github.com/kongrant/kongrant/internal/dataplane/push"
+	"github.com/kongrant/kongrant/internal/dataplane/translator"
+	"github.com/kongrant/kongrant/internal/report"
+	"github.com/kongrant/kongrant/internal/store"
+	"github.com/kongrant/kongrant/pkg/findings"
+)
+
+type syncCommand struct {
+	source                         pipeline
+	admin                          adminFlags
+	dryRun, overwrite, allowErrors bool
+}
+
+func newSync() *cobra.Command {
+	var s syncCommand
+	cmd := &cobra.Command{
+		Use:   "sync -f PATH --kong-admin-url URL",
+		Short: "Configure a running Kong from a set of manifests",
+		Long: `Configure a running Kong from a set of manifests, once. A DB-less gateway's whole configuration is
+replaced; in a database only the entities with the filter tag are touched.
+
+Nothing is pushed if the input has errors, or if the gateway holds someone else's configuration.`,
+		Example: `  # See what would change
+  kongrant sync -f manifests/ --kong-admin-url http://localhost:8001 --dry-run
+
+  kongrant sync -f manifests/ --kong-admin-url http://localhost:8001`,
+		Args:              noArguments,
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE:              func(cmd *cobra.Command, _ []string) error { return s.run(cmd) },
+	}
+	s.source.register(cmd)
+	s.admin.register(cmd)
+	lo.Must0(cmd.Flags().MarkHidden("kong-edition")) // The gateway says which it is.
+	cmd.Flags().BoolVar(&s.dryRun, "dry-run", false, "list the changes and make none")
+	cmd.Flags().BoolVar(&s.overwrite, "overwrite", false, "replace a configuration that someone else has written")
+	cmd.Flags().BoolVar(&s.allowErrors, "allow-errors", false, "push input with errors, with the routes that they concern blocked")
+	return cmd
+}
+
+// syncTarget is one gateway and the translation for it.
+type syncTarget struct {
+	*push.Gateway
+	info    push.Info
+	options translator.Options
+	result  *translated
+}
+
+func (s *syncCommand) run(cmd *cobra.Command) error {
+	client, err := s.admin.options()
+	if err != nil {
+		return err
+	}
+	if len(s.admin.urls) == 0 {
+		return errors.New("--kong-admin-url must not be empty")
+	}
+	options, source, err := s.source.load(cmd)
+	if err != nil {
+		return err
+	}
+	// Every gateway is looked at before any is changed.
+	targets := make([]*syncTarget, len(s.admin.urls))
+	for i, url := range s.admin.urls {
+		gateway, err := push.NewGateway(url, client)
+		if err != nil {
+			return err
+		}
+		defer gateway.Close()
+		targets[i] = &syncTarget{Gateway: gateway, options: options}
+		if err := s.prepare(cmd, targets[i], source); err != nil {
+			return fmt.Errorf("%s: %w", gateway, err)
+		}
+	}
+	for _, target := range targets {
+		if err := s.sync(cmd, target); err != nil {
+			return fmt.Errorf("%s: %w", target, err)
+		}
+	}
+	all := findings.Normalize(lo.FlatMap(targets, func(t *syncTarget, _ int) []findings.Finding { return t.result.Findings }))
+	if err := printFindings(cmd, all); err != nil {
+		return err
+	}
+	return failOn(all, findings.Error)
+}
+
+func (s *syncCommand) prepare(cmd *cobra.Command, target *syncTarget, source input) (err error) {
+	if target.info, err = target.Inspect(cmd.Context()); err != nil {
+		return err
+	}
+	contents, err := target.Survey(cmd.Context())
+	if err != nil {
+		return err
+	}
+	target.options.Target, target.options.Schemas, target.options.Accepted = target.info.Target, target.info.Schemas, contents.Memory
+	if err := s.translate(cmd, target, source); err != nil || s.overwrite {
+		return err
+	}
+	// Only an API server gives objects uids.
+	fromCluster := lo.Filter(lo.Values(contents.Owners), func(owner *store.Entry, _ int) bool { return owner.Object.GetUID() != "" })
+	inInput := func(owner *store.Entry) bool {
+		object := target.result.objects.Get(owner.Ref)
+		return object != nil && object.Object.GetUID() == owner.Object.GetUID()
+	}
+	switch {
+	case contents.Foreign > 0:
+		return fmt.Errorf("the gateway holds entities that were not made from Kubernetes objects (%d); --overwrite deletes them", contents.Foreign)
+	case len(fromCluster) > 0 && !lo.SomeBy(fromCluster, inInput):
+		return errors.New("the gateway was configured from a cluster, probably by a controller; --overwrite replaces that configuration")
+	}
+	return nil
+}
+
+// translate ends the command if the result must not be pushed.
+func (s *syncCommand) translate(cmd *cobra.Command, target *syncTarget, source input) (err error) {
+	if target.result, err = source.translateQuietly(cmd, target.options); err != nil {
+		return err
+	}
+	if len(target.result.gaps) > 0 {
+		return errors.New(target.result.gapNotice())
+	}
+	if s.allowErrors || !findings.Any(target.result.Findings, findings.Error) {
+		return nil
+	}
+	if err := printFindings(cmd, target.result.Findings); err != nil {
+		return err
+	}
+	fmt.Fprintf(cmd.ErrOrStderr(), "%s: not synced, because of the errors above; --allow-errors pushes the rest\n", target)
+	return errFindings
+}
+
+func (s *syncCommand) sync(cmd *cobra.Command, target *syncTarget) error {
+	var quarantine push.Quarantine
+	for {
+		err := s.push(cmd, target)
+		refusal, refused := errors.AsType[*push.RejectedError](err)
+		if !refused || !quarantine.Add(refusal, target.result.objects) {
+			return err
+		}
+		quarantine.Amend(&target.options, target.result.objects)
+		if err := s.translate(cmd, target, target.result.source); err != nil {
+			return err
+		}
+	}
+}
+
+func (s *syncCommand) push(cmd *cobra.Command, target *syncTarget) (err error) {
+	ctx, config := cmd.Context(), push.NewConfig(target.result.Result)
+	var changes []push.Change
+	// Listing the changes costs a DB-less gateway more than making them.
+	listed := s.dryRun || !target.info.DBLess
+	if listed {
+		if changes, err = target.Preview(ctx, config); err != nil {
+			return err
+		}
+	}
+	outcome := "synced"
+	switch {
+	case listed && len(changes) == 0:
+		outcome = "up to date"
+	case s.dryRun:
+		outcome = "not changed (dry run)"
+	default:
+		if err := target.Apply(ctx, config); err != nil {
+			return err
+		}
+	}
+	for _, change := range changes {
+		fmt.Fprintln(cmd.OutOrStdout(), change.Action, change.Kind, report.Printable(change.Name))
+	}
+	_, err = fmt.Fprintf(cmd.OutOrStdout(), "%s: %s\n", target, outcome)
+	return err
+}
+
+// printFindings writes findings, if there are any, to standard error.
+func printFindings(cmd *cobra.Command, list []findings.Finding) error {
+	if len(list) == 0 {
+		return nil
+	}
+	return report.Text(cmd.ErrOrStderr(), list, report.StyleFor(cmd.ErrOrStderr()))
+}

@@ -1,0 +1,170 @@
+package push
+
+import (
+	"context"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/blang/semver/v4"
+	"github.com/kong/go-database-reconciler/pkg/utils"
+	"github.com/kong/go-kong/kong"
+	"github.com/samber/lo"
+
+	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
+	"github.com/kongrant/kongrant/internal/dataplane/render"
+	"github.com/kongrant/kongrant/internal/store"
+)
+
+// part is some of a state's entities, cut loose from the rest so that any set of parts is valid.
+type part struct {
+	owner *store.Entry
+	// plugin or route is set if the part is one.
+	plugin *kongstate.Plugin
+	route  *kongstate.Route
+	addTo  func(*kongstate.KongState)
+}
+
+// partsOf cuts a state up. A plugin is one part, however many instances it has.
+func partsOf(state *kongstate.KongState) (parts []part) {
+	type S = kongstate.KongState
+	for _, service := range state.Services {
+		parts = append(parts, part{owner: service.Source, addTo: func(s *S) {
+			alone := &kongstate.Service{Service: service.Service, Source: service.Source}
+			alone.CACertificates = nil
+			add(&s.Services, alone)
+			s.Upstreams = append(s.Upstreams, lo.Compact([]*kongstate.Upstream{service.Upstream})...)
+		}})
+	}
+	for _, route := range state.Routes {
+		parts = append(parts, part{owner: route.Source, route: route, addTo: func(s *S) {
+			add(&s.Routes, &kongstate.Route{Route: route.Route, Source: route.Source})
+		}})
+	}
+	for _, consumer := range state.Consumers {
+		parts = append(parts, part{owner: consumer.Source, addTo: func(s *S) {
+			add(&s.Consumers, &kongstate.Consumer{Consumer: consumer.Consumer, Source: consumer.Source, Credentials: consumer.Credentials})
+		}})
+	}
+	for _, instance := range lo.UniqBy(state.Plugins, func(i *kongstate.Instance) *kongstate.Plugin { return i.Plugin }) {
+		parts = append(parts, part{owner: instance.Plugin.Source, plugin: instance.Plugin, addTo: func(s *S) {
+			alone := &kongstate.Instance{Plugin: instance.Plugin}
+			if instance.Scope != (kongstate.Scope{}) {
+				name := "probe~" + strconv.Itoa(len(s.Plugins))
+				alone.Route = &kongstate.Route{
+					Route: kong.Route{ID: kongstate.StableID(name), Name: &name, Paths: kong.StringSlice("/")}, Source: instance.Plugin.Source,
+				}
+				add(&s.Routes, alone.Route)
+			}
+			add(&s.Plugins, alone)
+		}})
+	}
+	for _, group := range state.ConsumerGroups {
+		parts = append(parts, part{owner: group.Source, addTo: func(s *S) { add(&s.ConsumerGroups, group) }})
+	}
+	for _, certificate := range state.Certificates {
+		parts = append(parts, part{owner: certificate.Source, addTo: func(s *S) { add(&s.Certificates, certificate) }})
+	}
+	for _, ca := range state.CACertificates {
+		parts = append(parts, part{owner: ca.Source, addTo: func(s *S) { add(&s.CACertificates, ca) }})
+	}
+	for _, vault := range state.Vaults {
+		parts = append(parts, part{owner: vault.Source, addTo: func(s *S) { add(&s.Vaults, vault) }})
+	}
+	return parts
+}
+
+const poison = "kongrant-probe.invalid"
+
+// poisoned starts a probe with a fault of our own, so that no probe ever goes live. The later Kong
+// finds it, the more other faults show first, and a repeated custom_id is the last thing it checks.
+// Versions that are not known to check that get a reference to nothing.
+func poisoned(n *node) *kongstate.KongState {
+	state := &kongstate.KongState{}
+	if version, err := utils.ParseKongVersion(n.Version); err != nil || version.LT(semver.Version{Major: 3, Minor: 9}) {
+		add(&state.SNIs, &kongstate.SNI{Name: poison, Certificate: &kongstate.Certificate{Certificate: kong.Certificate{ID: new(poison)}}})
+		return state
+	}
+	for _, twin := range []string{"1", "2"} {
+		add(&state.Consumers, &kongstate.Consumer{Consumer: kong.Consumer{ID: kongstate.StableID(poison, twin), CustomID: new(poison)}})
+	}
+	return state
+}
+
+// prober asks a gateway whether it objects to a set of parts.
+type prober struct {
+	gateway *Gateway
+	node    *node
+	// err is the first failure. After it, nothing is refused.
+	err error
+}
+
+func (p *prober) refuses(ctx context.Context, parts []part) bool {
+	if p.err != nil {
+		return false
+	}
+	state := poisoned(p.node)
+	for _, part := range parts {
+		part.addTo(state)
+	}
+	reply, err := p.gateway.send(ctx, p.node, "", render.Pieces(state))
+	if p.err = err; err == nil && reply.status != http.StatusBadRequest && reply.status != http.StatusInternalServerError {
+		p.err = &statusError{"POST /config", reply.status}
+	}
+	found := complaints(reply.Fields)
+	return p.err == nil && (len(found) == 0 || slices.ContainsFunc(found, func(f fault) bool { return !strings.Contains(f.message, poison) }))
+}
+
+// search returns the faulty parts of a refused set, oldest first. Of two that clash, it is the newer.
+func (p *prober) search(ctx context.Context, parts []part) []part {
+	if len(parts) == 1 {
+		return parts
+	}
+	var found []part
+	for _, half := range [][]part{parts[:len(parts)/2], parts[len(parts)/2:]} {
+		if p.refuses(ctx, half) {
+			found = append(found, p.search(ctx, half)...)
+		}
+	}
+	if len(found) > 0 {
+		return found
+	}
+	accepted, refused := len(parts)/2, len(parts)
+	for refused-accepted > 1 {
+		if middle := (accepted + refused) / 2; p.refuses(ctx, parts[:middle]) {
+			refused = middle
+		} else {
+			accepted = middle
+		}
+	}
+	return parts[accepted:refused]
+}
+
+// traceNameless finds the culprits of a refusal that names nobody.
+func (g *Gateway) traceNameless(ctx context.Context, n *node, goal *Config) ([]Culprit, error) {
+	p := &prober{gateway: g, node: n}
+	if p.refuses(ctx, nil) {
+		return nil, nil // It refuses everything, so no object is at fault.
+	}
+	parts := partsOf(goal.KongState)
+	slices.SortStableFunc(parts, func(a, b part) int { return store.CompareAge(a.owner, b.owner) })
+	if len(parts) == 0 || !p.refuses(ctx, parts) {
+		if p.err != nil {
+			return nil, p.err
+		}
+		return g.traceChanges(ctx, n, goal)
+	}
+	v := newVerdicts(goal.KongState)
+	for _, faulty := range p.search(ctx, parts) {
+		var unmatchable []string
+		if faulty.route != nil && faulty.route.Blocked != nil {
+			unmatchable = []string{*faulty.route.Name}
+		}
+		v.convict(faulty.owner.Ref, "Kong named no cause, but refuses the configuration with it and not without; see Kong's error log", unmatchable...)
+	}
+	if p.err != nil {
+		return nil, p.err
+	}
+	return v.list(), nil
+}

@@ -1,0 +1,203 @@
+package push
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/samber/lo"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
+	"github.com/kongrant/kongrant/internal/store"
+)
+
+// fault is one complaint of Kong's about one entity. Its field and message may hold secrets.
+type fault struct {
+	// entityType is singular. name is a plugin's type.
+	entityType, name string
+	tags             []string
+	field, message   string
+}
+
+// ownerOf reads an entity's tags. The first of each sort counts: an object's own tags come after.
+func ownerOf(tags []string) (*store.Kind, store.Ref, types.UID) {
+	value := func(prefix string) string {
+		tag, _ := lo.Find(tags, func(tag string) bool { return strings.HasPrefix(tag, prefix) })
+		return strings.TrimPrefix(tag, prefix)
+	}
+	// A kind of the core group has no group tag, so one that follows must be the object's own.
+	kind := cmp.Or(store.KindNamed(schema.GroupKind{Kind: value("k8s-kind:")}),
+		store.KindNamed(schema.GroupKind{Group: value("k8s-group:"), Kind: value("k8s-kind:")}))
+	if kind == nil {
+		return nil, store.Ref{}, ""
+	}
+	return kind, kind.Ref(value("k8s-namespace:"), value("k8s-name:")), types.UID(value("k8s-uid:"))
+}
+
+// verdicts gathers the culprits in a state.
+type verdicts struct {
+	objects  map[store.Ref]*store.Entry
+	plugins  map[store.Ref]*kongstate.Plugin
+	routes   map[string]*kongstate.Route
+	culprits map[store.Ref]*Culprit
+	messages map[store.Ref][]string
+}
+
+func newVerdicts(state *kongstate.KongState) *verdicts {
+	v := &verdicts{
+		objects: map[store.Ref]*store.Entry{}, plugins: map[store.Ref]*kongstate.Plugin{}, routes: newIndex(state).routes(),
+		culprits: map[store.Ref]*Culprit{}, messages: map[store.Ref][]string{},
+	}
+	for _, p := range partsOf(state) {
+		v.objects[p.owner.Ref] = p.owner
+		if p.plugin != nil && !p.plugin.IsGenerated() {
+			v.plugins[p.owner.Ref] = p.plugin
+		}
+	}
+	return v
+}
+
+// convict makes an object a culprit, and leaves the routes named out of its translation.
+func (v *verdicts) convict(ref store.Ref, message string, unmatchable ...string) {
+	culprit := v.culprits[ref]
+	if culprit == nil {
+		culprit = &Culprit{Ref: ref, versions: lo.Compact([]*store.Entry{v.objects[ref]})}
+		if plugin := v.plugins[ref]; plugin != nil {
+			culprit.outdated = plugin.Outdated
+			if !plugin.Outdated {
+				culprit.versions = append(culprit.versions, plugin.Secrets...)
+			}
+		}
+		v.culprits[ref] = culprit
+	}
+	culprit.Unmatchable = append(culprit.Unmatchable, unmatchable...)
+	v.messages[ref] = append(v.messages[ref], message)
+}
+
+const (
+	mostMessages   = 3
+	longestMessage = 300
+)
+
+func (v *verdicts) list() []Culprit {
+	refs := slices.SortedFunc(maps.Keys(v.culprits), func(a, b store.Ref) int { return cmp.Compare(a.String(), b.String()) })
+	return lo.Map(refs, func(ref store.Ref, _ int) Culprit {
+		culprit, messages := *v.culprits[ref], lo.Uniq(v.messages[ref])
+		slices.Sort(messages)
+		culprit.Message = strings.Join(lo.Map(lo.Slice(messages, 0, mostMessages), func(m string, _ int) string {
+			return strings.ToValidUTF8(lo.Ellipsis(strings.Join(strings.Fields(m), " "), longestMessage), "")
+		}), "; ")
+		culprit.Unmatchable = lo.Uniq(culprit.Unmatchable)
+		return culprit
+	})
+}
+
+var matchFields = []string{"paths", "hosts", "methods", "headers", "snis", "sources", "destinations", "expression"}
+
+// blame traces faults to the objects of a state.
+func blame(state *kongstate.KongState, faults []fault) []Culprit {
+	if len(faults) == 0 {
+		return nil
+	}
+	v := newVerdicts(state)
+	var standIns map[string]*kongstate.Route
+	for _, f := range faults {
+		route := v.routes[f.name]
+		if f.entityType == "route" && strings.HasPrefix(f.name, standInPrefix) {
+			if standIns == nil {
+				standIns = lo.KeyBy(state.Routes, func(r *kongstate.Route) string { return standInPrefix + standInID(matchKey(r)) })
+			}
+			route = standIns[f.name]
+		}
+		field, _, _ := strings.Cut(strings.ReplaceAll(f.field, "[", "."), ".")
+		aboutMatch := slices.Contains(matchFields, field) || strings.HasPrefix(f.message, "Router Expression")
+		switch kind, ref, _ := ownerOf(f.tags); {
+		case f.entityType == "route" && route != nil && (route.Blocked != nil || aboutMatch):
+			// Blocking keeps the match, so it would be refused again.
+			v.convict(route.Source.Ref, describe(f, nil), *route.Name)
+		case f.entityType == "route" && route != nil:
+			v.convict(route.Source.Ref, describe(f, nil))
+		case kind != nil && (v.objects[ref] != nil || kind == store.Secrets.Kind):
+			v.convict(ref, describe(f, v.plugins[ref]))
+		}
+	}
+	return v.list()
+}
+
+const withheld = " (Kong's words are withheld, since they may quote a Secret)"
+
+var publicEntities = []string{"service", "route", "upstream", "target", "sni", "consumer", "consumer_group", "plugin"}
+
+// describe words a fault without anything that came from a Secret. Kong may quote any part of a
+// value, so its message is dropped whole wherever it could be about one.
+func describe(f fault, plugin *kongstate.Plugin) string {
+	subject := strings.TrimSpace(f.entityType + " field " + f.field)
+	if f.field == "" {
+		subject = f.entityType
+	}
+	// An error of a consumer's as a whole may be about the credentials in it.
+	if !slices.Contains(publicEntities, f.entityType) || f.entityType == "consumer" && !slices.Contains([]string{"username", "custom_id"}, f.field) {
+		return subject + " is invalid or already in use" + withheld
+	}
+	if plugin == nil || len(plugin.SecretPaths) == 0 {
+		return subject + ": " + f.message
+	}
+	path := strings.FieldsFunc(f.field, func(c rune) bool { return strings.ContainsRune(".[]", c) })
+	if len(path) == 0 || path[0] == "@entity" {
+		return "its config is invalid" + withheld
+	}
+	for _, pointer := range plugin.SecretPaths {
+		secret := append([]string{"config"}, slices.Collect(jsontext.Pointer(pointer).Tokens())...)
+		if overlaps(path, secret) {
+			// Below that point even the names of fields are the Secret's.
+			return "plugin field " + strings.Join(path[:min(len(path), len(secret))], ".") + " is invalid" + withheld
+		}
+	}
+	return subject + ": " + f.message
+}
+
+// overlaps reports whether one of two fields may hold the other. Kong counts from 1 or from 0, and
+// a patch may append, so nothing from an index on tells them apart. A name may hold dots itself.
+func overlaps(field, secret []string) bool {
+	secret = strings.FieldsFunc(strings.Join(secret, "."), func(c rune) bool { return strings.ContainsRune(".[]", c) })
+	for i := range min(len(field), len(secret)) {
+		if _, err := strconv.Atoi(field[i]); err == nil || strings.HasPrefix(field[i], "@") {
+			return true
+		}
+		if field[i] != secret[i] {
+			return false
+		}
+	}
+	return true
+}
+
+// complaints lists the messages in the nested "fields" of an error, by their paths.
+func complaints(fields jsontext.Value) (list []fault) {
+	var tree any
+	if json.Unmarshal(fields, &tree, lenient) != nil {
+		return nil
+	}
+	var walk func(path string, node any)
+	walk = func(path string, node any) {
+		switch node := node.(type) {
+		case string:
+			list = append(list, fault{field: strings.TrimPrefix(path, "."), message: node})
+		case map[string]any:
+			for _, name := range slices.Sorted(maps.Keys(node)) {
+				walk(path+"."+name, node[name])
+			}
+		case []any:
+			for i, child := range node {
+				walk(path+"."+strconv.Itoa(i+1), child)
+			}
+		}
+	}
+	walk("", tree)
+	return list
+}

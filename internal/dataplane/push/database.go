@@ -1,0 +1,150 @@
+package push
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha1" //nolint:gosec // It is how Kong stores basic-auth passwords.
+	"encoding/hex"
+	"errors"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/blang/semver/v4"
+	"github.com/kong/go-database-reconciler/pkg/cprint"
+	"github.com/kong/go-database-reconciler/pkg/diff"
+	"github.com/kong/go-database-reconciler/pkg/dump"
+	"github.com/kong/go-database-reconciler/pkg/file"
+	"github.com/kong/go-database-reconciler/pkg/state"
+	"github.com/kong/go-database-reconciler/pkg/utils"
+	"github.com/kong/go-kong/kong"
+	"github.com/samber/lo"
+
+	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
+	"github.com/kongrant/kongrant/internal/dataplane/render"
+)
+
+// Database is an Admin API that stores entities one by one: a Kong with a database, or a Konnect
+// control plane.
+type Database struct {
+	// Client must serve no other Sync at the same time.
+	Client *kong.Client
+	// Tags mark our entities, and may be empty only in a dry run. No other entity is changed.
+	Tags        []string
+	Concurrency int
+	Version     semver.Version
+	// Enterprise says that plugins can be attached to consumer groups.
+	Enterprise bool
+	// KonnectControlPlane is the name of the control plane, if it is one.
+	KonnectControlPlane string
+}
+
+// Change is one write to a database. It holds no value from a Secret.
+type Change struct {
+	// Action is create, update or delete.
+	Action, Kind string
+	// Name is the entity's, or for a credential that of its Secret.
+	Name string
+}
+
+// The reconciler prints its warnings to the terminal.
+var silence = sync.OnceFunc(func() { cprint.DisableOutput = true })
+
+// Sync makes our entities those of a state, in one pass, and returns the changes. Gateway.Apply adds
+// the stages that keep routes behind their plugins. A refusal is a *RejectedError.
+func (d Database) Sync(ctx context.Context, target *kongstate.KongState, dryRun bool) ([]Change, error) {
+	if len(d.Tags) == 0 && !dryRun {
+		return nil, errors.New("without a filter tag, every entity in the database would count as ours")
+	}
+	silence()
+	guard := &writeGuard{Database: d}
+	d.Client.SetDoer(guard.do)
+	defer d.Client.SetDoer(nil)
+
+	syncer, err := d.newSyncer(ctx, target)
+	if err != nil {
+		return nil, guard.explain(ctx, "comparing the database with the configuration failed")
+	}
+	var changes []Change
+	var collector sync.WaitGroup
+	collector.Go(func() {
+		for action := range syncer.GetResultChan() {
+			changes = append(changes, changeOf(action))
+		}
+	})
+	_, errs, _ := syncer.Solve(ctx, cmp.Or(d.Concurrency, DefaultConcurrency), dryRun, false)
+	collector.Wait()
+	switch {
+	case len(guard.faults) > 0:
+		return nil, &RejectedError{Status: guard.status, Culprits: blame(target, guard.faults)}
+	case len(errs) > 0:
+		return nil, guard.explain(ctx, "writing to the database failed")
+	}
+	slices.SortFunc(changes, func(a, b Change) int {
+		return cmp.Or(cmp.Compare(a.Action, b.Action), cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Name, b.Name))
+	})
+	return changes, nil
+}
+
+// newSyncer returns errors that may quote secrets.
+func (d Database) newSyncer(ctx context.Context, target *kongstate.KongState) (*diff.Syncer, error) {
+	content, err := render.Deck(target)
+	if err != nil {
+		return nil, err
+	}
+	for i := range content.Plugins {
+		// A plugin that runs under another id would be deleted first, and its routes left open meanwhile.
+		content.Plugins[i].ID = nil
+	}
+	selection := dump.Config{SelectorTags: d.Tags, KonnectControlPlane: d.KonnectControlPlane, IsConsumerGroupScopedPluginSupported: d.Enterprise}
+	stored, err := dump.Get(ctx, d.Client, selection)
+	if err != nil {
+		return nil, err
+	}
+	markChangedPasswords(stored, target)
+	current, err := state.Get(stored)
+	if err != nil {
+		return nil, err
+	}
+	wanted, err := file.Get(ctx, content, file.RenderConfig{CurrentState: current, KongVersion: d.Version}, selection, d.Client)
+	if err != nil {
+		return nil, err
+	}
+	goal, err := state.Get(wanted)
+	if err != nil {
+		return nil, err
+	}
+	return diff.NewSyncer(diff.SyncerOpts{
+		CurrentState: current, TargetState: goal, KongClient: d.Client, IsKonnect: d.KonnectControlPlane != "",
+		SilenceWarnings: true, EnableEntityActions: true,
+		// It prints the entities that it drops after an error, whatever else it is told.
+		CreatePrintln: func(...any) {}, UpdatePrintln: func(...any) {}, DeletePrintln: func(...any) {},
+	})
+}
+
+// markChangedPasswords makes a basic-auth credential differ if its password does. The reconciler
+// overlooks passwords, so an old one would go on working.
+func markChangedPasswords(stored *utils.KongRawState, target *kongstate.KongState) {
+	hashes := map[string]string{}
+	for _, consumer := range target.Consumers {
+		for _, credential := range consumer.Credentials.BasicAuths {
+			sum := sha1.Sum([]byte(*credential.Password + *consumer.ID)) //nolint:gosec // It is how Kong stores them.
+			hashes[*credential.Username] = hex.EncodeToString(sum[:])
+		}
+	}
+	for _, credential := range stored.BasicAuths {
+		if lo.FromPtr(credential.Password) != hashes[lo.FromPtr(credential.Username)] {
+			credential.Tags = append(credential.Tags, new(ownTag))
+		}
+	}
+}
+
+func changeOf(action diff.EntityAction) Change {
+	change := Change{Action: string(action.Action), Kind: action.Entity.Kind, Name: action.Entity.Name}
+	// The reconciler names other kinds after their keys.
+	if !slices.Contains(publicEntities, strings.ReplaceAll(change.Kind, "-", "_")) {
+		_, source, _ := ownerOf(tagsOf(action.Entity.New))
+		change.Name = lo.Ternary(source.Name == "", "(not named)", "from "+source.String())
+	}
+	return change
+}

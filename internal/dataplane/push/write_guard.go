@@ -1,0 +1,172 @@
+package push
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"path"
+	"strings"
+	"sync"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/samber/lo"
+)
+
+// writeGuard stands between the reconciler and the Admin API. Left alone, the reconciler would
+// overwrite someone else's entity that has one of our ids, stop at the first refusal, and quote
+// Kong's replies in its errors.
+type writeGuard struct {
+	Database
+
+	mu     sync.Mutex
+	faults []fault
+	status int
+	// failure is the first error that is no refusal of an entity.
+	failure error
+}
+
+// label is what every entity says about itself.
+type label struct {
+	Name string   `json:"name"`
+	Tags []string `json:"tags"`
+}
+
+func tagsOf(entity any) []string {
+	var l label
+	if text, err := json.Marshal(entity, lenient); err != nil || json.Unmarshal(text, &l, lenient) != nil {
+		return nil
+	}
+	return l.Tags
+}
+
+// refusal is Kong's reply to a write of one entity. It holds secrets.
+type refusal struct {
+	Name    string         `json:"name"`
+	Message string         `json:"message"`
+	Fields  jsontext.Value `json:"fields"`
+}
+
+func readRefusal(response *http.Response) (r refusal) {
+	// A reply that cannot be read still says, by its status, that the entity is refused.
+	_ = json.UnmarshalRead(response.Body, &r, lenient)
+	r.Message = cmp.Or(r.Message, response.Status)
+	return r
+}
+
+func (r refusal) faults(entityType, name string, tags []string) []fault {
+	list := complaints(r.Fields)
+	if r.Name != "schema violation" || len(list) == 0 {
+		list = []fault{{message: r.Message}}
+	}
+	return lo.Map(list, func(f fault, _ int) fault { return fault{entityType, name, tags, f.field, f.message} })
+}
+
+// explain returns an error that quotes nothing.
+func (w *writeGuard) explain(ctx context.Context, otherwise string) error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return cmp.Or(ctx.Err(), w.failure, errors.New(otherwise+"; the cause is withheld, since it may quote a Secret"))
+}
+
+func (w *writeGuard) refused() bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return len(w.faults) > 0
+}
+
+func (w *writeGuard) do(ctx context.Context, _ *http.Client, request *http.Request) (response *http.Response, err error) {
+	switch request.Method {
+	case http.MethodGet:
+		response, err = w.Client.DoRAW(ctx, request)
+	case http.MethodDelete:
+		response, err = w.remove(ctx, request)
+	default:
+		response, err = w.write(ctx, request)
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if err != nil {
+		w.failure = cmp.Or(w.failure, err)
+	} else if status := response.StatusCode; status >= http.StatusMultipleChoices && (status != http.StatusNotFound || request.Method != http.MethodGet) {
+		w.failure = cmp.Or[error](w.failure, &statusError{request.Method + " " + request.URL.Path, status})
+	}
+	return response, err
+}
+
+func (w *writeGuard) remove(ctx context.Context, request *http.Request) (*http.Response, error) {
+	if w.refused() {
+		// What was to take the entity's place may be what Kong refused.
+		return nil, errors.New("nothing is deleted after a refusal")
+	}
+	response, err := w.Client.DoRAW(ctx, request)
+	if err != nil || response.StatusCode != http.StatusBadRequest {
+		return response, err
+	}
+	// Someone else's entity refers to it. It stays, and must not hold up the deletions that follow.
+	discard(response)
+	return pretend(http.StatusNoContent, nil), nil
+}
+
+// write notes a refusal and lets the reconciler go on, so that one pass finds every culprit.
+func (w *writeGuard) write(ctx context.Context, request *http.Request) (*http.Response, error) {
+	var text []byte
+	if request.GetBody != nil {
+		text = lo.Must(io.ReadAll(lo.Must(request.GetBody()))) // It is in memory.
+	}
+	var entity label
+	if json.Unmarshal(text, &entity, lenient) != nil || len(entity.Tags) == 0 {
+		return w.Client.DoRAW(ctx, request)
+	}
+	collection := path.Base(lo.Ternary(request.Method == http.MethodPost, request.URL.Path, path.Dir(request.URL.Path)))
+	note := func(status int, r refusal) (*http.Response, error) {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		// What refers to a refused entity is not at fault.
+		if len(w.faults) == 0 || r.Name != "foreign key violation" && status != http.StatusNotFound {
+			w.faults, w.status = append(w.faults, r.faults(strings.TrimSuffix(collection, "s"), entity.Name, entity.Tags)...), cmp.Or(w.status, status)
+		}
+		return pretend(http.StatusOK, text), nil
+	}
+	// A plugin's id is drawn at random.
+	if request.Method == http.MethodPut && collection != "plugins" {
+		if foreign, err := w.isForeign(ctx, request); err != nil {
+			return nil, err
+		} else if foreign {
+			return note(http.StatusConflict, refusal{Message: "an entity without the filter tag has its id"})
+		}
+	}
+	response, err := w.Client.DoRAW(ctx, request)
+	if err != nil {
+		return nil, err
+	}
+	switch status := response.StatusCode; {
+	case status == http.StatusBadRequest, status == http.StatusConflict, status == http.StatusRequestEntityTooLarge,
+		status == http.StatusNotFound && w.refused(),
+		// If the database can be read, a 500 is about the entity.
+		status == http.StatusInternalServerError && lo.T2(w.isForeign(ctx, request)).B == nil:
+		defer discard(response)
+		return note(status, readRefusal(response))
+	}
+	return response, nil
+}
+
+// isForeign reports whether a write would replace an entity that lacks our tags.
+func (w *writeGuard) isForeign(ctx context.Context, write *http.Request) (bool, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, write.URL.String(), nil)
+	if err != nil {
+		return false, err
+	}
+	present, err := receive[label](ctx, w.Client, request)
+	if hasStatus(err, http.StatusNotFound) {
+		return false, nil
+	}
+	return !lo.Every(present.Tags, w.Tags), err
+}
+
+func pretend(status int, body []byte) *http.Response {
+	return &http.Response{StatusCode: status, Header: http.Header{}, Body: io.NopCloser(bytes.NewReader(body))}
+}
