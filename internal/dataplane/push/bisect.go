@@ -2,6 +2,7 @@ package push
 
 import (
 	"context"
+	"crypto/rand"
 	"net/http"
 	"slices"
 	"strconv"
@@ -86,8 +87,8 @@ func poisoned(n *node) *kongstate.KongState {
 		add(&state.SNIs, &kongstate.SNI{Name: poison, Certificate: &kongstate.Certificate{Certificate: kong.Certificate{ID: new(poison)}}})
 		return state
 	}
-	for _, twin := range []string{"1", "2"} {
-		add(&state.Consumers, &kongstate.Consumer{Consumer: kong.Consumer{ID: kongstate.StableID(poison, twin), CustomID: new(poison)}})
+	for _, twin := range []string{rand.Text(), rand.Text()} {
+		add(&state.Consumers, &kongstate.Consumer{Consumer: kong.Consumer{ID: kongstate.StableID(twin), Username: &twin, CustomID: new(poison)}})
 	}
 	return state
 }

@@ -123,7 +123,9 @@ func blame(state *kongstate.KongState, faults []fault) []Culprit {
 			v.convict(route.Source.Ref, describe(f, nil), *route.Name)
 		case f.entityType == "route" && route != nil:
 			v.convict(route.Source.Ref, describe(f, nil))
-		case kind != nil && (v.objects[ref] != nil || kind == store.Secrets.Kind):
+		case kind != nil && f.entityType == "plugin" && v.objects[ref] == nil:
+			// It is a plugin that a stage carried over, which setting anything aside would not remove.
+		case kind != nil:
 			v.convict(ref, describe(f, v.plugins[ref]))
 		}
 	}

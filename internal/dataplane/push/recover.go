@@ -209,7 +209,12 @@ func (r *reader) readNames(ctx context.Context) {
 	each(ctx, r, "/vaults", func(vault *kong.Vault) { r.hold(kongstate.VaultPrefix, vault.Prefix, r.owner(vault.Tags)) })
 	each(ctx, r, "/ca_certificates", func(ca *kong.CACertificate) { r.hold(kongstate.CACertificateID, ca.ID, r.owner(ca.Tags)) })
 	each(ctx, r, "/upstreams", func(upstream *kong.Upstream) { r.owner(upstream.Tags) })
-	// An SNI does not say who asked for it, so the oldest claimant has it after a restart.
+	each(ctx, r, "/snis", func(sni *kong.SNI) {
+		// Only an SNI that is an object of its own says who asked for it.
+		if kind, _, _ := ownerOf(lo.FromSlicePtr(sni.Tags)); kind != nil {
+			r.hold(kongstate.ServerName, sni.Name, r.owner(sni.Tags))
+		}
+	})
 	each(ctx, r, "/certificates", func(certificate *kong.Certificate) { r.owner(certificate.Tags) })
 }
 
