@@ -57,7 +57,7 @@ func (d Database) Sync(ctx context.Context, target *kongstate.KongState, dryRun 
 		return nil, errors.New("without a filter tag, every entity in the database would count as ours")
 	}
 	silence()
-	guard := &writeGuard{Database: d}
+	guard := &writeGuard{Database: d, skipped: map[string]bool{}}
 	d.Client.SetDoer(guard.do)
 	defer d.Client.SetDoer(nil)
 

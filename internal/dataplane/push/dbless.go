@@ -93,7 +93,9 @@ func (g *Gateway) offer(ctx context.Context, n *node, config, goal *Config) (ans
 	}
 }
 
-func (a answer) accepted() bool { return a.status >= http.StatusOK && a.status < http.StatusMultipleChoices }
+func (a answer) accepted() bool {
+	return a.status >= http.StatusOK && a.status < http.StatusMultipleChoices
+}
 
 // post replaces a DB-less configuration, and returns how long the workers may take to follow.
 func (g *Gateway) post(ctx context.Context, n *node, config, goal *Config) (time.Duration, error) {

@@ -190,7 +190,9 @@ func (g *gap) ready(key string) bool {
 
 // running reports whether every worker has these instances, however far it has got.
 func (g *gap) running(instances []*kongstate.Instance) bool {
-	return lo.EveryBy(instances, func(i *kongstate.Instance) bool { return g.has(g.last, i) && (g.proven == g.last || g.has(g.proven, i)) })
+	return lo.EveryBy(instances, func(i *kongstate.Instance) bool {
+		return g.has(g.last, i) && (g.proven == g.last || g.has(g.proven, i))
+	})
 }
 
 func (g *gap) has(config *Config, instance *kongstate.Instance) bool {

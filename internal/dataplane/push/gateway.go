@@ -129,7 +129,11 @@ func (g *Gateway) observe(ctx context.Context, n *node, next *Config) (_ *node, 
 			return nil, err
 		}
 	}
-	if r.last != nil && (hash != r.hash || !n.dbless() && time.Since(r.seen) > driftInterval) {
+	stale := time.Since(r.seen) > driftInterval
+	if n.dbless() {
+		stale = hash != r.hash || hash == "" && r.last != nothing
+	}
+	if r.last != nil && stale {
 		*r = running{}
 		if n, err = g.inspect(ctx); err != nil {
 			return nil, err

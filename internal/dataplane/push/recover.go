@@ -289,7 +289,9 @@ func (g *Gateway) readUpstreams(ctx context.Context, last, next *Config) error {
 		entity.CreatedAt = nil
 		upstream := &kongstate.Upstream{Upstream: entity}
 		r := &reader{gateway: g, selection: url.Values{"size": {"1000"}}, err: err}
-		each(ctx, r, endpoint+"/targets", func(t *kong.Target) { add(&upstream.Targets, kong.Target{Target: t.Target, Weight: t.Weight, Tags: t.Tags}) })
+		each(ctx, r, endpoint+"/targets", func(t *kong.Target) {
+			add(&upstream.Targets, kong.Target{Target: t.Target, Weight: t.Weight, Tags: t.Tags})
+		})
 		if r.err != nil {
 			return r.err
 		}

@@ -127,7 +127,7 @@ func (g *Gateway) traceSize(ctx context.Context, n *node, size int, goal *Config
 	}
 	loads, excess := compareLoads(g.running.last, goal), size-limit
 	grown := lo.Filter(loads, func(l *load, _ int) bool { return l.growth > 0 })
-	magnitude := func(l *load) int { return bits.Len(uint(l.growth>>12)) } //nolint:gosec // It is positive.
+	magnitude := func(l *load) int { return bits.Len(uint(l.growth >> 12)) } //nolint:gosec // It is positive.
 	slices.SortStableFunc(grown, func(a, b *load) int { return cmp.Compare(magnitude(b), magnitude(a)) })
 	v := newVerdicts(goal.KongState)
 	for _, l := range grown {

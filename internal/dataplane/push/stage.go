@@ -240,7 +240,9 @@ func (s *staging) close(route *kongstate.Route) {
 const standInPrefix = "closed~"
 
 // standInID sorts early, because Kong adds routes in the order of their ids.
-func standInID(matchKey string) string { return "0000" + (*kongstate.StableID("stand-in", matchKey))[4:] }
+func standInID(matchKey string) string {
+	return "0000" + (*kongstate.StableID("stand-in", matchKey))[4:]
+}
 
 // assemble gives the stage its own services, each with the routes that it has there.
 func (s *staging) assemble() {

@@ -4,10 +4,12 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	jsonv1 "encoding/json"
 	"errors"
 	"io"
 	"net/http"
 	"path"
+	"regexp"
 	"strings"
 	"sync"
 
@@ -25,19 +27,23 @@ type writeGuard struct {
 	mu     sync.Mutex
 	faults []fault
 	status int
+	// skipped holds the ids of the entities that were not written.
+	skipped map[string]bool
 	// failure is the first error that is no refusal of an entity.
 	failure error
 }
 
 // label is what every entity says about itself.
 type label struct {
+	ID   string   `json:"id"`
 	Name string   `json:"name"`
 	Tags []string `json:"tags"`
 }
 
 func tagsOf(entity any) []string {
 	var l label
-	if text, err := json.Marshal(entity, lenient); err != nil || json.Unmarshal(text, &l, lenient) != nil {
+	// The reconciler's types are made for version 1.
+	if text, err := jsonv1.Marshal(entity); err != nil || json.Unmarshal(text, &l, lenient) != nil {
 		return nil
 	}
 	return l.Tags
@@ -118,17 +124,21 @@ func (w *writeGuard) write(ctx context.Context, request *http.Request) (*http.Re
 		text = lo.Must(io.ReadAll(lo.Must(request.GetBody()))) // It is in memory.
 	}
 	var entity label
-	if json.Unmarshal(text, &entity, lenient) != nil || len(entity.Tags) == 0 {
+	traceable := json.Unmarshal(text, &entity, lenient) == nil && len(entity.Tags) > 0
+	switch skip := w.skipIfDependent(entity.ID, request.URL.Path+string(text)); {
+	case skip && traceable:
+		return pretend(http.StatusOK, text), nil
+	case skip:
+		return nil, errors.New("it refers to a refused entity")
+	case !traceable:
 		return w.Client.DoRAW(ctx, request)
 	}
 	collection := path.Base(lo.Ternary(request.Method == http.MethodPost, request.URL.Path, path.Dir(request.URL.Path)))
 	note := func(status int, r refusal) (*http.Response, error) {
 		w.mu.Lock()
 		defer w.mu.Unlock()
-		// What refers to a refused entity is not at fault.
-		if len(w.faults) == 0 || r.Name != "foreign key violation" && status != http.StatusNotFound {
-			w.faults, w.status = append(w.faults, r.faults(strings.TrimSuffix(collection, "s"), entity.Name, entity.Tags)...), cmp.Or(w.status, status)
-		}
+		w.faults = append(w.faults, r.faults(strings.TrimSuffix(collection, "s"), entity.Name, entity.Tags)...)
+		w.status, w.skipped[entity.ID] = cmp.Or(w.status, status), true
 		return pretend(http.StatusOK, text), nil
 	}
 	// A plugin's id is drawn at random.
@@ -145,13 +155,25 @@ func (w *writeGuard) write(ctx context.Context, request *http.Request) (*http.Re
 	}
 	switch status := response.StatusCode; {
 	case status == http.StatusBadRequest, status == http.StatusConflict, status == http.StatusRequestEntityTooLarge,
-		status == http.StatusNotFound && w.refused(),
 		// If the database can be read, a 500 is about the entity.
 		status == http.StatusInternalServerError && lo.T2(w.isForeign(ctx, request)).B == nil:
 		defer discard(response)
 		return note(status, readRefusal(response))
 	}
 	return response, nil
+}
+
+var anyID = regexp.MustCompile(`[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`)
+
+// skipIfDependent holds back what refers to a refused entity, whose id may be someone else's.
+func (w *writeGuard) skipIfDependent(id, text string) bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	skip := len(w.skipped) > 0 && lo.SomeBy(anyID.FindAllString(text, -1), func(other string) bool { return w.skipped[other] })
+	if skip {
+		w.skipped[id] = true
+	}
+	return skip
 }
 
 // isForeign reports whether a write would replace an entity that lacks our tags.

@@ -1,0 +1,85 @@
+package push_test
+
+import (
+	"encoding/base64"
+	"fmt"
+	"net/http"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/kongrant/kongrant/internal/dataplane/push"
+	"github.com/kongrant/kongrant/test/testenv"
+)
+
+func TestDatabase(t *testing.T) {
+	kong := testenv.StartKong(t, testenv.KongOptions{Postgres: testenv.StartPostgres(t), Env: map[string]string{
+		"KONG_DB_UPDATE_FREQUENCY": "0.1", "KONG_WORKER_STATE_UPDATE_FREQUENCY": "0.1",
+	}})
+	startBackend(t)
+	admin := func(method, endpoint, body string) int {
+		status, _ := request(method, kong.AdminURL+endpoint, body)
+		return status
+	}
+	require.Equal(t, http.StatusCreated, admin(http.MethodPost, "/services", `{"name":"theirs","host":"localhost"}`))
+	tap, call := newTap(t, kong.AdminURL), caller{t, kong.ProxyURL}
+	api := ingress("api", "api", "", "/api")
+	c := newController(t, tap.URL, auth, sharedAuth, grant, service("open", ""), service("api", "platform:auth"), api,
+		consumer("ann", "", "key-auth", "key: hunter2"), consumer("bob", "", "basic-auth", "username: bob, password: old"),
+		plugin("basic", "basic-auth", ""), ingress("basic", "open", "basic", "/basic"))
+	sync := func() { c.sync() }
+
+	changes, err := c.gateway.Preview(t.Context(), c.config())
+	require.NoError(t, err)
+	assert.Contains(t, changes, push.Change{Action: "create", Kind: "key-auth", Name: "from Secret shop/ann"})
+	assert.NotContains(t, fmt.Sprint(changes), "nter2")
+	assert.Empty(t, tap.writes())
+	assert.Empty(t, hash(c))
+
+	assert.Zero(t, call.during("/api", "", sync, 401)[200], "a new route")
+	call.await("/api", "hunter2", 200)
+	assert.NotEmpty(t, hash(c))
+	tap.writes()
+	c.connect(tap.URL)
+	c.recover()
+	c.sync()
+	assert.Empty(t, tap.writes(), "a restarted controller finds nothing to change")
+
+	// A new password
+	c.put(consumer("bob", "", "basic-auth", "username: bob, password: new"))
+	c.sync()
+	login := func(password string) int {
+		status, _ := request(http.MethodGet, kong.ProxyURL+"/basic", "", "Authorization", "Basic "+base64.StdEncoding.EncodeToString([]byte("bob:"+password)))
+		return status
+	}
+	assert.Eventually(t, func() bool { return login("new") == 200 && login("old") == 401 }, patience, patience/1000)
+
+	// Bad plugins, and names and ids that belong to others, beside a revocation
+	require.Equal(t, http.StatusCreated, admin(http.MethodPost, "/consumers", `{"username":"cy"}`))
+	c.put(consumer("cy", "", "key-auth", "key: c"), consumer("di", "", "key-auth", "key: d"), ingress("a", "open", "patched, minus", "/x"),
+		limit("minus", -1), secret("s", "", `list: '["hunter2"]'`),
+		plugin("patched", "ip-restriction", "configPatches: [{path: /allow, valueFrom: {secretKeyRef: {name: s, key: list}}}]"))
+	c.config()
+	diID := *c.result.State.Consumers[3].ID
+	require.Equal(t, http.StatusOK, admin(http.MethodPut, "/consumers/"+diID, `{"username":"not-di"}`))
+	c.remove(grant)
+	var refusals []*push.RejectedError
+	assert.Zero(t, call.during("/api", "", func() { refusals = c.sync() }, 500)[200], "a revocation")
+	assert.Equal(t, []string{"minus", "patched", "cy", "di"}, culprits(refusals...))
+	assert.Len(t, refusals, 2)
+	assert.NotContains(t, fmt.Sprint(c.result.Findings), "hunter2")
+	assert.Equal(t, http.StatusOK, admin(http.MethodGet, "/consumers/not-di", ""))
+	assert.Equal(t, http.StatusNotFound, admin(http.MethodGet, "/key-auths/d", ""))
+
+	c.put(grant)
+	assert.Zero(t, call.during("/api", "", sync, 401)[200], "a grant's return")
+
+	// A route goes before its plugins, and a service that others use holds nothing up.
+	require.Equal(t, http.StatusCreated, admin(http.MethodPost, "/services/"+*c.route("api").Backend.Name+"/routes", `{"name":"theirs","paths":["/t"]}`))
+	c.remove(api, consumer("ann", "", "key-auth", "key: hunter2"))
+	assert.Zero(t, call.during("/api", "", sync, 404)[200], "a deletion")
+	assert.Equal(t, http.StatusNotFound, admin(http.MethodGet, "/consumers/ann", ""))
+	assert.Equal(t, http.StatusOK, admin(http.MethodGet, "/services/theirs", ""))
+	assert.Equal(t, http.StatusOK, admin(http.MethodGet, "/routes/theirs", ""))
+}
