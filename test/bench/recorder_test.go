@@ -37,6 +37,8 @@ func startRecorder(t *testing.T, gatewayURL string) *recorder {
 	r, mux := &recorder{}, http.NewServeMux()
 	mux.HandleFunc("POST /config", r.record)
 	mux.HandleFunc("GET /status", r.status)
+	// What is accepted is live at once, too.
+	mux.HandleFunc("GET /upstreams/{name}/health", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, `{"data":{}}`) })
 	mux.Handle("/", httputil.NewSingleHostReverseProxy(gateway))
 	r.Server = httptest.NewServer(mux)
 	t.Cleanup(r.Close)
