@@ -35,7 +35,8 @@ func TestCommands(t *testing.T) {
 	const (
 		unchecked = "plugin config was not checked"
 		warned    = "{apiVersion: configuration.konghq.com/v1, kind: KongPlugin, metadata: {name: a, annotations: {konghq.com/odd: x}}, plugin: cors}"
-		group     = "{apiVersion: configuration.konghq.com/v1beta1, kind: KongConsumerGroup, metadata: {name: gold, annotations: {kubernetes.io/ingress.class: kong}}}"
+		group     = "{apiVersion: configuration.konghq.com/v1beta1, kind: KongConsumerGroup, " +
+			"metadata: {name: gold, annotations: {kubernetes.io/ingress.class: kong}}}"
 	)
 	for _, c := range []struct {
 		line, stdin             string

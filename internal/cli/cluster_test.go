@@ -90,12 +90,20 @@ func TestLiveCluster(t *testing.T) {
 			verdicts(t, run(t, "check -o json"+as(t, cluster, "viewer"), "")))
 	})
 
+	t.Run("a kind that would be left behind is reported", func(t *testing.T) {
+		const old = "apiVersion: configuration.konghq.com/v1beta1\nkind: TCPIngress\nmetadata: {name: old}"
+		cluster.Apply(t, old)
+		defer cluster.Delete(t, old)
+		require.Contains(t, verdicts(t, run(t, "check -o json"+admin, "")), "error UnsupportedKind old")
+	})
+
 	t.Run("lists are read to their last page", func(t *testing.T) {
 		const secrets = 510
 		var manifests strings.Builder
 		names := lo.Times(secrets, func(i int) string { return fmt.Sprintf("key-%d", i) })
 		for _, name := range names {
-			fmt.Fprintf(&manifests, "---\napiVersion: v1\nkind: Secret\nmetadata: {name: %s, labels: {konghq.com/credential: key-auth}}\nstringData: {key: %[1]s}\n", name)
+			fmt.Fprintf(&manifests, "---\napiVersion: v1\nkind: Secret\nstringData: {key: %s}\n"+
+				"metadata: {name: %[1]s, labels: {konghq.com/credential: key-auth}}\n", name)
 		}
 		cluster.Apply(t, manifests.String())
 		got := run(t, "translate -f -"+admin, `{apiVersion: configuration.konghq.com/v1, kind: KongConsumer, username: many,

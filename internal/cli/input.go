@@ -166,7 +166,10 @@ func (in input) decide(cmd *cobra.Command, options translator.Options) (result *
 		}
 		result.gaps = in.cluster.Gaps()
 	}
-	return result, result.Operator.Check()
+	if err = result.Operator.Check(); err != nil && len(result.gaps) > 0 {
+		err = fmt.Errorf("%w that you may read: %s", err, result.gapNotice())
+	}
+	return result, err
 }
 
 func (t *translated) gapNotice() string {

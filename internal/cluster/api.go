@@ -7,10 +7,10 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
-	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/samber/lo"
 	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -33,7 +33,9 @@ type api struct {
 	discovery *discovery.DiscoveryClient
 	// resources holds the kinds that the cluster serves.
 	resources map[*store.Kind]schema.GroupVersionResource
-	received  atomic.Int64
+	// unsupported holds, by kind, the other resources of Kong's groups.
+	unsupported map[string]schema.GroupVersionResource
+	received    atomic.Int64
 }
 
 func newAPI(config *rest.Config) (*api, error) {
@@ -42,41 +44,43 @@ func newAPI(config *rest.Config) (*api, error) {
 	config.Timeout = requestTimeout
 	config.WarningHandler = rest.NoWarnings{}
 	client, err := discovery.NewDiscoveryClientForConfig(config)
-	return &api{discovery: client, resources: map[*store.Kind]schema.GroupVersionResource{}}, err
+	return &api{discovery: client, resources: map[*store.Kind]schema.GroupVersionResource{}, unsupported: map[string]schema.GroupVersionResource{}}, err
 }
+
+// facadeVersion holds KongServiceFacade, the one kind of Kong Ingress Controller's outside store.KongGroup.
+var facadeVersion = schema.GroupVersion{Group: "incubator.ingress-controller.konghq.com", Version: "v1alpha1"}
 
 // discover finds each kind's resource. A list alone could not tell an absent CRD from a forbidden one.
 func (a *api) discover(ctx context.Context) error {
-	served := map[schema.GroupVersion]func() (metav1.APIResourceList, error){}
+	served := map[schema.GroupVersion]*metav1.APIResourceList{facadeVersion: {}}
 	for _, kind := range store.Kinds() {
 		for _, name := range kind.Versions {
-			version := schema.GroupVersion{Group: kind.Group, Version: name}
-			served[version] = sync.OnceValues(func() (list metav1.APIResourceList, err error) {
-				err = receive(ctx, a.request(version.WithResource(""), ""), &list)
-				if apierrors.IsNotFound(err) && version.Group != "" {
-					err = nil
-				}
-				return list, err
-			})
+			served[schema.GroupVersion{Group: kind.Group, Version: name}] = &metav1.APIResourceList{}
 		}
 	}
-	var lock sync.Mutex
-	return inParallel(ctx, store.Kinds(), func(_ context.Context, kind *store.Kind) error {
-		for _, name := range kind.Versions {
-			version := schema.GroupVersion{Group: kind.Group, Version: name}
-			list, err := served[version]()
-			if err != nil {
-				return err
-			}
-			if i := slices.IndexFunc(list.APIResources, func(r metav1.APIResource) bool { return r.Kind == kind.Kind && slices.Contains(r.Verbs, "list") }); i >= 0 {
-				lock.Lock()
-				defer lock.Unlock()
-				a.resources[kind] = version.WithResource(list.APIResources[i].Name)
-				break
+	err := inParallel(ctx, lo.Keys(served), func(ctx context.Context, version schema.GroupVersion) error {
+		err := receive(ctx, a.request(version.WithResource(""), ""), served[version])
+		return lo.Ternary(apierrors.IsNotFound(err) && version.Group != "", nil, err)
+	})
+	for version, list := range served {
+		for _, resource := range list.APIResources {
+			if slices.Contains(resource.Verbs, "list") {
+				a.addResource(version.WithKind(resource.Kind), version.WithResource(resource.Name))
 			}
 		}
-		return nil
-	})
+	}
+	return err
+}
+
+func (a *api) addResource(gvk schema.GroupVersionKind, resource schema.GroupVersionResource) {
+	kind, _ := store.Resolve(gvk)
+	if kind != nil {
+		if other, found := a.resources[kind]; !found || slices.Index(kind.Versions, gvk.Version) < slices.Index(kind.Versions, other.Version) {
+			a.resources[kind] = resource
+		}
+	} else if store.KindNamed(gvk.GroupKind()) == nil && (gvk.Group == store.KongGroup || gvk.Group == facadeVersion.Group) {
+		a.unsupported[gvk.Kind] = resource
+	}
 }
 
 func (a *api) request(resource schema.GroupVersionResource, namespace string) *rest.Request {

@@ -10,6 +10,8 @@ import (
 
 	"github.com/samber/lo"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/client-go/rest"
 
@@ -61,6 +63,9 @@ func (r *Reader) Read(ctx context.Context, namespaces []string) error {
 		return err
 	}
 	err := inParallel(ctx, lo.Keys(r.api.resources), func(ctx context.Context, kind *store.Kind) error { return r.list(ctx, kind, "") })
+	if err == nil {
+		err = inParallel(ctx, lo.Values(r.api.unsupported), r.listUnsupported)
+	}
 	if err != nil || len(r.restricted) == 0 {
 		return err
 	}
@@ -90,6 +95,17 @@ func (r *Reader) list(ctx context.Context, kind *store.Kind, namespace string) e
 		r.restricted[kind][namespace] = true
 	}
 	return nil
+}
+
+// listUnsupported finds the objects, such as TCPIngresses, that a move from Kong Ingress Controller
+// would silently leave behind. They change no translation, so a refusal is no gap.
+func (r *Reader) listUnsupported(ctx context.Context, resource schema.GroupVersionResource) error {
+	err := r.api.eachItem(ctx, resource, "", "", func(item json.RawMessage) {
+		if object := new(metav1.PartialObjectMetadata); json.Unmarshal(item, object) == nil {
+			r.keep(store.Unsupported(object))
+		}
+	})
+	return lo.Ternary(apierrors.IsForbidden(err), nil, err)
 }
 
 func (r *Reader) keep(entry *store.Entry) {

@@ -2,6 +2,7 @@ package audit_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -36,7 +37,11 @@ func plugin(path, pluginType, annotations string) string {
 }
 
 func global(pluginType string) string {
-	return strings.Replace(object(kong+"/v1", "KongClusterPlugin", "none/everywhere", "", "plugin: "+pluginType), "metadata: {", `metadata: {labels: {global: "true"}, `, 1)
+	return labelled(`global: "true"`, object(kong+"/v1", "KongClusterPlugin", "none/everywhere", "", "plugin: "+pluginType))
+}
+
+func labelled(label, object string) string {
+	return strings.Replace(object, "metadata: {", "metadata: {labels: {"+label+"}, ", 1)
 }
 
 func grant(annotations, from, to string) string {
@@ -52,11 +57,12 @@ func app(namespace, plugins string) string {
 func consumer(path, plugins string) string {
 	_, name, _ := strings.Cut(path, "/")
 	return object(kong+"/v1", "KongConsumer", path, "konghq.com/plugins: '"+plugins+"'", "username: "+name+", credentials: ["+name+"]") +
-		strings.Replace(object("v1", "Secret", path, "", "stringData: {key: "+name+"}"), "metadata: {", "metadata: {labels: {konghq.com/credential: key-auth}, ", 1)
+		labelled("konghq.com/credential: key-auth", object("v1", "Secret", path, "", "stringData: {key: "+name+"}"))
 }
 
 func gateway(from, controllerSuffix string) string {
-	return object("gateway.networking.k8s.io/v1", "GatewayClass", "none/kong", "", "spec: {controllerName: "+kongstate.DefaultGatewayController+controllerSuffix+"}") +
+	return object("gateway.networking.k8s.io/v1", "GatewayClass", "none/kong", "",
+		"spec: {controllerName: "+kongstate.DefaultGatewayController+controllerSuffix+"}") +
 		object("gateway.networking.k8s.io/v1", "Gateway", "edge/edge", "",
 			"spec: {gatewayClassName: kong, listeners: [{name: web, port: 80, protocol: HTTP, allowedRoutes: {namespaces: {from: "+from+"}}}]}")
 }
@@ -73,6 +79,8 @@ func run(t *testing.T, manifests string) (*store.Store, *translator.Result, []fi
 func TestAudit(t *testing.T) {
 	var (
 		limit    = plugin("platform/limit", "rate-limiting", "")
+		never    = plugin("platform/limit", "rate-limiting", "kongrant.io/combine: never")
+		always   = plugin("platform/limit", "rate-limiting", "kongrant.io/combine: always")
 		shop     = app("shop", "platform:limit")
 		platform = app("platform", "limit")
 		bystand  = consumer("partners/alice", "")
@@ -82,7 +90,7 @@ func TestAudit(t *testing.T) {
 	for name, c := range map[string]struct{ manifests, want string }{
 		"a grant in use":                      {limit + shop + grant("", fromServices, toLimit), ""},
 		"an unused grant":                     {limit + app("shop", "") + grant("", fromServices, toLimit), "info UnusedGrant grant spec: no reference"},
-		"an unused entry":                     {limit + shop + bystand + grant("", fromServices+`, {group: "", kind: Service, namespace: partners}`, toLimit), "info UnusedGrant grant spec.from[1]"},
+		"an unused entry":                     {never + shop + bystand + grant("", fromServices+","+fromPartners, toLimit), "spec.from[1]: no KongConsumer"},
 		"a grant for a namespace not at hand": {limit + grant("", fromServices, toLimit), ""},
 		"a grant for a mistyped reference":    {limit + app("shop", "platform/limit") + grant("", fromServices, toLimit), ""},
 		"another controller's grant":          {app("shop", "") + grant("", fromServices, "{group: example.test, kind: Bucket}"), ""},
@@ -94,16 +102,16 @@ func TestAudit(t *testing.T) {
 		},
 		"no name, but one type": {limit + shop + plugin("platform/log", "http-log", "") + grant("kongrant.io/plugin-types: rate-limiting", fromServices, toAll), ""},
 
-		"callers could narrow":                {limit + platform + grant("", fromPartners, toAll), "warning CouldNarrow grant spec.to[0]: a KongConsumer in namespace partners"},
+		"callers could narrow":                {limit + platform + grant("", fromPartners, toAll), "warning CouldNarrow grant spec.to[0]: a KongConsumer"},
 		"callers could narrow, by name":       {limit + platform + grant("", fromPartners, toLimit), "warning CouldNarrow grant"},
 		"callers cannot narrow another type":  {limit + platform + grant("kongrant.io/plugin-types: cors", fromPartners, toLimit), ""},
-		"callers cannot narrow under never":   {plugin("platform/limit", "rate-limiting", "kongrant.io/combine: never") + platform + grant("", fromPartners, toAll), ""},
+		"callers cannot narrow under never":   {never + platform + grant("", fromPartners, toAll), ""},
 		"callers cannot narrow key-auth":      {plugin("platform/limit", "key-auth", "") + platform + grant("", fromPartners, toAll), ""},
 		"callers cannot lift access control":  {plugin("platform/limit", "ip-restriction", "") + platform + grant("", fromPartners, toAll), ""},
 		"one remote caller keeps it narrow":   {limit + platform + joined + grant("", fromPartners, toLimit), "info CouldWiden limit"},
 		"a local caller keeps it narrow":      {limit + platform + joined + consumer("platform/carol", "limit") + grant("", fromPartners, toLimit), ""},
 		"Narrowed speaks for several callers": {limit + platform + joined + consumer("partners/dan", "platform:limit") + grant("", fromPartners, toLimit), ""},
-		"always never widens":                 {plugin("platform/limit", "rate-limiting", "kongrant.io/combine: always") + platform + joined + grant("", fromPartners, toLimit), ""},
+		"always never widens":                 {always + platform + joined + grant("", fromPartners, toLimit), ""},
 
 		"a caller replaces a global plugin": {global("rate-limiting") + limit + consumer("platform/carol", "limit"), "warning Overrides carol"},
 
@@ -134,7 +142,7 @@ func TestSilence(t *testing.T) {
 	objects, result, found := run(t, grant("kongrant.io/ignore: 'CouldNarrow, InvalidGrant'", fromPartners, toAll)+
 		plugin("platform/limit", "rate-limiting", "")+app("platform", "limit")+consumer("partners/alice", "")+
 		object(kong+"/v1", "KongPlugin", "shop/broken", "kongrant.io/ignore: InvalidPlugin", "plugin: ''"))
-	all := append(found, result.Findings...)
+	all := slices.Concat(found, result.Findings)
 	for rule, want := range map[string]string{
 		"Conflict":                              "UnusedGrant InvalidPlugin idle",
 		"unusedgrant":                           "InvalidPlugin",

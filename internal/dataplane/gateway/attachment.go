@@ -66,7 +66,7 @@ func (s *Set) Attach(route *store.Entry, refs []gatewayv1.ParentReference, hostn
 		switch g, exists := s.byName[name]; {
 		case g != nil:
 			a.parents = append(a.parents, s.attachTo(a, g, i, ref, hostnames))
-		case !exists && (s.Unread(store.Gateways.Ref(name.Namespace, name.Name)) || s.Unread(store.GatewayClasses.Ref("", ""))):
+		case !exists && s.isUnread(name):
 			assumed = true
 			s.Report(route, findings.Warningf(findings.Unknown, "you may not read Gateway %s or its class, so the route counts as attached", name).At(parentField(i)))
 		case exists:
@@ -94,6 +94,10 @@ func (s *Set) Attach(route *store.Entry, refs []gatewayv1.ParentReference, hostn
 		s.settleHosts(a, hostnames)
 	}
 	return a
+}
+
+func (s *Set) isUnread(gateway types.NamespacedName) bool {
+	return s.Unread(store.Gateways.Ref(gateway.Namespace, gateway.Name)) || s.Unread(store.GatewayClasses.Ref("", ""))
 }
 
 func parentField(index int) string { return fmt.Sprintf("spec.parentRefs[%d]", index) }

@@ -59,7 +59,7 @@ func (c Class) Has(object *store.Entry) bool { return c.of(object) == c.Name }
 func (b *Builder) Owns(object *store.Entry) bool {
 	class := b.Class.of(object)
 	if class == "" && b.Unread(store.IngressClasses.Ref("", "")) {
-		b.Report(object, findings.Warningf(findings.Unknown, "it names no ingress class and you may not list IngressClasses, so it is unknown whether it is in effect"))
+		b.Report(object, findings.Warningf(findings.Unknown, "it names no ingress class and you may not list IngressClasses, so its effect is unknown"))
 	} else if class == "" {
 		warning := findings.Warningf(findings.NoIngressClass, "it names no ingress class and there is no default class, so it is left out")
 		if object.Type == store.Ingresses.Kind {
