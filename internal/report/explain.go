@@ -60,6 +60,8 @@ func (p page) traffic(t explain.Traffic) {
 		p.line(2, p.Paint(Red, "Blocked:"), Printable(t.Blocked.Message), "("+string(t.Blocked.Reason)+")")
 	} else if len(t.Backends) > 0 {
 		p.line(2, "Goes to", p.objects(t.Backends)+".")
+	} else {
+		p.line(2, "Goes to no known backend.")
 	}
 	if t.RefusesAnonymous != "" {
 		p.line(2, "Anonymous callers get as far as", Printable(t.RefusesAnonymous)+", which refuses them.")
