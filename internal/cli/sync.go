@@ -9,6 +9,7 @@ import (
 
 	"github.com/kongrant/kongrant/internal/dataplane/push"
 	"github.com/kongrant/kongrant/internal/dataplane/translator"
+	"github.com/kongrant/kongrant/internal/kongspec"
 	"github.com/kongrant/kongrant/internal/report"
 	"github.com/kongrant/kongrant/internal/store"
 	"github.com/kongrant/kongrant/pkg/findings"
@@ -26,7 +27,8 @@ func newSync() *cobra.Command {
 		Use:   "sync -f PATH --kong-admin-url URL",
 		Short: "Configure a running Kong from a set of manifests",
 		Long: `Configure a running Kong from a set of manifests, once. A DB-less gateway's whole configuration is
-replaced; in a database only the entities with the filter tag are touched.
+replaced; in a database only the entities with the filter tag are touched. With --control-plane and no
+--kong-admin-url, it writes to that control plane in Konnect, as to a database.
 
 Nothing is pushed if the input has errors, or if the gateway holds someone else's configuration.`,
 		Example: `  # See what would change
@@ -66,10 +68,20 @@ func (s *syncCommand) run(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
+	urls, connect := s.admin.urls, push.NewGateway
+	if options.Operator.Konnect = options.Operator.ControlPlane.Name != "" && !cmd.Flags().Changed("kong-admin-url"); options.Operator.Konnect {
+		url, token, err := s.konnectAccess(cmd, options, source)
+		if err != nil {
+			return err
+		}
+		urls, connect = []string{url}, func(url string, client push.ClientOptions) (*push.Gateway, error) {
+			return push.NewKonnect(options.Operator.ControlPlane.Name, url, token, client)
+		}
+	}
 	// Every gateway is looked at before any is changed.
-	targets := make([]*syncTarget, len(s.admin.urls))
-	for i, url := range s.admin.urls {
-		gateway, err := push.NewGateway(url, client)
+	targets := make([]*syncTarget, len(urls))
+	for i, url := range urls {
+		gateway, err := connect(url, client)
 		if err != nil {
 			return err
 		}
@@ -89,6 +101,19 @@ func (s *syncCommand) run(cmd *cobra.Command) error {
 		return err
 	}
 	return failOn(all, findings.Error)
+}
+
+// konnectAccess translates the input once to find the way to the control plane.
+func (s *syncCommand) konnectAccess(cmd *cobra.Command, options translator.Options, source input) (url, token string, err error) {
+	options.Target.Edition = kongspec.Enterprise
+	result, err := source.translateQuietly(cmd, options)
+	if err != nil {
+		return "", "", err
+	}
+	if url, token, err = result.Operator.ControlPlane.Access(); err != nil {
+		return "", "", fmt.Errorf("cannot reach Konnect: %w", err)
+	}
+	return url, token, nil
 }
 
 func (s *syncCommand) prepare(cmd *cobra.Command, target *syncTarget, source input) (err error) {

@@ -13,7 +13,20 @@ import (
 // else to DNS. So a chosen host could reach another namespace's upstream, and a chosen upstream name
 // could capture another namespace's service.
 
-const hostField = "spec.host"
+const (
+	hostField = "spec.host"
+	// movedSuffix ends no declared name, because those are in lower case.
+	movedSuffix = ".Moved"
+)
+
+// HoldUpstream records a KongUpstream by the name that a running gateway shows.
+func (m *Memory) HoldUpstream(name string, owner store.Ref) {
+	declared, moved := strings.CutSuffix(name, movedSuffix)
+	m.Hold(UpstreamName, declared, owner)
+	if !moved {
+		m.Hold(ServiceHost, declared, owner)
+	}
+}
 
 // DeclaredUpstream is an upstream whose name, in lower case, is its owner's choice.
 type DeclaredUpstream struct {
@@ -130,8 +143,7 @@ func reach[T store.Object](b *Builder, service *Service, kind store.Typed[T], ta
 // moveAside renames an upstream whose name another namespace already uses as a host, so that both
 // keep their traffic. Kong shows an upstream's name to no backend.
 func (b *Builder) moveAside(upstream *DeclaredUpstream, holder *store.Entry) {
-	// Declared names are in lower case, so none can be this one.
-	name := *upstream.Name + ".Moved"
+	name := *upstream.Name + movedSuffix
 	b.Report(upstream.Source, findings.Warningf(findings.Conflict, "another namespace already uses %s as a host, so in Kong this upstream is named %s",
 		*upstream.Name, name).At("spec.name").WithHint("%s has that host; a grant would send its requests here", holder.Ref))
 	upstream.Name = &name

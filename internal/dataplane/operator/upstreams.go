@@ -89,7 +89,9 @@ func (g *gateway) addTargets() {
 			continue
 		}
 		holders[place{upstream, address}] = object.Entry
-		upstream.Targets = append(upstream.Targets, kong.Target{Target: &address, Weight: spec.Weight, Tags: kongstate.Tags(object.Entry)})
+		// Kong Operator's CRD fills the default in, and files must give what a cluster gives.
+		weight := cmp.Or(spec.Weight, new(100))
+		upstream.Targets = append(upstream.Targets, kong.Target{Target: &address, Weight: weight, Tags: kongstate.Tags(object.Entry)})
 		g.reportOn(object.Entry).obstacle = &upstream.Problem
 	}
 }

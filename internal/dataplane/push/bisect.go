@@ -38,6 +38,15 @@ func partsOf(state *kongstate.KongState) (parts []part) {
 			s.Upstreams = append(s.Upstreams, lo.Compact([]*kongstate.Upstream{service.Upstream})...)
 		}})
 	}
+	for _, upstream := range state.Upstreams {
+		if upstream.Source != nil {
+			parts = append(parts, part{owner: upstream.Source, addTo: func(s *S) {
+				alone := new(*upstream)
+				alone.ClientCertificate = nil
+				add(&s.Upstreams, alone)
+			}})
+		}
+	}
 	for _, route := range state.Routes {
 		parts = append(parts, part{owner: route.Source, route: route, addTo: func(s *S) {
 			add(&s.Routes, &kongstate.Route{Route: route.Route, Source: route.Source})

@@ -44,6 +44,8 @@ type node struct {
 	} `json:"plugins"`
 
 	schemas pluginschema.Set
+	// controlPlane is set for Konnect.
+	controlPlane string
 }
 
 func (n *node) dbless() bool { return n.Configuration.Database == "off" }
@@ -60,7 +62,7 @@ func (g *Gateway) Inspect(ctx context.Context) (Info, error) {
 	}
 	return Info{Version: n.Version, DBLess: n.dbless(), Schemas: n.schemas, Target: kongspec.Target{
 		Edition: lo.Ternary(n.enterprise(), kongspec.Enterprise, kongspec.Community),
-		Flavor:  cmp.Or(n.Configuration.Flavor, kongspec.TraditionalCompatible), Plugins: n.schemas.Traits(),
+		Flavor:  cmp.Or(n.Configuration.Flavor, kongspec.TraditionalCompatible), Plugins: lo.Ternary(n.controlPlane == "", n.schemas.Traits(), nil),
 	}}, nil
 }
 
@@ -73,6 +75,9 @@ func (g *Gateway) identity(ctx context.Context) (*node, error) {
 }
 
 func (g *Gateway) inspect(ctx context.Context) (*node, error) {
+	if n := g.node.Load(); n != nil && n.controlPlane != "" {
+		return n, nil
+	}
 	n, err := get[node](ctx, g.admin, lo.Ternary(g.admin.Workspace() == "", "/", "/kong"))
 	switch {
 	case err != nil:

@@ -24,6 +24,7 @@ func (g *Gateway) database(n *node) (Database, error) {
 	}
 	return Database{
 		Client: g.admin.Client, Tags: g.filterTags(), Concurrency: g.admin.options.Concurrency, Version: version, Enterprise: n.enterprise(),
+		KonnectControlPlane: n.controlPlane,
 	}, nil
 }
 

@@ -161,6 +161,9 @@ func (r *reader) readTraffic(ctx context.Context) {
 		entity.CreatedAt, entity.UpdatedAt = nil, nil
 		service := &kongstate.Service{Service: *entity, Source: r.owner(entity.Tags)}
 		r.hold(kongstate.ServiceName, entity.Name, service.Source)
+		if service.Source != nil && service.Source.Type.Operator {
+			r.hold(kongstate.ServiceID, entity.ID, service.Source)
+		}
 		if entity.Name != nil {
 			r.services[*entity.ID], r.state.Services = service, append(r.state.Services, service)
 		}
@@ -172,6 +175,9 @@ func (r *reader) readTraffic(ctx context.Context) {
 			route.Backend = r.services[*entity.Service.ID]
 		}
 		r.hold(kongstate.RouteName, entity.Name, route.Source)
+		if route.Source != nil && route.Source.Type.Operator {
+			r.hold(kongstate.RouteID, entity.ID, route.Source)
+		}
 		if entity.Name != nil {
 			r.routes[*entity.ID], r.state.Routes = route, append(r.state.Routes, route)
 		}
@@ -189,26 +195,38 @@ func (r *reader) readCallers(ctx context.Context) {
 		r.hold(kongstate.CustomID, entity.CustomID, consumer.Source)
 		r.consumers[*entity.ID], r.state.Consumers = consumer, append(r.state.Consumers, consumer)
 	})
-	of := func(kind kongstate.NameKind, key *string, holder *kong.Consumer) *kongstate.Credentials {
+	of := func(kind kongstate.NameKind, key *string, holder *kong.Consumer, tags []*string) *kongstate.Credentials {
 		consumer := cmp.Or(r.consumers[lo.FromPtr(lo.FromPtr(holder).ID)], &kongstate.Consumer{})
 		r.hold(kind, key, consumer.Source)
+		if own, _, _ := ownerOf(lo.FromSlicePtr(tags)); own != nil && own.Operator {
+			r.hold(kind, key, r.owner(tags))
+		}
 		return &consumer.Credentials
 	}
-	each(ctx, r, "/basic-auths", func(c *kong.BasicAuth) { add(&of("basic-auth", c.Username, c.Consumer).BasicAuths, c) })
-	each(ctx, r, "/hmac-auths", func(c *kong.HMACAuth) { add(&of("hmac-auth", c.Username, c.Consumer).HMACAuths, c) })
-	each(ctx, r, "/jwts", func(c *kong.JWTAuth) { add(&of("jwt", c.Key, c.Consumer).JWTs, c) })
-	each(ctx, r, "/key-auths", func(c *kong.KeyAuth) { add(&of("key-auth", c.Key, c.Consumer).KeyAuths, c) })
-	each(ctx, r, "/mtls-auths", func(c *kong.MTLSAuth) { add(&of("mtls-auth", c.SubjectName, c.Consumer).MTLSAuths, c) })
-	each(ctx, r, "/oauth2", func(c *kong.Oauth2Credential) { add(&of("oauth2", c.ClientID, c.Consumer).OAuth2s, c) })
+	each(ctx, r, "/basic-auths", func(c *kong.BasicAuth) { add(&of("basic-auth", c.Username, c.Consumer, c.Tags).BasicAuths, c) })
+	each(ctx, r, "/hmac-auths", func(c *kong.HMACAuth) { add(&of("hmac-auth", c.Username, c.Consumer, c.Tags).HMACAuths, c) })
+	each(ctx, r, "/jwts", func(c *kong.JWTAuth) { add(&of("jwt", c.Key, c.Consumer, c.Tags).JWTs, c) })
+	each(ctx, r, "/key-auths", func(c *kong.KeyAuth) { add(&of("key-auth", c.Key, c.Consumer, c.Tags).KeyAuths, c) })
+	each(ctx, r, "/mtls-auths", func(c *kong.MTLSAuth) { add(&of("mtls-auth", c.SubjectName, c.Consumer, c.Tags).MTLSAuths, c) })
+	each(ctx, r, "/oauth2", func(c *kong.Oauth2Credential) { add(&of("oauth2", c.ClientID, c.Consumer, c.Tags).OAuth2s, c) })
 }
 
 func add[T any](list *[]T, item T) { *list = append(*list, item) }
 
 // readNames reads the entities that matter only for whose they are.
 func (r *reader) readNames(ctx context.Context) {
+	for _, service := range r.state.Services {
+		if service.Source != nil && service.Source.Type.Operator {
+			r.hold(kongstate.ServiceHost, service.Host, service.Source) // Unless an upstream has it.
+		}
+	}
 	each(ctx, r, "/vaults", func(vault *kong.Vault) { r.hold(kongstate.VaultPrefix, vault.Prefix, r.owner(vault.Tags)) })
 	each(ctx, r, "/ca_certificates", func(ca *kong.CACertificate) { r.hold(kongstate.CACertificateID, ca.ID, r.owner(ca.Tags)) })
-	each(ctx, r, "/upstreams", func(upstream *kong.Upstream) { r.owner(upstream.Tags) })
+	each(ctx, r, "/upstreams", func(upstream *kong.Upstream) {
+		if owner := r.owner(upstream.Tags); owner != nil && owner.Type.Operator && upstream.Name != nil {
+			r.Memory.HoldUpstream(*upstream.Name, owner.Ref)
+		}
+	})
 	each(ctx, r, "/snis", func(sni *kong.SNI) {
 		// Only an SNI that is an object of its own says who asked for it.
 		if kind, _, _ := ownerOf(lo.FromSlicePtr(sni.Tags)); kind != nil {
@@ -280,6 +298,9 @@ func (g *Gateway) readUpstreams(ctx context.Context, last, next *Config) error {
 	for _, service := range last.Services {
 		if service.Upstream != nil || service.Source == nil || service.Host == nil || next.services()[*service.Name] != nil {
 			continue
+		}
+		if service.Source.Type.Operator {
+			continue // An upstream with its host's name is another object's.
 		}
 		endpoint := "/upstreams/" + url.PathEscape(*service.Host)
 		entity, err := get[kong.Upstream](ctx, g.admin, endpoint)

@@ -182,11 +182,15 @@ func (w *writeGuard) isForeign(ctx context.Context, write *http.Request) (bool, 
 	if err != nil {
 		return false, err
 	}
-	present, err := receive[label](ctx, w.Client, request)
+	present, err := receive[struct {
+		Tags []string `json:"tags"`
+		// A consumer group comes wrapped.
+		Group label `json:"consumer_group"`
+	}](ctx, w.Client, request)
 	if hasStatus(err, http.StatusNotFound) {
 		return false, nil
 	}
-	return !lo.Every(present.Tags, w.Tags), err
+	return !lo.Every(lo.CoalesceSliceOrEmpty(present.Tags, present.Group.Tags), w.Tags), err
 }
 
 func pretend(status int, body []byte) *http.Response {

@@ -1,6 +1,8 @@
 package v1alpha1
 
 import (
+	"cmp"
+
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kongrant/kongrant/pkg/apis/common"
@@ -231,6 +233,6 @@ type KongCredentialJWTSpec struct {
 func (o *KongCredentialJWT) Credential() Credential {
 	s := &o.Spec
 	return Credential{Consumer: s.ConsumerRef.Name, Type: "jwt", Values: map[string]string{
-		"id": s.ID, "algorithm": s.Algorithm, "key": s.Key, "rsa_public_key": s.RSAPublicKey, "secret": s.Secret,
+		"id": s.ID, "algorithm": cmp.Or(s.Algorithm, "HS256"), "key": s.Key, "rsa_public_key": s.RSAPublicKey, "secret": s.Secret,
 	}}
 }
