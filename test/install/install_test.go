@@ -36,7 +36,7 @@ func install(t *testing.T, folder string) installation {
 	objects := render(t, folder).withWebhookAt(webhook)
 	cluster.Apply(t, objects.String())
 	runJob(t, cluster, objects.named("Job", "kongrant-certificates"))
-	address := prepare(t, cluster, objects.named("Deployment", "kong")).startKong(t)
+	address := prepare(t, cluster, objects.named("Deployment", "kong")).startKong(t, folder == "base" && os.Getenv("KONG_BIN") != "")
 	controller := prepare(t, cluster, objects.named("Deployment", "kongrant"))
 	// Applying again, and so running the Job again, must leave the running pods' certificates valid.
 	cluster.Apply(t, objects.String())
@@ -161,4 +161,19 @@ func TestNamespacedOverlay(t *testing.T) {
 	bad := ingress("new", "konghq.com/strip-path: maybe")
 	i.expect(t, bad, "InvalidAnnotation", "")
 	i.expect(t, strings.Replace(bad, "partners", "default", 1), "", "")
+}
+
+func TestOperatorKindsOverlay(t *testing.T) {
+	t.Parallel()
+	i := install(t, "overlays/operator-kinds")
+	const service = `{apiVersion: configuration.konghq.com/v1alpha1, kind: KongService, spec: {host: backend.test, name: %s},
+	  metadata: {namespace: shop, name: %s, annotations: {kubernetes.io/ingress.class: kong}}}`
+	i.Apply(t, fmt.Sprintf(service, "orders", "first"))
+	integration.Eventually(t, func(c *assert.CollectT) {
+		_, services, err := i.kong.call(http.MethodGet, "/services", nil)
+		require.NoError(c, err)
+		assert.Contains(c, services, "backend.test")
+	})
+	i.expect(t, fmt.Sprintf(service, "orders", "second"), `service name "orders" is already taken`, "")
+	assert.NotContains(t, i.controller.Log(t), "forbidden")
 }

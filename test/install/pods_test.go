@@ -87,10 +87,10 @@ func (c container) startController(t *testing.T, cluster *testenv.Cluster, names
 	return integration.StartController(t, cluster, append(settings, "--kubeconfig="+cluster.KubeconfigFor(t, namespace, c.account))...).AwaitReady(t)
 }
 
-// startKong returns the Admin API's address. With KONG_BIN it is a real Kong's, with the pod's
-// settings apart from its addresses and logs; otherwise a stand-in has the pod's certificates.
-func (c container) startKong(t *testing.T) string {
-	if os.Getenv("KONG_BIN") == "" {
+// startKong returns the Admin API's address. A real Kong has the pod's settings apart from its
+// addresses and logs; a stand-in has the pod's certificates.
+func (c container) startKong(t *testing.T, realKong bool) string {
+	if !realKong {
 		server := httptest.NewUnstartedServer(kongfake.Start(t, kongfake.Options{MaxBodySize: 256 << 20}).Config.Handler)
 		server.TLS = &tls.Config{
 			Certificates: []tls.Certificate{lo.Must(tls.LoadX509KeyPair(c.env["KONG_ADMIN_SSL_CERT"], c.env["KONG_ADMIN_SSL_CERT_KEY"]))},
