@@ -124,6 +124,11 @@ func TestEveryManifestApplies(t *testing.T) {
 			assert.Empty(t, k.printed(), "%s: %s %s", folder, object.GetKind(), object.GetName())
 		}
 	}
+
+	lax := render(t, "base").named("Deployment", "kongrant")
+	unstructured.RemoveNestedField(lax.Object, "spec", "template", "spec", "securityContext")
+	require.NoError(t, k.Client.Create(t.Context(), lax, client.DryRunAll))
+	assert.Contains(t, k.printed(), "would violate PodSecurity")
 }
 
 // dryRun is "kubectl apply --server-side --dry-run=server" for one object.
