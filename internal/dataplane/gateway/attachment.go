@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/go-json-experiment/json/jsontext"
-	"github.com/kong/go-kong/kong"
 	"github.com/samber/lo"
 	"k8s.io/apimachinery/pkg/types"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
@@ -140,17 +138,14 @@ func intersect(a, b string) (common string, meets bool) {
 // namespace may use.
 func (s *Set) settleHosts(a *Attachment, hostnames []string) {
 	var problem *findings.Finding
-	for _, name := range a.candidates(hostnames) {
-		host, served := s.hostOn(a.Listeners, name)
-		if !served {
-			s.Report(a.Route, findings.Warningf(findings.NoMatchingListenerHostname,
-				"requests for %s go to a more specific listener, to which the route is not attached", name).At("spec.hostnames"))
-		} else if refusal := s.Report(a.Route, s.checkHost(a.Route, host)); refusal != nil {
+	for _, host := range s.servedHosts(a, hostnames) {
+		host = s.widen(host)
+		if refusal := s.Report(a.Route, s.checkHost(a.Route, host)); refusal != nil {
 			problem = cmp.Or(problem, refusal)
-		} else {
-			a.Hosts = append(a.Hosts, host)
-			a.expose(name)
+			continue
 		}
+		a.Hosts = append(a.Hosts, host)
+		a.expose(host.Name)
 	}
 	if a.Hosts == nil {
 		a.Refusal = problem
@@ -159,35 +154,33 @@ func (s *Set) settleHosts(a *Attachment, hostnames []string) {
 	}
 }
 
-func (a *Attachment) candidates(hostnames []string) []string {
+func (s *Set) servedHosts(a *Attachment, hostnames []string) (hosts []Host) {
 	if len(hostnames) == 0 {
 		hostnames = []string{""}
 	}
 	if a.Listeners == nil {
-		return hostnames
+		return lo.Map(hostnames, func(name string, _ int) Host { return Host{name, kongstate.AnyScheme} })
 	}
-	var names []string
-	for _, host := range hostnames {
+	for _, hostname := range hostnames {
+		met, served := false, false
 		for _, l := range a.Listeners {
-			if name, meets := intersect(l.host, host); meets && !slices.Contains(names, name) {
-				names = append(names, name)
+			name, meets := intersect(l.host, hostname)
+			if met = met || meets; !meets || !l.Serves(name) {
+				continue
+			}
+			served = true
+			if i := slices.IndexFunc(hosts, func(host Host) bool { return host.Name == name }); i >= 0 {
+				hosts[i].Schemes |= l.scheme()
+			} else {
+				hosts = append(hosts, Host{name, l.scheme()})
 			}
 		}
-	}
-	return names
-}
-
-func (s *Set) hostOn(listeners []*Listener, name string) (host Host, served bool) {
-	if listeners == nil {
-		return Host{name, kongstate.AnyScheme}, true
-	}
-	host.Name = name
-	for _, l := range listeners {
-		if l.Serves(name) {
-			host.Schemes, served = host.Schemes|l.scheme(), true
+		if met && !served {
+			s.Report(a.Route, findings.Warningf(findings.NoMatchingListenerHostname,
+				"requests for %s go to a more specific listener, to which the route is not attached", hostname).At("spec.hostnames"))
 		}
 	}
-	return s.widen(host), served
+	return hosts
 }
 
 // widen serves a host on Kong's TLS port too, unless an HTTPS listener decides who may have it there.
@@ -219,30 +212,6 @@ func (a *Attachment) expose(host string) {
 	for _, l := range a.Listeners {
 		for _, narrower := range l.narrower {
 			narrower.exposed = narrower.exposed || kongspec.IsWide(host) && kongspec.Covers(host, narrower.host) && l.Serves(host)
-		}
-	}
-}
-
-var notFound = jsontext.Value(`{"message":"no Route matched with those values","status_code":404}`)
-
-// Isolate answers 404 for the requests of a listener that none of its own routes match, where a
-// route of a wider listener would get them. It follows the last call of Attach.
-func (s *Set) Isolate() {
-	for _, g := range s.gateways {
-		for _, l := range g.listeners {
-			if !l.exposed || l.scheme() == 0 {
-				continue
-			}
-			host := s.widen(Host{l.host, l.scheme()})
-			route := &kongstate.Route{
-				Route: kong.Route{
-					Name:  new(strings.Join([]string{"gateway", g.Namespace, g.Name, string(l.spec.Name)}, ".")),
-					Hosts: []*string{&l.host}, Tags: kongstate.Tags(g.Entry),
-				},
-				Source: g.Entry, Field: l.field, Filters: []*kongstate.Plugin{kongstate.Generated(g.Entry, "request-termination", notFound)},
-			}
-			route.SetMatches(kongstate.LastResort, host.Schemes)
-			s.AddRoute(route)
 		}
 	}
 }

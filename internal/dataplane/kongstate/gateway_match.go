@@ -62,7 +62,9 @@ type PathForm struct {
 }
 
 // LastResort matches the requests for a host that nothing else on that host matches.
-var LastResort = &Matches{Paths: []PathMatch{{Class: lastResortPath, Forms: []PathForm{PrefixForm("/")}}}}
+func LastResort() *Matches {
+	return &Matches{Paths: []PathMatch{{Class: lastResortPath, Forms: []PathForm{PrefixForm("/")}}}}
+}
 
 // ExactForm matches one normalized path.
 func ExactForm(path string) PathForm {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/samber/lo"
 
+	"github.com/kongrant/kongrant/internal/store"
 	"github.com/kongrant/kongrant/pkg/findings"
 )
 
@@ -51,8 +52,8 @@ func orAnything(values []*string) []*string {
 
 // claim appends what remains of a route: all of it, nothing, or parts.
 func (t matchTable) claim(kept []*Route, route *Route) []*Route {
-	if route.Matches == LastResort {
-		return append(kept, route) // It ranks below whatever has its match.
+	if route.Source.Type == store.Gateways.Kind {
+		return append(kept, route) // A Gateway's own routes rank below whatever has their match.
 	}
 	criteria := criteriaOf(route)
 	var lost map[match]bool

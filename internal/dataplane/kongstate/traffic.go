@@ -47,7 +47,7 @@ func (b *Builder) settleServices() {
 
 func (b *Builder) settleRoutes() {
 	slices.SortStableFunc(b.state.Routes, func(x, y *Route) int { return store.CompareAge(x.Source, y.Source) })
-	b.state.Routes = b.settleMatches(b.state.Routes)
+	b.state.Routes = b.rankRoutes(b.settleMatches(b.state.Routes))
 
 	// A route that cannot have its name is still rendered, blocked, or a wider one would get its requests.
 	renamed := map[*store.Entry]int{}

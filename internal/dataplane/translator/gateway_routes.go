@@ -24,7 +24,7 @@ func (t *translation) translateGateways() {
 	translateRoutes(t, store.TLSRoutes)
 	translateRoutes(t, store.TCPRoutes)
 	translateRoutes(t, store.UDPRoutes)
-	t.gateways.Isolate()
+	t.gateways.AnswerUnmatched()
 }
 
 func translateRoutes[T store.Object](t *translation, kind store.Typed[T]) {
@@ -120,6 +120,9 @@ func (t *translation) addHTTPRoute(a *gateway.Attachment, group *matchGroup, hos
 	} else if group.method != nil || isGRPC && !settings.IsGRPC() && (route.Methods != nil || *route.StripPath) {
 		route.Block(t.Report(a.Route, unsupported(group.field, "a gRPC route can neither match on HTTP methods nor strip its path")))
 		route.Methods, route.StripPath, route.Claim = nil, &no, kongstate.Widened
+	}
+	if lo.FromPtr(route.RegexPriority) < 0 {
+		route.RegexPriority = nil // Kong's default router would read it as the highest of all.
 	}
 	route.SetMatches(&group.matches, hosts.schemes)
 	route.Block(t.Report(a.Route, group.problem))

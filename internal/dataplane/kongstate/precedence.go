@@ -1,0 +1,147 @@
+package kongstate
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/samber/lo"
+
+	"github.com/kongrant/kongrant/internal/kongspec"
+)
+
+// contender is one match of a route, on hosts that rank the same.
+type contender struct {
+	route *Route
+	hosts []*string
+	match PathMatch
+	// precedence is higher for the match that must win. Of equals, that is the one with the lower age.
+	precedence uint64
+	age        int
+}
+
+// rankRoutes makes Kong choose between routes as Gateway API does. Other routes take part where
+// they share a host with a Gateway API route, or that route would take their requests.
+func (b *Builder) rankRoutes(oldestFirst []*Route) []*Route {
+	contenders := contendersAmong(oldestFirst)
+	if contenders == nil {
+		return oldestFirst
+	}
+	slices.SortFunc(contenders, func(x, y *contender) int {
+		if x.precedence != y.precedence {
+			return cmp.Compare(x.precedence, y.precedence)
+		}
+		return cmp.Or(y.age-x.age, y.match.Order-x.match.Order, cmp.Compare(*y.route.Name, *x.route.Name))
+	})
+	if b.Options.Target.Flavor == kongspec.Expressions {
+		return asExpressions(oldestFirst, contenders)
+	}
+	return append(oldestFirst, b.outrank(contenders)...)
+}
+
+func contendersAmong(oldestFirst []*Route) (contenders []*contender) {
+	contested := map[string]bool{}
+	for _, route := range oldestFirst {
+		if len(lo.FromPtr(route.Matches).Paths) > 0 {
+			for _, host := range orAnything(route.Hosts) {
+				contested[*host] = true
+			}
+		}
+	}
+	if len(contested) == 0 {
+		return nil
+	}
+	age := 0
+	for i, route := range oldestFirst {
+		if i > 0 && (route.Source != oldestFirst[i-1].Source || route.Claim != oldestFirst[i-1].Claim) {
+			age++
+		}
+		add := func(hosts []*string, matches []PathMatch) {
+			for _, match := range matches {
+				contenders = append(contenders, &contender{route, hosts, match, precedenceOf(route, *hosts[0], match), age})
+			}
+		}
+		if route.Matches != nil {
+			add(orAnything(route.Hosts), route.remainingMatches())
+		} else if !route.IsStream() && route.Expression == nil && route.Sources == nil && route.Destinations == nil {
+			hosts := lo.Filter(orAnything(route.Hosts), func(host *string, _ int) bool { return anyCovers(contested, bareHost(*host)) })
+			for _, group := range lo.PartitionBy(hosts, func(host *string) int { return kongspec.HostRank(*host) }) {
+				add(group, matchesOfPaths(route))
+			}
+		}
+	}
+	return contenders
+}
+
+func anyCovers(patterns map[string]bool, host string) bool {
+	for pattern := range kongspec.Covering(host) {
+		if patterns[pattern] {
+			return true
+		}
+	}
+	return false
+}
+
+// remainingMatches leaves out the paths that went to older routes.
+func (r *Route) remainingMatches() []PathMatch {
+	kept := func(form PathForm) bool { return r.hasPath(form.Text) }
+	if lo.EveryBy(r.Matches.Paths, func(match PathMatch) bool { return lo.EveryBy(match.Forms, kept) }) {
+		return r.Matches.Paths
+	}
+	return lo.FilterMap(r.Matches.Paths, func(match PathMatch, _ int) (PathMatch, bool) {
+		match.Forms = lo.Filter(match.Forms, func(form PathForm, _ int) bool { return kept(form) })
+		return match, len(match.Forms) > 0
+	})
+}
+
+// matchesOfPaths reads Kong paths as Gateway API matches.
+func matchesOfPaths(route *Route) (matches []PathMatch) {
+	paths := lo.Uniq(lo.FromSlicePtr(lo.Ternary(len(route.Paths) == 0, []*string{new("/")}, route.Paths)))
+	unpaired := lo.SliceToMap(paths, func(path string) (string, bool) { return path, true })
+	for _, path := range paths {
+		if base, isDirectory := strings.CutSuffix(path, "/"); isDirectory && path[0] != '~' && unpaired[ExactForm(base).Text] {
+			matches, unpaired[path], unpaired[ExactForm(base).Text] = append(matches, PrefixMatch(base)), false, false
+		}
+	}
+	for _, path := range lo.Filter(paths, func(path string, _ int) bool { return unpaired[path] }) {
+		if pattern, isRegex := strings.CutPrefix(path, "~"); isRegex {
+			matches = append(matches, PathMatch{Class: RegexPath, Forms: []PathForm{RegexForm(pattern)}})
+		} else {
+			matches = append(matches, PathMatch{Class: PrefixPath, Length: len(path), Forms: []PathForm{PrefixForm(path)}})
+		}
+	}
+	for i := range matches {
+		matches[i].Order = i
+	}
+	return matches
+}
+
+// precedenceOf packs what ranks a match into 36 bits, the most important first.
+func precedenceOf(route *Route, host string, match PathMatch) (precedence uint64) {
+	put := func(value, bits int) { precedence = precedence<<bits | uint64(lo.Clamp(value, 0, 1<<bits-1)) } //nolint:gosec // It is not negative.
+	put(kongspec.HostRank(host), 8)
+	if route.Matches == nil {
+		// Kong puts these before the path, and they stay there for the routes that were written for Kong.
+		put(min(len(route.Methods), 1)+min(len(route.Headers), 1)+min(len(route.SNIs), 1), 2)
+		put(len(route.Headers), 2)
+	} else {
+		put(0, 4)
+	}
+	put(int(match.Class), 2)
+	put(lo.Ternary(match.Class == RegexPath, 1024+lo.FromPtr(route.RegexPriority), match.Length), 11)
+	put(len(route.Methods), 1)
+	put(len(route.Headers), 5)
+	put(len(lo.FromPtr(route.Matches).Queries), 5)
+	return precedence
+}
+
+// part returns a copy of the contender's route for its match alone. Its name depends on what it
+// matches, so that it keeps its id while other parts come and go.
+func (c *contender) part(hosts []*string, distinction string) *Route {
+	part := new(*c.route)
+	suffix := fingerprint(c.match.Forms[0].Text, strconv.Itoa(c.match.Order), *hosts[0], distinction)[:8]
+	part.Name, part.ID = new(*c.route.Name+"~"+suffix), nil
+	part.Hosts = lo.Ternary(*hosts[0] == "", nil, hosts)
+	return part
+}

@@ -1,0 +1,99 @@
+package kongstate
+
+import (
+	"iter"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/samber/lo"
+)
+
+// rival stands for the placed paths of one shape, with their highest rank and regex priority.
+type rival struct {
+	contender *contender
+	route     *Route
+	// routes lists those among them whose priority overflows.
+	routes   []*Route
+	rank     kongRank
+	priority int
+	shape    string
+	// oneScheme is set if it was not ranked for both HTTP and HTTPS at once.
+	oneScheme bool
+}
+
+// shapeOf is equal for routes that one booster beats alike.
+func shapeOf(route *Route) string {
+	if len(route.Methods)+len(route.SNIs)+len(route.Headers) == 0 {
+		return ""
+	}
+	return strings.Join(slices.Concat(lo.FromSlicePtr(route.Methods), lo.FromSlicePtr(route.SNIs), slices.Sorted(maps.Keys(route.Headers))), " ")
+}
+
+// rivalIndex holds, by host and stem, the strongest rival of each shape.
+type rivalIndex map[rivalPlace]*rivalNode
+
+type rivalPlace struct{ host, stem string }
+
+type rivalNode struct {
+	// whole match only the stem, open what starts with it, and below have a stem that starts with it.
+	whole, open, below []rival
+}
+
+// directories yields the parts of a path that end in a slash, shortest first.
+func directories(path string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for i := range len(path) {
+			if path[i] == '/' && !yield(path[:i+1]) {
+				return
+			}
+		}
+	}
+}
+
+func (x rivalIndex) add(host string, form PathForm, entry rival) {
+	node := func(stem string) *rivalNode {
+		place := rivalPlace{host, stem}
+		if x[place] == nil {
+			x[place] = &rivalNode{}
+		}
+		return x[place]
+	}
+	own := node(form.Stem)
+	keepStrongest(lo.Ternary(form.Whole, &own.whole, &own.open), entry)
+	for directory := range directories(form.Stem) {
+		keepStrongest(&node(directory).below, entry)
+	}
+}
+
+func keepStrongest(list *[]rival, entry rival) {
+	i := slices.IndexFunc(*list, func(other rival) bool { return other.shape == entry.shape && other.oneScheme == entry.oneScheme })
+	if i < 0 {
+		*list = append(*list, entry)
+		return
+	}
+	known := &(*list)[i]
+	if !known.rank.above(entry.rank) {
+		known.contender = entry.contender
+	}
+	known.routes = append(slices.Clip(known.routes), entry.routes...)
+	known.rank, known.priority = known.rank.max(entry.rank), max(known.priority, entry.priority)
+}
+
+// overlapping yields the rivals on a host that may match a request path which the form matches.
+func (x rivalIndex) overlapping(host string, form PathForm) iter.Seq[rival] {
+	return func(yield func(rival) bool) {
+		all := func(list []rival) bool {
+			return !slices.ContainsFunc(list, func(entry rival) bool { return !yield(entry) })
+		}
+		for directory := range directories(form.Stem) {
+			node := x[rivalPlace{host, directory}]
+			if node == nil || !all(node.open) {
+				return
+			}
+		}
+		if node := x[rivalPlace{host, form.Stem}]; node != nil {
+			all(lo.Ternary(form.Whole, node.whole, node.below))
+		}
+	}
+}

@@ -1,0 +1,190 @@
+package gateway
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/kongrant/kongrant/pkg/findings"
+	"github.com/kongrant/kongrant/pkg/kongrant"
+	"github.com/kongrant/kongrant/test/testenv"
+)
+
+// rig is a Kong of one router flavor, with Services one and two behind it.
+type rig struct {
+	*testenv.Kong
+	flavor    kongrant.RouterFlavor
+	client    *http.Client
+	services  string
+	tcp, tls  string
+	udp       string
+	revisions int
+}
+
+func TestTraffic(t *testing.T) {
+	for _, flavor := range []kongrant.RouterFlavor{kongrant.TraditionalCompatible, kongrant.Expressions, kongrant.Traditional} {
+		t.Run(string(flavor), func(t *testing.T) {
+			r := startRig(t, flavor)
+			t.Run("precedence", r.testPrecedence)
+			t.Run("beside Ingresses", r.testIngresses)
+			t.Run("values stay text", r.testValues)
+			t.Run("rewrites", r.testRewrites)
+			t.Run("redirects", r.testRedirects)
+			t.Run("weights", r.testWeights)
+			t.Run("timeouts", r.testTimeouts)
+			t.Run("backend TLS", r.testBackendTLS)
+			t.Run("gRPC", r.testGRPC)
+			t.Run("streams", r.testStreams)
+		})
+	}
+}
+
+func startRig(t *testing.T, flavor kongrant.RouterFlavor) *rig {
+	r := &rig{flavor: flavor, tcp: testenv.FreeAddr(t), tls: testenv.FreeAddr(t), udp: testenv.FreeAddr(t)}
+	r.Kong = testenv.StartKong(t, testenv.KongOptions{RouterFlavor: string(flavor), StreamListen: []string{r.tcp, r.tls + " ssl", r.udp + " udp"}})
+	r.services = service("one", serve(t, "one", nil)) + service("two", serve(t, "two", nil))
+	// Whatever host a request names, it goes to Kong.
+	dial := func(ctx context.Context, network, address string) (net.Conn, error) {
+		url := r.ProxyURL
+		if strings.HasSuffix(address, ":443") {
+			url = r.ProxyTLSURL
+		}
+		return new(net.Dialer).DialContext(ctx, network, url[strings.LastIndex(url, "/")+1:])
+	}
+	r.client = &http.Client{
+		Transport:     &http.Transport{DialContext: dial, TLSClientConfig: &tls.Config{InsecureSkipVerify: true}, ForceAttemptHTTP2: true},
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}
+	t.Cleanup(r.client.CloseIdleConnections)
+	return r
+}
+
+// serve starts a backend that reports each request in its reply's headers, and returns its port.
+func serve(t *testing.T, name string, certificate *tls.Certificate) string {
+	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+		if request.URL.Path == "/slow" {
+			<-request.Context().Done()
+		}
+		for header, values := range request.Header {
+			w.Header()["Got-"+header] = values
+		}
+		w.Header().Set("Backend", name)
+		w.Header().Set("Got-Url", request.Host+request.RequestURI)
+	}))
+	server.Config.Protocols = new(http.Protocols)
+	server.Config.Protocols.SetHTTP1(true)
+	server.Config.Protocols.SetUnencryptedHTTP2(true)
+	if certificate == nil {
+		server.Start()
+	} else {
+		server.TLS = &tls.Config{Certificates: []tls.Certificate{*certificate}}
+		server.StartTLS()
+	}
+	t.Cleanup(server.Close)
+	return portOf(server.Listener.Addr().String())
+}
+
+func portOf(address string) string { return address[strings.LastIndex(address, ":")+1:] }
+
+func document(apiVersion, kind, metadata, rest string) string {
+	return fmt.Sprintf("---\n{apiVersion: %s, kind: %s, metadata: {name: %s}, %s}\n", apiVersion, kind, metadata, rest)
+}
+
+// service makes a Service whose port 80 leads to a port on loopback.
+func service(name, port string) string {
+	return document("v1", "Service", name, "spec: {ports: [{port: 80}]}") +
+		document("discovery.k8s.io/v1", "EndpointSlice", name+", labels: {kubernetes.io/service-name: "+name+"}",
+			"addressType: IPv4, ports: [{port: "+port+"}], endpoints: [{addresses: [127.0.0.1]}]")
+}
+
+func object(kind, metadata, spec string) string {
+	return document("gateway.networking.k8s.io/v1", kind, metadata, "spec: {"+spec+"}")
+}
+
+func gatewayWith(listeners ...string) string {
+	return object("GatewayClass", "kong", "controllerName: konghq.com/kic-gateway-controller") +
+		object("Gateway", "kong", "gatewayClassName: kong, listeners: ["+strings.Join(listeners, ", ")+"]")
+}
+
+var plainGateway = gatewayWith("{name: http, port: 80, protocol: HTTP}")
+
+func route(kind, metadata, hostnames string, rules ...string) string {
+	return object(kind, metadata, "parentRefs: [{name: kong}], hostnames: ["+hostnames+"], rules: ["+strings.Join(rules, ", ")+"]")
+}
+
+const (
+	toOne = "backendRefs: [{name: one, port: 80}]"
+	toTwo = "backendRefs: [{name: two, port: 80}]"
+)
+
+func ingress(metadata, host, path, backend string) string {
+	return document("networking.k8s.io/v1", "Ingress", metadata, fmt.Sprintf(
+		"spec: {ingressClassName: kong, rules: [{host: %q, http: {paths: [{path: %q, pathType: Prefix, backend: {service: {name: %s, port: {number: 80}}}}]}}]}",
+		host, path, backend))
+}
+
+// apply returns once Kong runs the manifests, plugins included: those go live after the routes.
+func (r *rig) apply(t *testing.T, manifests ...string) []findings.Finding {
+	t.Helper()
+	r.revisions++
+	marker := fmt.Sprintf("revision%d.invalid", r.revisions)
+	manifests = append(manifests, r.services, ingress("marker, annotations: {konghq.com/plugins: marker}", marker, "/", "one"),
+		document("configuration.konghq.com/v1", "KongPlugin", "marker",
+			fmt.Sprintf("plugin: request-termination, config: {status_code: 418, body: %s}", marker)))
+	result, err := kongrant.TranslateReader(strings.NewReader(strings.Join(manifests, "")), kongrant.Options{RouterFlavor: r.flavor})
+	require.NoError(t, err)
+	require.NoError(t, r.PostConfig(t.Context(), result.DBLess()))
+	for deadline := time.Now().Add(20 * time.Second); r.send(t, "GET http://"+marker).body != marker; time.Sleep(10 * time.Millisecond) {
+		require.True(t, time.Now().Before(deadline), "the configuration did not go live")
+	}
+	return result.Findings
+}
+
+type reply struct {
+	http.Header
+	status int
+	body   string
+	tls    *tls.ConnectionState
+}
+
+// outcome is the backend that answered, or else the status.
+func (r reply) outcome() string { return cmp.Or(r.Get("Backend"), fmt.Sprint(r.status)) }
+
+// send takes "METHOD url" and headers as "name:value".
+func (r *rig) send(t *testing.T, line string, headers ...string) reply {
+	t.Helper()
+	method, url, _ := strings.Cut(line, " ")
+	request, err := http.NewRequestWithContext(t.Context(), method, url, nil)
+	require.NoError(t, err)
+	for _, header := range headers {
+		name, value, _ := strings.Cut(header, ":")
+		request.Header.Add(name, value)
+	}
+	response, err := r.client.Do(request)
+	require.NoError(t, err)
+	defer response.Body.Close()
+	body, err := io.ReadAll(response.Body)
+	require.NoError(t, err)
+	return reply{response.Header, response.StatusCode, string(body), response.TLS}
+}
+
+// expect sends each request, given as "METHOD url name:value …", and compares its outcome.
+func (r *rig) expect(t *testing.T, outcomes map[string]string) {
+	t.Helper()
+	for request, want := range outcomes {
+		words := strings.Fields(request)
+		if got := r.send(t, words[0]+" "+words[1], words[2:]...).outcome(); got != want {
+			t.Errorf("%s: got %s, want %s", request, got, want)
+		}
+	}
+}
