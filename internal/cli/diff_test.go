@@ -95,6 +95,10 @@ func TestDiff(t *testing.T) {
 		"rules change places": {
 			before: httpRoute("shop/web", rule("/a", "office"), rule("/b", "")), change: httpRoute("shop/web", rule("/b", ""), rule("/a", "office")),
 		},
+		"a rule that others' rules must be lifted above": {
+			before: httpRoute("shop/web", rule("/a", "")), change: httpRoute("blog/web", "{matches: [{method: POST}]}"),
+			want: []string{"blog added route"},
+		},
 		"a rule loses its filter": {
 			before: httpRoute("shop/web", rule("/a", "office")), change: httpRoute("shop/web", rule("/a", "")), want: []string{"!shop lost ip-restriction"},
 		},

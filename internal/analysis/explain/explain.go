@@ -118,14 +118,17 @@ func (e *explainer) addRequest(request router.Request, flavor kongspec.RouterFla
 		e.note("Several matching routes have four criteria or more. Kong may pick any of those.")
 	}
 	e.addRoutes(matched[:1])
-	e.Outmatched = lo.Map(matched[1:], func(route *kongstate.Route, _ int) effect.Route { return effect.Describe(route) })
+	others := lo.Filter(matched, func(route *kongstate.Route, _ int) bool {
+		return !route.Booster && (route.Source != matched[0].Source || route.Field != matched[0].Field)
+	})
+	e.Outmatched = lo.Map(others, func(route *kongstate.Route, _ int) effect.Route { return effect.Describe(route) })
 }
 
 func (e *explainer) addObject(object *store.Entry) {
 	if own := e.consumersOf(object); len(own) > 0 && e.chosen == nil {
 		e.chosen = own
 	}
-	routes := e.routesOf(object)
+	routes := lo.Reject(e.routesOf(object), isBooster)
 	switch {
 	case len(routes) > 0:
 		namespaces := lo.Uniq(lo.Map(routes, func(route *kongstate.Route, _ int) string { return route.Source.Namespace }))
@@ -139,6 +142,8 @@ func (e *explainer) addObject(object *store.Entry) {
 	}
 	e.addRoutes(routes)
 }
+
+func isBooster(route *kongstate.Route, _ int) bool { return route.Booster }
 
 func (e *explainer) note(format string, args ...any) {
 	e.Notes = append(e.Notes, fmt.Sprintf(format, args...))

@@ -238,6 +238,7 @@ func (r *ranker) addBooster(c *contender, key string, need *boost) {
 	}
 	for hosts := range slices.Chunk(lo.UniqBy(need.hosts, lo.FromPtr), hostsPerBooster) {
 		booster := c.part(hosts, key)
+		booster.Booster = true
 		booster.Methods, booster.Headers, booster.SNIs = need.criteria.Methods, need.criteria.Headers, need.criteria.SNIs
 		booster.Protocols = need.criteria.Protocols
 		raise(booster)

@@ -67,6 +67,8 @@ type Route struct {
 	// Matches and Schemes are set for a Gateway API route that takes HTTP requests.
 	Matches *Matches
 	Schemes Schemes
+	// Booster marks a copy of a route that is only there to outrank others.
+	Booster bool
 	// Script runs for each of the route's requests.
 	Script *Script
 }
