@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -26,6 +27,8 @@ import (
 
 // Patience is how long something may take to converge on a busy machine.
 const Patience = time.Minute
+
+var failedProbe = regexp.MustCompile(`.*healthz check failed.*\n`)
 
 const asCommand = "KONGRANT_TEST_AS_COMMAND"
 
@@ -88,7 +91,7 @@ func StartController(t testing.TB, cluster *testenv.Cluster, settings ...string)
 	}()
 	t.Cleanup(func() {
 		if c.Kill(); t.Failed() {
-			log := c.Log(t)
+			log := failedProbe.ReplaceAllString(c.Log(t), "")
 			t.Logf("the end of the controller's log:\n%s", log[max(0, len(log)-8192):])
 		}
 	})

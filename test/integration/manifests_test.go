@@ -1,11 +1,19 @@
 package integration
 
-import "fmt"
+import (
+	"fmt"
+	"strings"
+)
 
 // shop is a Service behind the platform's key-auth plugin, with one route.
-var shop = []string{plugin("$platform", "auth", "key-auth", "{}"), shopGrant, service("orders", "$platform:auth"), ingress("orders", "orders")}
+var shop = strings.Join([]string{
+	plugin("$platform", "auth", "key-auth", "{}"), shopGrant, service("orders", "$platform:auth"), ingress("orders", "orders"),
+}, "\n---\n")
 
-var shopGrant = grant("$shop", `""`, "Service")
+var (
+	shopGrant     = grant("$shop", `""`, "Service")
+	partnersGrant = grant("$partners", "configuration.konghq.com", "KongConsumer")
+)
 
 func grant(namespace, group, kind string) string {
 	return fmt.Sprintf(`
