@@ -28,6 +28,9 @@ func TestTheControllerPushesWhatTranslatePrints(t *testing.T) {
 	t.Parallel()
 	// The cases use the same names, also for cluster-scoped objects, so they take turns in a cluster of their own.
 	cluster := testenv.StartCluster(t, testenv.ClusterOptions{})
+	// With no Gateway at all, translate would count routes as attached, which a controller never does.
+	cluster.Apply(t, `{apiVersion: gateway.networking.k8s.io/v1, kind: Gateway, metadata: {name: unrelated},
+  spec: {gatewayClassName: unrelated, listeners: [{name: http, port: 80, protocol: HTTP}]}}`)
 	inputs, err := filepath.Glob("../golden/cases/*/in.yaml")
 	require.NoError(t, err)
 	require.NotEmpty(t, inputs)
@@ -43,7 +46,8 @@ func TestTheControllerPushesWhatTranslatePrints(t *testing.T) {
 
 			gateway, settings := gatewayFor(flags)
 			kong := kongfake.Start(t, gateway)
-			controller := StartController(t, cluster, append(settings, "--kong-admin-url="+kong.URL, "--update-status=false", "--emit-kubernetes-events=false")...)
+			settings = append(settings, "--kong-admin-url="+kong.URL, "--operator-kinds", "--update-status=false", "--emit-kubernetes-events=false")
+			controller := StartController(t, cluster, settings...)
 			heldBack := func() bool { return strings.Contains(controller.Log(t), "stays unconfigured while a global plugin is broken") }
 			Eventually(t, func(t *assert.CollectT) { assert.True(t, controller.Ready() || heldBack()) })
 			switch {

@@ -87,7 +87,7 @@ func TestABrokenGlobalPluginKeepsOnlyEmptyGatewaysUnconfigured(t *testing.T) {
 }
 
 func TestRefusalsThatAreNobodysFaultAreRetried(t *testing.T) {
-	for _, status := range []int{http.StatusRequestEntityTooLarge, http.StatusTooManyRequests, http.StatusInternalServerError} {
+	for _, status := range []int{http.StatusTooManyRequests, http.StatusInternalServerError} {
 		t.Run(http.StatusText(status), func(t *testing.T) {
 			w := newWorld(t)
 			w.apply(shop)
@@ -105,6 +105,17 @@ func TestRefusalsThatAreNobodysFaultAreRetried(t *testing.T) {
 			requireAlwaysProtected(t, kong)
 		})
 	}
+}
+
+func TestAnObjectTooLargeForKongHoldsUpNoRevocation(t *testing.T) {
+	w := newWorld(t)
+	w.apply(shop)
+	kong := kongfake.Start(t, kongfake.Options{MaxBodySize: 20_000})
+	w.start("--kong-admin-url=" + kong.URL).AwaitReady(t)
+	w.apply(plugin("$shop", "large", "cors", "{origins: ["+strings.Repeat("x", 30_000)+"]}"), service("cart", "large"), ingress("cart", "cart"))
+	w.awaitCondition("KongPlugin", "$shop", "large", "Programmed", "False/Invalid")
+	w.delete(shopGrant)
+	awaitConfig(t, kong, blocked, "!"+keyAuth)
 }
 
 func TestAnObjectTooDeepToReadStopsNobodyElse(t *testing.T) {
