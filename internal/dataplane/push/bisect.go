@@ -35,7 +35,9 @@ func partsOf(state *kongstate.KongState) (parts []part) {
 			alone := &kongstate.Service{Service: service.Service, Source: service.Source}
 			alone.CACertificates = nil
 			add(&s.Services, alone)
-			s.Upstreams = append(s.Upstreams, lo.Compact([]*kongstate.Upstream{service.Upstream})...)
+			if service.Upstream != nil && service.Upstream.Source == nil {
+				add(&s.Upstreams, service.Upstream)
+			}
 		}})
 	}
 	for _, upstream := range state.Upstreams {

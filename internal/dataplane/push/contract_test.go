@@ -1,9 +1,11 @@
 package push_test
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"net/http"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -15,6 +17,7 @@ import (
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 	"github.com/kongrant/kongrant/internal/dataplane/push"
 	"github.com/kongrant/kongrant/internal/kongspec"
+	"github.com/kongrant/kongrant/internal/manifest"
 	"github.com/kongrant/kongrant/internal/store"
 	"github.com/kongrant/kongrant/test/kongfake"
 	"github.com/kongrant/kongrant/test/testenv"
@@ -28,7 +31,10 @@ func TestContract(t *testing.T) {
 		runContract(t, kongfake.Start(t, kongfake.Options{MaxBodySize: maxBodySize}).URL)
 	})
 	t.Run("real Kong", func(t *testing.T) {
-		runContract(t, testenv.StartKong(t, testenv.KongOptions{Env: map[string]string{"KONG_NGINX_ADMIN_CLIENT_MAX_BODY_SIZE": "64k"}}).AdminURL)
+		runContract(t, testenv.StartKong(t, testenv.KongOptions{Env: map[string]string{
+			// As when only the first is raised, a large body is spooled to a file.
+			"KONG_NGINX_ADMIN_CLIENT_MAX_BODY_SIZE": "64k", "KONG_NGINX_ADMIN_CLIENT_BODY_BUFFER_SIZE": "32k",
+		}}).AdminURL)
 	})
 }
 
@@ -257,4 +263,23 @@ func noticesForeignConfiguration(c *controller, tap *tap) {
 	contents, err = c.gateway.Survey(c.Context())
 	require.NoError(c, err)
 	assert.Equal(c, 1, contents.Foreign)
+}
+
+// Going from each golden case to the next stages every sort of route, and Kong must accept each stage.
+func TestStagesBetweenGoldenCases(t *testing.T) {
+	adminURL := testenv.StartKong(t, testenv.KongOptions{}).AdminURL
+	c := newController(t, adminURL)
+	inputs := lo.Must(filepath.Glob("../../../test/golden/cases/*/in.yaml"))
+	require.NotEmpty(t, inputs)
+	for i, input := range inputs {
+		c.objects = store.New(lo.Must(manifest.Load([]string{input}, nil, "default")).Entries...)
+		if i%4 == 0 {
+			c.connect(adminURL)
+		}
+		config := c.config()
+		// With health checks Kong would dial the pods' addresses.
+		if !bytes.Contains(config.Body(), []byte("healthchecks")) {
+			require.NoError(t, c.gateway.Apply(t.Context(), config), input)
+		}
+	}
 }

@@ -141,10 +141,17 @@ func markChangedPasswords(stored *utils.KongRawState, target *kongstate.KongStat
 
 func changeOf(action diff.EntityAction) Change {
 	change := Change{Action: string(action.Action), Kind: action.Entity.Kind, Name: action.Entity.Name}
-	// The reconciler names other kinds after their keys.
-	if !slices.Contains(publicEntities, strings.ReplaceAll(change.Kind, "-", "_")) {
+	origin := func() string {
 		_, source, _ := ownerOf(tagsOf(action.Entity.New))
-		change.Name = lo.Ternary(source.Name == "", "(not named)", "from "+source.String())
+		return lo.Ternary(source.Name == "", "from no object", "from "+source.String())
+	}
+	switch {
+	case change.Kind == "target":
+		address, _, _ := strings.Cut(change.Name, " ")
+		change.Name = address + " " + origin()
+	case !slices.Contains(publicEntities, strings.ReplaceAll(change.Kind, "-", "_")):
+		// The reconciler names these after their keys.
+		change.Name = origin()
 	}
 	return change
 }

@@ -140,6 +140,11 @@ func TestRevocationDoesNotWaitForANewRoute(t *testing.T) {
 
 func TestDeletedRouteKeepsItsPluginsWhileAWorkerMayLag(t *testing.T) {
 	c, kong := serving(t, kongfake.Options{})
+	// The longer a push takes, the longer workers are given to load it.
+	failPosts(kong, func(string) int { time.Sleep(time.Second); return 0 })
+	c.put(consumer("ann", "", "key-auth", "key: a"))
+	c.sync()
+	kong.Intercept(nil)
 	c.remove(ingress("api", "api", "", "/api"))
 	c.sync()
 	stage := string(kong.Accepted()[len(kong.Accepted())-2])

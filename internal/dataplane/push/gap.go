@@ -130,10 +130,17 @@ func (g *gap) findLeaving() {
 		}
 		losesOwn := route == nil && len(g.last.byTraffic()[*old.ID]) > 0
 		losesServices := g.next.services()[*old.Backend.Name] == nil && len(g.last.byTraffic()[*old.Backend.ID]) > 0
-		if losesOwn || losesServices {
+		if (losesOwn || losesServices) && !g.renamed(old) {
 			g.leaving = append(g.leaving, old)
 		}
 	}
+}
+
+// renamed reports whether an old route or its service lives on under another name, with the id that
+// its object chose. The old one cannot stand beside it.
+func (g *gap) renamed(old *kongstate.Route) bool {
+	return g.next.routes()[*old.Name] == nil && lo.HasKey(g.next.ids(), *old.ID) ||
+		g.next.services()[*old.Backend.Name] == nil && lo.HasKey(g.next.ids(), *old.Backend.ID)
 }
 
 func (g *gap) findConsumers() {

@@ -148,7 +148,8 @@ func (g *Gateway) observe(ctx context.Context, n *node, next *Config) (_ *node, 
 			return nil, err
 		}
 	}
-	if time.Now().After(r.settles) {
+	// A stage can be asked about, so it is not presumed live.
+	if time.Now().After(r.settles) && (r.pending == nil || !n.dbless()) {
 		r.proven, r.pending = r.last, nil
 	}
 	return n, g.readUpstreams(ctx, r.last, next)

@@ -21,6 +21,8 @@ type index struct {
 	routes    func() map[string]*kongstate.Route
 	services  func() map[string]*kongstate.Service
 	consumers func() map[string]*kongstate.Consumer
+	// ids holds those of the routes and services.
+	ids func() map[string]struct{}
 	// The tables of instances leave out disabled ones. byTraffic is keyed by the id of an instance's
 	// route, else by that of its service, and byCaller by that of its consumer or group.
 	bySlot              func() map[slot]*kongstate.Plugin
@@ -63,6 +65,10 @@ func newIndex(state *kongstate.KongState) *index {
 		routes:    keyed(state.Routes, func(r *kongstate.Route) string { return *r.Name }),
 		services:  keyed(state.Services, func(s *kongstate.Service) string { return *s.Name }),
 		consumers: keyed(state.Consumers, func(c *kongstate.Consumer) string { return *c.ID }),
+		ids: sync.OnceValue(func() map[string]struct{} {
+			return lo.Keyify(append(lo.Map(state.Routes, func(r *kongstate.Route, _ int) string { return *r.ID }),
+				lo.Map(state.Services, func(s *kongstate.Service, _ int) string { return *s.ID })...))
+		}),
 		bySlot: sync.OnceValue(func() map[slot]*kongstate.Plugin {
 			return lo.SliceToMap(enabled(), func(i *kongstate.Instance) (slot, *kongstate.Plugin) { return slotOf(i), i.Plugin })
 		}),

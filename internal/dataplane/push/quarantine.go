@@ -9,6 +9,7 @@ import (
 
 	"github.com/samber/lo"
 
+	"github.com/kongrant/kongrant/internal/annotations"
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 	"github.com/kongrant/kongrant/internal/store"
 )
@@ -67,6 +68,11 @@ func (q *Quarantine) Add(refusal *RejectedError, objects *store.Store) (changed 
 	for _, culprit := range refusal.Culprits {
 		if len(culprit.versions) == 0 {
 			culprit.versions = lo.Compact([]*store.Entry{objects.Get(culprit.Ref)})
+		}
+		if service := objects.Get(culprit.Ref); service != nil && service.Type == store.Services.Kind {
+			// Its upstream has its tags, although a policy may be what needs mending.
+			policy := store.KongUpstreamPolicies.Ref(service.Namespace, annotations.ParseService(service.Annotations()).UpstreamPolicy)
+			culprit.versions = lo.Compact(append(slices.Clone(culprit.versions), objects.Get(policy)))
 		}
 		old := q.held[culprit.Ref]
 		if old == nil || !current(old.versions, objects) {

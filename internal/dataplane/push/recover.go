@@ -304,7 +304,8 @@ func (g *Gateway) readUpstreams(ctx context.Context, last, next *Config) error {
 		}
 		endpoint := "/upstreams/" + url.PathEscape(*service.Host)
 		entity, err := get[kong.Upstream](ctx, g.admin, endpoint)
-		if hasStatus(err, http.StatusNotFound) {
+		// Kong answers 400 for a host that is an address.
+		if hasStatus(err, http.StatusNotFound) || hasStatus(err, http.StatusBadRequest) {
 			continue
 		}
 		entity.CreatedAt = nil

@@ -70,6 +70,11 @@ func weigh(state *kongstate.KongState) map[store.Ref]*load {
 		charge(user, instanceSize+len(instance.Plugin.Config))
 		charge(instance.Plugin.Source, 0)
 	}
+	for _, upstream := range state.Upstreams {
+		if upstream.Source != nil {
+			charge(upstream.Source, sizeOf(&upstream.Upstream, upstream.Targets))
+		}
+	}
 	for _, consumer := range state.Consumers {
 		charge(consumer.Source, sizeOf(&consumer.Consumer, &consumer.Credentials))
 	}

@@ -50,6 +50,10 @@ func (g *gap) stage() *Config {
 		s.carry(s.parked(old), nil)
 	}
 	s.assemble()
+	if len(s.carried) > 0 {
+		// Services may share an upstream.
+		s.state.Upstreams = lo.UniqBy(s.state.Upstreams, func(u *kongstate.Upstream) string { return *u.Name })
+	}
 
 	marker := "kongrant-" + strings.ToLower(rand.Text()) + ".invalid"
 	if !g.database {
@@ -131,7 +135,7 @@ func (s *staging) hold() {
 // keep lets an old route serve on until its successor is ready, if that delays no revocation.
 func (s *staging) keep(old *kongstate.Route, successors []*kongstate.Route) bool {
 	successor, found := lo.Find(successors, func(r *kongstate.Route) bool { return includes(&r.Route, &old.Route) })
-	if !found || !old.Proxies() {
+	if !found || !old.Proxies() || s.renamed(old) {
 		return false
 	}
 	service, current := old.Backend, s.next.services()[*old.Backend.Name]
@@ -255,7 +259,7 @@ func (s *staging) assemble() {
 		service.Routes = nil
 	}
 	routes := lo.Map(s.next.Routes, func(r *kongstate.Route, _ int) *kongstate.Route { return lo.CoalesceOrEmpty(s.routes[*r.Name], r) })
-	s.state.Services, s.state.Routes = services, append(routes, s.added...)
+	s.state.Services, s.state.Routes = services, slices.Concat(routes, s.added)
 	for _, route := range s.state.Routes {
 		if route.Proxies() {
 			service := byName[*route.Backend.Name]

@@ -178,7 +178,7 @@ func (w *writeGuard) skipIfDependent(id, text string) bool {
 
 // isForeign reports whether a write would replace an entity that lacks our tags.
 func (w *writeGuard) isForeign(ctx context.Context, write *http.Request) (bool, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, write.URL.String(), nil)
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, write.URL.String(), nil) //nolint:gosec // It is the URL of the write.
 	if err != nil {
 		return false, err
 	}
