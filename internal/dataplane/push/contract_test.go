@@ -2,6 +2,7 @@ package push_test
 
 import (
 	"bytes"
+	"crypto/md5" //nolint:gosec // It is Kong's configuration hash.
 	"errors"
 	"fmt"
 	"net/http"
@@ -222,13 +223,14 @@ func shedsGrowth(c *controller, _ *tap) {
 	assert.False(c, c.route("api").Proxies(), "the revocation has landed")
 	assert.True(c, c.route("modest").Proxies())
 
-	// A new gateway is filled as far as it goes.
+	// The gateway is filled as far as it goes.
 	for i := range 200 {
 		c.put(consumer(fmt.Sprintf("c%03d", i), "", "key-auth", fmt.Sprint("key: k", i)))
 	}
 	assert.LessOrEqual(c, len(c.sync()), 3)
 	assert.Greater(c, len(c.config().Body()), maxBodySize*9/10)
 	assert.True(c, c.route("small").Proxies())
+	assert.Equal(c, fmt.Sprintf("%x", md5.Sum(c.config().Body())), hash(c)) //nolint:gosec // As above.
 }
 
 func recovers(c *controller, tap *tap) {

@@ -1,11 +1,13 @@
 package push
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"crypto/md5" //nolint:gosec // It is Kong's configuration hash.
 	"encoding/hex"
 	"io"
+	"mime/multipart"
 	"net"
 	"net/http"
 	"slices"
@@ -26,7 +28,7 @@ const (
 	busyAttempts = 6
 )
 
-// hash is what Kong reports for a body that was sent as YAML.
+// hash is what Kong reports once it has accepted the body.
 func (b body) hash() string {
 	sum := md5.New() //nolint:gosec // It is Kong's configuration hash.
 	for _, piece := range b {
@@ -35,13 +37,22 @@ func (b body) hash() string {
 	return hex.EncodeToString(sum.Sum(nil))
 }
 
-// contentType calls JSON YAML, which it also is, because then a restarted controller can tell by the
-// hash that the gateway is up to date. Kong cannot read YAML that nginx has spooled to a file.
-func (n *node) contentType(size int) string {
-	setting := strings.ToLower(cmp.Or(n.Configuration.BodyBuffer, "10m"))
-	buffer, _ := strconv.Atoi(strings.TrimRight(setting, "km"))
-	buffer <<= map[byte]int{'k': 10, 'm': 20}[setting[len(setting)-1]]
-	return lo.Ternary(size < buffer, "application/yaml", "application/json")
+// envelope returns a request's body and content type. JSON goes as YAML, which it also is, because
+// then a restarted controller can tell by the hash that the gateway is up to date. What is too large
+// for nginx's buffer is spooled to a file, where Kong cannot read it, unless it comes as an upload.
+func (n *node) envelope(content body) (_ body, contentType string) {
+	setting := strings.ToLower(n.Configuration.BodyBuffer)
+	buffer, err := strconv.Atoi(strings.TrimRight(setting, "km"))
+	if err != nil || content.size() <= buffer<<map[byte]int{'k': 10, 'm': 20}[setting[len(setting)-1]] {
+		return content, "application/yaml"
+	}
+	// The parts around the content are written by themselves, so that it is not copied.
+	var around bytes.Buffer
+	form := multipart.NewWriter(&around)
+	lo.Must(form.CreateFormField("config"))
+	head := around.Len()
+	lo.Must0(form.Close())
+	return slices.Concat(body{around.Bytes()[:head]}, content, body{around.Bytes()[head:]}), form.FormDataContentType()
 }
 
 // answer is Kong's reply to POST /config. It holds secrets.
@@ -58,8 +69,9 @@ func (g *Gateway) send(ctx context.Context, n *node, query string, content body)
 	if err != nil {
 		return answer{}, err
 	}
+	content, contentType := n.envelope(content)
 	request.ContentLength = int64(content.size())
-	request.Header.Set("Content-Type", n.contentType(content.size()))
+	request.Header.Set("Content-Type", contentType)
 	request.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(new(net.Buffers(slices.Clone(content)))), nil }
 	request.Body = lo.Must(request.GetBody())
 	response, err := g.admin.DoRAW(ctx, request)
