@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"bytes"
 	"crypto/md5" //nolint:gosec // It is the hash that Kong reports.
 	"fmt"
 	"io"
@@ -8,6 +9,7 @@ import (
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -50,6 +52,10 @@ func (r *recorder) record(w http.ResponseWriter, request *http.Request) {
 	if _, err := io.ReadFull(request.Body, body); err != nil || len(body) == 0 {
 		http.Error(w, "a configuration needs a length and a body", http.StatusBadRequest)
 		return
+	}
+	if strings.HasPrefix(request.Header.Get("Content-Type"), "multipart/") {
+		// A large configuration comes as the only part of an upload.
+		body = body[bytes.IndexByte(body, '{') : bytes.LastIndexByte(body, '}')+1]
 	}
 	arrived, hash := push{time.Now(), body}, md5.Sum(body) //nolint:gosec // As above.
 	r.mutex.Lock()
