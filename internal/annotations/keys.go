@@ -19,6 +19,9 @@ const (
 	ignoreKey      = kongrantPrefix + "ignore"
 	pluginTypesKey = kongrantPrefix + "plugin-types"
 
+	// Kong Ingress Controller leaves this on the Gateways that it has served.
+	publishServiceKey = kongPrefix + "publish-service"
+
 	headersPrefix        = kongPrefix + "headers."
 	headersSeparatorKey  = kongPrefix + "headers-separator"
 	hostAliasesKey       = kongPrefix + "host-aliases"

@@ -88,7 +88,7 @@ func (x *Index) choose(scopes []kongstate.Scope, stream bool, identifies func(pl
 			case x.isLiftedBlock(instance):
 			case plugin.Disabled:
 				chain.Idle = append(chain.Idle, Idle{instance, Disabled, nil})
-			case !runsOn(plugin, stream):
+			case !plugin.RunsOn(stream):
 				chain.Idle = append(chain.Idle, Idle{instance, OtherProtocol, nil})
 			case instance.HasCaller() && !identifies(plugin.Type):
 				chain.Idle = append(chain.Idle, Idle{instance, Unidentified, nil})
@@ -153,14 +153,6 @@ func groupScopes(consumer *kongstate.Consumer, route *kongstate.Route, service *
 	})
 	slices.SortFunc(scopes, func(a, b kongstate.Scope) int { return cmp.Compare(*a.Group.Name, *b.Group.Name) })
 	return scopes
-}
-
-// runsOn follows Kong, where protocols only choose between HTTP and streams.
-func runsOn(plugin *kongstate.Plugin, stream bool) bool {
-	if len(plugin.Protocols) == 0 {
-		return !stream || plugin.Type == "ip-restriction"
-	}
-	return lo.Some(plugin.Protocols, lo.Ternary(stream, kongspec.StreamProtocols, kongspec.HTTPProtocols))
 }
 
 // Anonymous says what becomes of a request with no credentials: the plugin that refuses it, or else

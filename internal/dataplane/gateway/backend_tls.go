@@ -173,7 +173,7 @@ func (s *Set) policyStatuses() (statuses []Status[[]gatewayv1.PolicyAncestorStat
 		ancestors := lo.Map(lo.Slice(p.ancestors, 0, mostAncestors), func(g *gateway, _ int) gatewayv1.PolicyAncestorStatus {
 			return gatewayv1.PolicyAncestorStatus{
 				AncestorRef: gatewayv1.ParentReference{
-					Group: new(gatewayv1.Group(g.Group)), Kind: new(gatewayv1.Kind(g.Ref.Kind)),
+					Group: new(gatewayv1.Group(g.Group)), Kind: new(gatewayv1.Kind(g.Kind)),
 					Namespace: new(gatewayv1.Namespace(g.Namespace)), Name: gatewayv1.ObjectName(g.Name),
 				},
 				ControllerName: s.controller,

@@ -50,6 +50,14 @@ func Generated(source *store.Entry, pluginType string, config jsontext.Value) *P
 // IsGenerated reports whether the plugin comes from no KongPlugin or KongClusterPlugin.
 func (p *Plugin) IsGenerated() bool { return !isPlugin(p.Source) }
 
+// RunsOn follows Kong, where protocols only choose between HTTP and streams.
+func (p *Plugin) RunsOn(stream bool) bool {
+	if len(p.Protocols) == 0 {
+		return !stream || p.Type == "ip-restriction"
+	}
+	return lo.Some(p.Protocols, lo.Ternary(stream, kongspec.StreamProtocols, kongspec.HTTPProtocols))
+}
+
 func (b *Builder) compilePlugins() {
 	if b.pluginsCompiled {
 		return

@@ -78,7 +78,8 @@ func (r *ranker) distrust(c *contender, rival *rival) {
 	switch {
 	case r.Options.Target.Flavor == kongspec.Traditional:
 		// The Lua router first narrows the candidates to those of one header, wildcard or regular expression.
-		if rival.shape != "" || rival.priority > 0 || shapeOf(c.route) != "" || slices.ContainsFunc(c.route.Hosts, isWide) || slices.ContainsFunc(route.Hosts, isWide) {
+		wildcard := slices.ContainsFunc(c.route.Hosts, isWide) || slices.ContainsFunc(route.Hosts, isWide)
+		if wildcard || rival.shape != "" || rival.priority > 0 || shapeOf(c.route) != "" {
 			r.reportUnranked(c.route, findings.Warning)
 		}
 	case rival.rank.computed < overflown:

@@ -76,7 +76,7 @@ func keepStrongest(list *[]rival, entry rival) {
 	if !known.rank.above(entry.rank) {
 		known.contender = entry.contender
 	}
-	known.routes = append(slices.Clip(known.routes), entry.routes...)
+	known.routes = append(known.routes, entry.routes...)
 	known.rank, known.priority = known.rank.max(entry.rank), max(known.priority, entry.priority)
 }
 

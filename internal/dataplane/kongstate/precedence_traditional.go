@@ -272,7 +272,13 @@ func (r *ranker) register(c *contender) {
 	for _, p := range r.placed[c][lo.Ternary(c.route.Matches == nil, 1, 0):] {
 		oneScheme := p.route.Schemes == Secure || len(p.route.SNIs) == 1 && p.route.SNIs[0] == plainOnly[0]
 		for _, form := range p.forms {
-			entry := rival{c, p.route, lo.Ternary(kindsOf(p.route) > maxKinds, []*Route{p.route}, nil), rankIn(r.Options.Target.Flavor, p.route, form), lo.FromPtr(p.route.RegexPriority), shapeOf(p.route), oneScheme}
+			entry := rival{
+				contender: c, route: p.route, rank: rankIn(r.Options.Target.Flavor, p.route, form), priority: lo.FromPtr(p.route.RegexPriority),
+				shape: shapeOf(p.route), oneScheme: oneScheme,
+			}
+			if kindsOf(p.route) > maxKinds {
+				entry.routes = []*Route{p.route}
+			}
 			for _, host := range p.hosts {
 				r.rivals.add(bareHost(*host), form, entry)
 			}

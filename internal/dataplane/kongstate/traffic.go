@@ -19,11 +19,15 @@ func (b *Builder) AddService(service *Service) {
 
 // AddRoute adds a named route whose match Kong accepts. Its backend must be added too.
 func (b *Builder) AddRoute(route *Route) {
-	if !slices.Contains(b.Options.Rejected[route.Source.Ref].Unmatchable, *route.Name) {
+	if !b.isUnmatchable(route) {
 		b.state.Routes = append(b.state.Routes, route)
 	} else {
 		b.abandoned = append(b.abandoned, route.Backend)
 	}
+}
+
+func (b *Builder) isUnmatchable(route *Route) bool {
+	return slices.Contains(b.Options.Rejected[route.Source.Ref].Unmatchable, *route.Name)
 }
 
 func (b *Builder) settleServices() {
@@ -48,6 +52,10 @@ func (b *Builder) settleServices() {
 func (b *Builder) settleRoutes() {
 	slices.SortStableFunc(b.state.Routes, func(x, y *Route) int { return store.CompareAge(x.Source, y.Source) })
 	b.state.Routes = b.rankRoutes(b.settleMatches(b.state.Routes))
+	if len(b.Options.Rejected) > 0 {
+		// Kong may have refused a part that was split off just now.
+		b.state.Routes = slices.DeleteFunc(b.state.Routes, b.isUnmatchable)
+	}
 
 	// A route that cannot have its name is still rendered, blocked, or a wider one would get its requests.
 	renamed := map[*store.Entry]int{}

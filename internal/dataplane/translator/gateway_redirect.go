@@ -46,9 +46,10 @@ func (t *translation) redirect(route *kongstate.Route, filters *filterPlan, a *g
 	}
 	plainScheme, plainPort := redirectTarget(filter, "http", a.Port(kongstate.Plain))
 	secureScheme, securePort := redirectTarget(filter, "https", a.Port(kongstate.Secure))
-	if route.Schemes == kongstate.Plain {
+	switch route.Schemes {
+	case kongstate.Plain:
 		secureScheme, securePort = plainScheme, plainPort
-	} else if route.Schemes == kongstate.Secure {
+	case kongstate.Secure:
 		plainScheme, plainPort = secureScheme, securePort
 	}
 

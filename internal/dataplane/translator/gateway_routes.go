@@ -142,6 +142,9 @@ func (t *translation) addHTTPRoute(a *gateway.Attachment, group *matchGroup, hos
 	default:
 		route.Block(target.problem)
 	}
+	if lo.HasKey(t.Options.Rejected, a.Route.Ref) {
+		route.Filters, route.Script = nil, nil // One of them may be what Kong refused.
+	}
 	t.AddRoute(route)
 }
 
