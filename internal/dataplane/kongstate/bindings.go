@@ -51,10 +51,10 @@ type boundScope struct {
 	Scope
 }
 
-// addBindings offers each binding's instances. It returns the global ones that cannot be built.
-func (b *Builder) addBindings(table *instanceTable) (brokenGlobals []*store.Entry) {
+// addBindings offers each binding's instances.
+func (b *Builder) addBindings(table *instanceTable) {
 	if len(b.declared.bindings) == 0 {
-		return nil
+		return
 	}
 	binder := newBinder(b, table)
 	globals, targeted := lo.FilterReject(b.declared.bindings, func(binding *Binding, _ int) bool {
@@ -70,7 +70,7 @@ func (b *Builder) addBindings(table *instanceTable) (brokenGlobals []*store.Entr
 			table.offer(instance)
 		}
 	}
-	return binder.addGlobal(globals)
+	binder.addGlobal(globals)
 }
 
 func newBinder(b *Builder, table *instanceTable) *binder {
@@ -215,18 +215,19 @@ func (b *binder) backendsAgree(instance *Instance) bool {
 	return false
 }
 
-func (b *binder) addGlobal(bindings []*Binding) (broken []*store.Entry) {
+func (b *binder) addGlobal(bindings []*Binding) {
 	lose := func(loser *Binding, winner *store.Entry) {
 		b.Report(loser.Source, nameTaken(GlobalPluginType, loser.row.Plugin.Type, winner).At(PluginRefField))
 	}
-	usable := lo.Filter(bindings, func(binding *Binding, _ int) bool {
-		if problem := cmp.Or(binding.Problem, binding.row.Problem); problem != nil {
-			// From here on it counts as a global plugin that cannot be built.
-			b.plugins[binding.Source], broken = &Plugin{Source: binding.Source, Problem: problem}, append(broken, binding.Source)
-			return false
+	usable, failed := lo.FilterReject(bindings, func(binding *Binding, _ int) bool { return cmp.Or(binding.Problem, binding.row.Problem) == nil })
+	if len(failed) > 0 {
+		// Its target is every route. Their owners may see this cause, so it names nothing of the binding's.
+		cause := *cmp.Or(failed[0].Problem, failed[0].row.Problem)
+		cause.Message = "a plugin that is bound to every request cannot be used"
+		for _, route := range b.state.Routes {
+			route.Block(b.unlessSkipped(&cause))
 		}
-		return true
-	})
+	}
 	// The type is settled among enabled plugins only, because a disabled one never wins.
 	enabledType := func(binding *Binding) (string, *store.Entry) {
 		return lo.Ternary(binding.row.Plugin.Disabled, "", binding.row.Plugin.Type), binding.Source
@@ -240,5 +241,4 @@ func (b *binder) addGlobal(bindings []*Binding) (broken []*store.Entry) {
 			lose(binding, cmp.Or(holder.Binding, holder.Plugin.Source))
 		}
 	}
-	return broken
 }

@@ -88,7 +88,7 @@ func (b *Builder) Build() *Result {
 	brokenGlobals := b.addGlobals(table)
 	b.addFilters(table)
 	b.combine(related, table)
-	brokenGlobals = append(brokenGlobals, b.addBindings(table)...)
+	b.addBindings(table)
 	b.warnOfNarrowing(related, table)
 	b.warnOfOverrides(table)
 	b.addScripts(table)

@@ -94,6 +94,9 @@ func readCredential(secret *store.Entry) credential {
 	} else {
 		c.kind, c.data = annotations.CredentialType(secret.Object.GetLabels()), store.Secrets.Item(secret).Value.Data
 	}
+	if c.kind == "hmac" {
+		c.kind = "hmac-auth" // Kong Operator labels it so.
+	}
 	if read := credentialReaders[c.kind]; read != nil {
 		read(&c)
 		return c
