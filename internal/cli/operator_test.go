@@ -22,7 +22,7 @@ func TestRequestsFollowBindingsAndStayOutOfOthersUpstreams(t *testing.T) {
 	port := func(name string) string {
 		backend := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			host, _, _ := strings.Cut(r.Host, ":")
-			fmt.Fprint(w, name, " as ", host, r.Header.Get("X-Tier"))
+			fmt.Fprint(w, name, " as ", host, r.Header.Get("X-Tier")) //nolint:gosec // Only the test reads it.
 		}))
 		t.Cleanup(backend.Close)
 		return backend.URL[strings.LastIndex(backend.URL, ":")+1:]

@@ -55,7 +55,9 @@ func worldIn(t *testing.T, cluster *testenv.Cluster) *world {
 	return &world{t, cluster, strings.NewReplacer("$platform", "platform"+id, "$shop", "shop"+id, "$partners", "partners"+id, "$class", "class"+id)}
 }
 
-func (w *world) expand(parts ...string) string { return w.names.Replace(strings.Join(parts, "\n---\n")) }
+func (w *world) expand(parts ...string) string {
+	return w.names.Replace(strings.Join(parts, "\n---\n"))
+}
 
 func (w *world) apply(manifests ...string) {
 	w.t.Helper()
@@ -106,7 +108,9 @@ func (w *world) awaitCondition(kind, namespace, name, conditionType, want string
 func (w *world) events(t require.TestingT, namespace string) []string {
 	var list corev1.EventList
 	require.NoError(t, w.cluster.Client.List(context.Background(), &list, client.InNamespace(w.expand(namespace))))
-	return lo.Map(list.Items, func(e corev1.Event, _ int) string { return e.InvolvedObject.Kind + "/" + e.InvolvedObject.Name + " " + e.Reason })
+	return lo.Map(list.Items, func(e corev1.Event, _ int) string {
+		return e.InvolvedObject.Kind + "/" + e.InvolvedObject.Name + " " + e.Reason
+	})
 }
 
 // awaitConfig waits until the stand-in runs a configuration that has all the texts, except those

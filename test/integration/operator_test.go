@@ -68,9 +68,13 @@ const (
 )
 
 var crossings = []crossing{
-	{"KongService", "orders", "host: orders.test, " + inControlPlane, controlPlaneKind, refsDenied, refsGranted + " ControlPlaneRefValid=True/Valid", "orders.test"},
 	{
-		"KongCertificate", "dual", "type: secretRef, secretRef: {name: rsa, namespace: $platform}, secretRefAlt: {name: ecdsa, namespace: $platform}, " + inControlPlane,
+		"KongService", "orders", "host: orders.test, " + inControlPlane,
+		controlPlaneKind, refsDenied, refsGranted + " ControlPlaneRefValid=True/Valid", "orders.test",
+	},
+	{
+		"KongCertificate", "dual",
+		"type: secretRef, secretRef: {name: rsa, namespace: $platform}, secretRefAlt: {name: ecdsa, namespace: $platform}, " + inControlPlane,
 		"Secret", refsDenied, refsGranted + " SecretRefValid=True/Valid", "cert_alt",
 	},
 	{
@@ -79,7 +83,8 @@ var crossings = []crossing{
 	},
 	{
 		"KongPluginBinding", "auth", "pluginRef: {name: auth, namespace: $platform}, scope: GlobalInControlPlane, " + inControlPlane,
-		"KongPlugin", "PluginRefValid=False/RefNotPermitted Programmed=False/ConditionWithStatusFalseExists", "PluginRefValid=True/Valid Programmed=True/Programmed", keyAuth,
+		"KongPlugin", "PluginRefValid=False/RefNotPermitted Programmed=False/ConditionWithStatusFalseExists",
+		"PluginRefValid=True/Valid Programmed=True/Programmed", keyAuth,
 	},
 	{
 		"KongTarget", "one", `target: "127.0.0.9:80", upstreamRef: {name: pool, namespace: $platform}`,

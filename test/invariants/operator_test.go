@@ -53,8 +53,12 @@ func (g generator) operatorWorld() world {
 	for _, namespace := range namespaces {
 		w = w.with(g.entities(namespace, "e", func(usual string) string { return usual })...)
 		for _, pair := range [][2]string{
-			{"KongRoute", "KongService"}, {"KongService", "KongUpstream"}, {"KongService", "KongCertificate"}, {"KongTarget", "KongUpstream"},
-			{"KongSNI", "KongCertificate"}, {"KongPluginBinding", "KongPlugin"},
+			{"KongRoute", "KongService"},
+			{"KongService", "KongUpstream"},
+			{"KongService", "KongCertificate"},
+			{"KongTarget", "KongUpstream"},
+			{"KongSNI", "KongCertificate"},
+			{"KongPluginBinding", "KongPlugin"},
 		} {
 			w = append(w, object{kind: "KongReferenceGrant", namespace: namespace, name: strings.ToLower(pair[0] + pair[1]), body: fmt.Sprintf(
 				"spec: {from: [{group: %[1]s, kind: %s, namespace: %s}], to: [{group: %[1]s, kind: %[4]s}]}", store.KongGroup, pair[0], pick(g, namespaces...), pair[1])})
@@ -125,9 +129,9 @@ func TestOperatorDenialTellsNothing(t *testing.T) {
 	eachSeed(t, seeds/2, func(t *testing.T, g generator) {
 		w, kind := g.operatorWorld(), pick(g, "KongService", "KongCertificate", "KongUpstream", "KongPlugin")
 		// These kinds have one reference each, and the newcomer's is denied if it leaves its namespace.
-		added := world(lo.Filter(g.entities(newcomer, newcomer, func(usual string) string { return usual }), func(o object, _ int) bool {
+		added := lo.Filter(g.entities(newcomer, newcomer, func(usual string) string { return usual }), func(o object, _ int) bool {
 			return slices.Contains([]string{"KongSNI", "KongTarget", "KongRoute"}, o.kind) && strings.Contains(o.body, "namespace: ")
-		}))
+		})
 		statuses := func(w world) (lines []string) {
 			for _, status := range translator.Translate(store.New(w.with(added...).entries(t)...), translator.Options{}).Operator.Statuses {
 				if status.Object.Namespace == newcomer {

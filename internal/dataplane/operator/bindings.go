@@ -86,6 +86,6 @@ func (g *gateway) checkGlobal(binding *store.Entry) *findings.Finding {
 	if options := g.Options.Operator; options.Konnect || slices.Contains(options.GlobalBindingNamespaces, binding.Namespace) {
 		return nil
 	}
-	return g.Report(binding, findings.Errorf(findings.GlobalNotPermitted, "namespace %s may not bind a plugin to every request of this gateway", binding.Namespace).
-		At("spec.scope").WithHint("allow it with --global-binding-namespaces=%s", binding.Namespace))
+	return g.Report(binding, findings.Errorf(findings.GlobalNotPermitted, "namespace %s may not bind a plugin to every request of this gateway",
+		binding.Namespace).At("spec.scope").WithHint("allow it with --global-binding-namespaces=%s", binding.Namespace))
 }

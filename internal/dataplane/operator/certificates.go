@@ -21,7 +21,7 @@ import (
 	"github.com/kongrant/kongrant/pkg/findings"
 )
 
-const secretField = "spec.secretRef"
+const secretField = "spec.secretRef" //nolint:gosec // The path of a field.
 
 // keyPair is a certificate with its key. Each is PEM text or a reference to a vault.
 type keyPair struct {

@@ -85,7 +85,8 @@ func (g *gateway) addTargets() {
 			continue
 		}
 		if holder := holders[place{upstream, address}]; holder != nil {
-			g.Report(object.Entry, findings.Errorf(findings.Conflict, "the upstream already has target %s", address).At("spec.target").WithHint("%s holds it", holder.Ref))
+			g.Report(object.Entry, findings.Errorf(findings.Conflict, "the upstream already has target %s", address).
+				At("spec.target").WithHint("%s holds it", holder.Ref))
 			continue
 		}
 		holders[place{upstream, address}] = object.Entry
