@@ -279,3 +279,12 @@ func TestExcerptsAgreeWithTheWholeTranslation(t *testing.T) {
 	}
 	assert.Greater(t, denials, 10)
 }
+
+func TestOperatorKindsAreJudgedOnlyIfTheControllerHandlesThem(t *testing.T) {
+	cluster := clusterOf(load(t, world...))
+	request := requestFor(nil, load(t, object("configuration.konghq.com/v1alpha1", "KongService", "shop/api", "", "spec: {host: api.test, port: 80}"))[0])
+	request.Object.Raw = []byte(strings.Replace(string(request.Object.Raw), `"port":80`, `"port":70000`, 1))
+	require.False(t, cluster.view().Handle(t.Context(), request).Allowed)
+	cluster.Options.Operator.Ignore = true
+	require.True(t, cluster.view().Handle(t.Context(), request).Allowed)
+}
