@@ -122,7 +122,9 @@ func TestLateCRDsAndAnAPIServerRestart(t *testing.T) {
 	kong.Restart()
 	awaitConfig(t, kong, string(good))
 	w.cluster.RestartAPIServer(t)
-	Eventually(t, func(t *assert.CollectT) { assert.NoError(t, w.cluster.TryApply(w.t.Context(), w.expand(ingress("returns", "orders")))) })
+	Eventually(t, func(t *assert.CollectT) {
+		assert.NoError(t, w.cluster.TryApply(w.t.Context(), w.expand(ingress("returns", "orders"))))
+	})
 	awaitConfig(t, kong, "/returns")
 	for _, config := range kong.Accepted()[earlier:] {
 		assert.Contains(t, string(config), keyAuth)

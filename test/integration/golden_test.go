@@ -48,7 +48,9 @@ func TestTheControllerPushesWhatTranslatePrints(t *testing.T) {
 			kong := kongfake.Start(t, gateway)
 			settings = append(settings, "--kong-admin-url="+kong.URL, "--operator-kinds", "--update-status=false", "--emit-kubernetes-events=false")
 			controller := StartController(t, cluster, settings...)
-			heldBack := func() bool { return strings.Contains(controller.Log(t), "stays unconfigured while a global plugin is broken") }
+			heldBack := func() bool {
+				return strings.Contains(controller.Log(t), "stays unconfigured while a global plugin is broken")
+			}
 			Eventually(t, func(t *assert.CollectT) { assert.True(t, controller.Ready() || heldBack()) })
 			switch {
 			case heldBack():

@@ -43,7 +43,9 @@ func TestOnlyOurObjectsAreWrittenToAndOnlyOnChange(t *testing.T) {
 	w.awaitCondition("KongConsumer", "$partners", "acme", "Programmed", "True/Programmed")
 	w.awaitCondition("KongPlugin", "$platform", "auth", "Programmed", "True/Programmed")
 	w.awaitAddress("192.0.2.1")
-	Eventually(t, func(t *assert.CollectT) { assert.Equal(t, []string{"TCPIngress/old UnsupportedKind"}, w.events(t, "$shop")) })
+	Eventually(t, func(t *assert.CollectT) {
+		assert.Equal(t, []string{"TCPIngress/old UnsupportedKind"}, w.events(t, "$shop"))
+	})
 	first.Stop(t)
 
 	w.apply(plugin("$platform", "spare", "cors", "{}"))

@@ -28,7 +28,9 @@ func TestAnObjectThatDoesNotFitItsTypeGetsADefect(t *testing.T) {
 }
 
 func TestOnlyWhatIsTooDeepIsCutOff(t *testing.T) {
-	nest := func(depth int, core string) string { return strings.Repeat("[", depth) + core + strings.Repeat("]", depth) }
+	nest := func(depth int, core string) string {
+		return strings.Repeat("[", depth) + core + strings.Repeat("]", depth)
+	}
 	read := func(text string) string {
 		limited, err := io.ReadAll(limitDepth(iotest.OneByteReader(strings.NewReader(text)), 0))
 		require.NoError(t, err)

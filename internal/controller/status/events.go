@@ -44,8 +44,11 @@ func (w *Writer) planEvents(report Report) (writes []write) {
 		for _, finding := range list[:min(len(list), maxEventsPerObject)] {
 			name := eventName(object, finding)
 			if _, told := w.told.Load(name); !told && !current[name] {
-				writes = append(writes, write{store.Ref{Kind: "Event", Namespace: object.Namespace, Name: name}, finding.Severity == findings.Error,
-					func(ctx context.Context) error { return w.tell(ctx, name, object, finding) }})
+				writes = append(writes, write{
+					store.Ref{Kind: "Event", Namespace: object.Namespace, Name: name},
+					finding.Severity == findings.Error,
+					func(ctx context.Context) error { return w.tell(ctx, name, object, finding) },
+				})
 			}
 			current[name] = true
 		}
