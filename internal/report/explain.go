@@ -56,11 +56,12 @@ func (p page) traffic(t explain.Traffic) {
 		p.line(0, "Route", p.Paint(Bold, p.text(route.Match)), "("+Printable(route.Object.String())+")")
 	}
 	p.more(0, more, "route")
-	if t.Blocked != nil {
+	switch {
+	case t.Blocked != nil:
 		p.line(2, p.Paint(Red, "Blocked:"), Printable(t.Blocked.Message), "("+string(t.Blocked.Reason)+")")
-	} else if len(t.Backends) > 0 {
+	case len(t.Backends) > 0:
 		p.line(2, "Goes to", p.objects(t.Backends)+".")
-	} else {
+	default:
 		p.line(2, "Goes to no known backend.")
 	}
 	if t.RefusesAnonymous != "" {
