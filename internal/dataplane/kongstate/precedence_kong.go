@@ -75,6 +75,9 @@ func rankIn(flavor kongspec.RouterFlavor, route *Route, form PathForm) kongRank 
 // distrust deals with a rival that Kong may prefer to a contender whatever their priorities are.
 func (r *ranker) distrust(c *contender, rival *rival) {
 	route := rival.route
+	if rival.crowded {
+		r.reportUnranked(c.route, findings.Error)
+	}
 	switch {
 	case r.Options.Target.Flavor == kongspec.Traditional:
 		// The Lua router first narrows the candidates to those of one header, wildcard or regular expression.

@@ -9,6 +9,9 @@ import (
 	"github.com/samber/lo"
 )
 
+// maxShapes bounds the rivals of one path, and with them the work for each contender.
+const maxShapes = 32
+
 // rival stands for the placed paths of one shape, with their highest rank and regex priority.
 type rival struct {
 	contender *contender
@@ -20,6 +23,8 @@ type rival struct {
 	shape    string
 	// oneScheme is set if it was not ranked for both HTTP and HTTPS at once.
 	oneScheme bool
+	// crowded is set if it also stands for other shapes, which a booster for this one may not beat.
+	crowded bool
 }
 
 // shapeOf is equal for routes that one booster beats alike.
@@ -68,9 +73,13 @@ func (x rivalIndex) add(host string, form PathForm, entry rival) {
 
 func keepStrongest(list *[]rival, entry rival) {
 	i := slices.IndexFunc(*list, func(other rival) bool { return other.shape == entry.shape && other.oneScheme == entry.oneScheme })
-	if i < 0 {
+	if i < 0 && len(*list) < maxShapes {
 		*list = append(*list, entry)
 		return
+	}
+	if i < 0 {
+		i = maxShapes - 1
+		(*list)[i].crowded = true
 	}
 	known := &(*list)[i]
 	if !known.rank.above(entry.rank) {

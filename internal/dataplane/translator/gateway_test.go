@@ -16,7 +16,7 @@ import (
 
 func goldenInput(t *testing.T, name string) string {
 	t.Helper()
-	content, err := os.ReadFile("../../../test/golden/cases/gateway-" + name + "/in.yaml")
+	content, err := os.ReadFile("../../../test/golden/cases/" + name + "/in.yaml")
 	require.NoError(t, err)
 	return string(content)
 }
@@ -93,21 +93,31 @@ func TestStatuses(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			want := strings.Split(strings.ReplaceAll(c.want, "\t", ""), "\n")
-			assert.Equal(t, want, statusLines(translateYAML(t, c.options, goldenInput(t, name))))
+			assert.Equal(t, want, statusLines(translateYAML(t, c.options, goldenInput(t, "gateway-"+name))))
 		})
 	}
 }
 
 func TestRoutesNeedAGatewayInACluster(t *testing.T) {
-	assert.Empty(t, translateYAML(t, translator.Options{}, goldenInput(t, "absent")).State.Routes)
-	assert.Empty(t, translateYAML(t, translator.Options{GatewayController: "example.com/other"}, goldenInput(t, "listeners")).State.Routes)
+	assert.Empty(t, translateYAML(t, translator.Options{}, goldenInput(t, "gateway-absent")).State.Routes)
+	assert.Empty(t, translateYAML(t, translator.Options{GatewayController: "example.com/other"}, goldenInput(t, "gateway-listeners")).State.Routes)
 }
 
 func TestDeniedBackendTellsNothing(t *testing.T) {
-	input := goldenInput(t, "backend-denied")
+	input := goldenInput(t, "gateway-backend-denied")
 	absent := strings.Replace(input, "kind: Service\nmetadata:\n  name: api", "kind: Service\nmetadata:\n  name: other", 1)
 	require.NotEqual(t, input, absent)
 	with, without := translateYAML(t, translator.Options{}, input), translateYAML(t, translator.Options{}, absent)
 	assert.Equal(t, with.Statuses.Routes[0].Desired, without.Statuses.Routes[0].Desired)
 	assert.Equal(t, with.Findings, without.Findings)
+}
+
+func TestOwnershipCoversOperatorKinds(t *testing.T) {
+	const owners = "{apiVersion: v1, kind: ConfigMap, metadata: {name: owners}, data: {ownership.yaml: 'nobody: [\"*\"]'}}"
+	owned := translator.Options{HostnameOwnership: types.NamespacedName{Namespace: "shop", Name: "owners"}}
+	routes, certificates := goldenInput(t, "operator-fields"), goldenInput(t, "operator-certificates")
+	assert.NotEmpty(t, translateYAML(t, translator.Options{}, routes).State.Routes)
+	assert.Empty(t, translateYAML(t, owned, routes, owners).State.Routes)
+	assert.NotEmpty(t, translateYAML(t, translator.Options{}, certificates).State.SNIs)
+	assert.Empty(t, translateYAML(t, owned, certificates, owners).State.SNIs)
 }
