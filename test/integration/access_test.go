@@ -92,6 +92,7 @@ func TestAForbiddenEssentialKindIsNotTakenAsEmpty(t *testing.T) {
 }
 
 func TestARunningGlobalPluginIsNotLostWithTheRightToListIt(t *testing.T) {
+	needsRole(t, "base", "chart")
 	w := newWorld(t)
 	w.apply(globalPlugin("key-auth", "{}"), service("orders", ""), ingress("orders", "orders"))
 	first, kong := w.startWithFake()

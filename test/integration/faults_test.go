@@ -107,6 +107,7 @@ func TestEverySidecarPushesAndOnlyTheLeaderWrites(t *testing.T) {
 }
 
 func TestLateCRDsAndAnAPIServerRestart(t *testing.T) {
+	needsRole(t, "base", "chart")
 	t.Parallel()
 	const grants = "referencegrants.gateway.networking.k8s.io"
 	w := worldIn(t, testenv.StartCluster(t, testenv.ClusterOptions{WithoutCRDs: []string{"gateway.networking.k8s.io"}}))
@@ -115,7 +116,7 @@ func TestLateCRDsAndAnAPIServerRestart(t *testing.T) {
 	awaitConfig(t, kong, blocked)
 	w.cluster.InstallCRDs(t, grants)
 	w.apply(shopGrant)
-	awaitConfig(t, kong, keyAuth, "!"+blocked)
+	awaitConfig(t, kong, keyAuth, "!"+blocked, "!.invalid") // A stage of a push has hosts that end so.
 	earlier, good := len(kong.Accepted()), kong.Running()
 
 	w.cluster.StopAPIServer(t)

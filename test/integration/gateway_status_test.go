@@ -80,6 +80,7 @@ func (w *world) awaitParents(want ...string) (route gatewayv1.HTTPRoute) {
 }
 
 func TestAGatewayIsProgrammedOnlyOnceKongHasItsConfiguration(t *testing.T) {
+	needsRole(t, "base", "chart")
 	w := newWorld(t)
 	w.apply(gatewayClass, openGateway("edge"))
 	awaitReasons := func(want string) (gateway gatewayv1.Gateway) {
@@ -106,6 +107,7 @@ func TestAGatewayIsProgrammedOnlyOnceKongHasItsConfiguration(t *testing.T) {
 }
 
 func TestOtherControllersEntriesOnARouteSurvive(t *testing.T) {
+	needsRole(t, "base", "chart")
 	w := newWorld(t)
 	w.apply(gatewayClass, openGateway("edge"), service("orders", ""), httpRoute("orders", "", "$shop", "theirs", "edge"))
 	longAgo := metav1.Unix(1e9, 0)
@@ -134,6 +136,7 @@ func TestOtherControllersEntriesOnARouteSurvive(t *testing.T) {
 }
 
 func TestControllersOfOneGatewayEachShareARoute(t *testing.T) {
+	needsRole(t, "base", "chart")
 	w := newWorld(t)
 	w.apply(gatewayClass, openGateway("inner"), openGateway("outer"), service("orders", ""), httpRoute("orders", "", "$shop", "inner", "outer"))
 	inner, _ := w.startWithFake(ownGatewayClass, "--gateway-to-reconcile=$platform/inner")
@@ -147,6 +150,7 @@ func TestControllersOfOneGatewayEachShareARoute(t *testing.T) {
 }
 
 func TestDeniedReferencesShowOnTheRouteAndClear(t *testing.T) {
+	needsRole(t, "base", "chart")
 	backend := strings.Replace(service("orders", ""), "$shop", "$partners", 1)
 	pluginGrant := grant("$shop", gatewayv1.GroupName, "HTTPRoute")
 	backendGrant := strings.NewReplacer("$platform", "$partners", "configuration.konghq.com, kind: KongPlugin", `"", kind: Service`).Replace(pluginGrant)
@@ -169,6 +173,7 @@ func TestDeniedReferencesShowOnTheRouteAndClear(t *testing.T) {
 }
 
 func TestABurstOfRoutesCostsFewWritesToTheGateway(t *testing.T) {
+	needsRole(t, "base", "chart")
 	const routes = 1000
 	w := newWorld(t)
 	w.apply(gatewayClass, openGateway("edge"), service("orders", ""))

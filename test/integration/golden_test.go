@@ -27,7 +27,9 @@ var documentStart = regexp.MustCompile(`(?m)^---.*$`)
 func TestTheControllerPushesWhatTranslatePrints(t *testing.T) {
 	t.Parallel()
 	// The cases use the same names, also for cluster-scoped objects, so they take turns in a cluster of their own.
+	needsRole(t, "base")
 	cluster := testenv.StartCluster(t, testenv.ClusterOptions{})
+	account := "--kubeconfig=" + worldIn(t, cluster).kubeconfig()
 	// With no Gateway at all, translate would count routes as attached, which a controller never does.
 	cluster.Apply(t, `{apiVersion: gateway.networking.k8s.io/v1, kind: Gateway, metadata: {name: unrelated},
   spec: {gatewayClassName: unrelated, listeners: [{name: http, port: 80, protocol: HTTP}]}}`)
@@ -46,7 +48,7 @@ func TestTheControllerPushesWhatTranslatePrints(t *testing.T) {
 
 			gateway, settings := gatewayFor(flags)
 			kong := kongfake.Start(t, gateway)
-			settings = append(settings, "--kong-admin-url="+kong.URL, "--operator-kinds", "--update-status=false", "--emit-kubernetes-events=false")
+			settings = append(settings, account, "--kong-admin-url="+kong.URL, "--operator-kinds", "--update-status=false", "--emit-kubernetes-events=false")
 			controller := StartController(t, cluster, settings...)
 			heldBack := func() bool {
 				return strings.Contains(controller.Log(t), "stays unconfigured while a global plugin is broken")

@@ -71,7 +71,7 @@ func (w *world) delete(manifests ...string) {
 
 func (w *world) start(settings ...string) *Controller {
 	w.t.Helper()
-	settings = slices.Concat([]string{"--watch-namespace=$platform,$shop,$partners", "--ingress-class=$class"}, settings)
+	settings = slices.Concat([]string{"--watch-namespace=$platform,$shop,$partners", "--ingress-class=$class", "--kubeconfig=" + w.kubeconfig()}, settings)
 	return StartController(w.t, w.cluster, lo.Map(settings, func(setting string, _ int) string { return w.expand(setting) })...)
 }
 

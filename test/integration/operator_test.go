@@ -109,6 +109,7 @@ func forEach(list []crossing, one func(crossing) string) []string {
 }
 
 func TestGrantsDecideTheConditionsAndEntitiesOfAControlPlane(t *testing.T) {
+	needsRole(t, "base", "namespaced")
 	w := newWorld(t)
 	w.apply(controlPlane...)
 	w.apply(
@@ -136,6 +137,7 @@ func TestGrantsDecideTheConditionsAndEntitiesOfAControlPlane(t *testing.T) {
 }
 
 func TestOperatorKindsAreLeftAloneUntilTheControllerIsTold(t *testing.T) {
+	needsRole(t, "base")
 	w := newWorld(t)
 	vault := crossing{
 		kind: "KongVault", name: "$class", target: "KonnectConfigStore",

@@ -69,6 +69,7 @@ func TestABadEditToASharedPluginOutlivesARestart(t *testing.T) {
 }
 
 func TestABrokenGlobalPluginKeepsOnlyEmptyGatewaysUnconfigured(t *testing.T) {
+	needsRole(t, "base", "chart")
 	w := newWorld(t)
 	w.apply(shop)
 	controller, kong := w.startWithFake()

@@ -8,7 +8,9 @@ import (
 	"io"
 	"os"
 	"path"
+	"strings"
 
+	reference "github.com/google/go-containerregistry/pkg/name"
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/empty"
 	"github.com/google/go-containerregistry/pkg/v1/layout"
@@ -33,7 +35,15 @@ func (r release) writeImage(name, platform string) error {
 	if err != nil {
 		return err
 	}
-	if err := index.AppendImage(image, layout.WithAnnotations(map[string]string{"org.opencontainers.image.ref.name": name})); err != nil {
+	tag, err := reference.NewTag(name)
+	if err != nil {
+		return err
+	}
+	if err := index.AppendImage(image, layout.WithAnnotations(map[string]string{
+		"org.opencontainers.image.ref.name": tag.TagStr(),
+		// containerd imports the image under this name, which must be spelled as a kubelet asks for it.
+		"io.containerd.image.name": strings.Replace(tag.Name(), reference.DefaultRegistry, "docker.io", 1),
+	})); err != nil {
 		return err
 	}
 	files, err := readFiles(os.DirFS(folder), ".")
