@@ -156,7 +156,7 @@ func TestReview(t *testing.T) {
 		"a wildcard in a grant":   {object: grant("platform/new", "", everyService), denial: "InvalidGrant"},
 		"a wildcard added":        {object: grant("platform/tenants", "", shopServices, partnerConsumers, everyService), denial: "InvalidGrant"},
 		"an idle entry removed":   {object: grant("platform/tenants", "", shopServices)},
-		"a used entry removed":    {object: grant("platform/tenants", "", partnerConsumers), warning: "a Service in namespace shop will lose KongPlugin platform/limit"},
+		"a used entry removed":    {object: grant("platform/tenants", "", partnerConsumers), warning: "namespace shop will lose KongPlugin platform/limit"},
 		"plugin types restricted": {object: grant("platform/tenants", "kongrant.io/plugin-types: cors", shopServices), warning: "the grant is in use"},
 		"revoking by spoiling":    {object: grant("platform/tenants", "kongrant.io/plugin-types: ''", shopServices), warning: "the grant is in use"},
 
