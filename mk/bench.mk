@@ -1,4 +1,4 @@
-.PHONY: bench bench-traffic bench-go
+.PHONY: bench bench-traffic bench-go soak
 
 WORKLOADS ?= shared/100,local/100,httproutes/100,consumers/100,churn/100
 CHANGES   ?= 12
@@ -13,3 +13,8 @@ bench-traffic: build | $(KUBEBUILDER_ASSETS) ## The same up to the first request
 
 bench-go: ## Run the Go benchmarks
 	go test -p 1 -run '^$$' -bench . -benchmem $(TESTFLAGS) ./...
+
+DURATION ?= 10m
+
+soak: | $(KUBEBUILDER_ASSETS) ## Run random changes and restarts for DURATION, with traffic if KONG_BIN is set
+	go test ./test/soak -v -count=1 -timeout 0 -duration=$(DURATION) $(TESTFLAGS)
