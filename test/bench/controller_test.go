@@ -48,40 +48,40 @@ func compare(t *testing.T, measure func(*testing.T, *workload, []string) figures
 	}
 }
 
-func TestToAdminAPI(t *testing.T) {
-	compare(t, func(t *testing.T, w *workload, command []string) (result figures) {
-		admin := startRecorder(t, emptyGateway(t))
-		controller := startController(t, command, w.cluster, admin.URL)
-		latest := admin.await(t, controller, controller.started, w.complete())
-		result.add("start to first complete config", "s", latest.at.Sub(controller.started).Seconds())
-		result.add("bytes per push", "MB", float64(len(latest.body))/1e6)
-		if !w.awaitQuiet(t) {
-			t.Logf("%s was still writing to the cluster after %s", command[0], *settle)
-		}
-		result.add("CPU with nothing changing", "cores", controller.cores(t, idlePeriod))
+func TestToAdminAPI(t *testing.T) { compare(t, toAdminAPI) }
 
-		stopChurn := w.startChurn(t)
-		random, delays := rand.New(rand.NewPCG(*seed, 1)), map[string][]float64{}
-		for i := range *changes {
-			change := w.nextChange(t, changeSorts[i%len(changeSorts)], random, latest.body)
-			pause(random)
-			// The clock starts before the write, so the API server's share counts against both.
-			start := time.Now()
-			require.NoError(t, change.make(t.Context()))
-			latest = admin.await(t, controller, start, change.shows)
-			delay := latest.at.Sub(start).Seconds() * 1000
-			delays[change.sort], delays[""] = append(delays[change.sort], delay), append(delays[""], delay)
+func toAdminAPI(t *testing.T, w *workload, command []string) (result figures) {
+	admin := startRecorder(t, emptyGateway(t))
+	controller := startController(t, command, w.cluster, admin.URL)
+	latest := admin.await(t, controller, controller.started, w.complete())
+	result.add("start to first complete config", "s", latest.at.Sub(controller.started).Seconds())
+	result.add("bytes per push", "MB", float64(len(latest.body))/1e6)
+	if !w.awaitQuiet(t) {
+		t.Logf("%s was still writing to the cluster after %s", command[0], *settle)
+	}
+	result.add("CPU with nothing changing", "cores", controller.cores(t, idlePeriod))
+
+	stopChurn := w.startChurn(t)
+	random, delays := rand.New(rand.NewPCG(*seed, 1)), map[string][]float64{}
+	for i := range *changes {
+		change := w.nextChange(t, changeSorts[i%len(changeSorts)], random, latest.body)
+		pause(random)
+		// The clock starts before the write, so the API server's share counts against both.
+		start := time.Now()
+		require.NoError(t, change.make(t.Context()))
+		latest = admin.await(t, controller, start, change.shows)
+		delay := latest.at.Sub(start).Seconds() * 1000
+		delays[change.sort], delays[""] = append(delays[change.sort], delay), append(delays[""], delay)
+	}
+	stopChurn()
+	result.add("change to Admin API, median", "ms", median(delays[""]))
+	for _, sort := range changeSorts {
+		if len(delays[sort]) > 0 {
+			result.add("  "+sort, "ms", median(delays[sort]))
 		}
-		stopChurn()
-		result.add("change to Admin API, median", "ms", median(delays[""]))
-		for _, sort := range changeSorts {
-			if len(delays[sort]) > 0 {
-				result.add("  "+sort, "ms", median(delays[sort]))
-			}
-		}
-		result.add("peak memory", "MiB", controller.peakMiB(t))
-		return result
-	})
+	}
+	result.add("peak memory", "MiB", controller.peakMiB(t))
+	return result
 }
 
 // pause puts the next change at a random point of a controller's three-second cycle.

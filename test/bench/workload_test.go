@@ -108,13 +108,17 @@ func (w *workload) nextChange(t *testing.T, sort string, random *rand.Rand, curr
 		return change{sort, w.edit(fleet.Endpoints(tenant, 0, int32(mark))), contains(`:%d"`)} //nolint:gosec // It is small.
 	case sort == "route added":
 		name := fmt.Sprint("new-", mark)
-		create := func(ctx context.Context) error { return w.cluster.Client.Create(ctx, untyped(w.Route(tenant, 0, name))) }
+		create := func(ctx context.Context) error {
+			return w.cluster.Client.Create(ctx, untyped(w.Route(tenant, 0, name)))
+		}
 		return change{sort, create, serves(fleet.Tenant(tenant)+".test", "/"+name+"/")}
 	case sort == "grant revoked" && w.Shape != fleet.Local:
 		// Whatever becomes of the tenant's routes, the platform's plugin must leave its services.
 		grant := untyped(fleet.ServiceGrant(victim))
 		instances := func(config []byte) int { return bytes.Count(config, []byte(`"k8s-name:auth"`)) }
-		t.Cleanup(func() { require.NoError(t, client.IgnoreAlreadyExists(w.cluster.Client.Create(context.Background(), grant))) })
+		t.Cleanup(func() {
+			require.NoError(t, client.IgnoreAlreadyExists(w.cluster.Client.Create(context.Background(), grant)))
+		})
 		revoke := func(ctx context.Context) error { return w.cluster.Client.Delete(ctx, grant) }
 		return change{sort, revoke, func(config []byte) bool { return instances(config) < instances(current) }}
 	}
