@@ -157,6 +157,10 @@ func (l *loop) leave(member *gateway) {
 func (l *loop) accept(member *gateway, t *translation) {
 	g := member.group
 	member.has, member.failing, l.configured = t.serial, false, true
+	select {
+	case l.worked <- struct{}{}:
+	default:
+	}
 	if t.serial > g.memorySerial {
 		g.memory, g.memorySerial = t.report.Memory, t.serial
 	}

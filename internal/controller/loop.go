@@ -44,6 +44,9 @@ type loop struct {
 	// serial numbers the last translation, and reported the last one that went to the status writer.
 	serial, reported int
 
+	// worked is signalled whenever a gateway has taken a configuration.
+	worked chan struct{}
+
 	graceEnds  time.Time
 	alarm      *time.Timer
 	configured bool
@@ -52,8 +55,10 @@ type loop struct {
 
 func (c *Controller) runLoop(ctx context.Context) {
 	l := &loop{Controller: c, gateways: map[address]*gateway{}, alarm: time.NewTimer(0), graceEnds: time.Now().Add(grace)}
+	l.worked = make(chan struct{}, 1)
 	defer l.workers.Wait()
 	l.workers.Go(func() { c.findGateways(ctx) })
+	l.workers.Go(func() { collectInLulls(ctx, l.worked) })
 	review := time.NewTicker(push.RetryAfter)
 	defer review.Stop()
 	for {

@@ -1,14 +1,10 @@
 package push
 
 import (
-	"bytes"
 	"errors"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"weak"
-
-	"github.com/samber/lo"
 
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 	"github.com/kongrant/kongrant/internal/dataplane/render"
@@ -24,7 +20,7 @@ type Config struct {
 	*index
 	// serial stands for the Config where a pointer would keep it alive.
 	serial uint64
-	body   func() body
+	body   func() render.Text
 	// marker names the upstream by which a stage shows that it is live.
 	marker string
 
@@ -44,7 +40,7 @@ var serials atomic.Uint64
 func newConfig(state *kongstate.KongState) *Config {
 	superseded := make(chan struct{})
 	return &Config{
-		index: newIndex(state), serial: serials.Add(1), body: sync.OnceValue(func() body { return renderBody(state) }),
+		index: newIndex(state), serial: serials.Add(1), body: sync.OnceValue(func() render.Text { return renderBody(state) }),
 		superseded: superseded, supersede: sync.OnceFunc(func() { close(superseded) }),
 		stages: map[originKey]*weak.Pointer[Config]{},
 	}
@@ -54,18 +50,11 @@ func newConfig(state *kongstate.KongState) *Config {
 var nothing = newConfig(&kongstate.KongState{})
 
 // Body returns a copy of the DB-less configuration, which holds secrets.
-func (c *Config) Body() []byte { return bytes.Join(c.body(), nil) }
+func (c *Config) Body() []byte { return c.body().Bytes() }
 
 // Supersede says that a newer Config exists. No request is cut off, but an Apply of this one stops
 // waiting for Kong, so that a revocation never queues behind a new route.
 func (c *Config) Supersede() { c.supersede() }
-
-// body is a DB-less configuration in the pieces in which it was rendered.
-type body [][]byte
-
-func (b body) size() int { return lo.SumBy(b, func(piece []byte) int { return len(piece) }) }
-
-func (b body) equal(other body) bool { return slices.EqualFunc(b, other, bytes.Equal) }
 
 // ownTag marks the entities that no object asked for.
 const ownTag = "kongrant-internal"
@@ -75,9 +64,9 @@ const placeholder = `{"_format_version":"3.0","upstreams":[{"name":"kongrant.inv
 
 var emptySize = sync.OnceValue(func() int { return len(render.DBLess(&kongstate.KongState{})) })
 
-func renderBody(state *kongstate.KongState) body {
-	if rendered := body(render.Pieces(state)); rendered.size() > emptySize() {
+func renderBody(state *kongstate.KongState) render.Text {
+	if rendered := render.Pieces(state); rendered.Len() > emptySize() {
 		return rendered
 	}
-	return body{[]byte(placeholder)}
+	return render.TextOf(placeholder)
 }

@@ -8,7 +8,6 @@ import (
 	"encoding/hex"
 	"io"
 	"mime/multipart"
-	"net"
 	"net/http"
 	"slices"
 	"strconv"
@@ -18,6 +17,8 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/samber/lo"
+
+	"github.com/kongrant/kongrant/internal/dataplane/render"
 )
 
 const (
@@ -28,22 +29,20 @@ const (
 	busyAttempts = 6
 )
 
-// hash is what Kong reports once it has accepted the body.
-func (b body) hash() string {
+// hashOf is what Kong reports once it has accepted the body.
+func hashOf(body render.Text) string {
 	sum := md5.New() //nolint:gosec // It is Kong's configuration hash.
-	for _, piece := range b {
-		sum.Write(piece)
-	}
+	lo.Must(io.Copy(sum, body.Reader()))
 	return hex.EncodeToString(sum.Sum(nil))
 }
 
 // envelope returns a request's body and content type. JSON goes as YAML, which it also is, because
 // then a restarted controller can tell by the hash that the gateway is up to date. What is too large
 // for nginx's buffer is spooled to a file, where Kong cannot read it, unless it comes as an upload.
-func (n *node) envelope(content body) (_ body, contentType string) {
+func (n *node) envelope(content render.Text) (_ render.Text, contentType string) {
 	setting := strings.ToLower(n.Configuration.BodyBuffer)
 	buffer, err := strconv.Atoi(strings.TrimRight(setting, "km"))
-	if err != nil || content.size() <= buffer<<map[byte]int{'k': 10, 'm': 20}[setting[len(setting)-1]] {
+	if err != nil || content.Len() <= buffer<<map[byte]int{'k': 10, 'm': 20}[setting[len(setting)-1]] {
 		return content, "application/yaml"
 	}
 	// The parts around the content are written by themselves, so that it is not copied.
@@ -52,7 +51,7 @@ func (n *node) envelope(content body) (_ body, contentType string) {
 	lo.Must(form.CreateFormField("config"))
 	head := around.Len()
 	lo.Must0(form.Close())
-	return slices.Concat(body{around.Bytes()[:head]}, content, body{around.Bytes()[head:]}), form.FormDataContentType()
+	return slices.Concat(render.TextOf(around.String()[:head]), content, render.TextOf(around.String()[head:])), form.FormDataContentType()
 }
 
 // answer is Kong's reply to POST /config. It holds secrets.
@@ -64,15 +63,15 @@ type answer struct {
 	Fields    jsontext.Value `json:"fields"`
 }
 
-func (g *Gateway) send(ctx context.Context, n *node, query string, content body) (answer, error) {
+func (g *Gateway) send(ctx context.Context, n *node, query string, content render.Text) (answer, error) {
 	request, err := g.admin.NewRequestRaw(http.MethodPost, g.admin.BaseRootURL(), "/config"+query, nil, nil)
 	if err != nil {
 		return answer{}, err
 	}
 	content, contentType := n.envelope(content)
-	request.ContentLength = int64(content.size())
+	request.ContentLength = int64(content.Len())
 	request.Header.Set("Content-Type", contentType)
-	request.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(new(net.Buffers(slices.Clone(content)))), nil }
+	request.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(content.Reader()), nil }
 	request.Body = lo.Must(request.GetBody())
 	response, err := g.admin.DoRAW(ctx, request)
 	if err != nil {
@@ -123,7 +122,7 @@ func (g *Gateway) post(ctx context.Context, n *node, config, goal *Config) (time
 	var culprits []Culprit
 	switch reply.status {
 	case http.StatusRequestEntityTooLarge:
-		culprits, err = g.traceSize(ctx, n, config.body().size(), goal)
+		culprits, err = g.traceSize(ctx, n, config.body().Len(), goal)
 	case http.StatusBadRequest, http.StatusInternalServerError:
 		if culprits = blame(goal.KongState, reply.faults()); len(culprits) == 0 {
 			culprits, err = g.traceNameless(ctx, n, goal)

@@ -12,6 +12,7 @@ package push
 
 import (
 	"context"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -141,7 +142,7 @@ func (g *Gateway) observe(ctx context.Context, n *node, next *Config) (_ *node, 
 	}
 	switch {
 	case r.last != nil && !r.last.recovered:
-	case hash != "" && hash == next.body().hash():
+	case hash != "" && hash == hashOf(next.body()):
 		*r = running{last: next, hash: hash, proven: nothing, settles: time.Now().Add(reloadMargin)}
 	case r.last == nil:
 		if _, err := g.read(ctx, n); err != nil {
@@ -158,7 +159,7 @@ func (g *Gateway) observe(ctx context.Context, n *node, next *Config) (_ *node, 
 // write stores one configuration: the goal, or a stage on the way to it.
 func (g *Gateway) write(ctx context.Context, n *node, config, goal *Config) (err error) {
 	r := &g.running
-	if r.last != nothing && !r.last.recovered && r.last.body().equal(config.body()) {
+	if r.last != nothing && !r.last.recovered && slices.Equal(r.last.body(), config.body()) {
 		if r.proven == r.last {
 			r.proven = config
 		}

@@ -67,7 +67,7 @@ func (g *Gateway) Preview(ctx context.Context, config *Config) ([]Change, error)
 		return nil, err
 	}
 	if n.dbless() {
-		if hash, err := g.hash(ctx); err != nil || hash == config.body().hash() {
+		if hash, err := g.hash(ctx); err != nil || hash == hashOf(config.body()) {
 			return nil, err
 		}
 		database.Tags = nil // A push replaces everything.

@@ -7,11 +7,13 @@ import (
 	"math/bits"
 	"net/http"
 	"slices"
+	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/samber/lo"
 
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
+	"github.com/kongrant/kongrant/internal/dataplane/render"
 	"github.com/kongrant/kongrant/internal/store"
 	"github.com/kongrant/kongrant/pkg/findings"
 )
@@ -125,8 +127,8 @@ func (g *Gateway) traceSize(ctx context.Context, n *node, size int, goal *Config
 	if limit == size {
 		// The request fits and Kong's storage does not, which cannot be measured without pushing.
 		limit = size * 9 / 10
-		if last := g.running.last; !last.recovered && last != nothing && last.body().size() < size {
-			limit = (last.body().size() + size) / 2
+		if last := g.running.last; !last.recovered && last != nothing && last.body().Len() < size {
+			limit = (last.body().Len() + size) / 2
 		}
 		message = "the configuration does not fit the gateway's storage, which lmdb_map_size raises"
 	}
@@ -157,10 +159,10 @@ func (g *Gateway) traceSize(ctx context.Context, n *node, size int, goal *Config
 // measureLimit returns about the largest request that the gateway reads, up to size. It sends bodies
 // that no parser accepts.
 func (g *Gateway) measureLimit(ctx context.Context, n *node, size int) (int, error) {
-	junk := slices.Repeat([]byte("]"), 64<<10)
+	junk := strings.Repeat("]", 64<<10)
 	fits, tooLarge := 0, size+1
 	for length := size; fits < size && tooLarge-fits > 256; length = (fits + tooLarge) / 2 {
-		reply, err := g.send(ctx, n, "", append(slices.Repeat(body{junk}, length/len(junk)), junk[:length%len(junk)]))
+		reply, err := g.send(ctx, n, "", append(slices.Repeat(render.TextOf(junk), length/len(junk)), render.TextOf(junk[:length%len(junk)])...))
 		if err != nil {
 			return 0, err
 		}

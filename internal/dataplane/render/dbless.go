@@ -5,6 +5,8 @@ import (
 	"io"
 	"runtime"
 	"slices"
+	"sync"
+	"unique"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -16,20 +18,16 @@ import (
 
 // DBLess returns the compact JSON that Kong's POST /config and declarative_config take. Equal
 // states give equal bytes.
-func DBLess(state *kongstate.KongState) []byte { return bytes.Join(Pieces(state), nil) }
+func DBLess(state *kongstate.KongState) []byte { return Pieces(state).Bytes() }
 
 // Pieces returns the bytes of DBLess in consecutive pieces, which saves a large allocation and a copy.
-func Pieces(state *kongstate.KongState) [][]byte { return encode(state, layout{}) }
+func Pieces(state *kongstate.KongState) Text { return encode(state, layout{}) }
 
 // WriteDBLess writes the same JSON indented.
 func WriteDBLess(w io.Writer, state *kongstate.KongState) error {
 	indented := layout{options: json.JoinOptions(jsontext.WithIndentPrefix("  "), jsontext.WithIndent("  ")), newline: "\n", indent: "  ", space: " "}
-	for _, piece := range encode(state, indented) {
-		if _, err := w.Write(piece); err != nil {
-			return err
-		}
-	}
-	return nil
+	_, err := io.Copy(w, encode(state, indented).Reader())
+	return err
 }
 
 // layout is the white space of the output.
@@ -41,7 +39,7 @@ type layout struct {
 // section is one collection of entities, cut into batches that are encoded side by side.
 type section struct {
 	name    string
-	batches []func(json.Options) []byte
+	batches []func(*bytes.Buffer, json.Options)
 }
 
 const batchSize = 256
@@ -49,35 +47,42 @@ const batchSize = 256
 func sectionOf[From, Entity any](name string, list []From, entity func(From) Entity) section {
 	s := section{name: name}
 	for batch := range slices.Chunk(list, batchSize) {
-		s.batches = append(s.batches, func(options json.Options) []byte { return lo.Must(json.Marshal(convert(batch, entity), options)) })
+		s.batches = append(s.batches, func(out *bytes.Buffer, options json.Options) {
+			lo.Must0(json.MarshalWrite(out, convert(batch, entity), options))
+		})
 	}
 	return s
 }
 
-func encode(state *kongstate.KongState, l layout) [][]byte {
+var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+
+func encode(state *kongstate.KongState, l layout) Text {
 	// With these options nothing in a state can fail to encode.
 	options := json.JoinOptions(json.Deterministic(true), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true), l.options)
 	line := l.newline + l.indent
 	all := sections(state)
 	// Each batch has its own place, with room for the punctuation around it.
-	pieces := make([][]byte, 0, 2+lo.SumBy(all, func(s section) int { return 2*len(s.batches) + 1 }))
-	pieces = append(pieces, []byte("{"+line+`"_format_version":`+l.space+`"3.0"`))
+	pieces := make(Text, 0, 2+lo.SumBy(all, func(s section) int { return 2*len(s.batches) + 1 }))
+	pieces = append(pieces, unique.Make("{"+line+`"_format_version":`+l.space+`"3.0"`))
 	var workers errgroup.Group
 	workers.SetLimit(runtime.GOMAXPROCS(0))
 	for _, s := range all {
 		for i, batch := range s.batches {
-			pieces = append(pieces, []byte(lo.Ternary(i > 0, ",", ","+line+`"`+s.name+`":`+l.space+"[")), nil)
+			pieces = append(pieces, unique.Make(lo.Ternary(i > 0, ",", ","+line+`"`+s.name+`":`+l.space+"[")), unique.Make(""))
 			place := &pieces[len(pieces)-1]
 			workers.Go(func() error {
-				list := batch(options)
-				*place = list[len("[") : len(list)-len(line+"]")]
+				out := buffers.Get().(*bytes.Buffer) //nolint:forcetypeassert // The pool holds nothing else.
+				defer buffers.Put(out)
+				out.Reset()
+				batch(out, options)
+				*place = unique.Make(string(out.Bytes()[len("[") : out.Len()-len(line+"]")]))
 				return nil
 			})
 		}
 		if len(s.batches) > 0 {
-			pieces = append(pieces, []byte(line+"]"))
+			pieces = append(pieces, unique.Make(line+"]"))
 		}
 	}
 	lo.Must0(workers.Wait())
-	return append(pieces, []byte(l.newline+"}"+l.newline))
+	return append(pieces, unique.Make(l.newline+"}"+l.newline))
 }
