@@ -10,6 +10,7 @@ import (
 
 	"github.com/samber/lo"
 	"github.com/stretchr/testify/require"
+	"k8s.io/client-go/kubernetes"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
 
 	"github.com/kongrant/kongrant/internal/cli"
@@ -95,6 +96,20 @@ func TestLiveCluster(t *testing.T) {
 		cluster.Apply(t, old)
 		defer cluster.Delete(t, old)
 		require.Contains(t, verdicts(t, run(t, "check -o json"+admin, "")), "error UnsupportedKind old")
+	})
+
+	t.Run("an object too deep to read stops no other", func(t *testing.T) {
+		const depth = 9998 // As deep as the API server allows. A list adds two more levels.
+		plugins := lo.Must(kubernetes.NewForConfig(cluster.Config)).RESTClient()
+		const path = "/apis/configuration.konghq.com/v1/namespaces/shop/kongplugins"
+		object := fmt.Sprintf(`{"apiVersion": "configuration.konghq.com/v1", "kind": "KongPlugin", "metadata": {"name": "deep"},
+			"plugin": "cors", "config": {"origins": %s%s}}`, strings.Repeat("[", depth), strings.Repeat("]", depth))
+		require.NoError(t, plugins.Post().AbsPath(path).Body([]byte(object)).Do(t.Context()).Error())
+		got := run(t, "check -o json"+admin, "")
+		_, err := plugins.Delete().AbsPath(path, "deep").DoRaw(t.Context())
+		require.NoError(t, err)
+		require.Contains(t, got.stdout, "nested deeper than the limit")
+		require.Contains(t, verdicts(t, got), "error PluginNotFound typo")
 	})
 
 	t.Run("lists are read to their last page", func(t *testing.T) {

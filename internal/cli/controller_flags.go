@@ -18,8 +18,8 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/kongrant/kongrant/internal/admission"
+	"github.com/kongrant/kongrant/internal/cluster"
 	"github.com/kongrant/kongrant/internal/controller"
-	"github.com/kongrant/kongrant/internal/controller/cluster"
 	"github.com/kongrant/kongrant/internal/dataplane/push"
 	"github.com/kongrant/kongrant/internal/dataplane/translator"
 	"github.com/kongrant/kongrant/internal/store"

@@ -1,16 +1,16 @@
-// Package cluster reads, once, the objects that a translation needs from a live cluster. It writes
-// nothing, and it keeps track of what the user may not read, so that this is not taken for absent.
 package cluster
 
 import (
 	"context"
-	"encoding/json"
+	"errors"
+	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/samber/lo"
+	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/client-go/rest"
@@ -23,16 +23,17 @@ const (
 	// maxProbes bounds the lists made only to find the namespaces in which the user has rights.
 	maxProbes = 2000
 	// maxGets is the number of objects past which one list is cheaper than a request for each.
-	maxGets = 100
+	maxGets       = 100
+	parallelReads = 16
 )
 
-// fetchedByName holds the kinds that are large or confidential. Of these, only CA certificates are
-// listed; the others are fetched when a translation asks for them.
-var fetchedByName = []*store.Kind{store.Secrets.Kind, store.ConfigMaps.Kind}
-
-// Reader holds what has been read of one cluster. Only Received may be called concurrently.
+// Reader holds what has been read of one cluster. It writes nothing, and it keeps track of what the
+// user may not read, so that this is not taken for absent. Only Received may be called concurrently.
 type Reader struct {
-	api *api
+	client *Client
+	// sources holds the kinds that the cluster serves.
+	sources  map[*store.Kind]source
+	received atomic.Int64
 
 	lock    sync.Mutex
 	objects map[store.Ref]*store.Entry
@@ -46,33 +47,38 @@ type Reader struct {
 
 // NewReader makes no request.
 func NewReader(config *rest.Config) (*Reader, error) {
-	api, err := newAPI(config)
+	client, err := newClient(config, true)
 	return &Reader{
-		api: api, objects: map[store.Ref]*store.Entry{}, restricted: map[*store.Kind]map[string]bool{},
+		client: client, sources: map[*store.Kind]source{}, objects: map[store.Ref]*store.Entry{}, restricted: map[*store.Kind]map[string]bool{},
 		tried: map[string]bool{}, fetched: map[store.Ref]bool{},
 	}, err
 }
 
 // Received counts the objects that have arrived so far.
-func (r *Reader) Received() int64 { return r.api.received.Load() }
+func (r *Reader) Received() int64 { return r.received.Load() }
 
 // Read lists every kind that the cluster serves. What the user may not list across the cluster is
 // listed by namespace: in those given, and in all others if the user can name them.
 func (r *Reader) Read(ctx context.Context, namespaces []string) error {
-	if err := r.api.discover(ctx); err != nil {
-		return err
-	}
-	err := inParallel(ctx, lo.Keys(r.api.resources), func(ctx context.Context, kind *store.Kind) error { return r.list(ctx, kind, "") })
+	err := inParallel(ctx, store.Kinds(), func(ctx context.Context, kind *store.Kind) error {
+		source, err := r.client.open(ctx, Query{Kind: kind})
+		if err != nil {
+			return lo.Ternary(errors.Is(err, errNotServed), nil, err)
+		}
+		r.lock.Lock()
+		r.sources[kind] = source
+		r.lock.Unlock()
+		return r.list(ctx, source)
+	})
 	if err == nil {
-		err = inParallel(ctx, lo.Values(r.api.unsupported), r.listUnsupported)
+		err = r.listUnsupported(ctx)
 	}
 	if err != nil || len(r.restricted) == 0 {
 		return err
 	}
-	all, err := r.api.namespaces(ctx)
-	if err != nil && !apierrors.IsForbidden(err) {
-		return err
-	}
+	all := lo.FilterMapToSlice(r.objects, func(ref store.Ref, entry *store.Entry) (string, bool) {
+		return ref.Name, entry.Type == store.Namespaces.Kind
+	})
 	if len(all)*len(r.restricted) <= maxProbes {
 		namespaces = slices.Concat(namespaces, all)
 	}
@@ -80,9 +86,24 @@ func (r *Reader) Read(ctx context.Context, namespaces []string) error {
 	return err
 }
 
-func (r *Reader) list(ctx context.Context, kind *store.Kind, namespace string) error {
-	labels := lo.Ternary(slices.Contains(fetchedByName, kind), annotations.CACertificateSelector, "")
-	err := r.api.eachItem(ctx, r.api.resources[kind], namespace, labels, func(item json.RawMessage) { r.keep(decode(kind, item)) })
+func (r *Reader) each(ctx context.Context, source source, visit func(*store.Entry)) error {
+	_, err := source.list(ctx, func(entry *store.Entry) {
+		r.received.Add(1)
+		visit(entry)
+	})
+	if err != nil {
+		return fmt.Errorf("list %s: %w", source.resource.GroupResource(), err)
+	}
+	return nil
+}
+
+// list takes, of a bulky kind, only CA certificates. The others are fetched when a translation asks for them.
+func (r *Reader) list(ctx context.Context, source source) error {
+	kind, namespace := source.Kind, source.Namespace
+	if isBulky(kind) {
+		source.Labels = annotations.CACertificateSelector
+	}
+	err := r.each(ctx, source, r.keep)
 	r.lock.Lock()
 	defer r.lock.Unlock()
 	switch {
@@ -99,13 +120,24 @@ func (r *Reader) list(ctx context.Context, kind *store.Kind, namespace string) e
 
 // listUnsupported finds the objects, such as TCPIngresses, that a move from Kong Ingress Controller
 // would silently leave behind. They change no translation, so a refusal is no gap.
-func (r *Reader) listUnsupported(ctx context.Context, resource schema.GroupVersionResource) error {
-	err := r.api.eachItem(ctx, resource, "", "", func(item json.RawMessage) {
-		if object := new(metav1.PartialObjectMetadata); json.Unmarshal(item, object) == nil {
-			r.keep(store.Unsupported(object))
+func (r *Reader) listUnsupported(ctx context.Context) error {
+	sources := map[string]source{}
+	for _, version := range lo.UniqMap(unsupportedKinds, func(kind *store.Kind, _ int) schema.GroupVersion { return kind.GroupVersion() }) {
+		resources, err := r.client.resources(ctx, version)
+		if err != nil {
+			return err
 		}
+		for _, resource := range resources {
+			if slices.Contains(resource.Verbs, "list") && store.KindNamed(version.WithKind(resource.Kind).GroupKind()) == nil {
+				kind := unsupportedKind(version.Group, version.Version, resource.Kind, resource.Namespaced)
+				sources[resource.Kind] = source{Query{Kind: kind, metadataOnly: true}, r.client, version.WithResource(resource.Name)}
+			}
+		}
+	}
+	return inParallel(ctx, lo.Values(sources), func(ctx context.Context, source source) error {
+		err := r.each(ctx, source, func(entry *store.Entry) { r.keep(asUnsupported(entry)) })
+		return lo.Ternary(apierrors.IsForbidden(err), nil, err)
 	})
-	return lo.Ternary(apierrors.IsForbidden(err), nil, err)
 }
 
 func (r *Reader) keep(entry *store.Entry) {
@@ -116,7 +148,7 @@ func (r *Reader) keep(entry *store.Entry) {
 
 // tryNamespaces lists the restricted kinds in the namespaces not yet tried, and reports whether there were any.
 func (r *Reader) tryNamespaces(ctx context.Context, namespaces []string) (bool, error) {
-	var lists []lo.Tuple2[*store.Kind, string]
+	var lists []source
 	for _, namespace := range namespaces {
 		if len(r.restricted) == 0 || r.tried[namespace] || validation.IsDNS1123Label(namespace) != nil {
 			continue
@@ -124,13 +156,13 @@ func (r *Reader) tryNamespaces(ctx context.Context, namespaces []string) (bool, 
 		r.tried[namespace] = true
 		for kind := range r.restricted {
 			if kind.Namespaced {
-				lists = append(lists, lo.T2(kind, namespace))
+				source := r.sources[kind]
+				source.Namespace = namespace
+				lists = append(lists, source)
 			}
 		}
 	}
-	return len(lists) > 0, inParallel(ctx, lists, func(ctx context.Context, list lo.Tuple2[*store.Kind, string]) error {
-		return r.list(ctx, list.A, list.B)
-	})
+	return len(lists) > 0, inParallel(ctx, lists, r.list)
 }
 
 // fetch gets the objects of a kind that were looked for and not yet asked for, and reports whether there were any.
@@ -146,23 +178,33 @@ func (r *Reader) fetch(ctx context.Context, kind *store.Kind, reads store.Reads)
 		}
 	}
 	if len(wanted) > maxGets && r.restricted[kind] == nil {
-		return true, r.api.eachItem(ctx, r.api.resources[kind], "", "", func(item json.RawMessage) {
-			if entry := decode(kind, item); wanted[entry.Ref] {
+		return true, r.each(ctx, r.sources[kind], func(entry *store.Entry) {
+			if wanted[entry.Ref] {
 				r.keep(entry)
 			}
 		})
 	}
 	return len(wanted) > 0, inParallel(ctx, lo.Keys(wanted), func(ctx context.Context, ref store.Ref) error {
-		switch entry, err := r.api.get(ctx, kind, ref); {
+		switch entry, err := r.sources[kind].get(ctx, ref); {
 		case err == nil:
+			r.received.Add(1)
 			r.keep(entry)
 		case apierrors.IsForbidden(err):
 			r.lock.Lock()
 			defer r.lock.Unlock()
 			r.fetched[ref] = false
 		case !apierrors.IsNotFound(err):
-			return err
+			return fmt.Errorf("get %s: %w", ref, err)
 		}
 		return nil
 	})
+}
+
+func inParallel[T any](ctx context.Context, items []T, work func(context.Context, T) error) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(parallelReads)
+	for _, item := range items {
+		group.Go(func() error { return work(ctx, item) })
+	}
+	return group.Wait()
 }

@@ -37,7 +37,7 @@ func (r *Reader) Translate(ctx context.Context, change Change, options translato
 		objects := r.after(change)
 		result := translator.Translate(objects, options)
 		again, err := r.tryNamespaces(ctx, lo.Keys(missed))
-		for _, kind := range fetchedByName {
+		for _, kind := range bulkyKinds {
 			if err == nil {
 				var more bool
 				more, err = r.fetch(ctx, kind, result.Reads)

@@ -21,7 +21,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
-	"github.com/kongrant/kongrant/internal/controller/cluster"
+	"github.com/kongrant/kongrant/internal/cluster"
 	"github.com/kongrant/kongrant/internal/controller/status"
 	"github.com/kongrant/kongrant/internal/dataplane/push"
 	"github.com/kongrant/kongrant/internal/dataplane/translator"

@@ -9,7 +9,7 @@ import (
 	"github.com/samber/lo"
 	discoveryv1 "k8s.io/api/discovery/v1"
 
-	"github.com/kongrant/kongrant/internal/controller/cluster"
+	"github.com/kongrant/kongrant/internal/cluster"
 	"github.com/kongrant/kongrant/internal/store"
 )
 

@@ -12,7 +12,6 @@ import (
 
 	"github.com/samber/lo"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kongrant/kongrant/internal/store"
@@ -165,7 +164,7 @@ func (m *Mirror) setUnsupported(ref store.Ref, entry *store.Entry, changed func(
 		changed(old)
 	}
 	if entry != nil {
-		m.unsupported[ref] = store.Unsupported(entry.Object.(*metav1.PartialObjectMetadata)) //nolint:forcetypeassert // Such kinds are metadataOnly.
+		m.unsupported[ref] = asUnsupported(entry)
 		m.objects.Put(m.unsupported[ref])
 		changed(m.unsupported[ref])
 	}

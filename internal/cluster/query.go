@@ -118,6 +118,22 @@ func (s source) page(ctx context.Context, request *rest.Request, each func(*stor
 	return &page.Metadata, json.UnmarshalRead(limitDepth(body, 2), &page, lenient, json.WithUnmarshalers(handOn))
 }
 
+// get is for users who may get an object and not list its kind.
+func (s source) get(ctx context.Context, ref store.Ref) (*store.Entry, error) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	body, err := s.client.request(http.MethodGet, s.resource, ref.Namespace).Name(ref.Name).Stream(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer body.Close()
+	raw, err := io.ReadAll(limitDepth(body, 0))
+	if err != nil {
+		return nil, err
+	}
+	return s.decode(raw)
+}
+
 // watch reports changes until the server ends the watch.
 func (s source) watch(ctx context.Context, resourceVersion string, each func(watch.EventType, *store.Entry)) error {
 	seconds := minWatchSeconds + rand.Int64N(minWatchSeconds) //nolint:gosec // It only spreads the load.

@@ -42,6 +42,11 @@ func unsupportedKind(group, version, name string, namespaced bool) *store.Kind {
 
 func isUnsupported(kind *store.Kind) bool { return kind.New == nil }
 
+// asUnsupported gives an entry of such a kind the Defect that tells its owner.
+func asUnsupported(entry *store.Entry) *store.Entry {
+	return store.Unsupported(entry.Object.(*metav1.PartialObjectMetadata)) //nolint:forcetypeassert // Such kinds are metadataOnly.
+}
+
 // isBulky tells the kinds that are watched by their metadata and fetched when wanted.
 func isBulky(kind *store.Kind) bool {
 	return kind == store.Secrets.Kind || kind == store.ConfigMaps.Kind

@@ -1,5 +1,6 @@
-// Package cluster keeps a store.Store equal to a cluster. It holds one copy of each object, and of
-// Secrets and ConfigMaps only those that a translation asks for.
+// Package cluster reads a live cluster into a store.Store: a Reader does so once, for a command,
+// and a Mirror keeps doing so, for the controller. Both hold, of Secrets and ConfigMaps, only those
+// that a translation asks for.
 package cluster
 
 import (
@@ -44,11 +45,13 @@ type discovered struct {
 	resources func() ([]metav1.APIResource, error)
 }
 
-// NewClient makes no request.
-func NewClient(config *rest.Config) (*Client, error) {
+// NewClient makes no request. It takes the API server to be near, where compression only costs time.
+func NewClient(config *rest.Config) (*Client, error) { return newClient(config, false) }
+
+func newClient(config *rest.Config, compress bool) (*Client, error) {
 	config = rest.CopyConfig(config)
 	config.GroupVersion, config.NegotiatedSerializer = &corev1.SchemeGroupVersion, scheme.Codecs.WithoutConversion()
-	config.QPS, config.DisableCompression, config.WarningHandlerWithContext = -1, true, rest.NoWarnings{}
+	config.QPS, config.DisableCompression, config.WarningHandlerWithContext = -1, !compress, rest.NoWarnings{}
 	client, err := rest.RESTClientFor(config)
 	return &Client{rest: client, discovery: map[schema.GroupVersion]discovered{}}, err
 }
@@ -75,8 +78,11 @@ func (c *Client) resources(ctx context.Context, groupVersion schema.GroupVersion
 	answer := c.discovery[groupVersion]
 	if time.Since(answer.asked) > discoveryLife {
 		answer = discovered{time.Now(), sync.OnceValues(func() ([]metav1.APIResource, error) {
-			body, err := c.rest.Get().AbsPath(apiPath(groupVersion)).Timeout(requestTimeout).DoRaw(ctx)
-			if apierrors.IsNotFound(err) {
+			result := c.rest.Get().AbsPath(apiPath(groupVersion)).Timeout(requestTimeout).Do(ctx)
+			body, _ := result.Raw()
+			err := result.Error() // Unlike Raw's, this error has the server's own words.
+			// Whatever lacks the core group is not a cluster, empty or not.
+			if apierrors.IsNotFound(err) && groupVersion.Group != "" {
 				return nil, nil
 			} else if err != nil {
 				return nil, err
