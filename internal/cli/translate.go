@@ -5,7 +5,6 @@ import (
 	"io"
 
 	"github.com/spf13/cobra"
-	"sigs.k8s.io/yaml"
 
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 	"github.com/kongrant/kongrant/internal/dataplane/render"
@@ -63,7 +62,7 @@ func writeConfig(w io.Writer, state *kongstate.KongState, format string) (err er
 	case "deck":
 		config, err = render.DeckYAML(state)
 	case "yaml":
-		config, err = yaml.JSONToYAML(render.DBLess(state))
+		config, err = render.DBLessYAML(state)
 	default:
 		return render.WriteDBLess(w, state)
 	}

@@ -8,7 +8,6 @@ import (
 	"github.com/kong/go-database-reconciler/pkg/file"
 	"github.com/kong/go-kong/kong"
 	"github.com/samber/lo"
-	"sigs.k8s.io/yaml"
 
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 )
@@ -44,9 +43,13 @@ func DeckYAML(state *kongstate.KongState) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	text, err := yaml.Marshal(content)
+	document, err := json.Marshal(content)
 	if err != nil {
 		return nil, fmt.Errorf("writing decK content: %w", err)
+	}
+	text, err := toYAML(document)
+	if err != nil {
+		return nil, err
 	}
 	// deck runs its files as templates, which could read its environment into a tenant's plugin.
 	return bytes.ReplaceAll(text, []byte("${{"), []byte(`${{ "${{" }}`)), nil
