@@ -91,7 +91,7 @@ func examine(cluster Cluster, object *store.Entry) verdict {
 // serviceAnnotations finds what a translation reports in full only once a route leads to the Service.
 func serviceAnnotations(service *store.Entry) []findings.Finding {
 	values := service.Annotations()
-	malformed := lo.FilterMap(annotations.Plugins(values), func(ref annotations.PluginRef, _ int) (*findings.Finding, bool) {
+	malformed := lo.FilterMap(annotations.Plugins(values, service.Object.GetLabels()), func(ref annotations.PluginRef, _ int) (*findings.Finding, bool) {
 		return ref.Malformed, ref.Malformed != nil
 	})
 	return lo.FromSlicePtr(slices.Concat(malformed, annotations.ParseService(values).Problems, annotations.Unsupported(service.Kind, values)))

@@ -14,12 +14,12 @@ func FuzzPlugins(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, list string) {
-		refs := Plugins(map[string]string{pluginsKey: list})
+		refs := Plugins(map[string]string{pluginsKey: list}, nil)
 		if blank := strings.TrimSpace(strings.ReplaceAll(list, ",", " ")) == ""; blank != (len(refs) == 0) {
 			t.Fatalf("%q gives %v", list, refs)
 		}
 		for _, ref := range refs {
-			if again := Plugins(map[string]string{pluginsKey: ref.String()}); ref.Malformed == nil && !slices.Equal(again, []PluginRef{ref}) {
+			if again := Plugins(map[string]string{pluginsKey: ref.String()}, nil); ref.Malformed == nil && !slices.Equal(again, []PluginRef{ref}) {
 				t.Errorf("%v reads back as %v", ref, again)
 			}
 		}

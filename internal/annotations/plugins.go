@@ -28,9 +28,10 @@ func (r PluginRef) String() string {
 // HasPlugins reports whether the plugin list is present.
 func HasPlugins(annotations map[string]string) bool { return annotations[pluginsKey] != "" }
 
-// Plugins returns the plugin list in its written order. A list under a misspelt key counts as a
-// malformed entry: its plugins were meant to run, so the object must not be served without them.
-func Plugins(annotations map[string]string) []PluginRef {
+// Plugins returns the plugin list in its written order. A list under a misspelt key, or only among
+// the labels, counts as a malformed entry: its plugins were meant to run, so the object must not be
+// served without them.
+func Plugins(annotations, labels map[string]string) []PluginRef {
 	entries := split(annotations[pluginsKey], ",")
 	refs := make([]PluginRef, len(entries))
 	for i, entry := range entries {
@@ -39,6 +40,10 @@ func Plugins(annotations map[string]string) []PluginRef {
 	for _, key := range keysWhere(annotations, isMisspeltPluginsKey) {
 		problem := findings.Errorf(findings.InvalidReference, "annotation %s names no plugins: the key is %s", key, pluginsKey)
 		refs = append(refs, PluginRef{Name: annotations[key], Malformed: problem.At(field(key))})
+	}
+	if list := labels[pluginsKey]; list != "" && len(refs) == 0 {
+		problem := findings.Errorf(findings.InvalidReference, "label %s names no plugins: it must be an annotation", pluginsKey)
+		refs = append(refs, PluginRef{Name: list, Malformed: problem.At("metadata.labels[" + pluginsKey + "]")})
 	}
 	return refs
 }
@@ -66,7 +71,9 @@ func isObjectName(text string) bool {
 }
 
 func isMisspeltPluginsKey(key string) bool {
-	return key != pluginsKey && (key == "plugins.konghq.com" || key == kongrantPrefix+"plugins" || resembles(key, pluginsKey))
+	prefix, named := strings.CutSuffix(key, "/plugins")
+	wrongPrefix := named && (prefix == "kong" || strings.Contains(prefix, "konghq") || prefix+"/" == kongrantPrefix)
+	return key != pluginsKey && (wrongPrefix || key == "plugins.konghq.com" || resembles(key, pluginsKey))
 }
 
 // Combine returns a plugin's way of combining.

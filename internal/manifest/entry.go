@@ -19,6 +19,13 @@ func (d *decoder) entry(node *yaml.Node, gvk schema.GroupVersionKind, namespace 
 	if !concerns {
 		return nil, nil
 	}
+	var misaddressed *store.Defect
+	if kind == nil {
+		if meant := store.Meant(gvk); meant == store.KongClusterPlugins.Kind || meant == store.KongPluginBindings.Kind {
+			// These protect routes that do not name them, and that would not miss them.
+			kind, misaddressed = meant, store.UnknownKind(gvk)
+		}
+	}
 	if kind == nil {
 		object := &metav1.PartialObjectMetadata{}
 		d.decode(node, object) // That the kind is not supported is all there is to say.
@@ -27,7 +34,7 @@ func (d *decoder) entry(node *yaml.Node, gvk schema.GroupVersionKind, namespace 
 		return store.Unsupported(object), nil
 	}
 	object := kind.New()
-	defect := d.decode(node, object)
+	defect := cmp.Or(misaddressed, d.decode(node, object))
 	if object.GetName() == "" {
 		if object.GetGenerateName() != "" && !kind.Matters(object) {
 			return nil, nil // Nothing can refer to a name that is yet to be made up.

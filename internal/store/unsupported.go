@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/adrg/strutil/metrics"
+	"github.com/samber/lo"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
@@ -21,24 +23,36 @@ func Resolve(gvk schema.GroupVersionKind) (kind *Kind, concerns bool) {
 		return kind, true
 	}
 	ourGroup := gvk.Group == KongGroup || gvk.Group == gatewayv1.GroupName || gvk.Kind == "KongServiceFacade"
-	// One of our kinds under a wrong apiVersion must not pass as an unrelated object.
-	misaddressed := slices.ContainsFunc(kinds, func(k *Kind) bool {
+	return nil, ourGroup || Meant(gvk) != nil
+}
+
+// Meant returns the kind that was probably meant by a gvk that no kind reads, or nil. One of our
+// kinds, misspelt or under a wrong apiVersion, must not pass as an unrelated object.
+func Meant(gvk schema.GroupVersionKind) *Kind {
+	meant, _ := lo.Find(kinds, func(k *Kind) bool {
+		if k.Group == gvk.Group {
+			return metrics.NewLevenshtein().Distance(strings.ToLower(k.Kind), strings.ToLower(gvk.Kind)) <= 1
+		}
 		distinctive := strings.HasPrefix(k.Kind, "Kong") || k.Operator || k == ReferenceGrants.Kind
-		return strings.EqualFold(k.Kind, gvk.Kind) && (distinctive || k.Group == gvk.Group || !strings.Contains(gvk.Group, "."))
+		return strings.EqualFold(k.Kind, gvk.Kind) && (distinctive || !strings.Contains(gvk.Group, "."))
 	})
-	return nil, ourGroup || misaddressed
+	return meant
+}
+
+// UnknownKind is the defect of an object whose gvk no kind reads.
+func UnknownKind(gvk schema.GroupVersionKind) *Defect {
+	defect := &Defect{Field: "kind", Message: fmt.Sprintf("kind %s of %s is not supported", gvk.Kind, gvk.GroupVersion())}
+	if meant := Meant(gvk); meant != nil {
+		defect.Message += fmt.Sprintf(": kongrant reads kind %s of %s", meant.Kind, meant.GroupVersion())
+		defect.Field = lo.Ternary(meant.Kind == gvk.Kind, "apiVersion", "kind")
+	}
+	return defect
 }
 
 // Unsupported makes the entry for an object that concerns us and has no Kind.
 func Unsupported(object *metav1.PartialObjectMetadata) *Entry {
 	gvk := object.GroupVersionKind()
-	defect := &Defect{Field: "kind", Message: fmt.Sprintf("kind %s of %s is not supported", gvk.Kind, object.APIVersion)}
-	for _, k := range kinds {
-		if strings.EqualFold(k.Kind, gvk.Kind) {
-			defect = &Defect{Field: "apiVersion", Message: fmt.Sprintf("%s: kongrant reads kind %s of %s", defect.Message, k.Kind, k.GroupVersion())}
-		}
-	}
-	entry := unsupported.Entry(object, defect)
+	entry := unsupported.Entry(object, UnknownKind(gvk))
 	entry.Group, entry.Kind = gvk.Group, gvk.Kind
 	return entry
 }

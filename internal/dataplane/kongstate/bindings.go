@@ -32,6 +32,9 @@ type Binding struct {
 	row *Reference
 }
 
+// OfAnyKind is the target of a binding that has a Problem and tells no more than a name.
+func OfAnyKind(namespace, name string) store.Ref { return store.Ref{Namespace: namespace, Name: name} }
+
 // Bind adds a binding, even one that has a Problem: its route or service must not go unprotected.
 func (b *Builder) Bind(binding *Binding) { b.declared.bindings = append(b.declared.bindings, binding) }
 
@@ -78,9 +81,15 @@ func newBinder(b *Builder, table *instanceTable) *binder {
 		Builder: b, table: table, routes: lo.GroupBy(b.state.Routes, func(r *Route) store.Ref { return r.Source.Ref }),
 		services: map[store.Ref][]*Service{}, callers: map[store.Ref]Scope{{}: {}}, bound: map[boundScope]map[store.Ref]bool{},
 	}
+	for _, route := range b.state.Routes {
+		name := OfAnyKind(route.Source.Namespace, route.Source.Name)
+		binder.routes[name] = append(binder.routes[name], route)
+	}
 	for _, service := range b.state.Services {
 		for _, backend := range lo.Uniq(service.Backends) {
-			binder.services[backend.Ref] = append(binder.services[backend.Ref], service)
+			for _, target := range []store.Ref{backend.Ref, OfAnyKind(backend.Namespace, backend.Name)} {
+				binder.services[target] = append(binder.services[target], service)
+			}
 		}
 	}
 	for _, consumer := range b.state.Consumers {

@@ -91,6 +91,7 @@ func (b *Builder) Build() *Result {
 	b.addBindings(table)
 	b.warnOfNarrowing(related, table)
 	b.warnOfOverrides(table)
+	b.warnOfGenerated(table)
 	b.addScripts(table)
 	b.blockRoutes(table, brokenGlobals)
 	b.state.Plugins = table.named()

@@ -26,7 +26,7 @@ func describe(object *store.Entry) description {
 	return description{
 		tags: tagsFor(object, own), tagProblem: problem,
 		warnings: annotations.Unsupported(object.Kind, object.Annotations()),
-		plugins:  annotations.Plugins(object.Annotations()),
+		plugins:  annotations.Plugins(object.Annotations(), object.Object.GetLabels()),
 	}
 }
 

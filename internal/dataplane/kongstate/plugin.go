@@ -66,6 +66,10 @@ func (b *Builder) compilePlugins() {
 	for object := range store.KongClusterPlugins.All(b.Snapshot) {
 		if b.Owns(object.Entry) {
 			b.compilePlugin(object.Entry)
+			if annotations.IsGlobal(object.Annotations()) && !annotations.IsGlobal(object.Value.Labels) {
+				b.Report(object.Entry, findings.Warningf(findings.UnsupportedAnnotation,
+					"annotation global has no effect: it must be a label").At("metadata.annotations[global]"))
+			}
 		}
 	}
 	for object := range store.KongPlugins.All(b.Snapshot) {

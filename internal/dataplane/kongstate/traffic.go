@@ -66,7 +66,8 @@ func (b *Builder) settleRoutes() {
 	}
 	for _, route := range b.state.Routes {
 		if !kongspec.IsName(*route.Name) {
-			rename(route, findings.Errorf(findings.InvalidObject, "Kong cannot name a route %q", *route.Name))
+			rename(route, findings.Errorf(findings.InvalidObject, "Kong cannot name a route %q", *route.Name).
+				WithHint("the name is made of the object's names and host, and may hold only letters, digits and . - _ ~, so no port"))
 		}
 	}
 	settle(b, RouteName, b.state.Routes,

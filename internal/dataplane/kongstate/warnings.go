@@ -42,6 +42,22 @@ func (t *instanceTable) covers(pluginType string, traffic Scope) bool {
 	return len(routes) > 0 && lo.EveryBy(routes, func(route *Route) bool { return runs(Scope{Route: route}) })
 }
 
+// warnOfGenerated tells a route that a plugin made for it, which its owner never named, takes the
+// place of one that its service or the gateway has.
+func (b *Builder) warnOfGenerated(table *instanceTable) {
+	for _, instance := range table.instances {
+		route, pluginType := instance.Route, instance.Plugin.Type
+		if route == nil || route.Backend == nil || !instance.Plugin.IsGenerated() {
+			continue
+		}
+		if onService := table.runs(pluginType, Scope{Service: route.Backend}); onService || table.runs(pluginType, Scope{}) {
+			b.Report(route.Source, findings.Warningf(findings.Overrides, "its rewrite or filter is a %s plugin, so the %s's own does not run here",
+				pluginType, lo.Ternary(onService, "service", "gateway")).At(route.Field).
+				WithHint("Kong runs one plugin of a type; replace the rewrite or filter by a KongPlugin that has both settings"))
+		}
+	}
+}
+
 // warnOfOverrides points out a limit of Kong: a caller's own plugin replaces that of any service or
 // route that the caller uses, whoever owns it.
 func (b *Builder) warnOfOverrides(table *instanceTable) {

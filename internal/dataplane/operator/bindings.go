@@ -2,7 +2,9 @@ package operator
 
 import (
 	"cmp"
+	"maps"
 	"slices"
+	"strings"
 
 	"github.com/samber/lo"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
@@ -52,13 +54,17 @@ func (g *gateway) readPluginRef(binding *kongstate.Binding, ref v1alpha1.PluginR
 func (g *gateway) readTargets(binding *kongstate.Binding, spec *v1alpha1.KongPluginBindingSpec) (problem *findings.Finding) {
 	targets, namespace := lo.FromPtr(spec.Targets), binding.Source.Namespace
 	refuse := func(format string, args ...any) { problem = g.invalid(binding.Source, "spec.targets", format, args...) }
-	// A target with a wrong group is still the one that is meant, and so is blocked.
+	// A target with a wrong group or kind is still the one that is meant, and so is blocked.
 	traffic := func(ref *v1alpha1.TargetRef, groups map[string]string, what string) store.Ref {
 		if ref == nil {
 			return store.Ref{}
 		}
 		group, known := groups[ref.Kind]
-		if !known || ref.Name == "" || cmp.Or(ref.Group, "core") != cmp.Or(group, "core") {
+		if !known {
+			refuse("the kind of a binding's %s is %q, and must be one of %s", what, ref.Kind, strings.Join(slices.Sorted(maps.Keys(groups)), ", "))
+			return kongstate.OfAnyKind(namespace, ref.Name)
+		}
+		if ref.Name == "" || cmp.Or(ref.Group, "core") != cmp.Or(group, "core") {
 			refuse("%s %q of group %q cannot be a binding's %s", ref.Kind, ref.Name, ref.Group, what)
 		}
 		return store.Ref{Group: group, Kind: ref.Kind, Namespace: namespace, Name: ref.Name}

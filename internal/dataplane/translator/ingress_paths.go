@@ -32,8 +32,8 @@ func (s pathSyntax) routePaths(object *store.Entry, path networkingv1.HTTPIngres
 		pattern, isRegex = strings.CutPrefix(text, store.Derive(object, routeSettings).RegexPrefix)
 	}
 	isRegex = isRegex || s.legacyRegex && !legacyPlainPath.MatchString(text)
-	if !isRegex && pathType != networkingv1.PathTypeImplementationSpecific && strings.ContainsAny(text, `*()[]|\`) {
-		finding = findings.Warningf(findings.LiteralPath, "path %q is matched as text, because its type is %s", text, pathType).
+	if !isRegex && strings.ContainsAny(text, `*()[]|\`) {
+		finding = findings.Warningf(findings.LiteralPath, "path %q is matched as text, not as a regular expression", text).
 			WithHint(`for a regular expression, start it with "/~" and use pathType ImplementationSpecific`)
 	}
 
