@@ -82,7 +82,7 @@ func TestPolicies(t *testing.T) {
 		random, pieces := rand.New(rand.NewPCG(1, 1)), []string{"a", "b-1", "a", "c.d", ":", ":", ",", ",", " ", "\n", "\u00a0", "/", "A"}
 		for range 200 {
 			list := strings.Join(lo.Times(1+random.IntN(5), func(int) string { return pieces[random.IntN(len(pieces))] }), "")
-			malformed := lo.SomeBy(annotations.Plugins(map[string]string{"konghq.com/plugins": list}),
+			malformed := lo.SomeBy(annotations.Plugins(map[string]string{"konghq.com/plugins": list}, nil),
 				func(ref annotations.PluginRef) bool { return ref.Malformed != nil })
 			err := k.dryRun(t, ingress("new", fmt.Sprintf("konghq.com/plugins: %q", list)))
 			require.Equal(t, malformed, err != nil, "%q: %v", list, err)
