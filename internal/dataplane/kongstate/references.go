@@ -3,6 +3,8 @@ package kongstate
 import (
 	"cmp"
 
+	"github.com/samber/lo"
+
 	"github.com/kongrant/kongrant/internal/annotations"
 	"github.com/kongrant/kongrant/internal/store"
 	"github.com/kongrant/kongrant/pkg/findings"
@@ -50,8 +52,9 @@ func (b *Builder) denial(denied grants.Reference) *findings.Finding {
 	if unread := b.unreadGrants(denied.To, denied.GatewayAPI); unread != nil {
 		return unread
 	}
-	finding := findings.Errorf(findings.RefNotPermitted, "no grant in namespace %s lets a %s in namespace %s refer to %s",
-		denied.To.Namespace, denied.From.Kind, cmp.Or(denied.From.Namespace, `""`), denied.To)
+	article := lo.Ternary(denied.From.Kind == "Ingress" || denied.From.Kind == "HTTPRoute", "an", "a")
+	finding := findings.Errorf(findings.RefNotPermitted, "no grant in namespace %s lets %s %s in namespace %s refer to %s",
+		denied.To.Namespace, article, denied.From.Kind, cmp.Or(denied.From.Namespace, `""`), denied.To)
 	if miss, found := b.Snapshot.NearMiss(denied); found {
 		return finding.WithHint("%s", miss)
 	}

@@ -48,6 +48,7 @@ func (t *translation) addIngressRoute(object ingress, rule *ingressRoute) {
 		Source: object.Entry, Field: rule.field,
 	}
 	settings := t.configureRoute(route)
+	route.Block(t.Report(object.Entry, rule.problem))
 	if rule.host != "" {
 		route.Hosts = slices.Insert(slices.DeleteFunc(route.Hosts, func(alias *string) bool { return *alias == rule.host }), 0, &rule.host)
 	}

@@ -1,8 +1,8 @@
 package translator
 
 import (
-	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/samber/lo"
@@ -15,6 +15,8 @@ import (
 
 // Kong 2 took any other path for a regular expression.
 var legacyPlainPath = regexp.MustCompile(`^[a-zA-Z0-9._~/%-]*$`)
+
+var pathTypes = []networkingv1.PathType{networkingv1.PathTypeExact, networkingv1.PathTypePrefix, networkingv1.PathTypeImplementationSpecific}
 
 // pathSyntax is what the meaning of a path depends on, besides its Ingress.
 type pathSyntax struct {
@@ -49,6 +51,23 @@ func (s pathSyntax) routePaths(object *store.Entry, path networkingv1.HTTPIngres
 	return paths, finding
 }
 
+// mend returns what was meant by a path with a slip in its type or no leading slash, and the finding
+// that blocks it. Left out, such a path would hand its requests to a wider one.
+func mend(path networkingv1.HTTPIngressPath) (networkingv1.HTTPIngressPath, *findings.Finding) {
+	var problem *findings.Finding
+	if path.PathType != nil && !slices.Contains(pathTypes, *path.PathType) {
+		written := string(*path.PathType)
+		problem = findings.Errorf(findings.InvalidObject, "pathType %q is not Exact, Prefix or ImplementationSpecific", written)
+		path.PathType = new(lo.FindOrElse(pathTypes, networkingv1.PathTypeImplementationSpecific,
+			func(known networkingv1.PathType) bool { return strings.EqualFold(string(known), written) }))
+	}
+	if path.Path != "" && path.Path[0] != '/' {
+		problem = findings.Errorf(findings.InvalidObject, `path %q must start with "/"`, path.Path)
+		path.Path = "/" + path.Path
+	}
+	return path, problem
+}
+
 func literalPaths(text string, pathType networkingv1.PathType) ([]string, error) {
 	// Kong merges the slashes of a request before it matches it.
 	for strings.Contains(text, "//") {
@@ -59,30 +78,29 @@ func literalPaths(text string, pathType networkingv1.PathType) ([]string, error)
 		return nil, err
 	}
 	// Unquoted, as Kong Ingress Controller leaves it, the exact path /a.b would match /axb too.
-	return pathsOfType(path, pathType, "", regexp.QuoteMeta)
+	return pathsOfType(path, pathType, "", regexp.QuoteMeta), nil
 }
 
 func regexPaths(pattern string, pathType networkingv1.PathType, flavor kongspec.RouterFlavor) ([]string, error) {
 	if _, err := kongspec.RegexPath(pattern, flavor); err != nil {
 		return nil, err
 	}
-	return pathsOfType(pattern, pathType, "~", func(pattern string) string { return pattern })
+	return pathsOfType(pattern, pathType, "~", func(pattern string) string { return pattern }), nil
 }
 
 // pathsOfType spells a path type in Kong's terms, where a plain path is a prefix of any text and a
 // regular expression is anchored at the start only.
-func pathsOfType(path string, pathType networkingv1.PathType, marker string, asRegex func(string) string) ([]string, error) {
+func pathsOfType(path string, pathType networkingv1.PathType, marker string, asRegex func(string) string) []string {
 	switch pathType {
-	case networkingv1.PathTypeImplementationSpecific:
-		return []string{marker + path}, nil
 	case networkingv1.PathTypeExact:
-		return []string{"~" + asRegex(path) + "$"}, nil
+		return []string{"~" + asRegex(path) + "$"}
 	case networkingv1.PathTypePrefix:
 		base := strings.TrimSuffix(path, "/")
 		if base == "" {
-			return []string{marker + "/"}, nil
+			return []string{marker + "/"}
 		}
-		return []string{marker + base + "/", "~" + asRegex(base) + "$"}, nil
+		return []string{marker + base + "/", "~" + asRegex(base) + "$"}
+	default:
+		return []string{marker + path}
 	}
-	return nil, fmt.Errorf("its pathType %q is not Exact, Prefix or ImplementationSpecific", pathType)
 }

@@ -26,6 +26,8 @@ type ingressRoute struct {
 	paths             []*string
 	backend           ingressBackend
 	isDefault         bool
+	// problem is a slip in one of its paths, which blocks it.
+	problem *findings.Finding
 }
 
 func readRules(entry *store.Entry, syntax pathSyntax) ingressRules {
@@ -47,6 +49,7 @@ func readRules(entry *store.Entry, syntax pathSyntax) ingressRules {
 		}
 		for j, path := range lo.FromPtr(rule.HTTP).Paths {
 			field := fmt.Sprintf("%s.http.paths[%d]", ruleField, j)
+			path, slip := mend(path)
 			paths, finding := syntax.routePaths(entry, path)
 			if finding != nil {
 				rules.findings = append(rules.findings, finding.At(field+".path"))
@@ -65,6 +68,10 @@ func readRules(entry *store.Entry, syntax pathSyntax) ingressRules {
 			}
 			route := &rules.routes[places[key]]
 			route.paths = append(route.paths, lo.ToSlicePtr(paths)...)
+			if slip != nil {
+				route.problem = slip.At(field)
+				rules.findings = append(rules.findings, route.problem)
+			}
 		}
 	}
 	for i := range rules.routes {

@@ -104,3 +104,15 @@ spec:
 apiVersion: networking.k8s.io/v1
 kind: Ingres
 metadata: {name: misspelt, namespace: shop}
+---
+apiVersion: networking.k8s.io/v1
+kind: Ingress
+metadata: {name: paths, namespace: shop, annotations: {konghq.com/plugins: auth}}
+spec:
+  ingressClassName: kong
+  rules:
+    - host: both.test
+      http:
+        paths:
+          - {path: /admin, pathType: prefix, backend: {service: {name: api, port: {number: 80}}}}
+          - {path: staff, pathType: Exact, backend: {service: {name: api, port: {number: 80}}}}
