@@ -136,8 +136,7 @@ func (s *Store) Snapshot() *Snapshot {
 	if s.grants == nil {
 		s.grants = newGrantSet(s.tables[ReferenceGrants.Kind].listed, s.tables[KongReferenceGrants.Kind].listed)
 	}
-	lookups := len(s.tables[Services.Kind].byName) + len(s.tables[Secrets.Kind].byName)
-	return &Snapshot{store: s, reads: make([]read, 0, lookups)}
+	return &Snapshot{store: s}
 }
 
 func (t *table) settle() {
