@@ -153,7 +153,10 @@ func (t *translation) keepServerName(route *kongstate.Route, policy *gateway.TLS
 	if policy == nil {
 		return
 	}
-	route.PreserveHost = &no
+	// A request that can only be for that name keeps its header, to which Kong would add the pod's port.
+	if len(route.Hosts) != 1 || *route.Hosts[0] != policy.Hostname {
+		route.PreserveHost = &no
+	}
 	if newHost != "" && !strings.EqualFold(newHost, policy.Hostname) {
 		route.Block(t.Report(route.Source, unsupported(route.Field+".filters", "Kong cannot send a Host header other than the hostname of a BackendTLSPolicy")))
 	}
