@@ -20,7 +20,11 @@ const maxGatewayAddresses = 16
 func gatewayStatuses(report Report) iter.Seq[Update] {
 	return func(yield func(Update) bool) {
 		for _, class := range report.Statuses.Classes {
-			set := func(object store.Object) { mergeConditions(conditionsOf(object), class.Desired) }
+			set := func(object store.Object) {
+				status := &object.(*gatewayv1.GatewayClass).Status //nolint:forcetypeassert // It is listed as one.
+				mergeConditions(&status.Conditions, class.Desired.Conditions)
+				status.SupportedFeatures = class.Desired.SupportedFeatures
+			}
 			if !yield(Update{Object: class.Object, Set: set, Urgent: true}) {
 				return
 			}

@@ -21,7 +21,7 @@ type Statuses struct {
 	Controller gatewayv1.GatewayController
 	// OnlyGateway has a name if all other Gateways are out of scope.
 	OnlyGateway types.NamespacedName
-	Classes     []Status[[]metav1.Condition]
+	Classes     []Status[gatewayv1.GatewayClassStatus]
 	// Gateways have no addresses: those are Kong's, which a translation does not know.
 	Gateways []Status[gatewayv1.GatewayStatus]
 	// Routes and Policies hold only the entries for the Gateways in scope. An object with no such
@@ -46,7 +46,9 @@ const (
 func (s *Set) Statuses(result *kongstate.Result) Statuses {
 	statuses := Statuses{Controller: s.controller, OnlyGateway: s.Options.Gateway, Policies: s.policyStatuses()}
 	for _, class := range s.classes {
-		statuses.Classes = append(statuses.Classes, Status[[]metav1.Condition]{class, []metav1.Condition{verdict(class, accepted, nil)}})
+		statuses.Classes = append(statuses.Classes, Status[gatewayv1.GatewayClassStatus]{class, gatewayv1.GatewayClassStatus{
+			Conditions: []metav1.Condition{verdict(class, accepted, nil)}, SupportedFeatures: supportedFeatures(s.Options.Target.Flavor),
+		}})
 	}
 	statuses.Routes = s.routeStatuses(result)
 	lostNames := lostServerNames(result)

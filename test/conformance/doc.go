@@ -1,0 +1,2 @@
+// Package conformance runs Gateway API's conformance suite against the controller. See docs/conformance.md.
+package conformance
