@@ -19,7 +19,7 @@ import (
 )
 
 // BenchmarkRouteStatus is the time from a controller's start until every HTTPRoute has its status,
-// with the limit on writes lifted. Most of it is the API server's; cpu-s is the controller's share.
+// with the limit on writes lifted.
 func BenchmarkRouteStatus(b *testing.B) {
 	for _, routes := range []int{500, 5000} {
 		b.Run(fmt.Sprint(routes), func(b *testing.B) {
@@ -29,7 +29,7 @@ func BenchmarkRouteStatus(b *testing.B) {
 				changes := createRoutes(b, cluster, routes)
 				kong := kongfake.Start(b, kongfake.Options{})
 				b.StartTimer()
-				controller := integration.StartController(b, cluster, "--kong-admin-url="+kong.URL, "--apiserver-qps=100000")
+				integration.StartController(b, cluster, "--kong-admin-url="+kong.URL, "--apiserver-qps=100000")
 				for done := map[string]bool{}; len(done) < routes; {
 					route, ok := (<-changes.ResultChan()).Object.(*gatewayv1.HTTPRoute)
 					require.True(b, ok, "the watch ended at %d routes", len(done))
@@ -39,7 +39,6 @@ func BenchmarkRouteStatus(b *testing.B) {
 				}
 				b.StopTimer()
 				changes.Stop()
-				b.ReportMetric(controller.Metric(b, "process_cpu_seconds_total"), "cpu-s")
 			}
 		})
 	}
@@ -54,7 +53,9 @@ func createRoutes(b *testing.B, cluster *testenv.Cluster, routes int) watch.Inte
 	var creations errgroup.Group
 	creations.SetLimit(4)
 	for i := range routes - f.Apps() {
-		creations.Go(func() error { return cluster.Client.Create(b.Context(), f.Route(0, i%f.Apps(), fmt.Sprint("route-", i))) })
+		creations.Go(func() error {
+			return cluster.Client.Create(b.Context(), f.Route(0, i%f.Apps(), fmt.Sprint("route-", i)))
+		})
 	}
 	require.NoError(b, creations.Wait())
 	var list gatewayv1.HTTPRouteList

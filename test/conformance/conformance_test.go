@@ -42,7 +42,6 @@ const className = "kong"
 // skipped gives the cause of each test that cannot pass.
 var skipped = map[string]string{
 	"BackendTLSPolicyConflictResolution": "it wants a Host header that differs from the server name, and Kong has one value for both",
-	"UDPRoute":                           "its backend is CoreDNS, which no pod here runs",
 }
 
 // withoutTraffic names the tests that only read status.
@@ -58,6 +57,9 @@ func TestStatus(t *testing.T) {
 	cluster := startCluster(t, kongspec.Expressions)
 	selected := lo.Filter(tests.ConformanceTests, func(test suite.ConformanceTest, _ int) bool { return slices.Contains(withoutTraffic, test.ShortName) })
 	require.Len(t, selected, len(withoutTraffic))
+	for i := range selected {
+		selected[i].Features = nil // Or the suite would skip some without failing.
+	}
 	fake := func(string, []socket) string {
 		return kongfake.Start(t, kongfake.Options{Flavor: kongspec.Expressions}).URL
 	}
@@ -135,7 +137,6 @@ func run(t *testing.T, cluster *testenv.Cluster, selected []suite.ConformanceTes
 			Implementation: conformancev1.Implementation{Organization: "kongrant", Project: "kongrant", Version: version.String()},
 			ConformanceProfiles: []suite.ConformanceProfileName{
 				suite.GatewayHTTPConformanceProfileName, suite.GatewayGRPCConformanceProfileName,
-				suite.GatewayTLSConformanceProfileName, suite.GatewayTCPConformanceProfileName, suite.GatewayUDPConformanceProfileName,
 			},
 		},
 		Client: cluster.Client, ClientOptions: client.Options{Scheme: cluster.Client.Scheme(), Mapper: cluster.Client.RESTMapper()},

@@ -20,7 +20,6 @@ var claimed = []features.FeatureName{
 	features.SupportHTTPRoutePathRedirect, features.SupportHTTPRoutePortRedirect, features.SupportHTTPRouteSchemeRedirect,
 	features.SupportHTTPRoute303RedirectStatusCode, features.SupportHTTPRoute307RedirectStatusCode, features.SupportHTTPRoute308RedirectStatusCode,
 	features.SupportHTTPRouteRequestTimeout, features.SupportHTTPRouteBackendTimeout, features.SupportHTTPRouteBackendProtocolWebSocket,
-	features.SupportTLSRoute, features.SupportTLSRouteModeTerminate, features.SupportTCPRoute, features.SupportUDPRoute,
 }
 
 // supportedFeatures is sorted, as the API asks.
