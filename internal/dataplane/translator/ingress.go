@@ -49,6 +49,9 @@ func (t *translation) addIngressRoute(object ingress, rule *ingressRoute) {
 	}
 	settings := t.configureRoute(route)
 	route.Block(t.Report(object.Entry, rule.problem))
+	if rule.widened {
+		route.Claim = kongstate.Widened
+	}
 	if rule.host != "" {
 		route.Hosts = slices.Insert(slices.DeleteFunc(route.Hosts, func(alias *string) bool { return *alias == rule.host }), 0, &rule.host)
 	}

@@ -24,7 +24,8 @@ type pathSyntax struct {
 	legacyRegex bool
 }
 
-// routePaths returns the Kong paths that match an Ingress path, or nil if Kong cannot match it.
+// routePaths returns the Kong paths that match an Ingress path. Beside an error, they are the ones
+// to block in its place, if any.
 func (s pathSyntax) routePaths(object *store.Entry, path networkingv1.HTTPIngressPath) (paths []string, finding *findings.Finding) {
 	text := lo.CoalesceOrEmpty(path.Path, "/")
 	pathType := lo.FromPtrOr(path.PathType, networkingv1.PathTypeImplementationSpecific)
@@ -45,10 +46,25 @@ func (s pathSyntax) routePaths(object *store.Entry, path networkingv1.HTTPIngres
 	} else {
 		paths, err = literalPaths(text, pathType)
 	}
-	if err != nil {
-		return nil, findings.Errorf(findings.UnsupportedValue, "Kong cannot match path %q, so it is left out: %v", text, err)
+	if err == nil {
+		return paths, finding
 	}
-	return paths, finding
+	// Left out, the path would hand its requests to a wider one.
+	if start := literalStart(pattern); isRegex && len(start) > 1 {
+		return []string{start}, findings.Errorf(findings.UnsupportedValue, "Kong cannot match path %q, so all that starts with %q is blocked: %v", text, start, err)
+	}
+	return nil, findings.Errorf(findings.UnsupportedValue, "Kong cannot match path %q, so it is left out: %v", text, err)
+}
+
+var plainStart = regexp.MustCompile(`^(/[\w~-]+)*/?`)
+
+// literalStart returns the plain path with which a regular expression begins.
+func literalStart(pattern string) string {
+	start := plainStart.FindString(pattern)
+	if rest := pattern[len(start):]; start != "" && strings.IndexAny(rest, "?*{") == 0 {
+		return start[:len(start)-1] // Its last character is optional.
+	}
+	return start
 }
 
 // mend returns what was meant by a path with a slip in its type or no leading slash, and the finding

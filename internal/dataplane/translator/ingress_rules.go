@@ -28,12 +28,15 @@ type ingressRoute struct {
 	isDefault         bool
 	// problem is a slip in one of its paths, which blocks it.
 	problem *findings.Finding
+	// widened says that the paths only stand in for ones that Kong cannot match.
+	widened bool
 }
 
 func readRules(entry *store.Entry, syntax pathSyntax) ingressRules {
 	type routeKey struct {
 		host    string
 		backend backendKey
+		widened bool
 	}
 	var rules ingressRules
 	places := map[routeKey]int{}
@@ -58,9 +61,10 @@ func readRules(entry *store.Entry, syntax pathSyntax) ingressRules {
 				continue
 			}
 			backend := readBackend(entry.Namespace, &path.Backend)
-			key := routeKey{host, backend.backendKey}
+			key := routeKey{host, backend.backendKey, finding != nil && finding.Severity == findings.Error}
 			if !lo.HasKey(places, key) {
 				name := strings.Join([]string{entry.Namespace, entry.Name, backend.name, strings.ReplaceAll(host, "*", "_"), backend.port.String()}, ".")
+				name += lo.Ternary(key.widened, "~unmatched", "")
 				named := kong.Route{Name: &name}
 				lo.Must0(named.FillID("")) // It fails only without a name.
 				places[key] = len(rules.routes)
@@ -68,7 +72,9 @@ func readRules(entry *store.Entry, syntax pathSyntax) ingressRules {
 			}
 			route := &rules.routes[places[key]]
 			route.paths = append(route.paths, lo.ToSlicePtr(paths)...)
-			if slip != nil {
+			if key.widened {
+				route.problem, route.widened = finding, true
+			} else if slip != nil {
 				route.problem = slip.At(field)
 				rules.findings = append(rules.findings, route.problem)
 			}

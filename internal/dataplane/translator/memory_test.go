@@ -38,7 +38,8 @@ func limitedApp(name string) string {
 }
 
 func limitPlugin(uid, config string) string {
-	return fmt.Sprintf(`{apiVersion: configuration.konghq.com/v1, kind: KongPlugin, metadata: {name: limit, uid: %s}, plugin: rate-limiting, config: %s}`, uid, config)
+	return fmt.Sprintf(`{apiVersion: configuration.konghq.com/v1, kind: KongPlugin, metadata: {name: limit, uid: %s},
+  plugin: rate-limiting, config: %s}`, uid, config)
 }
 
 func limitedConsumer(name, username string, year int) string {

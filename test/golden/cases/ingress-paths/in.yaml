@@ -24,6 +24,7 @@ spec:
       - {path: '/caf%C3%A9', pathType: ImplementationSpecific, backend: {service: {name: api, port: {number: 80}}}}
       - {path: '/~/items/\d+', pathType: ImplementationSpecific, backend: {service: {name: api, port: {number: 80}}}}
       - {path: '/~/(?!x)', pathType: ImplementationSpecific, backend: {service: {name: api, port: {number: 80}}}}
+      - {path: '/~/admin/(?!public)', pathType: ImplementationSpecific, backend: {service: {name: api, port: {number: 80}}}}
       - {path: '/api/(.*)', pathType: Prefix, backend: {service: {name: api, port: {number: 80}}}}
   - host: "*.shop.test"
     http:
