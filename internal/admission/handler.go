@@ -32,7 +32,7 @@ func NewHandler(view View) http.Handler {
 }
 
 // Handle answers one request.
-func (view View) Handle(_ context.Context, request admission.Request) admission.Response {
+func (view View) Handle(ctx context.Context, request admission.Request) admission.Response {
 	kind, _ := store.Resolve(schema.GroupVersionKind(request.Kind))
 	if kind == nil || request.SubResource != "" {
 		return admission.Allowed("")
@@ -46,16 +46,17 @@ func (view View) Handle(_ context.Context, request admission.Request) admission.
 	if !needsReview(request.Operation, old, next) {
 		return admission.Allowed("")
 	}
-	response := admission.Allowed("")
-	view(func(cluster Cluster) {
-		v := review(cluster, old, next)
-		if len(v.faults) > 0 {
-			response = admission.Denied(strings.Join(lines(v.faults), "; "))
-		} else {
-			response.Warnings = lines(v.warnings)
-		}
-	})
-	return response
+	var (
+		v        verdict
+		validate PluginValidator
+	)
+	view(func(cluster Cluster) { v, validate = review(cluster, old, next), cluster.Validate })
+	// Changes in the cluster wait for a view, so the gateway is asked outside it.
+	v.consult(ctx, validate)
+	if len(v.faults) > 0 {
+		return admission.Denied(strings.Join(lines(v.faults), "; "))
+	}
+	return admission.Allowed("").WithWarnings(lines(v.warnings)...)
 }
 
 // decode returns nil if there is no object.

@@ -29,6 +29,8 @@ type Cluster struct {
 	Options translator.Options
 	// Namespaces, unless empty, lists the only ones that are watched.
 	Namespaces []string
+	// Validate is nil while no gateway answers. It is called after the View has returned.
+	Validate PluginValidator
 }
 
 func (c Cluster) class() string { return cmp.Or(c.Options.IngressClass, kongstate.DefaultIngressClass) }
@@ -36,6 +38,8 @@ func (c Cluster) class() string { return cmp.Or(c.Options.IngressClass, kongstat
 // verdict is the outcome of a review. Any fault denies the request.
 type verdict struct {
 	faults, warnings []findings.Finding
+	// plugin is the object, if it is a plugin that would run, and storedPlugin the version before it.
+	plugin, storedPlugin *kongstate.Plugin
 }
 
 // review judges a change. old is nil for a creation, and next for a deletion.
@@ -54,13 +58,16 @@ func review(cluster Cluster, old, next *store.Entry) verdict {
 		v.warnings = append(v.warnings, lostPermissions(cluster, old, next)...)
 	}
 	if len(v.faults) == 0 {
+		if v.plugin != nil {
+			v.storedPlugin = examine(cluster, old).plugin
+		}
 		return v
 	}
 	// A fault that is already stored must not stand in the way of other edits.
 	stored := lo.Keyify(lo.Map(examine(cluster, old).faults, func(f findings.Finding, _ int) string { return f.Message }))
 	revocation := revokes(old, next)
 	tolerated, faults := lo.FilterReject(v.faults, func(f findings.Finding, _ int) bool { return revocation || lo.HasKey(stored, f.Message) })
-	return verdict{faults, append(tolerated, v.warnings...)}
+	return verdict{faults: faults, warnings: append(tolerated, v.warnings...)}
 }
 
 // examine judges one version of an object.
@@ -83,9 +90,12 @@ func examine(cluster Cluster, object *store.Entry) verdict {
 		result := e.translate()
 		found = append(found, about(object.Ref, result)...)
 		v.warnings = slices.Concat(narrowing(object, result), brokenBackends(object, result))
+		if plugin := result.Memory.Plugins[object.Ref]; plugin != nil && !plugin.Outdated {
+			v.plugin = plugin
+		}
 	}
 	faults, warnings := lo.FilterReject(found, func(f findings.Finding, _ int) bool { return e.isFault(f) })
-	return verdict{faults, append(warnings, v.warnings...)}
+	return verdict{faults: faults, warnings: append(warnings, v.warnings...), plugin: v.plugin}
 }
 
 // serviceAnnotations finds what a translation reports in full only once a route leads to the Service.
@@ -166,5 +176,5 @@ func examineSecret(cluster Cluster, secret *store.Entry) verdict {
 			warnings = append(warnings, findings.Finding{Reason: f.Reason, Message: fmt.Sprintf("this breaks %s: %s", plugin, f.Message)})
 		}
 	}
-	return verdict{append(v.faults, faults...), warnings}
+	return verdict{faults: append(v.faults, faults...), warnings: warnings}
 }

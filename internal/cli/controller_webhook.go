@@ -15,7 +15,11 @@ func addWebhook(c *controller.Controller, options admission.ServerOptions, names
 	return c.Add(func(ctx context.Context) error {
 		return admission.Serve(ctx, options, func(read func(admission.Cluster)) {
 			c.Read(func(view controller.View) {
-				read(admission.Cluster{Objects: view.Objects, Result: view.Result, Options: view.Options, Namespaces: namespaces})
+				cluster := admission.Cluster{Objects: view.Objects, Result: view.Result, Options: view.Options, Namespaces: namespaces}
+				if view.Gateway != nil {
+					cluster.Validate = view.Gateway.ValidatePlugins
+				}
+				read(cluster)
 			})
 		})
 	})

@@ -71,6 +71,8 @@ type Controller struct {
 	// unready holds why the controller is not ready, or a nil error.
 	unready atomic.Pointer[error]
 	latest  atomic.Pointer[translation]
+	// answering is a working gateway of the kind that latest is for, or nil.
+	answering atomic.Pointer[push.Gateway]
 	// accepted is the last translation that a gateway took. It is kept only for the dump.
 	accepted atomic.Pointer[translation]
 }
@@ -145,6 +147,8 @@ type View struct {
 	Result  *translator.Result
 	// Options are those that gave Result, with Unread telling the Secrets and ConfigMaps not in Objects.
 	Options translator.Options
+	// Gateway is one that Result is for, or nil if none works. It is only to be asked, not configured.
+	Gateway *push.Gateway
 }
 
 // Read calls read, from any goroutine, unless nothing has been translated yet. Changes in the
@@ -154,7 +158,7 @@ func (c *Controller) Read(read func(View)) (called bool) {
 	if latest != nil {
 		options := latest.options
 		options.Unread = c.mirror.Unread
-		c.mirror.Read(func(objects *store.Store) { read(View{objects, latest.report.Result, options}) })
+		c.mirror.Read(func(objects *store.Store) { read(View{objects, latest.report.Result, options, c.answering.Load()}) })
 	}
 	return latest != nil
 }

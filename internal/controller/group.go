@@ -153,6 +153,18 @@ func (l *loop) leave(member *gateway) {
 	}
 }
 
+// workingGateway returns a gateway of the first group, or nil. A replica on standby has one too.
+func (l *loop) workingGateway() *push.Gateway {
+	if len(l.groups) > 0 {
+		for member := range l.groups[0].members {
+			if !member.failing || member.standby {
+				return member.admin
+			}
+		}
+	}
+	return nil
+}
+
 // accept records that a gateway runs a translation.
 func (l *loop) accept(member *gateway, t *translation) {
 	g := member.group

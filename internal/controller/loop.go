@@ -77,6 +77,7 @@ func (c *Controller) runLoop(ctx context.Context) {
 		for range len(c.tasks) {
 			(<-c.tasks)(l)
 		}
+		l.answering.Store(l.workingGateway())
 		l.setReadiness(l.sync(ctx))
 	}
 }

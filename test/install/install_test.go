@@ -114,6 +114,9 @@ func TestBase(t *testing.T) {
 		i.expect(t, ingress("shop", ""), "another route already matches", "")
 		i.expect(t, plugin("new", "", "plugin: rate-limiting, config: {minute: many}"), "config.minute", "")
 		i.expect(t, plugin("new", "", "plugin: no-such-plugin"), "the gateway has no plugin", "")
+		if os.Getenv("KONG_BIN") != "" {
+			i.expect(t, plugin("new", "", "plugin: ip-restriction, config: {allow: [10.0.0.300]}"), "config.allow: invalid ip", "")
+		}
 		i.expect(t, `{apiVersion: v1, kind: Service, metadata: {namespace: shop, name: new, annotations: {konghq.com/retries: many}}, spec: {ports: [{port: 80}]}}`,
 			"InvalidAnnotation", "")
 		const secret = `{apiVersion: v1, kind: Secret, metadata: {namespace: shop, name: new, labels: {konghq.com/credential: %s}}}`
