@@ -18,8 +18,9 @@ import (
 
 // How long a feed waits before it asks again.
 const (
-	afterFailure   = time.Second
-	afterAbsent    = 5 * time.Second
+	afterFailure = time.Second
+	afterAbsent  = 5 * time.Second
+	// afterForbidden is reached by doubling, since an API server that is starting forbids everything for a moment.
 	afterForbidden = 15 * time.Second
 )
 
@@ -41,6 +42,8 @@ type feed struct {
 	// versions lets a second list yield only what differs from the first.
 	versions map[types.NamespacedName]string
 	absent   bool
+	// backoff is the last pause after a refusal, since the last list.
+	backoff time.Duration
 }
 
 func (f *feed) run(ctx context.Context) {
@@ -58,7 +61,8 @@ func (f *feed) run(ctx context.Context) {
 			pause /= 10
 		default:
 			if apierrors.IsForbidden(err) {
-				pause = afterForbidden
+				f.backoff = min(max(2*f.backoff, afterFailure), afterForbidden)
+				pause = f.backoff
 			}
 			if f.fail(err); err.Error() != reported {
 				reported = err.Error()
@@ -74,6 +78,9 @@ func (f *feed) run(ctx context.Context) {
 // follow lists, then watches until it has to list again.
 func (f *feed) follow(ctx context.Context) error {
 	source, err := f.client.open(ctx, f.Query)
+	if errors.Is(err, errNotServed) {
+		f.backoff = 0
+	}
 	if errors.Is(err, errNotServed) && !f.absent {
 		if err := f.client.confirmAbsent(ctx, f.Kind); err != nil {
 			return err
@@ -95,7 +102,7 @@ func (f *feed) follow(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	f.absent = false
+	f.absent, f.backoff = false, 0
 	f.replace(listed, changes)
 
 	for {

@@ -7,6 +7,7 @@ import (
 	"io"
 	"math/rand/v2"
 	"net/http"
+	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -137,6 +138,9 @@ func (s source) get(ctx context.Context, ref store.Ref) (*store.Entry, error) {
 // watch reports changes until the server ends the watch.
 func (s source) watch(ctx context.Context, resourceVersion string, each func(watch.EventType, *store.Entry)) error {
 	seconds := minWatchSeconds + rand.Int64N(minWatchSeconds) //nolint:gosec // It only spreads the load.
+	// A proxy that has lost its API server may keep the connection open and silent for good.
+	ctx, cancel := context.WithTimeout(ctx, time.Duration(seconds)*time.Second+requestTimeout)
+	defer cancel()
 	request := s.request(metav1.ListOptions{Watch: true, ResourceVersion: resourceVersion, AllowWatchBookmarks: true, TimeoutSeconds: &seconds})
 	if !s.usesProtobuf() {
 		return s.watchJSON(ctx, request, each)
