@@ -109,3 +109,14 @@ func TestFindingsAsJSON(t *testing.T) {
 		t.Errorf("got %+v", report)
 	}
 }
+
+func TestClusterDomainCompletesOnlyTheNamesOfServices(t *testing.T) {
+	const line = "translate -f ../../test/golden/cases/ingress-endpoints/in.yaml"
+	short, full := run(t, line, "").stdout, run(t, line+" --cluster-domain corp.test", "").stdout
+	if want := strings.ReplaceAll(short, `.svc:`, `.svc.corp.test:`); full != want || full == short {
+		t.Errorf("got %s\nwant %s", full, want)
+	}
+	if got := run(t, line+" --cluster-domain .local", ""); got.status != 2 || !strings.Contains(got.stderr, "is not a DNS name") {
+		t.Errorf("got %+v", got)
+	}
+}

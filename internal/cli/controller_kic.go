@@ -46,7 +46,6 @@ var fixedSettings = []fixedSetting{
 	{"enable-reverse-sync", "false", "unchanged configuration is sent again only to a gateway that has lost it"},
 	{"combined-services-from-different-httproutes", "false", "each HTTPRoute has its own Kong services"},
 	{"skip-ca-certificates", "false", "CA certificates are always synced"},
-	{"cluster-domain", "", "Services are addressed as NAME.NAMESPACE.svc"},
 	{"metrics-access-filter", "off", "metrics are served without authentication"},
 }
 

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/samber/lo"
@@ -15,10 +16,11 @@ import (
 
 // translationFlags say how objects are translated.
 type translationFlags struct {
-	ingressClass string
-	unresolved   string
-	edition      kongspec.Edition
-	flavor       kongspec.RouterFlavor
+	ingressClass  string
+	unresolved    string
+	clusterDomain string
+	edition       kongspec.Edition
+	flavor        kongspec.RouterFlavor
 
 	controllerName     string
 	gateway, ownership types.NamespacedName
@@ -35,6 +37,7 @@ func (f *translationFlags) register(cmd *cobra.Command) {
 		"controller `name` of the GatewayClasses to translate")
 	cmd.Flags().Var(objectName{&f.gateway}, "gateway-to-reconcile", "translate only this Gateway and its routes, beside the Ingresses")
 	cmd.Flags().Var(objectName{&f.ownership}, "hostname-ownership", "ConfigMap whose ownership.yaml gives each namespace its hostnames")
+	cmd.Flags().StringVar(&f.clusterDomain, "cluster-domain", "", "DNS `domain` to append to NAME.NAMESPACE.svc where a Service is used in place of its pods")
 	registerOperatorFlags(cmd, &f.operator)
 }
 
@@ -45,7 +48,11 @@ func (f *translationFlags) options() (translator.Options, error) {
 	if f.controllerName == "" {
 		return translator.Options{}, errors.New("--gateway-api-controller-name must not be empty")
 	}
+	if f.clusterDomain != "" && !kongspec.IsHostname("svc."+f.clusterDomain) {
+		return translator.Options{}, fmt.Errorf("--cluster-domain: %q is not a DNS name such as cluster.local", f.clusterDomain)
+	}
 	return translator.Options{
+		ClusterDomain:     f.clusterDomain,
 		Target:            kongspec.Target{Edition: f.edition, Flavor: f.flavor},
 		GatewayController: f.controllerName,
 		Gateway:           f.gateway,

@@ -45,6 +45,8 @@ type Options struct {
 	Gateway types.NamespacedName
 	// HostnameOwnership, if set, names the ConfigMap that gives each namespace its hostnames.
 	HostnameOwnership types.NamespacedName
+	// ClusterDomain, if set, follows NAME.NAMESPACE.svc where a Service is used in place of its pods.
+	ClusterDomain string
 	// RouterFlavor is the gateway's. Empty means TraditionalCompatible.
 	RouterFlavor RouterFlavor
 	// Enterprise allows what only Kong Enterprise has, such as consumer groups.
@@ -125,6 +127,7 @@ func translate(entries []*store.Entry, options Options) (*Result, error) {
 		GatewayController: options.GatewayController,
 		Gateway:           options.Gateway,
 		HostnameOwnership: options.HostnameOwnership,
+		ClusterDomain:     options.ClusterDomain,
 		Offline:           true,
 		IngressClass:      cmp.Or(options.IngressClass, "kong"),
 		SkipUnresolved:    options.SkipUnresolvedPlugins,

@@ -26,6 +26,8 @@ type Options struct {
 	Gateway types.NamespacedName
 	// HostnameOwnership, if set, names the ConfigMap that gives each namespace its hostnames.
 	HostnameOwnership types.NamespacedName
+	// ClusterDomain, if set, completes the name of a Service that is used in place of its pods.
+	ClusterDomain string
 	// Offline says that the objects are not a whole cluster's. With no Gateway among them, routes count as attached.
 	Offline bool
 	// Schemas makes a plugin invalid if the gateway would refuse its config. Other types are not checked.

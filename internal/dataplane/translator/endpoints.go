@@ -41,6 +41,9 @@ func (t *translation) addresses(result *kongstate.Service, object service, port 
 	switch {
 	case t.Class.ServiceUpstream || lo.FromPtr(store.Derive(object.Entry, serviceSettings).ServiceUpstream):
 		host = object.Name + "." + object.Namespace + ".svc"
+		if t.Options.ClusterDomain != "" {
+			host += "." + t.Options.ClusterDomain
+		}
 	case object.Value.Spec.Type == corev1.ServiceTypeExternalName:
 		host = object.Value.Spec.ExternalName
 	default:
