@@ -64,7 +64,7 @@ CONTROLLER_KONG_ADMIN_URL. A flag beats its variable.`,
 var logLevels = map[string]slog.Level{"error": slog.LevelError, "info": slog.LevelInfo, "debug": -1, "trace": slog.LevelDebug}
 
 func newLogger(w io.Writer, format, level string) logr.Logger {
-	options := &slog.HandlerOptions{Level: logLevels[level]}
+	options := &slog.HandlerOptions{Level: logLevels[level], ReplaceAttr: nameLevel}
 	log := logr.FromSlogHandler(slog.NewTextHandler(w, options))
 	if format == "json" {
 		log = logr.FromSlogHandler(slog.NewJSONHandler(w, options))
@@ -72,6 +72,14 @@ func newLogger(w io.Writer, format, level string) logr.Logger {
 	klog.SetLogger(log)
 	ctrllog.SetLogger(log)
 	return log
+}
+
+// nameLevel writes each verbose level as DEBUG, since log collectors do not know slog's DEBUG+3.
+func nameLevel(_ []string, attr slog.Attr) slog.Attr {
+	if level, isLevel := attr.Value.Any().(slog.Level); isLevel && level < slog.LevelInfo {
+		attr.Value = slog.AnyValue(slog.LevelDebug)
+	}
+	return attr
 }
 
 // untilSignal ends some time after the first SIGINT or SIGTERM. A second one ends the process.

@@ -3,6 +3,7 @@ package cli
 import (
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/spf13/cobra"
@@ -70,4 +71,10 @@ func TestControllerRefusesWhatItCannotHonor(t *testing.T) {
 	t.Setenv("CONTROLLER_UPDATE_STATUS", "perhaps")
 	_, err := controllerOptions(t)
 	assert.ErrorContains(t, err, "variable CONTROLLER_UPDATE_STATUS")
+}
+
+func TestDebugLinesHaveAPlainLevel(t *testing.T) {
+	var log strings.Builder
+	newLogger(&log, "json", "debug").V(1).Info("pushed")
+	assert.Contains(t, log.String(), `"level":"DEBUG",`)
 }
