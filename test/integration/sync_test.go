@@ -10,6 +10,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 
@@ -120,20 +121,30 @@ func TestManyWantedSecretsTakeFewRequests(t *testing.T) {
 }
 
 func TestUnrelatedSecretsTakeNoMemory(t *testing.T) {
-	const count, size = 100, 200_000
+	const count, size, resident = 2000, 50_000, "process_resident_memory_bytes"
 	w := newWorld(t)
 	w.apply(shop, consumer("acme", ""))
-	controller, kong := w.startWithFake("GOGC=10")
-	before := controller.Metric(t, "go_memstats_heap_alloc_bytes")
+	watching, kong := w.startWithFake()
+	before := watching.Metric(t, resident)
 	bulk := strings.Repeat("x", size)
+	var creations errgroup.Group
+	creations.SetLimit(8)
 	for i := range count {
-		// As after kubectl apply, the data is in the metadata too.
 		secret := &corev1.Secret{StringData: map[string]string{"data": bulk}}
 		secret.Namespace, secret.Name = w.expand("$partners"), fmt.Sprint("bulk-", i)
-		secret.Annotations = map[string]string{corev1.LastAppliedConfigAnnotation: bulk}
-		require.NoError(t, w.cluster.Client.Create(t.Context(), secret))
+		if i%2 == 0 {
+			// As after kubectl apply, the bulk is in the metadata.
+			secret.StringData, secret.Annotations = nil, map[string]string{corev1.LastAppliedConfigAnnotation: bulk}
+		}
+		creations.Go(func() error { return w.cluster.Client.Create(t.Context(), secret) })
 	}
+	require.NoError(t, creations.Wait())
 	w.apply(credential("acme", "the-last-secret"))
 	awaitConfig(t, kong, "the-last-secret")
-	assert.Less(t, controller.Metric(t, "go_memstats_heap_alloc_bytes")-before, float64(count*size/4))
+	listing, _ := w.startWithFake()
+	for name, controller := range map[string]*Controller{"watched": watching, "listed": listing} {
+		growth := controller.Metric(t, resident) - before
+		t.Logf("%d MB of Secrets, %s: %.1f MB more than %.1f MB", count*size/1_000_000, name, growth/1e6, before/1e6)
+		assert.Less(t, growth, float64(count*size/4), name)
+	}
 }
