@@ -20,7 +20,8 @@ GOLANGCI_LINT ?= $(TOOLS)/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
 export KUBEBUILDER_ASSETS ?= $(TOOLS)/kubernetes-$(KUBERNETES_VERSION)/bin
 
 # The packages that run goroutines of their own.
-RACE_PACKAGES ?= $(patsubst %,./%/...,$(wildcard internal/store internal/manifest internal/dataplane/push))
+RACE_PACKAGES ?= $(patsubst %,./%/...,$(wildcard internal/store internal/manifest internal/dataplane/push \
+	internal/dataplane/render internal/cluster internal/controller internal/admission))
 
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unknown)
 GO_BUILD = CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X github.com/kongrant/kongrant/internal/version.Version=$(VERSION)'

@@ -90,7 +90,12 @@ func StartController(t testing.TB, cluster *testenv.Cluster, settings ...string)
 		close(c.exited)
 	}()
 	t.Cleanup(func() {
-		if c.Kill(); t.Failed() {
+		c.Kill()
+		// A race in the controller's process does not fail this one by itself.
+		if _, report, raced := strings.Cut(c.Log(t), "WARNING: DATA RACE"); raced {
+			t.Errorf("the controller has a data race:%s", report[:min(len(report), 8192)])
+		}
+		if t.Failed() {
 			log := failedProbe.ReplaceAllString(c.Log(t), "")
 			t.Logf("the end of the controller's log:\n%s", log[max(0, len(log)-8192):])
 		}
