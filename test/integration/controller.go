@@ -151,7 +151,7 @@ func (c *Controller) AwaitReady(t testing.TB) *Controller {
 	return c
 }
 
-// Metric returns the value of a series, written as in /metrics, or 0 if there is none.
+// Metric returns the value of a series, written as in /metrics. Only a histogram's count may be absent, as 0.
 func (c *Controller) Metric(t require.TestingT, series string) float64 {
 	_, page, err := Get(c.MetricsURL)
 	require.NoError(t, err)
@@ -162,6 +162,7 @@ func (c *Controller) Metric(t require.TestingT, series string) float64 {
 			return value
 		}
 	}
+	require.Contains(t, series, "_count", "there is no such metric")
 	return 0
 }
 
