@@ -187,6 +187,10 @@ func (l *loop) accept(member *gateway, t *translation) {
 // fail records that a gateway could not be brought up to date.
 func (l *loop) fail(member *gateway) {
 	member.has, member.failing, member.heard = 0, true, true
+	if l.discovers() {
+		// A pod that is the leader's to configure must not keep this replica unready, and so stall a rollout.
+		member.standby = !l.leading.Load()
+	}
 	l.publishIfStuck()
 }
 

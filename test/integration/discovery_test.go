@@ -96,3 +96,20 @@ func TestAStandbyTakesOverDiscoveredPodsFromAKilledLeader(t *testing.T) {
 	awaitConfig(t, kong, "/refunds")
 	requireAlwaysProtected(t, kong)
 }
+
+// After the Admin API's certificates are replaced, only a new replica can configure the new pods,
+// and a rollout stops the old leader only once a new replica is ready.
+func TestAStandbyIsReadyThoughItCannotReachAPod(t *testing.T) {
+	w := newWorld(t)
+	kong := kongfake.Start(t, kongfake.Options{TLS: true})
+	w.apply(shop, adminPods("ready: true"))
+	settings := append(discovering(t, kong), "POD_NAMESPACE=$platform")
+	leader := w.start(settings...)
+	awaitConfig(t, kong, keyAuth)
+	distrustful := w.start(append(settings, "--kong-admin-tls-skip-verify=false")...)
+	distrustful.awaitLog(t, "Cannot configure the gateway")
+	distrustful.AwaitReady(t)
+
+	leader.Stop(t)
+	Eventually(t, func(c *assert.CollectT) { assert.False(c, distrustful.Ready(), "a leader must have configured a gateway") })
+}
