@@ -134,8 +134,7 @@ func (g *generator) ingress(namespace, name string) {
 		}
 		return g.ingressPath(pick(g.Rand, "/", "/a", "/a/b", "/ab", "/b/"), pick(g.Rand, "Prefix", "Exact", "ImplementationSpecific"), service)
 	})
-	// Never methods and headers together: Kong ranks routes with four criteria unpredictably.
-	annotations := g.plugins(true) + g.sometimes(3, pick(g.Rand, `, konghq.com/methods: "POST"`, ", konghq.com/headers.x-env: test")) +
+	annotations := g.plugins(true) + g.sometimes(3, `, konghq.com/methods: "POST"`) + g.sometimes(3, ", konghq.com/headers.x-env: test") +
 		g.sometimes(5, `, konghq.com/regex-priority: "3"`) + g.sometimes(6, ", konghq.com/host-aliases: a.x.test")
 	g.object("networking.k8s.io/v1", "Ingress", namespace, name, "annotations: {"+annotations+"}", fmt.Sprintf(
 		"spec: {ingressClassName: kong, rules: [{host: %q, http: {paths: [%s]}}]}",

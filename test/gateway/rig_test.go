@@ -37,6 +37,7 @@ func TestTraffic(t *testing.T) {
 			r := startRig(t, flavor)
 			t.Run("precedence", r.testPrecedence)
 			t.Run("beside Ingresses", r.testIngresses)
+			t.Run("four kinds of criteria", r.testOverflows)
 			t.Run("values stay text", r.testValues)
 			t.Run("rewrites", r.testRewrites)
 			t.Run("redirects", r.testRedirects)

@@ -24,23 +24,17 @@ type contender struct {
 // rankRoutes makes Kong choose between routes as Gateway API does. Other routes take part where
 // they share a host with a Gateway API route, or that route would take their requests.
 func (b *Builder) rankRoutes(oldestFirst []*Route) []*Route {
-	contenders := contendersAmong(oldestFirst)
+	contenders := b.contendersAmong(oldestFirst)
 	if contenders == nil {
 		return oldestFirst
 	}
-	slices.SortFunc(contenders, func(x, y *contender) int {
-		if x.precedence != y.precedence {
-			return cmp.Compare(x.precedence, y.precedence)
-		}
-		return cmp.Or(y.age-x.age, y.match.Order-x.match.Order, cmp.Compare(*y.route.Name, *x.route.Name))
-	})
 	if b.Options.Target.Flavor == kongspec.Expressions {
 		return asExpressions(oldestFirst, contenders)
 	}
-	return append(oldestFirst, b.outrank(contenders)...)
+	return b.rankTraditionally(oldestFirst, contenders)
 }
 
-func contendersAmong(oldestFirst []*Route) (contenders []*contender) {
+func (b *Builder) contendersAmong(oldestFirst []*Route) []*contender {
 	contested := map[string]bool{}
 	for _, route := range oldestFirst {
 		if len(lo.FromPtr(route.Matches).Paths) > 0 {
@@ -49,9 +43,18 @@ func contendersAmong(oldestFirst []*Route) (contenders []*contender) {
 			}
 		}
 	}
-	if len(contested) == 0 {
+	// An overflowing priority may rank above expressions, so such a route becomes one where it can.
+	overflows := func(route *Route) bool {
+		return b.Options.Target.Flavor == kongspec.Expressions && kindsOf(route) > maxKinds
+	}
+	if len(contested) == 0 && !slices.ContainsFunc(oldestFirst, overflows) {
 		return nil
 	}
+	return contendersOf(oldestFirst, func(route *Route, host string) bool { return overflows(route) || anyCovers(contested, bareHost(host)) })
+}
+
+// contendersOf returns the matches of Gateway API routes and of the others that take part, lowest first.
+func contendersOf(oldestFirst []*Route, takesPart func(route *Route, host string) bool) (contenders []*contender) {
 	age := 0
 	for i, route := range oldestFirst {
 		if i > 0 && (route.Source != oldestFirst[i-1].Source || route.Claim != oldestFirst[i-1].Claim) {
@@ -65,12 +68,18 @@ func contendersAmong(oldestFirst []*Route) (contenders []*contender) {
 		if route.Matches != nil {
 			add(orAnything(route.Hosts), route.remainingMatches())
 		} else if !route.IsStream() && route.Expression == nil && route.Sources == nil && route.Destinations == nil {
-			hosts := lo.Filter(orAnything(route.Hosts), func(host *string, _ int) bool { return anyCovers(contested, bareHost(*host)) })
+			hosts := lo.Filter(orAnything(route.Hosts), func(host *string, _ int) bool { return takesPart(route, *host) })
 			for _, group := range lo.PartitionBy(hosts, func(host *string) int { return kongspec.HostRank(*host) }) {
 				add(group, matchesOfPaths(route))
 			}
 		}
 	}
+	slices.SortFunc(contenders, func(x, y *contender) int {
+		if x.precedence != y.precedence {
+			return cmp.Compare(x.precedence, y.precedence)
+		}
+		return cmp.Or(y.age-x.age, y.match.Order-x.match.Order, cmp.Compare(*y.route.Name, *x.route.Name))
+	})
 	return contenders
 }
 

@@ -47,9 +47,10 @@ func (r kongRank) max(other kongRank) kongRank {
 	return r
 }
 
-// kindsOf counts the kinds of criteria of a route that has paths.
+// kindsOf counts the kinds of criteria of a route.
 func kindsOf(route *Route) int {
-	return 1 + min(len(route.Hosts), 1) + min(len(route.Headers), 1) + min(len(route.Methods), 1) + min(len(route.SNIs), 1)
+	return min(len(route.Paths), 1) + min(len(route.Hosts), 1) + min(len(route.Headers), 1) + min(len(route.Methods), 1) +
+		min(len(route.SNIs), 1) + min(len(route.Sources), 1) + min(len(route.Destinations), 1)
 }
 
 // rankIn follows get_priority in Kong's router/transform.lua, and sort_categories and sort_routes in
@@ -72,8 +73,9 @@ func rankIn(flavor kongspec.RouterFlavor, route *Route, form PathForm) kongRank 
 	}
 }
 
-// distrust deals with a rival that Kong may prefer to a contender whatever their priorities are.
-func (r *ranker) distrust(c *contender, rival *rival) {
+// distrust deals with a rival that Kong may prefer to a contender whatever their priorities are. It
+// reports whether one of them gives way, so that no booster is needed.
+func (r *ranker) distrust(c *contender, rival *rival) bool {
 	route := rival.route
 	if rival.crowded {
 		r.reportUnranked(c.route, findings.Error)
@@ -85,16 +87,10 @@ func (r *ranker) distrust(c *contender, rival *rival) {
 		if wildcard || rival.shape != "" || rival.priority > 0 || shapeOf(c.route) != "" {
 			r.reportUnranked(c.route, findings.Warning)
 		}
-	case rival.rank.computed < overflown:
-	case c.route.protects(route):
-		for _, route := range rival.routes {
-			if route.Blocked == nil {
-				route.Block(r.reportUnranked(route, findings.Error))
-			}
-		}
-	default:
-		r.reportUnranked(route, findings.Warning)
+	case rival.rank.computed >= overflown:
+		return r.settleOverflow(c.route, rival.routes)
 	}
+	return false
 }
 
 func isWide(host *string) bool { return kongspec.IsWide(*host) }

@@ -16,13 +16,15 @@ const maxShapes = 32
 type rival struct {
 	contender *contender
 	route     *Route
-	// routes lists those among them whose priority overflows.
+	// routes lists them all.
 	routes   []*Route
 	rank     kongRank
 	priority int
 	shape    string
 	// oneScheme is set if it was not ranked for both HTTP and HTTPS at once.
 	oneScheme bool
+	// native is set if it was written for Kong, and not for Gateway API.
+	native bool
 	// crowded is set if it also stands for other shapes, which a booster for this one may not beat.
 	crowded bool
 }
@@ -72,7 +74,9 @@ func (x rivalIndex) add(host string, form PathForm, entry rival) {
 }
 
 func keepStrongest(list *[]rival, entry rival) {
-	i := slices.IndexFunc(*list, func(other rival) bool { return other.shape == entry.shape && other.oneScheme == entry.oneScheme })
+	i := slices.IndexFunc(*list, func(other rival) bool {
+		return other.shape == entry.shape && other.oneScheme == entry.oneScheme && other.native == entry.native
+	})
 	if i < 0 && len(*list) < maxShapes {
 		*list = append(*list, entry)
 		return

@@ -44,15 +44,17 @@ type ranker struct {
 	// plain is set while ranking for plain HTTP, and secureHosts then lists the HTTPS-only hosts.
 	plain       bool
 	secureHosts []*string
+	// intruders holds the older route that each would disturb. In the final round there are none.
+	intruders map[*Route]*Route
+	final     bool
+	// origins holds the route of each booster, and unranked what a route was before this round.
+	origins  map[*Route]*Route
+	unranked map[*Route]Route
 }
 
-// outrank returns the boosters that the contenders, lowest first, need.
-func (b *Builder) outrank(contenders []*contender) []*Route {
-	for _, c := range contenders {
-		b.prepare(c)
-	}
-	contenders = withoutLoners(contenders)
-	r := &ranker{Builder: b, rivals: rivalIndex{}, placed: make(map[*contender][]placement, len(contenders))}
+// outrank finds the boosters that the contenders, lowest first, need.
+func (r *ranker) outrank(contenders []*contender) {
+	r.rivals, r.placed = rivalIndex{}, make(map[*contender][]placement, len(contenders))
 	for _, c := range contenders {
 		r.placed[c] = []placement{{c.route, c.hosts, c.match.Forms}}
 		if c.route.Schemes != Plain {
@@ -60,8 +62,8 @@ func (b *Builder) outrank(contenders []*contender) []*Route {
 		}
 	}
 	// The Lua router skips routes with server names when a request has none.
-	if b.Options.Target.Flavor == kongspec.Traditional || !slices.ContainsFunc(contenders, hasOneScheme) {
-		return r.boosters
+	if r.Options.Target.Flavor == kongspec.Traditional || !slices.ContainsFunc(contenders, hasOneScheme) {
+		return
 	}
 
 	// Kong matches an HTTPS-only route for plain requests too, and answers 426. There it must lose to all.
@@ -78,7 +80,6 @@ func (b *Builder) outrank(contenders []*contender) []*Route {
 	for _, c := range others {
 		r.place(c)
 	}
-	return r.boosters
 }
 
 func hasOneScheme(c *contender) bool { return c.route.Schemes == Plain || c.route.Schemes == Secure }
@@ -165,16 +166,18 @@ func (r *ranker) findBoosts(c *contender, own placement, host *string, pattern s
 		rank := rankIn(r.Options.Target.Flavor, own.route, form)
 		for rival := range r.rivals.overlapping(pattern, form) {
 			// Routes that have both schemes were ranked against each other already.
-			settled := r.plain && !rival.oneScheme && c.route.Schemes != Plain
-			disjoint := len(c.route.Methods) > 0 && len(rival.route.Methods) > 0 &&
-				!lo.Some(lo.FromSlicePtr(c.route.Methods), lo.FromSlicePtr(rival.route.Methods))
-			if settled || disjoint || rank == rival.rank && c.excludes(rival.contender) {
+			settled := r.plain && !rival.oneScheme && c.route.Schemes != Plain || rival.native && c.route.Matches == nil
+			if settled || differInMethod(c.route, rival.route) || rank == rival.rank && c.excludes(rival.contender) {
 				continue
 			}
-			if r.distrust(c, &rival); rank.above(rival.rank) {
+			if r.distrust(c, &rival) || rank.above(rival.rank) {
 				continue
 			}
 			criteria := r.match(c.route, rival.route, host)
+			overflows := r.Options.Target.Flavor != kongspec.Traditional && kindsOf(criteria) > maxKinds && kindsOf(c.route) <= maxKinds
+			if overflows && r.expels(c.route, rival.routes...) {
+				continue
+			}
 			key := criteriaOf(criteria) + lo.Ternary(kongspec.IsWide(*host), *host, "exact")
 			if needed[key] == nil {
 				needed[key] = &boost{criteria: criteria, rank: rank}
@@ -232,13 +235,13 @@ func (r *ranker) addBooster(c *contender, key string, need *boost) {
 	// A route with no other match can be its own booster.
 	alone := c.route.Matches != nil && len(c.route.Matches.Paths) == 1
 	if alone && kongspec.HostRank(*need.hosts[0]) == kongspec.HostRank(*c.hosts[0]) && criteriaOf(need.criteria) == criteriaOf(c.route) {
-		raise(c.route)
+		raise(r.change(c.route))
 		r.placed[c][0].forms = forms
 		return
 	}
 	for hosts := range slices.Chunk(lo.UniqBy(need.hosts, lo.FromPtr), hostsPerBooster) {
 		booster := c.part(hosts, key)
-		booster.Booster = true
+		booster.Booster, r.origins[booster] = true, c.route
 		booster.Methods, booster.Headers, booster.SNIs = need.criteria.Methods, need.criteria.Headers, need.criteria.SNIs
 		booster.Protocols = need.criteria.Protocols
 		raise(booster)
@@ -259,25 +262,22 @@ func (b *Builder) prepare(c *contender) {
 	if route.Schemes == Plain {
 		route.keepToPlain()
 	}
-	// If a priority overflows with neither flag set, Kong may fail to remove the route, and then stops updating its router.
-	if route.Matches != nil && kongspec.IsWide(*c.hosts[0]) && kindsOf(route) > maxKinds {
+	if route.Matches != nil && b.Options.Target.Flavor != kongspec.Traditional && route.overflowsBare() {
+		// These are the paths that containOverflows will give it.
 		c.match.Forms = lo.Map(c.match.Forms, func(form PathForm, _ int) PathForm { return form.asRegex() })
-		route.Paths = lo.Map(route.Paths, func(path *string, _ int) *string { return new(PathForm{Text: *path}.asRegex().Text) })
 	}
 }
 
-// register makes a contender a rival of those that follow. Between a route that is not Gateway API's
-// and those, Kong's own order holds.
+// register makes a contender a rival of those that follow. A route that is not Gateway API's keeps
+// Kong's own order against its like, and against all if it has more criteria than hosts and paths.
 func (r *ranker) register(c *contender) {
-	for _, p := range r.placed[c][lo.Ternary(c.route.Matches == nil, 1, 0):] {
+	keepsOrder := c.route.Matches == nil && (shapeOf(c.route) != "" || r.Options.Target.Flavor == kongspec.Traditional)
+	for _, p := range r.placed[c][lo.Ternary(keepsOrder, 1, 0):] {
 		oneScheme := p.route.Schemes == Secure || len(p.route.SNIs) == 1 && p.route.SNIs[0] == plainOnly[0]
 		for _, form := range p.forms {
 			entry := rival{
 				contender: c, route: p.route, rank: rankIn(r.Options.Target.Flavor, p.route, form), priority: lo.FromPtr(p.route.RegexPriority),
-				shape: shapeOf(p.route), oneScheme: oneScheme,
-			}
-			if kindsOf(p.route) > maxKinds {
-				entry.routes = []*Route{p.route}
+				shape: shapeOf(p.route), oneScheme: oneScheme, routes: []*Route{p.route}, native: p.route.Matches == nil && !p.route.Booster,
 			}
 			for _, host := range p.hosts {
 				r.rivals.add(bareHost(*host), form, entry)

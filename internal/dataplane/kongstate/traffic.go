@@ -52,6 +52,7 @@ func (b *Builder) settleServices() {
 func (b *Builder) settleRoutes() {
 	slices.SortStableFunc(b.state.Routes, func(x, y *Route) int { return store.CompareAge(x.Source, y.Source) })
 	b.state.Routes = b.rankRoutes(b.settleMatches(b.state.Routes))
+	b.containOverflows()
 	if len(b.Options.Rejected) > 0 {
 		// Kong may have refused a part that was split off just now.
 		b.state.Routes = slices.DeleteFunc(b.state.Routes, b.isUnmatchable)

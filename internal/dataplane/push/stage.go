@@ -236,6 +236,7 @@ func (s *staging) close(route *kongstate.Route) {
 	}
 	s.matches[key] = true
 	standIn := &kongstate.Route{Route: matchOf(&route.Route), Source: route.Source}
+	standIn.MakeRemovable() // The route may be one that another controller left in Kong.
 	id := standInID(key)
 	standIn.ID, standIn.Name, standIn.Tags = &id, new(standInPrefix+id), ownTags
 	s.added = append(s.added, standIn)

@@ -1,0 +1,136 @@
+package kongstate
+
+import (
+	"slices"
+
+	"github.com/samber/lo"
+
+	"github.com/kongrant/kongrant/internal/kongspec"
+	"github.com/kongrant/kongrant/internal/store"
+	"github.com/kongrant/kongrant/pkg/findings"
+)
+
+// Where an overflowing priority keeps Kong from ordering the routes of two namespaces, the newer gives
+// way. If it should win, it gets no booster. If it should lose, it is an intruder and is left out, for
+// blocked it would still take the older one's requests.
+
+// maxRankings bounds how often the routes are ranked anew without the intruders found so far.
+const maxRankings = 4
+
+// rankTraditionally returns the routes that can be ranked, and their boosters.
+func (b *Builder) rankTraditionally(routes []*Route, contenders []*contender) []*Route {
+	for _, c := range contenders {
+		b.prepare(c)
+	}
+	contenders = withoutLoners(contenders)
+	for round := 1; ; round++ {
+		reported := len(b.findings)
+		r := &ranker{Builder: b, final: round == maxRankings, intruders: map[*Route]*Route{}, origins: map[*Route]*Route{}, unranked: map[*Route]Route{}}
+		r.outrank(contenders)
+		if len(r.intruders) == 0 {
+			return append(routes, r.boosters...)
+		}
+		b.findings = b.findings[:reported]
+		for route, original := range r.unranked {
+			*route = original
+		}
+		b.blockFallbacks(routes, r.intruders)
+		for route, older := range r.intruders {
+			b.Report(route.Source, findings.Errorf(findings.UnsupportedValue,
+				"router flavor %s cannot keep this match below an older one of another namespace, so it is left out",
+				kongspec.TraditionalCompatible).At(route.Field).WithHint("%s has that match; the expressions flavor can", older.Source.Ref))
+		}
+		routes = slices.DeleteFunc(routes, func(route *Route) bool { return r.intruders[route] != nil })
+		contenders = slices.DeleteFunc(contenders, func(c *contender) bool { return r.intruders[c.route] != nil })
+	}
+}
+
+// change lets the next round start from the route as it was.
+func (r *ranker) change(route *Route) *Route {
+	if _, known := r.unranked[route]; !known {
+		r.unranked[route] = *route
+	}
+	return route
+}
+
+// isNewcomerTo is never true of a Gateway's own routes, which isolate its listeners.
+func (r *Route) isNewcomerTo(other *Route) bool {
+	return r.Source.Type != store.Gateways.Kind && other.Source.Type != store.Gateways.Kind &&
+		r.Source.Namespace != other.Source.Namespace && store.CompareAge(r.Source, other.Source) > 0
+}
+
+// expels makes intruders of the rivals if all are newcomers to the route.
+func (r *ranker) expels(route *Route, rivals ...*Route) bool {
+	if r.final || !lo.EveryBy(rivals, func(other *Route) bool { return other.isNewcomerTo(route) }) {
+		return false
+	}
+	for _, other := range rivals {
+		r.intruders[lo.ValueOr(r.origins, other, other)] = route
+	}
+	return true
+}
+
+// settleOverflow decides between a route and the overflowing ones that it should beat. It reports
+// whether none is left to beat.
+func (r *ranker) settleOverflow(route *Route, rivals []*Route) (settled bool) {
+	var older, weaker *Route
+	settled = true
+	for _, other := range rivals {
+		switch {
+		case kindsOf(other) <= maxKinds:
+			settled = false
+		case route.isNewcomerTo(other):
+			older = other
+		case r.expels(route, other):
+		case !route.protects(other):
+			settled, weaker = false, other
+		default:
+			if settled = false; other.Blocked == nil {
+				r.change(other).Block(r.reportUnranked(other, findings.Error))
+			}
+		}
+	}
+	if weaker != nil {
+		r.reportUnranked(weaker, findings.Warning)
+	}
+	if older != nil {
+		r.Report(route.Source, findings.Warningf(findings.UnsupportedValue,
+			"router flavor %s cannot put this match above an older one of another namespace, which may keep the requests that both match",
+			kongspec.TraditionalCompatible).At(route.Field).WithHint("%s has that match; the expressions flavor can", older.Source.Ref))
+	}
+	return settled
+}
+
+// blockFallbacks keeps an intruder's requests from reaching a wider route of its namespace without its plugins.
+func (b *Builder) blockFallbacks(oldestFirst []*Route, intruders map[*Route]*Route) {
+	wider := lo.MapEntries(intruders, func(route, _ *Route) (string, rivalIndex) { return route.Source.Namespace, rivalIndex{} })
+	beside := lo.Filter(oldestFirst, func(route *Route, _ int) bool { return wider[route.Source.Namespace] != nil })
+	for _, c := range contendersOf(beside, func(*Route, string) bool { return true }) {
+		index := wider[c.route.Source.Namespace]
+		for _, at := range lo.CrossJoin2(c.hosts, c.match.Forms) {
+			host, form := bareHost(*at.A), at.B
+			if intruders[c.route] == nil {
+				index.add(host, form, rival{routes: []*Route{c.route}})
+				continue
+			}
+			for pattern := range kongspec.Covering(host) {
+				for fallbacks := range index.overlapping(pattern, form) {
+					b.blockUnlike(c.route, fallbacks.routes)
+				}
+			}
+		}
+	}
+}
+
+func (b *Builder) blockUnlike(intruder *Route, fallbacks []*Route) {
+	for _, route := range fallbacks {
+		if route.Proxies() && !differInMethod(intruder, route) && intruder.protects(route) {
+			route.Block(b.Report(route.Source, findings.Errorf(findings.UnsupportedValue,
+				"it would get the requests of a match of %s that is left out, without that one's plugins", intruder.Source.Ref).At(route.Field)))
+		}
+	}
+}
+
+func differInMethod(a, b *Route) bool {
+	return len(a.Methods) > 0 && len(b.Methods) > 0 && !lo.Some(lo.FromSlicePtr(a.Methods), lo.FromSlicePtr(b.Methods))
+}
