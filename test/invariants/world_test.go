@@ -27,7 +27,7 @@ var (
 		"request-termination": "{status_code: 403, trigger: x-stop}",
 	}
 	pluginTypes = []string{"key-auth", "rate-limiting", "rate-limiting", "ip-restriction", "request-termination"}
-	groups      = map[string]string{"Service": "", "Ingress": "networking.k8s.io", "KongConsumer": "configuration.konghq.com"}
+	groups      = map[string]string{"Service": "", "Ingress": "networking.k8s.io", "KongConsumer": "configuration.konghq.com", "HTTPRoute": gatewayGroup}
 )
 
 // object is a manifest, with the facts that the tests' own reading of the rules needs.
@@ -41,6 +41,8 @@ type object struct {
 	plugins []string
 	// backend is an Ingress's Service.
 	backend string
+	// extension is the plugin in an HTTPRoute's filter, if it has one.
+	extension []string
 	// pluginType and invalid describe a plugin.
 	pluginType string
 	invalid    bool
@@ -50,7 +52,7 @@ type object struct {
 
 var apiVersions = map[string]string{
 	"Service": "v1", "Secret": "v1", "Ingress": "networking.k8s.io/v1", "EndpointSlice": "discovery.k8s.io/v1",
-	"ReferenceGrant": "gateway.networking.k8s.io/v1beta1",
+	"ReferenceGrant": gatewayGroup + "/v1beta1", "GatewayClass": gatewayGroup + "/v1", "Gateway": gatewayGroup + "/v1", "HTTPRoute": gatewayGroup + "/v1",
 }
 
 func (o object) apiVersion() string {
@@ -129,7 +131,7 @@ func (g generator) world() world {
 	for _, namespace := range namespaces {
 		w = append(w, g.tenant(namespace)...)
 		for i := range g.IntN(8) {
-			w = append(w, g.grant(namespace, fmt.Sprint("grant", i)))
+			w = append(w, g.grant(namespace, fmt.Sprint("grant", i), "Service", "Ingress", "KongConsumer"))
 		}
 	}
 	for i := range w {
@@ -200,10 +202,10 @@ func (g generator) consumer(namespace, name string, plugins []string) world {
 	}
 }
 
-func (g generator) grant(namespace, name string) object {
+func (g generator) grant(namespace, name string, fromKinds ...string) object {
 	grant := object{
 		kind: pick(g, "ReferenceGrant", "KongReferenceGrant"), namespace: namespace, name: name,
-		fromKind: pick(g, "Service", "Ingress", "KongConsumer"), fromNamespace: pick(g, namespaces...),
+		fromKind: pick(g, fromKinds...), fromNamespace: pick(g, namespaces...),
 		toName: pick(g, "", "", "p", "q"), onlyType: pick(g, "", "", "", "rate-limiting"),
 	}
 	if grant.onlyType != "" {

@@ -25,7 +25,7 @@ func (b *Builder) rankTraditionally(routes []*Route, contenders []*contender) []
 	contenders = withoutLoners(contenders)
 	for round := 1; ; round++ {
 		reported := len(b.findings)
-		r := &ranker{Builder: b, final: round == maxRankings, intruders: map[*Route]*Route{}, origins: map[*Route]*Route{}, unranked: map[*Route]Route{}}
+		r := &ranker{Builder: b, final: round == maxRankings, intruders: map[*Route]*Route{}, origins: map[*Route]*origin{}, unranked: map[*Route]Route{}}
 		r.outrank(contenders)
 		if len(r.intruders) == 0 {
 			return append(routes, r.boosters...)
@@ -61,13 +61,42 @@ func (r *Route) isNewcomerTo(other *Route) bool {
 
 // expels makes intruders of the rivals if all are newcomers to the route.
 func (r *ranker) expels(route *Route, rivals ...*Route) bool {
-	if r.final || !lo.EveryBy(rivals, func(other *Route) bool { return other.isNewcomerTo(route) }) {
+	if r.final {
 		return false
 	}
-	for _, other := range rivals {
-		r.intruders[lo.ValueOr(r.origins, other, other)] = route
+	newcomers := r.newcomersBehind(route, rivals)
+	for _, other := range newcomers {
+		r.intruders[other] = route
 	}
-	return true
+	return len(newcomers) > 0
+}
+
+// origin is the route that a booster copies, and the rivals that it was made to beat.
+type origin struct {
+	route *Route
+	beats [][]*Route
+	// causes is filled in when it is first needed.
+	causes []*Route
+}
+
+// newcomersBehind returns the routes without which there would be no such rivals, if all are newcomers.
+func (r *ranker) newcomersBehind(route *Route, rivals ...[]*Route) (newcomers []*Route) {
+	for _, list := range rivals {
+		for _, other := range list {
+			causes := []*Route{other}
+			if booster := r.origins[other]; booster != nil {
+				if booster.causes == nil {
+					booster.causes = lo.CoalesceSliceOrEmpty(r.newcomersBehind(booster.route, booster.beats...), []*Route{booster.route})
+				}
+				causes = booster.causes
+			}
+			if !lo.EveryBy(causes, func(cause *Route) bool { return cause.isNewcomerTo(route) }) {
+				return nil
+			}
+			newcomers = append(newcomers, causes...)
+		}
+	}
+	return lo.Uniq(newcomers)
 }
 
 // settleOverflow decides between a route and the overflowing ones that it should beat. It reports

@@ -47,8 +47,8 @@ type ranker struct {
 	// intruders holds the older route that each would disturb. In the final round there are none.
 	intruders map[*Route]*Route
 	final     bool
-	// origins holds the route of each booster, and unranked what a route was before this round.
-	origins  map[*Route]*Route
+	// origins holds why each booster exists, and unranked what a route was before this round.
+	origins  map[*Route]*origin
 	unranked map[*Route]Route
 }
 
@@ -115,6 +115,7 @@ type boost struct {
 	// priority and rank are the highest among the rivals to beat.
 	priority int
 	rank     kongRank
+	beats    [][]*Route
 }
 
 func (r *ranker) place(c *contender) {
@@ -184,6 +185,7 @@ func (r *ranker) findBoosts(c *contender, own placement, host *string, pattern s
 			}
 			need := needed[key]
 			need.priority, need.rank = max(need.priority, rival.priority), need.rank.max(rival.rank)
+			need.beats = append(need.beats, rival.routes)
 			if last, _ := lo.Last(need.hosts); last != host {
 				need.hosts = append(need.hosts, host)
 			}
@@ -241,7 +243,7 @@ func (r *ranker) addBooster(c *contender, key string, need *boost) {
 	}
 	for hosts := range slices.Chunk(lo.UniqBy(need.hosts, lo.FromPtr), hostsPerBooster) {
 		booster := c.part(hosts, key)
-		booster.Booster, r.origins[booster] = true, c.route
+		booster.Booster, r.origins[booster] = true, &origin{route: c.route, beats: need.beats}
 		booster.Methods, booster.Headers, booster.SNIs = need.criteria.Methods, need.criteria.Headers, need.criteria.SNIs
 		booster.Protocols = need.criteria.Protocols
 		raise(booster)

@@ -1,0 +1,143 @@
+package invariants
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/samber/lo"
+
+	"github.com/kongrant/kongrant/internal/dataplane/render"
+	"github.com/kongrant/kongrant/internal/dataplane/translator"
+	"github.com/kongrant/kongrant/internal/kongspec"
+	"github.com/kongrant/kongrant/pkg/findings"
+	"github.com/kongrant/kongrant/test/testenv"
+)
+
+// checkNoInfluence lets the newcomer have the requests that its matches win, and nothing else.
+func checkNoInfluence(t *testing.T, w, added world, flavor kongspec.RouterFlavor) {
+	t.Helper()
+	before, after := w.translateFor(t, flavor), w.with(added...).translateFor(t, flavor)
+	want := outcomes(before.State, flavor)
+	for request, got := range outcomes(after.State, flavor) {
+		if got != want[request] && !strings.Contains(got, newcomer) {
+			t.Fatalf("%s went to\n%s\nand now goes to\n%s\nafter adding\n%s\nto\n%s", request, want[request], got, added, w)
+		}
+	}
+	errors := func(result *translator.Result) []findings.Finding {
+		return lo.FilterMap(result.Findings, func(f findings.Finding, _ int) (findings.Finding, bool) {
+			f.Hint = ""
+			return f, f.Severity == findings.Error && f.Namespace != newcomer
+		})
+	}
+	if diff := cmp.Diff(errors(before), errors(after)); diff != "" {
+		t.Errorf("adding\n%s\nchanged the errors of others:\n%s\nin\n%s", added, diff, w)
+	}
+}
+
+func TestHTTPRoutesHaveNoInfluenceWithoutGrants(t *testing.T) {
+	eachFlavor(t, seeds, func(t *testing.T, g generator, flavor kongspec.RouterFlavor) {
+		checkNoInfluence(t, g.routedWorld(), g.newTenant(usual), flavor)
+	})
+}
+
+func (g generator) carelessRoutes() world {
+	return g.newTenant(func(usual string) string { return lo.Ternary(g.chance(20), pick(g, oddValues...), usual) })
+}
+
+func TestMistakeInHTTPRouteStaysWithItsOwner(t *testing.T) {
+	eachFlavor(t, seeds/3, func(t *testing.T, g generator, flavor kongspec.RouterFlavor) {
+		checkNoInfluence(t, g.routedWorld(), g.carelessRoutes(), flavor)
+	})
+}
+
+func TestRealKongAcceptsAnyMistakeInHTTPRoutes(t *testing.T) {
+	for _, flavor := range []kongspec.RouterFlavor{kongspec.TraditionalCompatible, kongspec.Expressions} {
+		kong := testenv.StartKong(t, testenv.KongOptions{RouterFlavor: string(flavor)})
+		eachSeed(t, seeds/3, func(t *testing.T, g generator) {
+			w, added := g.routedWorld(), g.carelessRoutes()
+			if err := kong.PostConfig(t.Context(), render.DBLess(w.with(added...).translateFor(t, flavor).State)); err != nil {
+				t.Errorf("%s: %v\nafter adding\n%s", flavor, err, added)
+			}
+		})
+	}
+}
+
+func TestHTTPRoutesAreNeverUnprotected(t *testing.T) {
+	var served, abroad int
+	eachFlavor(t, seeds/2, func(t *testing.T, g generator, flavor kongspec.RouterFlavor) {
+		w := g.routedWorld()
+		resolves := func(referrer object) bool {
+			return lo.EveryBy(slices.Concat(referrer.plugins, referrer.extension), func(entry string) bool { return lo.T2(w.resolve(referrer, entry)).B })
+		}
+		for _, route := range w.translateFor(t, flavor).State.Routes {
+			if route.Source.Kind != "HTTPRoute" || !route.Proxies() {
+				continue
+			}
+			source, _ := w.find("HTTPRoute", route.Source.Namespace, route.Source.Name)
+			if served++; !resolves(source) {
+				t.Errorf("route %s is served without a plugin in\n%s", *route.Name, w)
+			}
+			for _, entry := range route.Backend.Backends {
+				backend, _ := w.find("Service", entry.Namespace, entry.Name)
+				_, granted := w.find("ReferenceGrant", backend.namespace, "backends-"+source.namespace)
+				abroad += lo.Ternary(backend.namespace == source.namespace, 0, 1)
+				if !resolves(backend) || backend.namespace != source.namespace && !granted {
+					t.Errorf("route %s reaches %s without a plugin or a grant in\n%s", *route.Name, entry.Ref, w)
+				}
+			}
+		}
+	})
+	if served < seeds/2 || abroad == 0 {
+		t.Errorf("the worlds are too one-sided: %d routes served, %d backends in other namespaces", served, abroad)
+	}
+}
+
+func TestDenialOfHTTPRouteTellsNothing(t *testing.T) {
+	denials := 0
+	eachFlavor(t, seeds/3, func(t *testing.T, g generator, flavor kongspec.RouterFlavor) {
+		w, added := g.routedWorld(), g.newTenant(usual)
+		told := func(w world) (lines []string) {
+			result := w.with(added...).translateFor(t, flavor)
+			for _, status := range result.Statuses.Routes {
+				if status.Object.Namespace == newcomer {
+					lines = append(lines, quoted(status.Desired))
+				}
+			}
+			for _, f := range result.Findings {
+				if f.Namespace == newcomer {
+					denials += lo.Ternary(f.Reason == findings.RefNotPermitted, 1, 0)
+					lines = append(lines, f.Message)
+				}
+			}
+			return lines
+		}
+		without := lo.Reject(w, func(o object, _ int) bool { return o.kind == "Service" || o.kind == "KongPlugin" })
+		if diff := cmp.Diff(told(without), told(w)); diff != "" {
+			t.Errorf("the newcomer learns what exists:\n%s", diff)
+		}
+	})
+	if denials < seeds/3 {
+		t.Errorf("only %d denials were tried", denials)
+	}
+}
+
+func TestHTTPRoutesGiveTheSameBytesInAnyOrder(t *testing.T) {
+	eachFlavor(t, seeds/3, func(t *testing.T, g generator, flavor kongspec.RouterFlavor) {
+		w := g.routedWorld()
+		for i := range w {
+			w[i].created = pick(g, 0, 0, 1, 2)
+		}
+		text := func() string {
+			result := w.translateFor(t, flavor)
+			return fmt.Sprint(string(render.DBLess(result.State)), result.Findings)
+		}
+		want := text()
+		g.Shuffle(len(w), func(i, j int) { w[i], w[j] = w[j], w[i] })
+		if diff := cmp.Diff(want, text()); diff != "" {
+			t.Errorf("the order of the input matters:\n%s", diff)
+		}
+	})
+}
