@@ -79,13 +79,19 @@ func TestDiscoveredPodsGetTheConfigurationForWhatTheyAre(t *testing.T) {
 	assert.Zero(t, leaving.Posts())
 }
 
-func TestAStandbyTakesOverDiscoveredPodsFromAKilledLeader(t *testing.T) {
-	w := newWorld(t)
+// leadOnePod starts a leader that has configured one discovered pod, and returns its settings too.
+func (w *world) leadOnePod(t *testing.T) (*Controller, *kongfake.Kong, []string) {
 	kong := kongfake.Start(t, kongfake.Options{TLS: true})
 	w.apply(shop, adminPods("ready: true"))
 	settings := append(discovering(t, kong), "POD_NAMESPACE=$platform")
 	leader := w.start(settings...)
 	awaitConfig(t, kong, keyAuth)
+	return leader, kong, settings
+}
+
+func TestAStandbyTakesOverDiscoveredPodsFromAKilledLeader(t *testing.T) {
+	w := newWorld(t)
+	leader, kong, settings := w.leadOnePod(t)
 	standby := w.start(settings...).AwaitReady(t)
 	w.apply(plugin("$platform", "auth", "key-auth", "{no_such_field: 1}"), ingress("returns", "orders"))
 	awaitConfig(t, kong, "/returns")
@@ -101,11 +107,7 @@ func TestAStandbyTakesOverDiscoveredPodsFromAKilledLeader(t *testing.T) {
 // and a rollout stops the old leader only once a new replica is ready.
 func TestAStandbyIsReadyThoughItCannotReachAPod(t *testing.T) {
 	w := newWorld(t)
-	kong := kongfake.Start(t, kongfake.Options{TLS: true})
-	w.apply(shop, adminPods("ready: true"))
-	settings := append(discovering(t, kong), "POD_NAMESPACE=$platform")
-	leader := w.start(settings...)
-	awaitConfig(t, kong, keyAuth)
+	leader, _, settings := w.leadOnePod(t)
 	distrustful := w.start(append(settings, "--kong-admin-tls-skip-verify=false")...)
 	distrustful.awaitLog(t, "Cannot configure the gateway")
 	distrustful.AwaitReady(t)
