@@ -141,17 +141,17 @@ func markChangedPasswords(stored *utils.KongRawState, target *kongstate.KongStat
 
 func changeOf(action diff.EntityAction) Change {
 	change := Change{Action: string(action.Action), Kind: action.Entity.Kind, Name: action.Entity.Name}
-	origin := func() string {
-		_, source, _ := ownerOf(tagsOf(action.Entity.New))
-		return lo.Ternary(source.Name == "", "from no object", "from "+source.String())
-	}
+	_, source, _ := ownerOf(tagsOf(action.Entity.New))
 	switch {
 	case change.Kind == "target":
-		address, _, _ := strings.Cut(change.Name, " ")
-		change.Name = address + " " + origin()
+		change.Name, _, _ = strings.Cut(change.Name, " ")
+		// A DB-less gateway's targets have no tags.
+		if source.Name != "" {
+			change.Name += " from " + source.String()
+		}
 	case !slices.Contains(publicEntities, strings.ReplaceAll(change.Kind, "-", "_")):
 		// The reconciler names these after their keys.
-		change.Name = origin()
+		change.Name = lo.Ternary(source.Name == "", "from no object", "from "+source.String())
 	}
 	return change
 }
