@@ -110,7 +110,7 @@ func (r *ranker) settleOverflow(route *Route, rivals []*Route) (settled bool) {
 			settled = false
 		case route.isNewcomerTo(other):
 			older = other
-		case r.expels(route, other):
+		case r.intruders[other] != nil || r.expels(route, other):
 		case !route.protects(other):
 			settled, weaker = false, other
 		default:
