@@ -113,5 +113,7 @@ func TestAStandbyIsReadyThoughItCannotReachAPod(t *testing.T) {
 	distrustful.AwaitReady(t)
 
 	leader.Stop(t)
-	Eventually(t, func(c *assert.CollectT) { assert.False(c, distrustful.Ready(), "a leader must have configured a gateway") })
+	Eventually(t, func(c *assert.CollectT) {
+		assert.False(c, distrustful.Ready(), "a leader must have configured a gateway")
+	})
 }
