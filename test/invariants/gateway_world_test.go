@@ -65,7 +65,8 @@ func (g generator) httpRoute(namespace, name string, mistake func(usual string) 
 	})
 	match := "path: {type: " + pick(g, "PathPrefix", "PathPrefix", "Exact", "RegularExpression") + ", value: " + value("/", "/x", "/x/z", "/y") + "}" +
 		sometimes(40, ", method: "+pick(g, "GET", "GET", "POST")) + sometimes(40, ", headers: [{name: "+value("x-env")+", value: "+value("v")+"}]")
-	route.body = fmt.Sprintf("spec: {parentRefs: [{namespace: edge, name: kong%s}], hostnames: [%s], rules: [{matches: [{%s}], filters: [%s], backendRefs: [%s]}]}",
+	route.body = fmt.Sprintf(
+		"spec: {parentRefs: [{namespace: edge, name: kong%s}], hostnames: [%s], rules: [{matches: [{%s}], filters: [%s], backendRefs: [%s]}]}",
 		sometimes(25, ", sectionName: "+pick(g, "http", "http", "https")), sometimes(90, value("shared.test", "shared.test", "b.test", "*.test")),
 		match, strings.Join(filters, ", "), strings.Join(backends, ", "))
 	return route

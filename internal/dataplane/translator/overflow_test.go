@@ -55,9 +55,11 @@ func TestNewcomerGivesWayToOverflow(t *testing.T) {
 	route := func(namespace, name string, year int, plugins, match string) string {
 		return fmt.Sprintf(`{apiVersion: gateway.networking.k8s.io/v1, kind: HTTPRoute, metadata: {namespace: %s, name: %s,
   creationTimestamp: "%d-01-01T00:00:00Z", annotations: {konghq.com/plugins: %q}},
-  spec: {parentRefs: [{name: kong, namespace: shop}], hostnames: [a.test], rules: [{matches: [{%s}], backendRefs: [{name: app, port: 80}]}]}}`, namespace, name, year, plugins, match)
+  spec: {parentRefs: [{name: kong, namespace: shop}], hostnames: [a.test], rules: [{matches: [{%s}], backendRefs: [{name: app, port: 80}]}]}}`,
+			namespace, name, year, plugins, match)
 	}
-	const common = `{apiVersion: gateway.networking.k8s.io/v1, kind: GatewayClass, metadata: {name: kong}, spec: {controllerName: konghq.com/kic-gateway-controller}}
+	const common = `{apiVersion: gateway.networking.k8s.io/v1, kind: GatewayClass, metadata: {name: kong},
+  spec: {controllerName: konghq.com/kic-gateway-controller}}
 ---
 {apiVersion: gateway.networking.k8s.io/v1, kind: Gateway, metadata: {name: kong},
   spec: {gatewayClassName: kong, listeners: [{name: http, port: 80, protocol: HTTP, allowedRoutes: {namespaces: {from: All}}}]}}
