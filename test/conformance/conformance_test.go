@@ -41,7 +41,6 @@ const className = "kong"
 
 // skipped gives the cause of each test that cannot pass.
 var skipped = map[string]string{
-	"BackendTLSPolicy":                   "Kong reuses a pooled connection that was verified against another CA",
 	"BackendTLSPolicyConflictResolution": "it wants a Host header that differs from the server name, and Kong has one value for both",
 }
 

@@ -44,12 +44,13 @@ func (r *rig) testBackendTLS(t *testing.T) {
 		"wrong-ca": "hostname: inner.test, " + trusting("stranger"), "no-ca": "hostname: inner.test, " + trusting("absent"),
 		"system": "hostname: inner.test, wellKnownCACertificates: System",
 	} {
-		// A port each, because Kong would reuse a verified connection.
-		manifests += service(name, lo.Ternary(name == "good", port, serve(t, "secure", &pair.Certificate))) +
+		manifests += service(name, port) +
 			route("HTTPRoute", name, name+".test", "{backendRefs: [{name: "+name+", port: 80}]}") +
 			object("BackendTLSPolicy", name, "targetRefs: [{group: '', kind: Service, name: "+name+"}], validation: {"+validation+"}")
 	}
 	r.apply(t, manifests)
+	// This leaves a verified connection in Kong's pool, which the other policies must not get.
+	r.expect(t, map[string]string{"GET https://good.test/": "secure"})
 	r.expect(t, map[string]string{
 		"GET https://good.test/": "secure", "GET https://wrong-name.test/": "502", "GET https://wrong-ca.test/": "502",
 		"GET https://no-ca.test/": "500", "GET https://system.test/": "502",

@@ -79,6 +79,7 @@ func (b *Builder) Build() *Result {
 	b.settleRoutes()
 	b.settleChosenIDs()
 	b.settleCertificates()
+	b.separatePools()
 	b.addVaults()
 	b.addConsumers(b.addConsumerGroups())
 
