@@ -22,6 +22,8 @@ export KUBEBUILDER_ASSETS ?= $(TOOLS)/kubernetes-$(KUBERNETES_VERSION)/bin
 # The packages that run goroutines of their own.
 RACE_PACKAGES ?= $(patsubst %,./%/...,$(wildcard internal/store internal/manifest internal/dataplane/push \
 	internal/dataplane/render internal/cluster internal/controller internal/admission))
+# The controller's goroutines run only in integration tests. These few set most of them to work.
+RACE_INTEGRATION ?= Revoking|SecretsAreFollowed|SlowGateway|RejectedObject|DiscoveredPodsGet|DeniedReferences
 
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unknown)
 GO_BUILD = CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X github.com/kongrant/kongrant/internal/version.Version=$(VERSION)'
@@ -41,6 +43,7 @@ test: | $(KUBEBUILDER_ASSETS) ## Run all tests; set KONG_BIN to include those th
 
 test-race: | $(KUBEBUILDER_ASSETS) ## Run the concurrent packages' tests under the race detector
 	go test -race -vet=off $(TESTFLAGS) $(RACE_PACKAGES)
+	go test -race -vet=off $(TESTFLAGS) ./test/integration -run '$(RACE_INTEGRATION)'
 
 lint: | $(GOLANGCI_LINT) ## Run go vet and golangci-lint
 	go vet ./...
