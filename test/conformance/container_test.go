@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -39,7 +40,7 @@ func (n *node) runContainer(ctx context.Context, container corev1.Container, env
 		return nil
 	}
 	cmd := exec.CommandContext(ctx, "unshare", "--net", "sh", "-ec", joinBridge, "pod", fmt.Sprint("pod", ip.As4()[3]), ip.String(), n.echo)
-	cmd.Env, cmd.Stderr = append(env, "PATH="+os.Getenv("PATH")), os.Stderr
+	cmd.Env, cmd.Stderr = slices.Concat(env, []string{"PATH=" + os.Getenv("PATH")}), os.Stderr
 	if err := cmd.Start(); err != nil {
 		return err
 	}

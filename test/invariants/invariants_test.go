@@ -88,9 +88,9 @@ func TestDenialTellsNothing(t *testing.T) {
 	eachSeed(t, seeds, func(t *testing.T, g generator) {
 		w := g.world()
 		namespace, name := pick(g, namespaces...), pick(g, pluginNames...)
-		without := world(lo.Reject(w, func(o object, _ int) bool {
+		without := lo.Reject(w, func(o object, _ int) bool {
 			return o.kind == "KongPlugin" && o.namespace == namespace && o.name == name
-		}))
+		})
 		with := without.with(g.plugin(namespace, name))
 		present, absent := with.translate(t), without.translate(t)
 		for _, referrer := range w {

@@ -60,7 +60,8 @@ func (g generator) carelessTenant() world {
 		},
 		{
 			kind: "KongPlugin", annotations: some("konghq.com/", []string{"tags"}, g.IntN(2)),
-			body: fmt.Sprintf("plugin: %s\ninstance_name: %s\nprotocols: [%s]", pick(g, "key-auth", "prometheus", "acme ", "a:b"), quoted(mostly("")), quoted(mostly("http"))),
+			body: fmt.Sprintf("plugin: %s\ninstance_name: %s\nprotocols: [%s]", pick(g, "key-auth", "prometheus", "acme ", "a:b"),
+				quoted(mostly("")), quoted(mostly("http"))),
 		},
 		{kind: "KongConsumer", body: fmt.Sprintf("username: %s\ncustom_id: %s\ncredentials: [%s]", quoted(odd()), quoted(odd()), newcomer)},
 		{

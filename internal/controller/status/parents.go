@@ -23,14 +23,18 @@ type entryList[T any] struct {
 }
 
 var (
-	routeParents = entryList[gatewayv1.RouteParentStatus]{"Parents", 32,
+	routeParents = entryList[gatewayv1.RouteParentStatus]{
+		"Parents", 32,
 		func(e *gatewayv1.RouteParentStatus) (gatewayv1.GatewayController, gatewayv1.ParentReference, *[]metav1.Condition) {
 			return e.ControllerName, e.ParentRef, &e.Conditions
-		}}
-	policyAncestors = entryList[gatewayv1.PolicyAncestorStatus]{"Ancestors", 16,
+		},
+	}
+	policyAncestors = entryList[gatewayv1.PolicyAncestorStatus]{
+		"Ancestors", 16,
 		func(e *gatewayv1.PolicyAncestorStatus) (gatewayv1.GatewayController, gatewayv1.ParentReference, *[]metav1.Condition) {
 			return e.ControllerName, e.AncestorRef, &e.Conditions
-		}}
+		},
+	}
 )
 
 func routeStatuses(report Report) iter.Seq[Update] {
