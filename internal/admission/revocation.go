@@ -42,7 +42,7 @@ func lostPermissions(cluster Cluster, old, next *store.Entry) (warnings []findin
 	for _, row := range e.translate().References {
 		if row.Denied() && uses[useOf(row.From.Ref, row.To)] {
 			warnings = append(warnings, *findings.Warningf(findings.RefNotPermitted,
-				"the grant is in use: kind %s in namespace %s will lose %s", row.From.Kind, row.From.Namespace, row.To))
+				"the grant is in use: %s objects in namespace %s will lose %s", row.From.Kind, row.From.Namespace, row.To))
 		}
 	}
 	return warnings

@@ -108,7 +108,7 @@ func TestBase(t *testing.T) {
 	assert.NotContains(t, i.controller.Log(t), "forbidden")
 
 	t.Run("the webhook denies and warns", func(t *testing.T) {
-		assert.Contains(t, i.printed(), "the grant is in use: a KongConsumer in namespace partners will lose KongPlugin shop/partner-limit")
+		assert.Contains(t, i.printed(), "the grant is in use: KongConsumer objects in namespace partners will lose KongPlugin shop/partner-limit")
 		i.expect(t, ingress("new", "konghq.com/strip-path: maybe"), "InvalidAnnotation", "")
 		i.expect(t, ingress("new", "konghq.com/plugins: shop:auth"), "", "RefNotPermitted")
 		i.expect(t, ingress("shop", ""), "another route already matches", "")
