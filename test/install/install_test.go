@@ -112,9 +112,10 @@ func TestBase(t *testing.T) {
 		i.expect(t, ingress("new", "konghq.com/strip-path: maybe"), "InvalidAnnotation", "")
 		i.expect(t, ingress("new", "konghq.com/plugins: shop:auth"), "", "RefNotPermitted")
 		i.expect(t, ingress("shop", ""), "another route already matches", "")
-		i.expect(t, plugin("new", "", "plugin: rate-limiting, config: {minute: many}"), "config.minute", "")
 		i.expect(t, plugin("new", "", "plugin: no-such-plugin"), "the gateway has no plugin", "")
 		if os.Getenv("KONG_BIN") != "" {
+			// The stand-in knows no plugin's config.
+			i.expect(t, plugin("new", "", "plugin: rate-limiting, config: {minute: many}"), "config.minute", "")
 			i.expect(t, plugin("new", "", "plugin: ip-restriction, config: {allow: [10.0.0.300]}"), "config.allow: invalid ip", "")
 		}
 		i.expect(t, `{apiVersion: v1, kind: Service, metadata: {namespace: shop, name: new, annotations: {konghq.com/retries: many}}, spec: {ports: [{port: 80}]}}`,

@@ -179,7 +179,9 @@ func TestABurstOfRoutesCostsFewWritesToTheGateway(t *testing.T) {
 	w.apply(gatewayClass, openGateway("edge"), service("orders", ""))
 	ctx, cancel := context.WithTimeout(t.Context(), 3*Patience)
 	defer cancel()
-	changes, err := w.cluster.Client.Watch(ctx, &gatewayv1.GatewayList{}, client.InNamespace(w.expand("$platform")))
+	// With no version, the watch would wait for a cache that nothing advances, and time out.
+	fromAnyVersion := &client.ListOptions{Namespace: w.expand("$platform"), Raw: &metav1.ListOptions{ResourceVersion: "0"}}
+	changes, err := w.cluster.Client.Watch(ctx, &gatewayv1.GatewayList{}, fromAnyVersion)
 	require.NoError(t, err)
 	defer changes.Stop()
 	w.startWithFake(ownGatewayClass)
