@@ -83,9 +83,9 @@ func TestSoak(t *testing.T) {
 	assert.Zero(t, backend.anonymous.Load(), "anonymous requests reached the backend")
 	assert.Equal(t, requests > 0, backend.served.Load() > 0, "requests with a key must get through, or the check above shows nothing")
 	require.Positive(t, goroutines[0]*memory[0], "the controller does not report its goroutines and memory")
-	// A restart leaves a few goroutines waiting for a while; a leak would raise the least count.
+	// Both swing with restarts and collections; a leak would raise their least values.
 	assert.LessOrEqual(t, lo.Min(goroutines[rounds/2:]), lo.Max(goroutines[:2])+5, "goroutines grow")
-	assert.LessOrEqual(t, memory[rounds-1], memory[1]*1.25, "memory grows")
+	assert.LessOrEqual(t, lo.Min(memory[rounds/2:]), lo.Max(memory[:2])*1.1, "memory grows")
 }
 
 type backend struct {
