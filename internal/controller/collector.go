@@ -11,7 +11,7 @@ import (
 const (
 	// heapGrowth is how far, in percent, the heap may grow between collections. The heap is mostly the
 	// cluster's objects, which stay; Go's default would double it for garbage that one change makes.
-	heapGrowth = 50
+	heapGrowth = 70
 	// lull is how long there must be no change before garbage is collected ahead of need.
 	lull = 500 * time.Millisecond
 )
