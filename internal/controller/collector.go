@@ -6,12 +6,16 @@ import (
 	"runtime"
 	"runtime/debug"
 	"time"
+
+	"github.com/samber/lo"
 )
 
 const (
-	// heapGrowth is how far, in percent, the heap may grow between collections. The heap is mostly the
-	// cluster's objects, which stay; Go's default would double it for garbage that one change makes.
-	heapGrowth = 70
+	// The heap is mostly the cluster's objects, which stay, and Go would let it double. These say how
+	// far, in percent, it may grow instead. Collecting a small heap takes a few milliseconds; a large
+	// one needs room for one change's garbage, or each change would wait for the collector.
+	smallHeapGrowth, largeHeapGrowth = 35, 70
+	largeHeap                        = 64 << 20
 	// lull is how long there must be no change before garbage is collected ahead of need.
 	lull = 500 * time.Millisecond
 )
@@ -22,7 +26,7 @@ func collectInLulls(ctx context.Context, worked <-chan struct{}) {
 	if os.Getenv("GOGC") != "" {
 		return
 	}
-	debug.SetGCPercent(heapGrowth)
+	debug.SetGCPercent(smallHeapGrowth)
 	var quiet <-chan time.Time
 	for {
 		select {
@@ -32,6 +36,9 @@ func collectInLulls(ctx context.Context, worked <-chan struct{}) {
 			quiet = time.After(lull)
 		case <-quiet:
 			runtime.GC()
+			var memory runtime.MemStats
+			runtime.ReadMemStats(&memory)
+			debug.SetGCPercent(lo.Ternary(memory.HeapAlloc < largeHeap, smallHeapGrowth, largeHeapGrowth))
 		}
 	}
 }
