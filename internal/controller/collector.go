@@ -14,7 +14,7 @@ const (
 	// The heap is mostly the cluster's objects, which stay, and Go would let it double. These say how
 	// far, in percent, it may grow instead. Collecting a small heap takes a few milliseconds; a large
 	// one needs room for one change's garbage, or each change would wait for the collector.
-	smallHeapGrowth, largeHeapGrowth = 35, 70
+	smallHeapGrowth, largeHeapGrowth = 50, 70
 	largeHeap                        = 64 << 20
 	// lull is how long there must be no change before garbage is collected ahead of need.
 	lull = 500 * time.Millisecond

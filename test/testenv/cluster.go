@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/go-logr/logr"
 	kongv1 "github.com/kong/kubernetes-configuration/v2/api/configuration/v1"
 	kongv1alpha1 "github.com/kong/kubernetes-configuration/v2/api/configuration/v1alpha1"
 	kongv1beta1 "github.com/kong/kubernetes-configuration/v2/api/configuration/v1beta1"
@@ -21,6 +22,7 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
+	logf "sigs.k8s.io/controller-runtime/pkg/log"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 	gatewayv1beta1 "sigs.k8s.io/gateway-api/apis/v1beta1"
 )
@@ -105,6 +107,8 @@ func (c *Cluster) start(opts ClusterOptions) error {
 		return err
 	}
 
+	// Unless it is set, envtest prints a stack trace to say so.
+	logf.SetLogger(logr.Discard())
 	c.Env = &envtest.Environment{
 		Scheme:                   scheme,
 		UseExistingCluster:       new(false), // whatever USE_EXISTING_CLUSTER says
