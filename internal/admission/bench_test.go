@@ -28,7 +28,7 @@ func BenchmarkBulkApply(b *testing.B) {
 		cluster := clusterOf(entries)
 		var bodies [][]byte
 		for _, entry := range entries {
-			if entry.Type != store.EndpointSlices.Kind && len(bodies) < 1000 {
+			if entry.Type != store.EndpointSlices.Kind && entry.Type != store.Namespaces.Kind && len(bodies) < 1000 {
 				bodies = append(bodies, reviewBody("v1", requestFor(entry, entry).AdmissionRequest))
 			}
 		}
