@@ -156,10 +156,13 @@ func (l *loop) translate(ctx context.Context, g *group) error {
 		return err
 	}
 	l.serial++
-	previous := g.latest
+	previous, configOf := g.latest, push.NewConfig
+	if previous != nil {
+		configOf = previous.config.Next
+	}
 	// The copy that is kept must not hold on to the translation before it.
 	options.Accepted = result.Memory
-	g.stale, g.latest = false, &translation{l.serial, options, status.NewReport(result, l.mirror.Find), push.NewConfig(result)}
+	g.stale, g.latest = false, &translation{l.serial, options, status.NewReport(result, l.mirror.Find), configOf(result)}
 	for member := range g.members {
 		member.offer(g.latest)
 	}

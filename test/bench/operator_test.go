@@ -63,7 +63,7 @@ func BenchmarkControlPlane(b *testing.B) {
 			require.Len(b, result.State.Plugins, tenants)
 			b.ReportAllocs()
 			for b.Loop() {
-				render.Pieces(translator.Translate(objects, options).State)
+				new(render.Renderer).Render(translator.Translate(objects, options).State)
 			}
 		})
 	}

@@ -47,7 +47,7 @@ func BenchmarkLibrary(b *testing.B) {
 	})
 }
 
-// BenchmarkChange is the controller's work for one edit: translate and render everything again.
+// BenchmarkChange is the controller's work for one edit: translate, and render what differs.
 func BenchmarkChange(b *testing.B) {
 	eachFleet(b, func(b *testing.B, f fleet.Fleet) {
 		entries := f.Entries()
@@ -56,11 +56,12 @@ func BenchmarkChange(b *testing.B) {
 		}
 		objects := store.New(entries...)
 		result := translator.Translate(objects, translator.Options{})
-		size := len(render.DBLess(result.State))
+		var renderer render.Renderer
+		size := renderer.Render(result.State).Len()
 		for limit := 1; b.Loop(); limit++ {
 			objects.Put(store.KongPlugins.Entry(fleet.Limit(limit%f.Tenants, limit), nil))
 			result = translator.Translate(objects, translator.Options{Accepted: result.Memory})
-			render.Pieces(result.State)
+			renderer.Render(result.State)
 		}
 		b.ReportMetric(float64(size), "config-bytes")
 	})

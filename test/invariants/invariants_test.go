@@ -8,6 +8,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/samber/lo"
 
+	"github.com/kongrant/kongrant/internal/dataplane/render"
 	"github.com/kongrant/kongrant/internal/store"
 	"github.com/kongrant/kongrant/pkg/findings"
 )
@@ -127,10 +128,10 @@ func TestSameInputSameBytes(t *testing.T) {
 	})
 }
 
-// A controller keeps one store, and with it what was derived from unchanged objects.
+// A controller keeps one store and one renderer, and with them what came of unchanged objects.
 func TestEditedStoreEqualsFreshOne(t *testing.T) {
 	eachSeed(t, seeds/10, func(t *testing.T, g generator) {
-		objects, current := store.New(), map[store.Ref]object{}
+		objects, current, renderer := store.New(), map[store.Ref]object{}, new(render.Renderer)
 		pool := g.world().with(g.world()...).with(g.world()...)
 		for range 30 {
 			for range 1 + g.IntN(8) {
@@ -146,7 +147,7 @@ func TestEditedStoreEqualsFreshOne(t *testing.T) {
 			if len(current) == 0 {
 				continue
 			}
-			if diff := cmp.Diff(world(lo.Values(current)).translate(t), translate(objects)); diff != "" {
+			if diff := cmp.Diff(world(lo.Values(current)).translate(t), translateWith(renderer, objects)); diff != "" {
 				t.Fatalf("the edited store differs from a fresh one:\n%s", diff)
 			}
 		}

@@ -35,9 +35,11 @@ type output struct {
 	Findings []findings.Finding
 }
 
-func translate(objects *store.Store) output {
+func translate(objects *store.Store) output { return translateWith(new(render.Renderer), objects) }
+
+func translateWith(renderer *render.Renderer, objects *store.Store) output {
 	result := translator.Translate(objects, translator.Options{})
-	return output{string(render.DBLess(result.State)), result.Findings}
+	return output{string(renderer.Render(result.State).Bytes()), result.Findings}
 }
 
 func (w world) translate(t *testing.T) output {

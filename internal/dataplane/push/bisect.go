@@ -120,7 +120,7 @@ func (p *prober) refuses(ctx context.Context, parts []part) bool {
 	for _, part := range parts {
 		part.addTo(state)
 	}
-	reply, err := p.gateway.send(ctx, p.node, "", render.Pieces(state))
+	reply, err := p.gateway.send(ctx, p.node, "", new(render.Renderer).Render(state))
 	if p.err = err; err == nil && reply.status != http.StatusBadRequest && reply.status != http.StatusInternalServerError {
 		p.err = &statusError{"POST /config", reply.status}
 	}

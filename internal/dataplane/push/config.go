@@ -21,6 +21,8 @@ type Config struct {
 	// serial stands for the Config where a pointer would keep it alive.
 	serial uint64
 	body   func() render.Text
+	// renderer is shared with the Configs before and after, which have most entities in common.
+	renderer *render.Renderer
 	// marker names the upstream by which a stage shows that it is live.
 	marker string
 
@@ -33,21 +35,27 @@ type Config struct {
 }
 
 // NewConfig wraps a result, which nobody may change afterwards. It is rendered when first needed.
-func NewConfig(result *translator.Result) *Config { return newConfig(result.State) }
+func NewConfig(result *translator.Result) *Config {
+	return newConfig(result.State, new(render.Renderer))
+}
+
+// Next is NewConfig for a later result, of which only what differs is rendered.
+func (c *Config) Next(result *translator.Result) *Config { return newConfig(result.State, c.renderer) }
 
 var serials atomic.Uint64
 
-func newConfig(state *kongstate.KongState) *Config {
+func newConfig(state *kongstate.KongState, renderer *render.Renderer) *Config {
 	superseded := make(chan struct{})
 	return &Config{
-		index: newIndex(state), serial: serials.Add(1), body: sync.OnceValue(func() render.Text { return renderBody(state) }),
+		index: newIndex(state), serial: serials.Add(1), renderer: renderer,
+		body:       sync.OnceValue(func() render.Text { return orPlaceholder(renderer.Render(state)) }),
 		superseded: superseded, supersede: sync.OnceFunc(func() { close(superseded) }),
 		stages: map[originKey]*weak.Pointer[Config]{},
 	}
 }
 
 // nothing is what an empty gateway runs.
-var nothing = newConfig(&kongstate.KongState{})
+var nothing = newConfig(&kongstate.KongState{}, new(render.Renderer))
 
 // Body returns a copy of the DB-less configuration, which holds secrets.
 func (c *Config) Body() []byte { return c.body().Bytes() }
@@ -64,9 +72,9 @@ const placeholder = `{"_format_version":"3.0","upstreams":[{"name":"kongrant.inv
 
 var emptySize = sync.OnceValue(func() int { return len(render.DBLess(&kongstate.KongState{})) })
 
-func renderBody(state *kongstate.KongState) render.Text {
-	if rendered := render.Pieces(state); rendered.Len() > emptySize() {
+func orPlaceholder(rendered render.Text) render.Text {
+	if rendered.Len() > emptySize() {
 		return rendered
 	}
-	return render.TextOf(placeholder)
+	return render.Text{placeholder}
 }

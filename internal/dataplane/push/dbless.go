@@ -51,7 +51,7 @@ func (n *node) envelope(content render.Text) (_ render.Text, contentType string)
 	lo.Must(form.CreateFormField("config"))
 	head := around.Len()
 	lo.Must0(form.Close())
-	return slices.Concat(render.TextOf(around.String()[:head]), content, render.TextOf(around.String()[head:])), form.FormDataContentType()
+	return slices.Concat(render.Text{around.String()[:head]}, content, render.Text{around.String()[head:]}), form.FormDataContentType()
 }
 
 // answer is Kong's reply to POST /config. It holds secrets.

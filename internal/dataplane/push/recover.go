@@ -15,6 +15,7 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
+	"github.com/kongrant/kongrant/internal/dataplane/render"
 	"github.com/kongrant/kongrant/internal/store"
 )
 
@@ -78,7 +79,7 @@ func (g *Gateway) read(ctx context.Context, n *node) (_ Contents, err error) {
 	}
 	if g.running.last == nil || g.running.hash != hash {
 		// Whoever wrote this may have done so a moment ago.
-		g.running = running{last: newConfig(new(r.state)), hash: hash, proven: nothing, seen: time.Now(), settles: time.Now().Add(lag)}
+		g.running = running{last: newConfig(new(r.state), new(render.Renderer)), hash: hash, proven: nothing, seen: time.Now(), settles: time.Now().Add(lag)}
 		g.running.last.recovered = true
 	}
 	return r.Contents, nil

@@ -162,7 +162,7 @@ func (g *Gateway) measureLimit(ctx context.Context, n *node, size int) (int, err
 	junk := strings.Repeat("]", 64<<10)
 	fits, tooLarge := 0, size+1
 	for length := size; fits < size && tooLarge-fits > 256; length = (fits + tooLarge) / 2 {
-		reply, err := g.send(ctx, n, "", append(slices.Repeat(render.TextOf(junk), length/len(junk)), render.TextOf(junk[:length%len(junk)])...))
+		reply, err := g.send(ctx, n, "", append(slices.Repeat(render.Text{junk}, length/len(junk)), junk[:length%len(junk)]))
 		if err != nil {
 			return 0, err
 		}

@@ -62,7 +62,7 @@ func (g *gap) stage() *Config {
 		}
 	}
 	// A copy, so that the stage does not keep the states that it was made from.
-	stage := newConfig(new(s.state))
+	stage := newConfig(new(s.state), g.next.renderer)
 	stage.marker = marker
 	return stage
 }

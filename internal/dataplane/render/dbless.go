@@ -4,9 +4,7 @@ import (
 	"bytes"
 	"io"
 	"runtime"
-	"slices"
 	"sync"
-	"unique"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -18,16 +16,22 @@ import (
 
 // DBLess returns the compact JSON that Kong's POST /config and declarative_config take. Equal
 // states give equal bytes.
-func DBLess(state *kongstate.KongState) []byte { return Pieces(state).Bytes() }
-
-// Pieces returns the bytes of DBLess in consecutive pieces, which saves a large allocation and a copy.
-func Pieces(state *kongstate.KongState) Text { return encode(state, layout{}) }
+func DBLess(state *kongstate.KongState) []byte { return new(Renderer).Render(state).Bytes() }
 
 // WriteDBLess writes the same JSON indented.
 func WriteDBLess(w io.Writer, state *kongstate.KongState) error {
-	indented := layout{options: json.JoinOptions(jsontext.WithIndentPrefix("  "), jsontext.WithIndent("  ")), newline: "\n", indent: "  ", space: " "}
-	_, err := io.Copy(w, encode(state, indented).Reader())
+	indented := Renderer{layout: layout{json.JoinOptions(jsontext.WithIndentPrefix("  "), jsontext.WithIndent("  ")), "\n", "  ", " "}}
+	_, err := io.Copy(w, indented.Render(state).Reader())
 	return err
+}
+
+// Renderer renders one state after another, and encodes only the batches of entities that differ
+// from the last one's. The zero value is ready, and safe for concurrent use.
+type Renderer struct {
+	layout
+
+	mu   sync.Mutex
+	last map[batchID]*batch
 }
 
 // layout is the white space of the output.
@@ -36,53 +40,55 @@ type layout struct {
 	newline, indent, space string
 }
 
-// section is one collection of entities, cut into batches that are encoded side by side.
-type section struct {
-	name    string
-	batches []func(*bytes.Buffer, json.Options)
-}
-
-const batchSize = 256
-
-func sectionOf[From, Entity any](name string, list []From, entity func(From) Entity) section {
-	s := section{name: name}
-	for batch := range slices.Chunk(list, batchSize) {
-		s.batches = append(s.batches, func(out *bytes.Buffer, options json.Options) {
-			lo.Must0(json.MarshalWrite(out, convert(batch, entity), options))
-		})
+// Render returns the bytes of DBLess. Nobody may change the state afterwards.
+func (r *Renderer) Render(state *kongstate.KongState) Text {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	var batches []*batch
+	var workers errgroup.Group
+	workers.SetLimit(runtime.GOMAXPROCS(0))
+	for _, section := range sections(state) {
+		for b := range section {
+			batches = append(batches, b)
+			workers.Go(func() error {
+				if old := r.last[b.batchID]; old != nil && b.same(old.entities) {
+					b.text = old.text
+				} else {
+					b.text = r.encode(b.entities)
+				}
+				return nil
+			})
+		}
 	}
-	return s
+	lo.Must0(workers.Wait())
+	r.last = lo.KeyBy(batches, func(b *batch) batchID { return b.batchID })
+	return r.join(batches)
 }
 
 var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
 
-func encode(state *kongstate.KongState, l layout) Text {
+// encode returns the entities as part of a list, each after a comma.
+func (l layout) encode(list entities) string {
+	out := buffers.Get().(*bytes.Buffer) //nolint:forcetypeassert // The pool holds nothing else.
+	defer buffers.Put(out)
+	out.Reset()
 	// With these options nothing in a state can fail to encode.
-	options := json.JoinOptions(json.Deterministic(true), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true), l.options)
+	lo.Must0(list.write(out, json.JoinOptions(json.Deterministic(true), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true), l.options)))
+	return "," + string(out.Bytes()[len("["):out.Len()-len(l.newline+l.indent+"]")])
+}
+
+func (l layout) join(batches []*batch) Text {
 	line := l.newline + l.indent
-	all := sections(state)
-	// Each batch has its own place, with room for the punctuation around it.
-	pieces := make(Text, 0, 2+lo.SumBy(all, func(s section) int { return 2*len(s.batches) + 1 }))
-	pieces = append(pieces, unique.Make("{"+line+`"_format_version":`+l.space+`"3.0"`))
-	var workers errgroup.Group
-	workers.SetLimit(runtime.GOMAXPROCS(0))
-	for _, s := range all {
-		for i, batch := range s.batches {
-			pieces = append(pieces, unique.Make(lo.Ternary(i > 0, ",", ","+line+`"`+s.name+`":`+l.space+"[")), unique.Make(""))
-			place := &pieces[len(pieces)-1]
-			workers.Go(func() error {
-				out := buffers.Get().(*bytes.Buffer) //nolint:forcetypeassert // The pool holds nothing else.
-				defer buffers.Put(out)
-				out.Reset()
-				batch(out, options)
-				*place = unique.Make(string(out.Bytes()[len("[") : out.Len()-len(line+"]")]))
-				return nil
-			})
+	text := append(make(Text, 0, len(batches)+32), "{"+line+`"_format_version":`+l.space+`"3.0"`)
+	for i, b := range batches {
+		if i == 0 || batches[i-1].section != b.section {
+			text = append(text, ","+line+`"`+b.section+`":`+l.space+"[", b.text[len(","):])
+		} else {
+			text = append(text, b.text)
 		}
-		if len(s.batches) > 0 {
-			pieces = append(pieces, unique.Make(line+"]"))
+		if i == len(batches)-1 || batches[i+1].section != b.section {
+			text = append(text, line+"]")
 		}
 	}
-	lo.Must0(workers.Wait())
-	return append(pieces, unique.Make(l.newline+"}"+l.newline))
+	return append(text, l.newline+"}"+l.newline)
 }

@@ -2,6 +2,8 @@
 package render
 
 import (
+	"iter"
+
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/kong/go-kong/kong"
 	"github.com/samber/lo"
@@ -19,16 +21,20 @@ type service struct {
 }
 
 func newService(s *kongstate.Service) service {
-	entity := service{Service: &s.Service}
-	if s.ClientCert != nil {
-		entity.ClientCertificate = s.ClientCert.ID
-	}
+	entity := service{Service: &s.Service, ClientCertificate: clientCertificate(s)}
 	for _, route := range s.Routes {
 		if route.Proxies() {
 			entity.Routes = append(entity.Routes, &route.Route)
 		}
 	}
 	return entity
+}
+
+func clientCertificate(s *kongstate.Service) *string {
+	if s.ClientCert == nil {
+		return nil
+	}
+	return s.ClientCert.ID
 }
 
 type upstream struct {
@@ -85,27 +91,52 @@ type membership struct {
 	Group    string `json:"consumer_group"`
 }
 
+var (
+	services = collection[*kongstate.Service, service]{"services", newService, func(s *kongstate.Service) uint64 { return hash(*s.Name) }, sameService}
+	routes   = collection[*kongstate.Route, *kong.Route]{
+		"routes", func(r *kongstate.Route) *kong.Route { return &r.Route }, func(r *kongstate.Route) uint64 { return hash(*r.Name) }, sameRoute,
+	}
+	upstreams = collection[*kongstate.Upstream, upstream]{"upstreams", newUpstream, func(u *kongstate.Upstream) uint64 { return hash(*u.Name) }, sameUpstream}
+	consumers = collection[*kongstate.Consumer, consumer]{"consumers", newConsumer, func(c *kongstate.Consumer) uint64 { return hash(*c.ID) }, sameConsumer}
+	groups    = collection[*kongstate.ConsumerGroup, *kong.ConsumerGroup]{
+		section: "consumer_groups", entity: func(g *kongstate.ConsumerGroup) *kong.ConsumerGroup { return &g.ConsumerGroup },
+		hash: func(g *kongstate.ConsumerGroup) uint64 { return hash(*g.Name) },
+	}
+	memberships = collection[membership, membership]{section: "consumer_group_consumers", entity: func(m membership) membership { return m }, hash: hash[membership]}
+	plugins     = collection[*kongstate.Instance, plugin]{
+		"plugins", newPlugin, func(i *kongstate.Instance) uint64 { return hash(i.Plugin.Type) ^ hash(i.Handles()) }, sameInstance,
+	}
+	certificates = collection[*kongstate.Certificate, *kong.Certificate]{
+		section: "certificates", entity: func(c *kongstate.Certificate) *kong.Certificate { return &c.Certificate },
+		hash: func(c *kongstate.Certificate) uint64 { return hash(*c.ID) },
+	}
+	snis = collection[*kongstate.SNI, sni]{
+		section: "snis", entity: func(s *kongstate.SNI) sni { return sni{s.Name, *s.Certificate.ID, s.Tags} },
+		hash: func(s *kongstate.SNI) uint64 { return hash(s.Name) },
+	}
+	authorities = collection[*kongstate.CACertificate, *kong.CACertificate]{
+		section: "ca_certificates", entity: func(c *kongstate.CACertificate) *kong.CACertificate { return &c.CACertificate },
+		hash: func(c *kongstate.CACertificate) uint64 { return hash(*c.ID) },
+	}
+	vaults = collection[*kongstate.Vault, *kong.Vault]{
+		section: "vaults", entity: func(v *kongstate.Vault) *kong.Vault { return &v.Vault }, hash: func(v *kongstate.Vault) uint64 { return hash(*v.Prefix) },
+	}
+)
+
 // sections lists the collections of a configuration, in the order in which they are written.
-func sections(state *kongstate.KongState) []section {
-	var memberships []membership
+func sections(state *kongstate.KongState) []iter.Seq[*batch] {
+	var members []membership
 	for _, c := range state.Consumers {
 		for _, group := range c.Groups {
-			memberships = append(memberships, membership{c.FriendlyName(), *group.Name})
+			members = append(members, membership{c.FriendlyName(), *group.Name})
 		}
 	}
 	unserved := lo.Reject(state.Routes, func(r *kongstate.Route, _ int) bool { return r.Proxies() })
-	return []section{
-		sectionOf("services", state.Services, newService),
-		sectionOf("routes", unserved, func(r *kongstate.Route) *kong.Route { return &r.Route }),
-		sectionOf("upstreams", state.Upstreams, newUpstream),
-		sectionOf("consumers", state.Consumers, newConsumer),
-		sectionOf("consumer_groups", state.ConsumerGroups, func(g *kongstate.ConsumerGroup) *kong.ConsumerGroup { return &g.ConsumerGroup }),
-		sectionOf("consumer_group_consumers", memberships, func(m membership) membership { return m }),
-		sectionOf("plugins", state.Plugins, newPlugin),
-		sectionOf("certificates", state.Certificates, func(c *kongstate.Certificate) *kong.Certificate { return &c.Certificate }),
-		sectionOf("snis", state.SNIs, func(s *kongstate.SNI) sni { return sni{s.Name, *s.Certificate.ID, s.Tags} }),
-		sectionOf("ca_certificates", state.CACertificates, func(c *kongstate.CACertificate) *kong.CACertificate { return &c.CACertificate }),
-		sectionOf("vaults", state.Vaults, func(v *kongstate.Vault) *kong.Vault { return &v.Vault }),
+	return []iter.Seq[*batch]{
+		services.batches(state.Services), routes.batches(unserved), upstreams.batches(state.Upstreams),
+		consumers.batches(state.Consumers), groups.batches(state.ConsumerGroups), memberships.batches(members),
+		plugins.batches(state.Plugins), certificates.batches(state.Certificates), snis.batches(state.SNIs),
+		authorities.batches(state.CACertificates), vaults.batches(state.Vaults),
 	}
 }
 
