@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kongrant/kongrant/internal/store"
+	"github.com/kongrant/kongrant/internal/wake"
 )
 
 // ErrNotListed is what Incomplete wraps while a first list is under way.
@@ -33,7 +34,7 @@ type Mirror struct {
 		// unlisted holds why a feed has yet to deliver its first list.
 		unlisted map[*feed]error
 	}
-	arrived, statusChanged chan struct{}
+	arrived, statusChanged wake.Signal
 
 	// mu is held by the owner while it writes, and by others while they read.
 	mu      sync.RWMutex
@@ -50,7 +51,7 @@ type Mirror struct {
 // NewMirror returns an empty mirror, which Run fills.
 func NewMirror(client *Client, scope Scope) *Mirror {
 	m := &Mirror{
-		client: client, scope: scope, arrived: make(chan struct{}, 1), statusChanged: make(chan struct{}, 1),
+		client: client, scope: scope, arrived: wake.New(), statusChanged: wake.New(),
 		objects: store.New(), restated: map[store.Ref]store.Object{}, unsupported: map[store.Ref]*store.Entry{},
 		counts: map[*store.Kind]int{}, shelf: newShelf(),
 	}
@@ -85,14 +86,7 @@ func (m *Mirror) receive(f *feed, changes []change, failure error) {
 	for _, change := range changes {
 		m.inbox.changes[change.ref] = change.entry
 	}
-	signal(m.arrived)
-}
-
-func signal(channel chan<- struct{}) {
-	select {
-	case channel <- struct{}{}:
-	default:
-	}
+	m.arrived.Send()
 }
 
 // Arrived signals that Update has work to do.
@@ -140,7 +134,7 @@ func (m *Mirror) set(ref store.Ref, entry *store.Entry, changed func(*store.Entr
 		if restated := withStatusOf(old.Object, entry.Object); reflect.DeepEqual(restated, entry.Object) {
 			if statusOf(restated).IsValid() {
 				m.restated[old.Ref] = restated
-				signal(m.statusChanged)
+				m.statusChanged.Send()
 			}
 			return
 		}

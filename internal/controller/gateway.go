@@ -13,6 +13,7 @@ import (
 
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 	"github.com/kongrant/kongrant/internal/dataplane/push"
+	"github.com/kongrant/kongrant/internal/wake"
 )
 
 const (
@@ -64,7 +65,7 @@ type pusher struct {
 	admin      *push.Gateway
 	log        logr.Logger
 	offered    atomic.Pointer[offer]
-	woken      chan struct{}
+	woken      wake.Signal
 
 	// said is the last hello. suspect is set if the gateway may have changed since.
 	said    hello
@@ -81,24 +82,17 @@ func (c *Controller) newGateway(at address) (*gateway, error) {
 		return nil, err
 	}
 	return &gateway{address: at, pusher: &pusher{
-		controller: c, admin: admin, log: c.log.WithValues("gateway", admin.String()), woken: make(chan struct{}, 1), suspect: true,
+		controller: c, admin: admin, log: c.log.WithValues("gateway", admin.String()), woken: wake.New(), suspect: true,
 	}}, nil
 }
 
 func (g *gateway) offer(t *translation) {
 	g.offered.Store(&offer{t, g.epoch})
-	g.wake()
+	g.woken.Send()
 }
 
 func (g *gateway) outOfSync() bool {
 	return !g.standby && (g.group == nil || g.group.latest == nil || g.has != g.group.latest.serial)
-}
-
-func (p *pusher) wake() {
-	select {
-	case p.woken <- struct{}{}:
-	default:
-	}
 }
 
 func (g *gateway) run(ctx context.Context) {

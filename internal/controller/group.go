@@ -108,7 +108,7 @@ func (l *loop) wakeGateways() {
 	for _, g := range l.gateways {
 		if g.standby {
 			g.heard, l.graceEnds = false, time.Now().Add(grace)
-			g.wake()
+			g.woken.Send()
 		}
 	}
 }
@@ -169,10 +169,7 @@ func (l *loop) workingGateway() *push.Gateway {
 func (l *loop) accept(member *gateway, t *translation) {
 	g := member.group
 	member.has, member.failing, l.configured = t.serial, false, true
-	select {
-	case l.worked <- struct{}{}:
-	default:
-	}
+	l.worked.Send()
 	if t.serial > g.memorySerial {
 		g.memory, g.memorySerial = t.report.Memory, t.serial
 	}

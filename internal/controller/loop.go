@@ -14,6 +14,7 @@ import (
 	"github.com/kongrant/kongrant/internal/dataplane/push"
 	"github.com/kongrant/kongrant/internal/dataplane/translator"
 	"github.com/kongrant/kongrant/internal/store"
+	"github.com/kongrant/kongrant/internal/wake"
 	"github.com/kongrant/kongrant/pkg/findings"
 )
 
@@ -45,7 +46,7 @@ type loop struct {
 	serial, reported int
 
 	// worked is signalled whenever a gateway has taken a configuration.
-	worked chan struct{}
+	worked wake.Signal
 
 	graceEnds  time.Time
 	alarm      *time.Timer
@@ -55,7 +56,7 @@ type loop struct {
 
 func (c *Controller) runLoop(ctx context.Context) {
 	l := &loop{Controller: c, gateways: map[address]*gateway{}, alarm: time.NewTimer(0), graceEnds: time.Now().Add(grace)}
-	l.worked = make(chan struct{}, 1)
+	l.worked = wake.New()
 	defer l.workers.Wait()
 	l.workers.Go(func() { c.findGateways(ctx) })
 	l.workers.Go(func() { collectInLulls(ctx, l.worked) })

@@ -18,6 +18,7 @@ import (
 
 	"github.com/kongrant/kongrant/internal/cluster"
 	"github.com/kongrant/kongrant/internal/store"
+	"github.com/kongrant/kongrant/internal/wake"
 )
 
 const (
@@ -51,7 +52,7 @@ type Writer struct {
 	mu        sync.Mutex
 	report    Report
 	addresses []string
-	news      chan struct{}
+	news      wake.Signal
 
 	// told holds the Events that are written and still true.
 	told  sync.Map
@@ -60,7 +61,7 @@ type Writer struct {
 
 // NewWriter returns a Writer that writes nothing until Run.
 func NewWriter(client *cluster.Client, mirror *cluster.Mirror, options Options) *Writer {
-	return &Writer{options: options, client: client, mirror: mirror, news: make(chan struct{}, 1), pacer: pacer{recent: map[store.Ref]*rate.Limiter{}}}
+	return &Writer{options: options, client: client, mirror: mirror, news: wake.New(), pacer: pacer{recent: map[store.Ref]*rate.Limiter{}}}
 }
 
 // Publish replaces the report. It never waits.
@@ -73,10 +74,7 @@ func (w *Writer) change(change func()) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	change()
-	select {
-	case w.news <- struct{}{}:
-	default:
-	}
+	w.news.Send()
 }
 
 // write is one request to the API server.
