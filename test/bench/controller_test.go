@@ -24,10 +24,7 @@ var (
 	settle    = flag.Duration("settle", 5*time.Minute, "longest wait for a controller's status writes to end")
 )
 
-const (
-	patience   = 10 * time.Minute
-	idlePeriod = 15 * time.Second
-)
+const idlePeriod = 15 * time.Second
 
 // compare measures each controller in turn on each workload, and prints the figures side by side.
 // kongrant goes first, so that it is the one to find no status written.
@@ -51,7 +48,7 @@ func compare(t *testing.T, measure func(*testing.T, *workload, []string) figures
 func TestToAdminAPI(t *testing.T) { compare(t, toAdminAPI) }
 
 func toAdminAPI(t *testing.T, w *workload, command []string) (result figures) {
-	admin := startRecorder(t, emptyGateway(t))
+	admin := startRecorder(t, emptyGateway(t), w.patience())
 	controller := startController(t, command, w.cluster, admin.URL)
 	latest := admin.await(t, controller, controller.started, w.complete())
 	result.add("start to first complete config", "s", latest.at.Sub(controller.started).Seconds())
@@ -65,6 +62,7 @@ func toAdminAPI(t *testing.T, w *workload, command []string) (result figures) {
 	random, delays := rand.New(rand.NewPCG(*seed, 1)), map[string][]float64{}
 	for i := range *changes {
 		change := w.nextChange(t, changeSorts[i%len(changeSorts)], random, latest.body)
+		admin.prepare(len(latest.body))
 		pause(random)
 		// The clock starts before the write, so the API server's share counts against both.
 		start := time.Now()

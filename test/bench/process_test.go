@@ -1,12 +1,15 @@
 package bench
 
 import (
+	"fmt"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"testing"
 	"time"
 
+	"github.com/go-json-experiment/json"
 	"github.com/prometheus/procfs"
 	"github.com/stretchr/testify/require"
 
@@ -19,9 +22,30 @@ type process struct {
 	proc    procfs.Proc
 }
 
+const proxyService = `{apiVersion: v1, kind: Service, metadata: {name: proxy, namespace: kong}, spec: {ports: [{name: proxy, port: 80, targetPort: %d}]}}`
+
+// proxyPort returns the gateway's HTTP port. Kong Ingress Controller attaches routes only to a
+// listener whose port the published Service sends there.
+func proxyPort(t *testing.T, adminURL string) int {
+	t.Helper()
+	response, err := http.Get(adminURL) //nolint:gosec // It is the benchmark's own.
+	require.NoError(t, err)
+	defer response.Body.Close()
+	var node struct {
+		Configuration struct {
+			Listeners []struct {
+				Port int `json:"port"`
+			} `json:"proxy_listeners"`
+		} `json:"configuration"`
+	}
+	require.NoError(t, json.UnmarshalRead(response.Body, &node))
+	require.NotEmpty(t, node.Configuration.Listeners)
+	return node.Configuration.Listeners[0].Port
+}
+
 func startController(t *testing.T, command []string, cluster *testenv.Cluster, adminURL string) *process {
 	t.Helper()
-	cluster.Apply(t, `{apiVersion: v1, kind: Service, metadata: {name: proxy, namespace: kong}, spec: {ports: [{name: proxy, port: 80, targetPort: 8000}]}}`)
+	cluster.Apply(t, fmt.Sprintf(proxyService, proxyPort(t, adminURL)))
 	log, err := os.Create(filepath.Join(t.ArtifactDir(), "controller.log"))
 	require.NoError(t, err)
 	cmd := exec.CommandContext(t.Context(), command[0], command[1:]...) //nolint:gosec // The person who runs the benchmark names it.
@@ -35,6 +59,11 @@ func startController(t *testing.T, command []string, cluster *testenv.Cluster, a
 	t.Cleanup(func() {
 		_ = cmd.Wait() // The test's context has killed it.
 		require.NoError(t, log.Close())
+		if t.Failed() {
+			text, err := os.ReadFile(log.Name())
+			require.NoError(t, err)
+			t.Logf("the end of the controller's log, which TESTFLAGS=-artifacts keeps:\n%s", text[max(0, len(text)-4096):])
+		}
 	})
 	p.proc, err = procfs.NewProc(cmd.Process.Pid)
 	require.NoError(t, err)
@@ -46,7 +75,7 @@ func (p *process) requireRunning(t *testing.T) {
 	t.Helper()
 	stat, err := p.proc.Stat()
 	require.NoError(t, err)
-	require.NotEqual(t, "Z", stat.State, "the controller has exited; go test -artifacts keeps its log")
+	require.NotEqual(t, "Z", stat.State, "the controller has exited")
 }
 
 // cores returns how much of one core the process uses over the next period.

@@ -2,13 +2,14 @@ package bench
 
 import (
 	"bytes"
-	"crypto/md5" //nolint:gosec // It is the hash that Kong reports.
 	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
+	"runtime"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -27,16 +28,21 @@ type push struct {
 // measured. Other requests, such as those for plugin schemas, go to a gateway that stays empty.
 type recorder struct {
 	*httptest.Server
-	mutex  sync.Mutex
-	pushes []push
-	hash   [md5.Size]byte
+	patience time.Duration
+
+	mutex sync.Mutex
+	// pushes holds those that await has not seen, and accepted counts all.
+	pushes   []push
+	accepted int
+	// spare holds memory for bodies, which may be tens of megabytes each.
+	spare [][]byte
 }
 
-func startRecorder(t *testing.T, gatewayURL string) *recorder {
+func startRecorder(t *testing.T, gatewayURL string, patience time.Duration) *recorder {
 	t.Helper()
 	gateway, err := url.Parse(gatewayURL)
 	require.NoError(t, err)
-	r, mux := &recorder{}, http.NewServeMux()
+	r, mux := &recorder{patience: patience}, http.NewServeMux()
 	mux.HandleFunc("POST /config", r.record)
 	mux.HandleFunc("GET /status", r.status)
 	// What is accepted is live at once, too.
@@ -48,57 +54,85 @@ func startRecorder(t *testing.T, gatewayURL string) *recorder {
 }
 
 func (r *recorder) record(w http.ResponseWriter, request *http.Request) {
-	body := make([]byte, max(request.ContentLength, 0))
+	body := r.buffer(int(max(request.ContentLength, 0)))
 	if _, err := io.ReadFull(request.Body, body); err != nil || len(body) == 0 {
 		http.Error(w, "a configuration needs a length and a body", http.StatusBadRequest)
 		return
 	}
+	arrived := time.Now()
 	if strings.HasPrefix(request.Header.Get("Content-Type"), "multipart/") {
 		// A large configuration comes as the only part of an upload.
 		body = body[bytes.IndexByte(body, '{') : bytes.LastIndexByte(body, '}')+1]
 	}
-	arrived, hash := push{time.Now(), body}, md5.Sum(body) //nolint:gosec // As above.
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
-	// Only the latest few can matter, and each may be tens of megabytes.
-	r.pushes, r.hash = append(r.pushes, arrived), hash
-	if stale := len(r.pushes) - 64; stale >= 0 {
-		r.pushes[stale].body = nil
-	}
+	r.pushes = append(r.pushes, push{arrived, body})
+	r.accepted++
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(http.StatusCreated)
 	fmt.Fprint(w, "{}")
 }
 
+// status gives a count as the hash. A real one would delay the next push by the time it takes.
 func (r *recorder) status(w http.ResponseWriter, _ *http.Request) {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
 	w.Header().Set("Content-Type", "application/json")
-	fmt.Fprintf(w, `{"configuration_hash":"%x"}`, r.hash)
+	fmt.Fprintf(w, `{"configuration_hash":"%032x"}`, r.accepted)
 }
 
-func (r *recorder) all() []push {
+// buffer returns spare memory, or new memory with room for the configuration to grow.
+func (r *recorder) buffer(size int) []byte {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
-	return append([]push(nil), r.pushes...)
+	for len(r.spare) > 0 {
+		buffer := r.spare[0]
+		if r.spare = r.spare[1:]; cap(buffer) >= size {
+			return buffer[:size]
+		}
+	}
+	return make([]byte, size, size+size/8)
+}
+
+func (r *recorder) release(buffers ...[]byte) {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	r.spare = append(r.spare, buffers...)
+}
+
+// prepare does, before a change is timed, the allocating and collecting that its pushes would cause.
+func (r *recorder) prepare(size int) {
+	const pushesPerChange = 2
+	buffers := make([][]byte, pushesPerChange)
+	for i := range buffers {
+		buffers[i] = r.buffer(size)
+		clear(buffers[i]) // The first write to a page is the slow one.
+	}
+	r.release(buffers...)
+	runtime.GC()
+}
+
+func (r *recorder) unseen() (pushes []push) {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	pushes, r.pushes = r.pushes, nil
+	return pushes
 }
 
 // await returns the first push since a moment that shows something. It looks rarely, so as not to
 // take the processor from what it measures.
-func (r *recorder) await(t *testing.T, controller *process, since time.Time, shows func([]byte) bool) push {
+func (r *recorder) await(t *testing.T, controller *process, since time.Time, shows func([]byte) bool) (found push) {
 	t.Helper()
-	seen := 0
-	for deadline := time.Now().Add(patience); time.Now().Before(deadline); {
+	for deadline := time.Now().Add(r.patience); found.body == nil; {
+		require.True(t, time.Now().Before(deadline), "no push showed what was awaited within %s", r.patience)
 		time.Sleep(time.Second)
 		controller.requireRunning(t)
-		pushes := r.all()
-		for _, p := range pushes[seen:] {
-			if p.at.After(since) && shows(p.body) {
-				return p
+		for _, p := range r.unseen() {
+			if found.body == nil && p.at.After(since) && shows(p.body) {
+				found = push{p.at, slices.Clone(p.body)}
 			}
+			r.release(p.body)
 		}
-		seen = len(pushes)
 	}
-	require.FailNow(t, "the change did not reach the Admin API")
-	return push{}
+	return found
 }

@@ -42,7 +42,7 @@ func TestToFirstRequest(t *testing.T) {
 		w.cluster.Apply(t, probeRoute)
 		message := edit()
 		startController(t, command, w.cluster, kong.AdminURL)
-		awaitAnswer(t, kong, message)
+		w.awaitAnswer(t, kong, message)
 		w.awaitQuiet(t)
 
 		random := rand.New(rand.NewPCG(*seed, 1))
@@ -51,7 +51,7 @@ func TestToFirstRequest(t *testing.T) {
 			time.Sleep(time.Second) // Kong is still tidying up after the last one.
 			pause(random)
 			start := time.Now()
-			awaitAnswer(t, kong, edit())
+			w.awaitAnswer(t, kong, edit())
 			delays = append(delays, time.Since(start).Seconds()*1000)
 		}
 		result.add("change to first request, median", "ms", median(delays))
@@ -59,7 +59,7 @@ func TestToFirstRequest(t *testing.T) {
 	})
 }
 
-func awaitAnswer(t *testing.T, kong *testenv.Kong, message string) {
+func (w *workload) awaitAnswer(t *testing.T, kong *testenv.Kong, message string) {
 	t.Helper()
 	request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, kong.ProxyURL, nil)
 	require.NoError(t, err)
@@ -72,5 +72,5 @@ func awaitAnswer(t *testing.T, kong *testenv.Kong, message string) {
 		defer response.Body.Close()
 		body, err := io.ReadAll(response.Body)
 		return err == nil && strings.Contains(string(body), message)
-	}, patience, 10*time.Millisecond)
+	}, w.patience(), 10*time.Millisecond)
 }

@@ -61,6 +61,11 @@ func loadWorkload(t *testing.T, name string) *workload {
 	return w
 }
 
+// patience is how long a controller may take over one step: ten minutes for 1,000 tenants.
+func (w *workload) patience() time.Duration {
+	return 30*time.Second + time.Duration(len(w.objects))*10*time.Millisecond
+}
+
 // untyped needs no scheme, and keeps the API server's reply out of the fleet's own object.
 func untyped(object store.Object) client.Object {
 	return &unstructured.Unstructured{Object: lo.Must(runtime.DefaultUnstructuredConverter.ToUnstructured(object))}
@@ -116,11 +121,12 @@ func (w *workload) nextChange(t *testing.T, sort string, random *rand.Rand, curr
 		// Whatever becomes of the tenant's routes, the platform's plugin must leave its services.
 		grant := untyped(fleet.ServiceGrant(victim))
 		instances := func(config []byte) int { return bytes.Count(config, []byte(`"k8s-name:auth"`)) }
+		before := instances(current)
 		t.Cleanup(func() {
 			require.NoError(t, client.IgnoreAlreadyExists(w.cluster.Client.Create(context.Background(), grant)))
 		})
 		revoke := func(ctx context.Context) error { return w.cluster.Client.Delete(ctx, grant) }
-		return change{sort, revoke, func(config []byte) bool { return instances(config) < instances(current) }}
+		return change{sort, revoke, func(config []byte) bool { return instances(config) < before }}
 	}
 	return change{"plugin edit", w.edit(fleet.Limit(tenant, mark)), contains(`"minute":%d`)}
 }

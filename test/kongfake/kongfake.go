@@ -131,7 +131,9 @@ func (k *Kong) root(w http.ResponseWriter, _ *http.Request) {
 	}
 	reply(w, http.StatusOK, object{
 		"version": version, "edition": edition, "plugins": object{"available_on_server": available},
-		"configuration": object{"database": "off", "router_flavor": cmp.Or(k.options.Flavor, kongspec.TraditionalCompatible)},
+		"configuration": object{
+			"database": "off", "router_flavor": cmp.Or(k.options.Flavor, kongspec.TraditionalCompatible), "proxy_listeners": []object{{"port": 8000}},
+		},
 	})
 }
 
