@@ -44,6 +44,7 @@ func TestTraffic(t *testing.T) {
 			t.Run("weights", r.testWeights)
 			t.Run("timeouts", r.testTimeouts)
 			t.Run("backend TLS", r.testBackendTLS)
+			t.Run("shared client certificate", r.testSharedClientCertificate)
 			t.Run("gRPC", r.testGRPC)
 			t.Run("streams", r.testStreams)
 		})

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"strings"
 	"testing"
 	"time"
 
@@ -57,6 +58,20 @@ func (r *rig) testBackendTLS(t *testing.T) {
 		"GET http://good.test/": lo.Ternary(r.flavor == kongrant.Expressions, "404", "426"),
 	})
 	assert.Equal(t, stranger.Certificate.Certificate[0], r.send(t, "GET https://good.test/").tls.PeerCertificates[0].Raw, "the listener's certificate")
+}
+
+func (r *rig) testSharedClientCertificate(t *testing.T) {
+	pair, client := newKeyPair(t, "inner.test"), newKeyPair(t, "client.test")
+	port := serve(t, "secure", &pair.Certificate)
+	manifests := document("v1", "Secret", "client", fmt.Sprintf("stringData: {tls.crt: %q, tls.key: %q}", client.chain, client.key))
+	for name, verify := range map[string]bool{"lax": false, "strict": true} {
+		annotations := fmt.Sprintf("annotations: {konghq.com/protocol: https, konghq.com/client-cert: client, konghq.com/tls-verify: '%t'}, ", verify)
+		manifests += strings.Replace(service(name, port), "metadata: {", "metadata: {"+annotations, 1) + ingress(name, "inner.test", "/"+name, name)
+	}
+	r.apply(t, manifests)
+	// This leaves a connection in Kong's pool that nobody has verified.
+	r.expect(t, map[string]string{"GET http://inner.test/lax": "secure"})
+	r.expect(t, map[string]string{"GET http://inner.test/strict": "502"})
 }
 
 // backendOver makes an HTTP request over a stream, and returns who answered, or "".

@@ -7,7 +7,9 @@ import (
 	"encoding/pem"
 	"fmt"
 	"math/big"
+	"net"
 	"slices"
+	"strconv"
 	"sync"
 	"time"
 
@@ -17,28 +19,47 @@ import (
 	"github.com/kongrant/kongrant/internal/store"
 )
 
+// pool is what Kong tells connections apart by, besides the server name.
+type pool struct {
+	address    string
+	clientCert *Certificate
+}
+
 // separatePools keeps a service from using connections that were verified by another's rules, or
-// not at all. Kong pools them by address, server name and client certificate, but not by trust. So
-// where services reach one address with different trust, the newer ones get a client certificate
-// that serves only to set them apart. A backend sees it only if it asks for one.
+// not at all. Kong pools them by address, server name and the id of the client certificate, but not
+// by trust. So where services share a pool with different trust, the newer ones get their certificate
+// under another id, or one that serves only to set them apart. A backend sees it only if it asks for one.
 func (b *Builder) separatePools() {
-	secure := lo.Filter(b.state.Services, func(s *Service, _ int) bool {
-		return lo.FromPtr(s.Protocol) == "https" && s.Upstream != nil && s.Broken == nil && s.ClientCert == nil
-	})
+	secure := lo.Filter(b.state.Services, func(s *Service, _ int) bool { return lo.FromPtr(s.Protocol) == "https" && s.Broken == nil })
+	if len(secure) < 2 {
+		return
+	}
 	slices.SortStableFunc(secure, func(x, y *Service) int { return store.CompareAge(x.Source, y.Source) })
-	trustAt := map[string]string{}
+	upstreams := lo.KeyBy(b.state.Upstreams, func(u *Upstream) string { return *u.Name })
+	trustIn := map[pool]string{}
 	for _, service := range secure {
-		trust := trustOf(service)
-		if !slices.ContainsFunc(service.Upstream.Targets, func(t kong.Target) bool { return lo.ValueOr(trustAt, *t.Target, trust) != trust }) {
-			for _, target := range service.Upstream.Targets {
-				trustAt[*target.Target] = trust
+		trust, pools := trustOf(service), poolsOf(service, upstreams[*service.Host])
+		if !slices.ContainsFunc(pools, func(p pool) bool { return lo.ValueOr(trustIn, p, trust) != trust }) {
+			for _, p := range pools {
+				trustIn[p] = trust
 			}
 			continue
 		}
-		service.ClientCert = &Certificate{Certificate: poolMarker(), Source: service.Source}
-		service.ClientCert.ID, service.ClientCert.Tags = StableID("pool", *service.Name, trust), Tags(service.Source)
-		b.state.Certificates = append(b.state.Certificates, service.ClientCert)
+		own := lo.FromPtr(service.ClientCert)
+		if service.ClientCert == nil {
+			own = Certificate{Certificate: poolMarker(), Source: service.Source}
+			own.Tags = Tags(service.Source)
+		}
+		own.ID, service.ClientCert = StableID("pool", *service.Name, trust), &own
+		b.state.Certificates = append(b.state.Certificates, &own)
 	}
+}
+
+func poolsOf(service *Service, upstream *Upstream) []pool {
+	if upstream == nil {
+		return []pool{{net.JoinHostPort(*service.Host, strconv.Itoa(lo.FromPtrOr(service.Port, 80))), service.ClientCert}}
+	}
+	return lo.Map(upstream.Targets, func(t kong.Target, _ int) pool { return pool{*t.Target, service.ClientCert} })
 }
 
 func trustOf(service *Service) string {
