@@ -38,6 +38,7 @@ func TestTraffic(t *testing.T) {
 			t.Run("precedence", r.testPrecedence)
 			t.Run("beside Ingresses", r.testIngresses)
 			t.Run("four kinds of criteria", r.testOverflows)
+			t.Run("unmatchable paths", r.testUnmatchablePaths)
 			t.Run("values stay text", r.testValues)
 			t.Run("rewrites", r.testRewrites)
 			t.Run("redirects", r.testRedirects)

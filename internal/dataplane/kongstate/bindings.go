@@ -36,7 +36,12 @@ type Binding struct {
 func OfAnyKind(namespace, name string) store.Ref { return store.Ref{Namespace: namespace, Name: name} }
 
 // Bind adds a binding, even one that has a Problem: its route or service must not go unprotected.
-func (b *Builder) Bind(binding *Binding) { b.declared.bindings = append(b.declared.bindings, binding) }
+func (b *Builder) Bind(binding *Binding) {
+	b.declared.bindings = append(b.declared.bindings, binding)
+	for _, target := range []store.Ref{binding.Route, binding.Service} {
+		put(&b.declared.bound, OfAnyKind(target.Namespace, target.Name), true)
+	}
+}
 
 // binder finds the entities that objects became.
 type binder struct {

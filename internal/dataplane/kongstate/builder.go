@@ -36,6 +36,7 @@ type Builder struct {
 	matches    matchTable
 	// abandoned holds the backends of the routes that were left out as unmatchable.
 	abandoned []*Service
+	gaps      []*Route
 
 	plugins      map[*store.Entry]*Plugin
 	pluginLists  map[*store.Entry][]*Reference

@@ -28,6 +28,8 @@ type declared struct {
 	certificates []*Certificate
 	bindings     []*Binding
 	ids          map[*store.Entry]string
+	// bound holds the routes and services that bindings name, as OfAnyKind gives them.
+	bound map[store.Ref]bool
 	// credentials holds each KongConsumer's credential objects.
 	credentials map[*store.Entry][]*store.Entry
 	// configStores holds the id of each KongVault's store.

@@ -6,9 +6,7 @@ import (
 
 	"github.com/samber/lo"
 
-	"github.com/kongrant/kongrant/internal/annotations"
 	"github.com/kongrant/kongrant/internal/kongspec"
-	"github.com/kongrant/kongrant/internal/store"
 	"github.com/kongrant/kongrant/pkg/findings"
 )
 
@@ -94,12 +92,6 @@ func (r *ranker) distrust(c *contender, rival *rival) bool {
 }
 
 func isWide(host *string) bool { return kongspec.IsWide(*host) }
-
-// protects reports whether a request might skip a plugin or a refusal if the other route got it.
-func (r *Route) protects(other *Route) bool {
-	declares := func(object *store.Entry) bool { return annotations.HasPlugins(object.Annotations()) }
-	return !r.Proxies() || len(r.ExtensionRefs) > 0 || r.Source != other.Source && declares(r.Source) || slices.ContainsFunc(r.Backend.Backends, declares)
-}
 
 func (b *Builder) reportUnranked(route *Route, severity findings.Severity) *findings.Finding {
 	finding := findings.Errorf(findings.UnsupportedValue, "router flavor %s cannot keep the order between this match and one that overlaps it",

@@ -34,13 +34,14 @@ func (b *Builder) rankTraditionally(routes []*Route, contenders []*contender) []
 		for route, original := range r.unranked {
 			*route = original
 		}
-		b.blockFallbacks(routes, r.intruders)
+		expelled := lo.Filter(routes, func(route *Route, _ int) bool { return r.intruders[route] != nil })
+		routes = slices.DeleteFunc(routes, func(route *Route) bool { return r.intruders[route] != nil })
+		b.blockFallbacks(routes, expelled)
 		for route, older := range r.intruders {
 			b.Report(route.Source, findings.Errorf(findings.UnsupportedValue,
 				"router flavor %s cannot keep this match below an older one of another namespace, so it is left out",
 				kongspec.TraditionalCompatible).At(route.Field).WithHint("%s has that match; the expressions flavor can", older.Source.Ref))
 		}
-		routes = slices.DeleteFunc(routes, func(route *Route) bool { return r.intruders[route] != nil })
 		contenders = slices.DeleteFunc(contenders, func(c *contender) bool { return r.intruders[c.route] != nil })
 	}
 }
@@ -111,7 +112,7 @@ func (r *ranker) settleOverflow(route *Route, rivals []*Route) (settled bool) {
 		case route.isNewcomerTo(other):
 			older = other
 		case r.intruders[other] != nil || r.expels(route, other):
-		case !route.protects(other):
+		case !r.protects(route, other):
 			settled, weaker = false, other
 		default:
 			if settled = false; other.Blocked == nil {
@@ -128,36 +129,6 @@ func (r *ranker) settleOverflow(route *Route, rivals []*Route) (settled bool) {
 			kongspec.TraditionalCompatible).At(route.Field).WithHint("%s has that match; the expressions flavor can", older.Source.Ref))
 	}
 	return settled
-}
-
-// blockFallbacks keeps an intruder's requests from reaching a wider route of its namespace without its plugins.
-func (b *Builder) blockFallbacks(oldestFirst []*Route, intruders map[*Route]*Route) {
-	wider := lo.MapEntries(intruders, func(route, _ *Route) (string, rivalIndex) { return route.Source.Namespace, rivalIndex{} })
-	beside := lo.Filter(oldestFirst, func(route *Route, _ int) bool { return wider[route.Source.Namespace] != nil })
-	for _, c := range contendersOf(beside, func(*Route, string) bool { return true }) {
-		index := wider[c.route.Source.Namespace]
-		for _, at := range lo.CrossJoin2(c.hosts, c.match.Forms) {
-			host, form := bareHost(*at.A), at.B
-			if intruders[c.route] == nil {
-				index.add(host, form, rival{routes: []*Route{c.route}})
-				continue
-			}
-			for pattern := range kongspec.Covering(host) {
-				for fallbacks := range index.overlapping(pattern, form) {
-					b.blockUnlike(c.route, fallbacks.routes)
-				}
-			}
-		}
-	}
-}
-
-func (b *Builder) blockUnlike(intruder *Route, fallbacks []*Route) {
-	for _, route := range fallbacks {
-		if route.Proxies() && !differInMethod(intruder, route) && intruder.protects(route) {
-			route.Block(b.Report(route.Source, findings.Errorf(findings.UnsupportedValue,
-				"it would get the requests of a match of %s that is left out, without that one's plugins", intruder.Source.Ref).At(route.Field)))
-		}
-	}
 }
 
 func differInMethod(a, b *Route) bool {

@@ -19,7 +19,10 @@ func (b *Builder) AddService(service *Service) {
 
 // AddRoute adds a named route whose match Kong accepts. Its backend must be added too.
 func (b *Builder) AddRoute(route *Route) {
-	if !b.isUnmatchable(route) {
+	if route.Gap != nil {
+		b.gaps = append(b.gaps, route)
+	}
+	if route.Gap == nil && !b.isUnmatchable(route) {
 		b.state.Routes = append(b.state.Routes, route)
 	} else {
 		b.abandoned = append(b.abandoned, route.Backend)
@@ -51,6 +54,7 @@ func (b *Builder) settleServices() {
 
 func (b *Builder) settleRoutes() {
 	slices.SortStableFunc(b.state.Routes, func(x, y *Route) int { return store.CompareAge(x.Source, y.Source) })
+	b.blockFallbacks(b.state.Routes, b.gaps)
 	b.state.Routes = b.rankRoutes(b.settleMatches(b.state.Routes))
 	b.containOverflows()
 	if len(b.Options.Rejected) > 0 {

@@ -19,8 +19,9 @@ import (
 
 // ruleMatch is one match of a rule, without the criteria that Kong cannot express.
 type ruleMatch struct {
-	// path has no forms if Kong cannot match it at all.
 	path kongstate.PathMatch
+	// gap is set if Kong cannot match the path at all.
+	gap *kongstate.Gap
 	// prefix is a prefix match's path without its last slash.
 	prefix           *string
 	method           *string
@@ -32,11 +33,16 @@ func (m *ruleMatch) lose(what string, err error) {
 	m.problem = cmp.Or(m.problem, findings.Errorf(findings.UnsupportedValue, "Kong cannot match %s: %v", what, err))
 }
 
+func (m *ruleMatch) losePath(what, text string, err error) {
+	m.lose(what, err)
+	m.gap, m.path = &kongstate.Gap{}, kongstate.PathMatch{Class: kongstate.RegexPath, Forms: []kongstate.PathForm{widestReading(text)}}
+}
+
 func (p *planner) httpMatch(spec gatewayv1.HTTPRouteMatch, _ int) (m ruleMatch) {
 	path := lo.FromPtr(spec.Path)
 	text := lo.FromPtrOr(path.Value, "/")
 	if err := m.readPath(lo.FromPtrOr(path.Type, gatewayv1.PathMatchPathPrefix), text, p.flavor); err != nil {
-		m.lose(fmt.Sprintf("path %q", text), err)
+		m.losePath(fmt.Sprintf("path %q", text), strings.TrimPrefix(text, "^"), err)
 	}
 	if method := strings.ToUpper(string(lo.FromPtr(spec.Method))); kongspec.IsMethod(method) {
 		m.method = &method
@@ -131,7 +137,7 @@ func (p *planner) grpcMatch(spec gatewayv1.GRPCRouteMatch, _ int) (m ruleMatch) 
 		err = m.readPath(gatewayv1.PathMatchPathPrefix, "/"+service, p.flavor)
 	}
 	if err != nil {
-		m.lose(fmt.Sprintf("method %q", service+"/"+name), err)
+		m.losePath(fmt.Sprintf("method %q", service+"/"+name), "/", err)
 	}
 	for _, header := range spec.Headers {
 		m.addHeader(string(header.Name), header.Value, string(lo.FromPtr(header.Type)), p.flavor)

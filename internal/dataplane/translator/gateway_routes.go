@@ -125,7 +125,9 @@ func (t *translation) addHTTPRoute(a *gateway.Attachment, group *matchGroup, hos
 		route.RegexPriority = nil // Kong's default router would read it as the highest of all.
 	}
 	route.SetMatches(&group.matches, hosts.schemes)
-	route.Block(t.Report(a.Route, group.problem))
+	if route.Gap = group.gap; route.Gap == nil {
+		route.Block(t.Report(a.Route, group.problem))
+	}
 	if group.widened {
 		route.Claim = kongstate.Widened
 	}

@@ -53,6 +53,7 @@ type matchGroup struct {
 	// problem blocks the route. If widened, it cost the route a criterion.
 	problem *findings.Finding
 	widened bool
+	gap     *kongstate.Gap
 }
 
 // planner reads one route object.
@@ -165,15 +166,12 @@ func (p *planner) addRule(index int, rule *gatewayv1.HTTPRouteRule, matches []ru
 		} else {
 			p.anyUsable = true
 		}
-		if match.path.Forms == nil {
-			continue
-		}
 		// An expression has one priority, so there each match needs a route of its own.
 		key := groupKey{service, identity(rule.Filters, match.method, match.headers, match.queries, group.filters.prefix)}
 		if shared := p.groups[key]; shared != nil && group.problem == nil && isHTTP && p.flavor != kongspec.Expressions {
 			group = shared
 		} else {
-			group.tags = kongstate.Tags(p.object)
+			group.tags, group.gap = kongstate.Tags(p.object), match.gap
 			group.matches.Headers, group.matches.Queries = match.headers, match.queries
 			service.routes = append(service.routes, group)
 			p.groups[key] = lo.Ternary(group.problem == nil, group, shared)

@@ -45,7 +45,7 @@ func (t *translation) translateIngresses() {
 func (t *translation) addIngressRoute(object ingress, rule *ingressRoute) {
 	route := &kongstate.Route{
 		Route:  kong.Route{ID: rule.id, Name: &rule.name, Paths: rule.paths, StripPath: &no, PreserveHost: &yes},
-		Source: object.Entry, Field: rule.field,
+		Source: object.Entry, Field: rule.field, Gap: rule.gap,
 	}
 	settings := t.configureRoute(route)
 	route.Block(t.Report(object.Entry, rule.problem))

@@ -8,6 +8,7 @@ import (
 	"github.com/samber/lo"
 	networkingv1 "k8s.io/api/networking/v1"
 
+	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 	"github.com/kongrant/kongrant/internal/kongspec"
 	"github.com/kongrant/kongrant/internal/store"
 	"github.com/kongrant/kongrant/pkg/findings"
@@ -25,8 +26,8 @@ type pathSyntax struct {
 }
 
 // routePaths returns the Kong paths that match an Ingress path. Beside an error, they are the ones
-// to block in its place, if any.
-func (s pathSyntax) routePaths(object *store.Entry, path networkingv1.HTTPIngressPath) (paths []string, finding *findings.Finding) {
+// to block in its place, if any, and gap is the widest that it could have meant.
+func (s pathSyntax) routePaths(object *store.Entry, path networkingv1.HTTPIngressPath) (paths []string, gap string, finding *findings.Finding) {
 	text := lo.CoalesceOrEmpty(path.Path, "/")
 	pathType := lo.FromPtrOr(path.PathType, networkingv1.PathTypeImplementationSpecific)
 	pattern, isRegex := text, false
@@ -47,13 +48,14 @@ func (s pathSyntax) routePaths(object *store.Entry, path networkingv1.HTTPIngres
 		paths, err = literalPaths(text, pathType)
 	}
 	if err == nil {
-		return paths, finding
+		return paths, "", finding
 	}
 	// Left out, the path would hand its requests to a wider one.
-	if start := literalStart(pattern); isRegex && len(start) > 1 {
-		return []string{start}, findings.Errorf(findings.UnsupportedValue, "Kong cannot match path %q, so all that starts with %q is blocked: %v", text, start, err)
+	gap = widestReading(pattern).Text
+	if start := literalStart(pattern); isRegex && len(start) > 1 && gap == "~"+start {
+		return []string{start}, gap, findings.Errorf(findings.UnsupportedValue, "Kong cannot match path %q, so all that starts with %q is blocked: %v", text, start, err)
 	}
-	return nil, findings.Errorf(findings.UnsupportedValue, "Kong cannot match path %q, so it is left out: %v", text, err)
+	return nil, gap, findings.Errorf(findings.UnsupportedValue, "Kong cannot match path %q, so it is left out: %v", text, err)
 }
 
 var plainStart = regexp.MustCompile(`^(/[\w~-]+)*/?`)
@@ -65,6 +67,14 @@ func literalStart(pattern string) string {
 		return start[:len(start)-1] // Its last character is optional.
 	}
 	return start
+}
+
+// widestReading matches all that may have been meant by a path that Kong cannot match.
+func widestReading(text string) kongstate.PathForm {
+	if hasTopLevelAlternative(text) || strings.Contains(text, "/..") {
+		return kongstate.RegexForm("/")
+	}
+	return kongstate.RegexForm(lo.CoalesceOrEmpty(literalStart(text), "/"))
 }
 
 // mend returns what was meant by a path with a slip in its type or no leading slash, and the finding

@@ -8,6 +8,7 @@ import (
 	"github.com/kong/go-kong/kong"
 	"github.com/samber/lo"
 
+	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 	"github.com/kongrant/kongrant/internal/kongspec"
 	"github.com/kongrant/kongrant/internal/store"
 	"github.com/kongrant/kongrant/pkg/findings"
@@ -30,6 +31,7 @@ type ingressRoute struct {
 	problem *findings.Finding
 	// widened says that the paths only stand in for ones that Kong cannot match.
 	widened bool
+	gap     *kongstate.Gap
 }
 
 func readRules(entry *store.Entry, syntax pathSyntax) ingressRules {
@@ -53,14 +55,19 @@ func readRules(entry *store.Entry, syntax pathSyntax) ingressRules {
 		for j, path := range lo.FromPtr(rule.HTTP).Paths {
 			field := fmt.Sprintf("%s.http.paths[%d]", ruleField, j)
 			path, slip := mend(path)
-			paths, finding := syntax.routePaths(entry, path)
+			paths, gap, finding := syntax.routePaths(entry, path)
 			if finding != nil {
 				rules.findings = append(rules.findings, finding.At(field+".path"))
+			}
+			backend := readBackend(entry.Namespace, &path.Backend)
+			if gap != "" {
+				rules.routes = append(rules.routes, ingressRoute{
+					field: field, host: host, backend: backend, paths: []*string{&gap}, gap: &kongstate.Gap{Blocked: lo.FirstOrEmpty(paths)},
+				})
 			}
 			if paths == nil {
 				continue
 			}
-			backend := readBackend(entry.Namespace, &path.Backend)
 			key := routeKey{host, backend.backendKey, finding != nil && finding.Severity == findings.Error}
 			if !lo.HasKey(places, key) {
 				name := strings.Join([]string{entry.Namespace, entry.Name, backend.name, strings.ReplaceAll(host, "*", "_"), backend.port.String()}, ".")
