@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -25,6 +26,11 @@ const (
 )
 
 var errBrokenGlobal = errors.New("it stays unconfigured while a global plugin is broken")
+
+// ownersMistake is a refusal that the next translation answers by setting more objects aside.
+type ownersMistake struct{ error }
+
+func (m ownersMistake) Unwrap() error { return m.error }
 
 // gateway is the loop's record of one Kong.
 type gateway struct {
@@ -106,7 +112,9 @@ func (g *gateway) run(ctx context.Context) {
 		case err == nil || errors.Is(err, push.ErrSuperseded):
 			retry, logged = firstRetry, ""
 		default:
-			if err.Error() != logged {
+			if _, remedied := errors.AsType[ownersMistake](err); remedied {
+				g.log.Info("Setting aside what Kong has refused", "reason", err.Error())
+			} else if err.Error() != logged {
 				logged = err.Error()
 				g.log.Error(err, "Cannot configure the gateway")
 			}
@@ -211,6 +219,9 @@ func (g *gateway) apply(ctx context.Context, t *translation) error {
 		c.post(ctx, func(l *loop) { l.accept(g, t) })
 	case refused:
 		c.post(ctx, func(l *loop) { l.reject(g, refusal) })
+		if slices.ContainsFunc(refusal.Culprits, func(culprit push.Culprit) bool { return !lo.HasKey(t.options.Rejected, culprit.Ref) }) {
+			return ownersMistake{err}
+		}
 	}
 	return err
 }

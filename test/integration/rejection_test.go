@@ -27,6 +27,8 @@ func TestARejectedObjectIsSetAsideUntilItChanges(t *testing.T) {
 	w.awaitCondition("KongPlugin", "$shop", "limit", "Programmed", "False/Invalid")
 	awaitConfig(t, kong, "/cart", blocked, `!"minute":0`)
 	assert.Equal(t, 1.0, controller.Metric(t, "kongrant_objects_set_aside"))
+	assert.Contains(t, controller.Log(t), `level=INFO msg="Setting aside what Kong has refused"`)
+	assert.NotContains(t, controller.Log(t), "Cannot configure the gateway")
 
 	w.delete(shopGrant)
 	awaitConfig(t, kong, "!"+keyAuth)

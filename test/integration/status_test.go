@@ -24,6 +24,18 @@ func TestAConsumersConditionsFollowItsGrant(t *testing.T) {
 	w.awaitCondition("KongConsumer", "$partners", "acme", "ResolvedRefs", "True/ResolvedRefs")
 }
 
+func TestAConsumersConditionsTellOfAKeyThatAnotherHolds(t *testing.T) {
+	w := newWorld(t)
+	w.apply(credential("acme", "k"), consumer("acme", ""))
+	w.startWithFake()
+	w.apply(credential("late", "k"), consumer("late", ""))
+	w.awaitCondition("KongConsumer", "$partners", "late", "ResolvedRefs", "False/Conflict")
+	w.awaitCondition("KongConsumer", "$partners", "acme", "ResolvedRefs", "True/ResolvedRefs")
+
+	w.apply(credential("late", "another"))
+	w.awaitCondition("KongConsumer", "$partners", "late", "ResolvedRefs", "True/ResolvedRefs")
+}
+
 func TestOnlyOurObjectsAreWrittenToAndOnlyOnChange(t *testing.T) {
 	w := newWorld(t)
 	w.apply(shop, service("unrouted", "absent"), credential("acme", "k"), consumer("acme", ""),

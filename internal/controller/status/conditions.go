@@ -93,7 +93,9 @@ func isUnresolved(finding *findings.Finding) bool {
 		// A plugin refers only to Secrets.
 		return strings.HasPrefix(finding.Field, "configFrom") || strings.HasPrefix(finding.Field, "configPatches")
 	}
-	return slices.Contains(referenceReasons, finding.Reason)
+	// A consumer stays in effect without a credential that is left out, for whatever reason.
+	lostCredential := finding.Severity == findings.Error && strings.HasPrefix(finding.Field, "credentials[")
+	return lostCredential || slices.Contains(referenceReasons, finding.Reason)
 }
 
 // conditionsOf serves every kind that has status.conditions.
