@@ -39,8 +39,8 @@ type Mirror struct {
 	// mu is held by the owner while it writes, and by others while they read.
 	mu      sync.RWMutex
 	objects *store.Store
-	// restated holds the objects whose status has changed since their entry was made.
-	restated    map[store.Ref]store.Object
+	// restated holds the objects whose status has changed since their entry, still in the store, was made.
+	restated    map[*store.Entry]store.Object
 	unsupported map[store.Ref]*store.Entry
 
 	unlisted map[*feed]error
@@ -52,7 +52,7 @@ type Mirror struct {
 func NewMirror(client *Client, scope Scope) *Mirror {
 	m := &Mirror{
 		client: client, scope: scope, arrived: wake.New(), statusChanged: wake.New(),
-		objects: store.New(), restated: map[store.Ref]store.Object{}, unsupported: map[store.Ref]*store.Entry{},
+		objects: store.New(), restated: map[*store.Entry]store.Object{}, unsupported: map[store.Ref]*store.Entry{},
 		counts: map[*store.Kind]int{}, shelf: newShelf(),
 	}
 	m.inbox.changes, m.inbox.unlisted = map[store.Ref]*store.Entry{}, map[*feed]error{}
@@ -133,14 +133,14 @@ func (m *Mirror) set(ref store.Ref, entry *store.Entry, changed func(*store.Entr
 	if old != nil && entry != nil && reflect.DeepEqual(old.Defect, entry.Defect) && statusID(old) == statusID(entry) {
 		if restated := withStatusOf(old.Object, entry.Object); reflect.DeepEqual(restated, entry.Object) {
 			if statusOf(restated).IsValid() {
-				m.restated[old.Ref] = restated
+				m.restated[old] = restated
 				m.statusChanged.Send()
 			}
 			return
 		}
 	}
-	delete(m.restated, ref)
 	if old != nil {
+		delete(m.restated, old)
 		m.objects.Delete(ref)
 		m.counts[old.Type]--
 		changed(old)
@@ -212,8 +212,8 @@ var kindsByName = sync.OnceValue(func() map[string]*store.Kind {
 func (m *Mirror) Latest(entry *store.Entry) store.Object {
 	m.mu.RLock()
 	defer m.mu.RUnlock()
-	if m.objects.Get(entry.Ref) != entry {
-		return nil
+	if restated := m.restated[entry]; restated != nil || m.objects.Get(entry.Ref) != entry {
+		return restated
 	}
-	return cmp.Or(m.restated[entry.Ref], entry.Object)
+	return entry.Object
 }

@@ -36,6 +36,21 @@ func TestAConsumersConditionsTellOfAKeyThatAnotherHolds(t *testing.T) {
 	w.awaitCondition("KongConsumer", "$partners", "late", "ResolvedRefs", "True/ResolvedRefs")
 }
 
+func TestAStatusThatSomeoneElseChangesIsCorrected(t *testing.T) {
+	w := newWorld(t)
+	w.apply(shop)
+	w.startWithFake("--publish-status-address=192.0.2.1")
+	stored := w.awaitAddress("192.0.2.1")
+	// The round that writes this one finds the Ingress right.
+	w.apply(plugin("$platform", "spare", "cors", "{}"))
+	w.awaitCondition("KongPlugin", "$platform", "spare", "Programmed", "True/Programmed")
+
+	stored.Status.LoadBalancer.Ingress = nil
+	require.NoError(t, w.cluster.Client.Status().Update(t.Context(), &stored))
+	w.delete(plugin("$platform", "spare", "cors", "{}"))
+	w.awaitAddress("192.0.2.1")
+}
+
 func TestOnlyOurObjectsAreWrittenToAndOnlyOnChange(t *testing.T) {
 	w := newWorld(t)
 	w.apply(shop, service("unrouted", "absent"), credential("acme", "k"), consumer("acme", ""),

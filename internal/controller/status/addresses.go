@@ -40,7 +40,7 @@ func ingressAddresses(report Report) iter.Seq[Update] {
 		}
 		seen := map[*store.Entry]bool{}
 		for _, route := range report.State.Routes {
-			if route.Source.Type == store.Ingresses.Kind && !seen[route.Source] && !yield(Update{Object: route.Source, Set: set}) {
+			if route.Source.Type == store.Ingresses.Kind && !seen[route.Source] && !yield(Update{Object: route.Source, Set: set, Basis: true}) {
 				return
 			}
 			seen[route.Source] = true

@@ -72,7 +72,8 @@ func inEffect(report Report) map[*store.Entry]bool {
 
 func conditionsFor(report Report, object *store.Entry, inEffect bool) Update {
 	list, accepted := report.About[object], report.Accepted
-	return Update{Object: object, Urgent: !inEffect || len(list) > 0, Set: func(object store.Object) {
+	sound := inEffect && len(list) == 0
+	return Update{Object: object, Basis: lo.Ternary[any](sound, true, nil), Urgent: !sound, Set: func(object store.Object) {
 		if !inEffect {
 			setCondition(object, programmed, metav1.ConditionFalse, string(kongv1.ReasonInvalid), list)
 		} else if accepted {

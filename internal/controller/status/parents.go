@@ -55,7 +55,8 @@ func (l entryList[T]) updates(report Report, statuses []gateway.Status[[]T]) ite
 					return controller == report.Statuses.Controller && answersFor(report, object, ref)
 				})
 			}
-			if !yield(Update{Object: status.Object, Set: set, Urgent: len(status.Desired) == 0 || len(report.About[status.Object]) > 0}) {
+			urgent := len(status.Desired) == 0 || len(report.About[status.Object]) > 0
+			if !yield(Update{Object: status.Object, Set: set, Basis: status.Desired, Urgent: urgent}) {
 				return
 			}
 		}

@@ -44,6 +44,9 @@ type Update struct {
 	// Set changes the status of a copy of the object, which comes with the status it has now. If
 	// that leaves it as it was, nothing is written.
 	Set func(store.Object)
+	// Basis, unless nil, stands for all that Set takes from the translation. While it and the
+	// object's status stay the same, a status that was found right is not worked out again.
+	Basis any
 	// Urgent puts the write ahead of those that bring only good news.
 	Urgent bool
 	// Paced merges a long run of changes to the status into few writes.

@@ -55,8 +55,9 @@ type Writer struct {
 	news      wake.Signal
 
 	// told holds the Events that are written and still true.
-	told  sync.Map
-	pacer pacer
+	told    sync.Map
+	pacer   pacer
+	checked checklist
 }
 
 // NewWriter returns a Writer that writes nothing until Run.
@@ -135,14 +136,16 @@ func (w *Writer) plan() (writes []write) {
 
 func (w *Writer) planStatus(report Report) (writes []write) {
 	w.pacer.startRound()
+	w.checked.startRound(report)
+	defer w.checked.endRound()
 	for _, source := range sources {
 		for update := range source(report) {
-			if w.desired(update) == nil || update.Paced && !w.pacer.admits(update.Object.Ref) {
+			if w.checked.isRight(update, w.mirror.Latest(update.Object)) || update.Paced && !w.pacer.admits(update.Object.Ref) {
 				continue
 			}
 			// It is worked out again when its turn comes, so that a long queue holds no copies.
 			writes = append(writes, write{update.Object.Ref, update.Urgent, func(ctx context.Context) error {
-				if object := w.desired(update); object != nil {
+				if object := desired(update, w.mirror.Latest(update.Object)); object != nil {
 					return w.client.WriteStatus(ctx, object)
 				}
 				return nil
@@ -153,8 +156,7 @@ func (w *Writer) planStatus(report Report) (writes []write) {
 }
 
 // desired returns the object with its new status, or nil if there is nothing to write.
-func (w *Writer) desired(update Update) store.Object {
-	latest := w.mirror.Latest(update.Object)
+func desired(update Update, latest store.Object) store.Object {
 	if latest == nil {
 		return nil
 	}
