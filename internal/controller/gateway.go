@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"sync/atomic"
 	"time"
 
@@ -27,7 +26,7 @@ const (
 
 var errBrokenGlobal = errors.New("it stays unconfigured while a global plugin is broken")
 
-// ownersMistake is a refusal that the next translation answers by setting more objects aside.
+// ownersMistake is a refusal that a later translation answers by setting more objects aside.
 type ownersMistake struct{ error }
 
 func (m ownersMistake) Unwrap() error { return m.error }
@@ -218,9 +217,11 @@ func (g *gateway) apply(ctx context.Context, t *translation) error {
 		c.metrics.lastAccepted.Store(time.Now().UnixNano())
 		c.post(ctx, func(l *loop) { l.accept(g, t) })
 	case refused:
-		c.post(ctx, func(l *loop) { l.reject(g, refusal) })
-		if slices.ContainsFunc(refusal.Culprits, func(culprit push.Culprit) bool { return !lo.HasKey(t.options.Rejected, culprit.Ref) }) {
-			return ownersMistake{err}
+		verdict := make(chan error, 1)
+		c.post(ctx, func(l *loop) { verdict <- lo.Ternary[error](l.reject(g, t, refusal), ownersMistake{err}, err) })
+		select {
+		case <-ctx.Done():
+		case err = <-verdict:
 		}
 	}
 	return err

@@ -19,7 +19,9 @@ type group struct {
 	info    push.Info
 	members map[*gateway]bool
 
-	quarantine push.Quarantine
+	// quarantine last grew after the translation numbered quarantineSerial.
+	quarantine       push.Quarantine
+	quarantineSerial int
 	// memory comes from the translation numbered memorySerial, or from a running gateway.
 	memory       kongstate.Memory
 	memorySerial int
@@ -210,8 +212,13 @@ func (l *loop) publish(t *translation, accepted bool) {
 	l.status.Publish(report)
 }
 
-// reject sets aside the objects that Kong refused.
-func (l *loop) reject(member *gateway, refusal *push.RejectedError) {
+// reject sets aside the objects that Kong refused, and reports whether that is more than t left out.
+func (l *loop) reject(member *gateway, t *translation, refusal *push.RejectedError) (remedied bool) {
 	g := member.group
-	l.mirror.Read(func(objects *store.Store) { g.stale = g.quarantine.Add(refusal, objects) || g.stale })
+	l.mirror.Read(func(objects *store.Store) {
+		if g.quarantine.Add(refusal, objects) {
+			g.stale, g.quarantineSerial = true, l.serial
+		}
+	})
+	return len(refusal.Culprits) > 0 && t.serial <= g.quarantineSerial
 }
