@@ -91,7 +91,7 @@ func (f *diffFlags) compare(cmd *cobra.Command) (answer report.Diff, err error) 
 	if err := f.check(); err != nil {
 		return answer, err
 	}
-	options, err := f.translation.options()
+	options, err := f.options(cmd)
 	if err != nil {
 		return answer, err
 	}

@@ -35,6 +35,9 @@ func TestCheckAgainstSavedSchemas(t *testing.T) {
 	require.Contains(t, run(t, "translate -f testdata/config.yaml"+saved(t, catalog), "").stdout, "request-termination")
 	require.NotContains(t, run(t, "translate -f testdata/config.yaml", "").stdout, "request-termination")
 	require.Contains(t, run(t, "check"+granted+saved(t, catalog), "").stdout, `the gateway has no plugin "key-auth"`)
+	limited := inFile(t, ingress("shop/api", "limit", "shop.test")+service("shop/api", "")+plugin("shop/limit", "rate-limiting, config: {minute: 5}"))
+	require.Equal(t, []string{"shop blocked route"}, changesOf(t,
+		run(t, "diff -o json -f - --from "+limited+saved(t, catalog), plugin("shop/limit", "rate-limiting, config: {minutes: 5}"))))
 
 	got := run(t, "check"+granted+saved(t, ""), "")
 	require.Equal(t, 2, got.status)

@@ -41,7 +41,9 @@ Nothing is pushed if the input has errors, or if the gateway holds someone else'
 	}
 	s.source.register(cmd)
 	s.admin.register(cmd)
-	lo.Must0(cmd.Flags().MarkHidden("kong-edition")) // The gateway says which it is.
+	for _, answeredByGateway := range []string{"kong-edition", "router-flavor", "schemas"} {
+		lo.Must0(cmd.Flags().MarkHidden(answeredByGateway))
+	}
 	cmd.Flags().BoolVar(&s.dryRun, "dry-run", false, "list the changes and make none")
 	cmd.Flags().BoolVar(&s.overwrite, "overwrite", false, "replace a configuration that someone else has written")
 	cmd.Flags().BoolVar(&s.allowErrors, "allow-errors", false, "push input with errors, with the routes that they concern blocked")

@@ -77,12 +77,16 @@ func (p *pipeline) register(cmd *cobra.Command) {
 	p.schemas.register(cmd)
 }
 
-// load reads the input, for a command that translates it by itself.
-func (p *pipeline) load(cmd *cobra.Command) (options translator.Options, source input, err error) {
+func (p *pipeline) options(cmd *cobra.Command) (options translator.Options, err error) {
 	if options, err = p.translation.options(); err == nil {
 		err = p.schemas.apply(cmd, &options)
 	}
-	if err == nil {
+	return options, err
+}
+
+// load reads the input, for a command that translates it by itself.
+func (p *pipeline) load(cmd *cobra.Command) (options translator.Options, source input, err error) {
+	if options, err = p.options(cmd); err == nil {
 		source, err = p.input.load(cmd)
 	}
 	return options, source, err
