@@ -70,6 +70,30 @@ func TestGrantComments(t *testing.T) {
 	}
 }
 
+func TestGrantBesideFaultyGrants(t *testing.T) {
+	denied := ingress("shop/api", "platform:auth", "shop.test") + service("shop/api", "") + plugin("platform/auth", "key-auth")
+	first := run(t, "grant -f -", denied).stdout
+	require.NotContains(t, first, "invalid")
+	edited := func(edits ...string) string { return strings.NewReplacer(edits...).Replace(first) }
+	const wildcard, stays = "is invalid: grants have no wildcards", "that grant stays as it is"
+	for name, c := range map[string]struct{ grants, want, without string }{
+		"a wildcard":             {edited("from-shop", "mine", "name: auth", "name: '*'"), wildcard, stays},
+		"a misspelt field":       {edited("from-shop", "mine", "name: auth", "nmae: auth"), "only because ReferenceGrant platform/mine", stays},
+		"in another namespace":   {edited("namespace: platform", "namespace: blog", "name: auth", "name: '*'"), "opened route", "invalid"},
+		"its name, edited":       {edited("name: auth", "name: other"), stays, "invalid"},
+		"its name, made invalid": {edited("name: auth", "name: '*'"), wildcard, "invalid grants"},
+		"two that are not valid": {edited("name: auth", "name: '*'") + edited("from-shop", "mine", "name: auth", "name: ''"), "has 2 invalid grants", "still fail"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			suggested := run(t, "grant -f -", denied+c.grants).stdout
+			require.Contains(t, suggested, c.want)
+			require.NotContains(t, suggested, c.without)
+			// Two objects of one name would be unusable input.
+			require.Equal(t, outcome{stdout: "# No reference is denied.\n"}, run(t, "grant -f -", denied+c.grants+suggested))
+		})
+	}
+}
+
 func TestKongOperatorKinds(t *testing.T) {
 	const objects = "testdata/operator.yaml"
 	suggested := run(t, "grant -f "+objects, "").stdout

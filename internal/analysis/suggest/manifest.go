@@ -22,7 +22,7 @@ type Manifest struct {
 	Spec       gatewayv1.ReferenceGrantSpec `json:"spec"`
 }
 
-func newGrant(holders []holder, targets []grants.To) *Grant {
+func newGrant(holders []holder, targets []grants.To, existing existing) *Grant {
 	kind, namespace := holders[0].kind, holders[0].namespace
 	// Every release of Gateway API in use serves v1beta1; only the latest serve v1.
 	version, core := "v1beta1", ""
@@ -30,11 +30,11 @@ func newGrant(holders []holder, targets []grants.To) *Grant {
 		version, core = kind.Version, "core"
 	}
 	from := lo.Map(holders, func(h holder, _ int) grants.From { return h.from })
-	// With its content in its name, applying it never replaces a grant that permits something else.
+	// With its content in its name, two runs never give one name to different grants.
 	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q", from, targets))
-	name := fmt.Sprintf("from-%s-%x", cmp.Or(from[0].Namespace, "cluster"), sum[:4])
-	return &Grant{ref: kind.Ref(namespace, name), Manifest: Manifest{
-		APIVersion: kind.Group + "/" + version, Kind: kind.Kind, Metadata: metav1.ObjectMeta{Namespace: namespace, Name: name},
+	ref, notes := existing.place(kind.Ref(namespace, fmt.Sprintf("from-%s-%x", cmp.Or(from[0].Namespace, "cluster"), sum[:4])))
+	return &Grant{ref: ref, Notes: notes, Manifest: Manifest{
+		APIVersion: kind.Group + "/" + version, Kind: kind.Kind, Metadata: metav1.ObjectMeta{Namespace: namespace, Name: ref.Name},
 		Spec: gatewayv1.ReferenceGrantSpec{
 			From: lo.Map(from, func(f grants.From, _ int) gatewayv1.ReferenceGrantFrom {
 				return gatewayv1.ReferenceGrantFrom{

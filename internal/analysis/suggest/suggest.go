@@ -24,7 +24,7 @@ type Grant struct {
 	// Permits lists the objects whose references it would permit.
 	Permits []store.Ref    `json:"permits"`
 	Changes []*diff.Change `json:"changes"`
-	// Notes are the references that would still fail, and the limits of existing grants that it passes.
+	// Notes are the references that would still fail, and the existing grants that it bears on.
 	Notes []string `json:"notes,omitempty"`
 
 	ref store.Ref
@@ -36,7 +36,7 @@ type Translate func(added []*store.Entry) (*translator.Result, error)
 // Grants returns grants that permit every denied reference, by name. before was made from objects.
 func Grants(objects *store.Snapshot, before *translator.Result, flavor kongspec.RouterFlavor, translate Translate) (suggested []*Grant, err error) {
 	var entries []*store.Entry
-	asked := map[need]bool{}
+	asked, existing := map[need]bool{}, existingIn(objects)
 	// A permitted reference can bring in an object whose own references are denied.
 	for after := before; ; {
 		var needs []need
@@ -51,7 +51,7 @@ func Grants(objects *store.Snapshot, before *translator.Result, flavor kongspec.
 			}
 			return suggested, nil
 		}
-		for _, grant := range pack(needs) {
+		for _, grant := range pack(needs, existing) {
 			suggested, entries = append(suggested, grant), append(entries, grant.entry())
 		}
 		if after, err = translate(entries); err != nil {
@@ -111,7 +111,7 @@ func needOf(row *kongstate.Reference) need {
 
 // pack puts referrers in one grant only if they need the same targets, since a grant lets each of its
 // referrers use each of its targets.
-func pack(needs []need) (packed []*Grant) {
+func pack(needs []need, existing existing) (packed []*Grant) {
 	targets := lo.GroupByMap(needs, func(n need) (holder, grants.To) { return n.holder, n.to })
 	holders := slices.SortedFunc(maps.Keys(targets), func(a, b holder) int {
 		return cmp.Or(cmp.Compare(a.namespace, b.namespace), cmp.Compare(a.kind.Kind, b.kind.Kind),
@@ -125,7 +125,7 @@ func pack(needs []need) (packed []*Grant) {
 	for _, alike := range lo.PartitionBy(holders, func(h holder) string { return fmt.Sprintf("%s %q %q", h.kind.Kind, h.namespace, targets[h]) }) {
 		for from := range slices.Chunk(alike, grants.MaxEntries) {
 			for to := range slices.Chunk(targets[alike[0]], grants.MaxEntries) {
-				packed = append(packed, newGrant(from, to))
+				packed = append(packed, newGrant(from, to, existing))
 			}
 		}
 	}
