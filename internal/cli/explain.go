@@ -2,6 +2,7 @@ package cli
 
 import (
 	"errors"
+	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -69,6 +70,9 @@ func (q *question) answer(cmd *cobra.Command, subject string, options explain.Op
 	isURL := strings.Contains(subject, "://")
 	if !isURL && (cmd.Flags().Changed("method") || len(q.headers) > 0) {
 		return nil, errors.New("--method and --header go with a URL")
+	}
+	if _, err := parseObject(subject, q.input.namespace); !isURL && err != nil {
+		return nil, fmt.Errorf("%w; a URL starts with http:// or https://", err)
 	}
 	translation, source, err := q.load(cmd)
 	if err != nil {
