@@ -46,7 +46,7 @@ first. Nothing is applied, and no secret is shown. The exit status is 1 if there
 	cmd.Flags().StringArrayVar(&flags.to, "to", nil, "`path` of the new manifests, all of them; repeatable")
 	cmd.Flags().StringArrayVar(&flags.deleted, "delete", nil, "object to take away, as `kind/[namespace/]name`; repeatable")
 	choiceFlag(cmd, &format, "output", "o", "format of the changes", "text", "json", "markdown")
-	choiceFlag(cmd, &failOn, "fail-on", "", "what gives exit status 1", "change", "protection-lost", "never")
+	choiceFlag(cmd, &failOn, "fail-on", "", "what gives exit status 1", "change", "protection-changed", "protection-lost", "never")
 	limit := limitFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		answer, err := flags.compare(cmd)
@@ -62,7 +62,7 @@ first. Nothing is applied, and no secret is shown. The exit status is 1 if there
 			err = answer.Text(stdout, report.StyleFor(stdout), limit())
 		}
 		fails := func(c *diff.Change) bool {
-			return failOn == "change" || failOn == "protection-lost" && c.ProtectionLost
+			return failOn == "change" || failOn != "never" && c.ProtectionLost || failOn == "protection-changed" && c.Unjudged
 		}
 		if err == nil && slices.ContainsFunc(answer.Changes, fails) {
 			return errFindings

@@ -120,6 +120,24 @@ func TestDiff(t *testing.T) {
 	}
 }
 
+func TestEditsToAProtectionAreNotCalledSafe(t *testing.T) {
+	line := "diff -f - --from " + tenants + " --from " + inFile(t, ingress("shop/new", "cors", "new.test")+plugin("shop/cors", "cors"))
+	for _, c := range []struct {
+		change, verdict string
+		changed, lost   int
+	}{
+		{plugin("shop/office", "ip-restriction, config: {allow: [0.0.0.0/0]}"), "namespace. Review 1 edit to the config of a protection", 1, 0},
+		{plugin("shop/office", "ip-restriction, disabled: true"), "Protection is lost in 1 namespace.\n", 1, 1},
+		{plugin("shop/cors", "cors, config: {max_age: 5}"), "No protection is lost.", 0, 0},
+	} {
+		got := run(t, line+" --fail-on=protection-changed", c.change)
+		require.Contains(t, got.stdout, c.verdict)
+		require.Equal(t, c.changed, got.status)
+		require.Equal(t, c.lost, run(t, line+" --fail-on=protection-lost", c.change).status)
+		require.Zero(t, run(t, line+" --fail-on=never", c.change).status)
+	}
+}
+
 func TestNoAnswerShowsASecret(t *testing.T) {
 	objects := func(hidden string, minute int) string {
 		return strings.ReplaceAll(service("shop/api", "whole, patched, inline, moved")+ingress("shop/api", "", "shop.test")+
@@ -180,6 +198,7 @@ func TestUnusableQuestions(t *testing.T) {
 		"explain" + files:                       "name an object",
 		"explain services/api" + files:          "namespace shop has one",
 		"explain pod/api" + files:               `kind "pod" is not one of`,
+		"explain shop.test/orders" + files:      "a URL starts with http://",
 		"explain kcp/shop/api" + files:          "has no namespace",
 		"explain ftp://u:hunter2@a" + files:     `"ftp://u:xxxxx@a" is not an http or https URL`,
 		"explain http://a -H Host" + files:      "Name: value",

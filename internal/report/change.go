@@ -87,10 +87,18 @@ func verdict(changes []*diff.Change) string {
 		return count(len(lo.UniqBy(list, func(c *diff.Change) string { return c.Namespace })), "namespace")
 	}
 	losses := lo.Filter(changes, func(c *diff.Change, _ int) bool { return c.ProtectionLost })
-	return strings.Join([]string{
-		count(len(changes), "change"), "in", namespaces(changes) + ".",
-		lo.Ternary(len(losses) > 0, "Protection is lost in "+namespaces(losses)+".", "No protection is lost."),
-	}, " ")
+	edits := lo.CountBy(changes, func(c *diff.Change) bool { return c.Unjudged })
+	sentences := []string{count(len(changes), "change") + " in " + namespaces(changes) + "."}
+	if len(losses) > 0 {
+		sentences = append(sentences, "Protection is lost in "+namespaces(losses)+".")
+	}
+	if edits > 0 {
+		sentences = append(sentences, "Review "+count(edits, "edit")+" to the config of a protection: it may be weaker now.")
+	}
+	if len(losses)+edits == 0 {
+		sentences = append(sentences, "No protection is lost.")
+	}
+	return strings.Join(sentences, " ")
 }
 
 func namespaceOf(c *diff.Change) string { return cmp.Or(c.Namespace, "(cluster)") }

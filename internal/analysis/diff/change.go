@@ -49,6 +49,8 @@ type Change struct {
 	Subject string `json:"subject"`
 	// ProtectionLost marks requests that may reach a backend without a check that they had to pass.
 	ProtectionLost bool `json:"protectionLost"`
+	// Unjudged marks a protection that stays with other settings, which may be weaker.
+	Unjudged bool `json:"unjudged"`
 	// Untouched marks a namespace in which no object changed.
 	Untouched bool `json:"untouched"`
 	// Before and After are the sources of a plugin.

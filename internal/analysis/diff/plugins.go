@@ -67,7 +67,7 @@ func (s swap) change() Change {
 	case s.before == nil:
 		change.Kind = Gained
 	default:
-		change.Edits = effect.Edits(s.before.Plugin, s.after.Plugin)
+		change.Edits, change.Unjudged = effect.Edits(s.before.Plugin, s.after.Plugin), protects(s.before)
 		if !reflect.DeepEqual(s.before.Plugin.Ordering, s.after.Plugin.Ordering) {
 			change.Detail = "its ordering differs"
 		}
@@ -174,7 +174,7 @@ func (l *callerChanges) add(consumer *kongstate.Consumer, own swap, namespace st
 	if change == nil {
 		change = new(own.change())
 		if change.Namespace = namespace; key.overrides {
-			change.Kind, change.ProtectionLost = Overridden, protects(own.before)
+			change.Kind, change.ProtectionLost, change.Unjudged = Overridden, protects(own.before), false
 		}
 		if l.byKey == nil {
 			l.byKey = map[callerKey]*Change{}
