@@ -82,6 +82,15 @@ func TestDiff(t *testing.T) {
 			before: service("blog/api", "") + plugin("blog/own", "acl") + ingress("blog/api", "own", "blog.test"),
 			change: ingress("blog/side", "", "side.test"), want: []string{"!blog lost acl", "blog added route"},
 		},
+		"a new route has other settings than all old ones": {
+			before: service("blog/api", "") + plugin("blog/own", "acl") + ingress("blog/api", "own", "blog.test"),
+			change: plugin("blog/wide", "acl, config: {deny: [x]}") + ingress("blog/side", "wide", "side.test"), want: []string{"blog changed acl", "blog added route"},
+		},
+		"a new route where the old ones differ already": {
+			before: service("blog/api", "") + plugin("blog/own", "acl") + ingress("blog/api", "own", "blog.test") +
+				plugin("blog/wide", "acl, config: {deny: [x]}") + ingress("blog/wide", "wide", "wide.test"),
+			change: ingress("blog/side", "wide", "side.test"), want: []string{"blog added route"},
+		},
 		"a typo is put right": {
 			before: ingress("shop/new", "ofice", "new.test"), change: ingress("shop/new", "office", "new.test"), want: []string{"shop opened route"},
 		},

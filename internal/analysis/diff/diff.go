@@ -37,7 +37,7 @@ type comparison struct {
 	// overriders holds, by type of plugin, the consumers that newly bring one to every route.
 	overriders map[string][]overrider
 	overrides  map[overrideKey]*Change
-	guards     func() map[store.Ref][]*kongstate.Instance
+	guards     func() map[store.Ref][]backendGuard
 }
 
 // Compare returns what changes from one translation to the other, on each of their gateways. touched

@@ -102,7 +102,8 @@ func (c *comparison) gaveUpPlugin(old, now *kongstate.Route) bool {
 		count(after, true)+count(after, false) < count(before, true)+count(before, false)
 }
 
-// checkExposure reports a new way to a backend that lacks a protection which every old way had.
+// checkExposure reports a new way to a backend that lacks a protection which every old way had, or
+// has other settings for one that they all had alike.
 func (c *comparison) checkExposure(route *kongstate.Route, backends []store.Ref) {
 	if effect.Blocked(route) {
 		return
@@ -110,27 +111,40 @@ func (c *comparison) checkExposure(route *kongstate.Route, backends []store.Ref)
 	chain := c.after.Chain(route)
 	for _, backend := range backends {
 		for _, guard := range c.guards()[backend] {
-			if chain.Of(guard.Plugin.Type) == nil {
-				c.add(Change{
-					Kind: Lost, Namespace: backend.Namespace, Subject: guard.Plugin.Type, ProtectionLost: true, Before: sourceOf(guard),
-					Routes: []effect.Route{effect.Describe(route)}, Grants: effect.Grants(c.after.Declared(route)),
-				})
+			if own := chain.Of(guard.Plugin.Type); own == nil || !guard.varies && !alike(guard.Instance, own) {
+				change := swap{guard.Instance, own}.change()
+				change.Namespace, change.Routes = backend.Namespace, []effect.Route{effect.Describe(route)}
+				change.Grants = effect.Grants(c.after.Declared(route))
+				c.add(change)
 			}
 		}
 	}
 }
 
-// findGuards returns, for each backend, the protections that all routes to it had.
-func (c *comparison) findGuards() map[store.Ref][]*kongstate.Instance {
-	guards := map[store.Ref][]*kongstate.Instance{}
+// backendGuard is a type of protection that all routes to a backend had, as the first of them had it.
+type backendGuard struct {
+	*kongstate.Instance
+	// varies is set if the others' settings differ.
+	varies bool
+}
+
+func (c *comparison) findGuards() map[store.Ref][]backendGuard {
+	guards := map[store.Ref][]backendGuard{}
 	for _, route := range c.before.State.Routes {
 		if route.Backend == nil || effect.Blocked(route) {
 			continue
 		}
 		chain := c.before.Chain(route)
 		for _, backend := range route.Backend.Backends {
-			guards[backend.Ref] = lo.Filter(lo.ValueOr(guards, backend.Ref, chain.Runs), func(guard *kongstate.Instance, _ int) bool {
-				return protects(guard) && chain.Of(guard.Plugin.Type) != nil
+			common, seen := guards[backend.Ref]
+			if !seen {
+				common = lo.FilterMap(chain.Runs, func(own *kongstate.Instance, _ int) (backendGuard, bool) {
+					return backendGuard{Instance: own}, protects(own)
+				})
+			}
+			guards[backend.Ref] = lo.FilterMap(common, func(guard backendGuard, _ int) (backendGuard, bool) {
+				own := chain.Of(guard.Plugin.Type)
+				return backendGuard{guard.Instance, guard.varies || !alike(guard.Instance, own)}, own != nil
 			})
 		}
 	}
