@@ -21,7 +21,7 @@ type excerpt struct {
 	objects *store.Store
 	// sought holds every other object that was looked for, found or not.
 	sought map[store.Ref]bool
-	// pending holds what was found and is not in objects yet, because a translation is under way.
+	// pending holds what was found and is not in objects yet.
 	pending []*store.Entry
 	// rivals holds the objects whose names or matches the subject must not take.
 	rivals map[store.Ref]bool
@@ -33,7 +33,6 @@ func newExcerpt(cluster Cluster, subject store.Ref, entries ...*store.Entry) *ex
 		cluster: cluster, subject: subject, objects: store.New(entries...),
 		sought: map[store.Ref]bool{}, rivals: map[store.Ref]bool{},
 	}
-	e.objects.OnMiss = e.seek
 	for _, kind := range []*store.Kind{store.IngressClasses.Kind, store.GatewayClasses.Kind} {
 		for _, class := range kind.Listed(cluster.Objects.Snapshot()) {
 			e.seek(class.Ref)
@@ -63,6 +62,9 @@ func (e *excerpt) translate() *translator.Result {
 		}
 		e.pending = nil
 		result := translator.Translate(e.objects, options)
+		for _, ref := range result.Reads.Missed {
+			e.seek(ref)
+		}
 		e.seekReferences(result)
 		e.seekRivals(result)
 		e.seekNamed(result)

@@ -168,7 +168,10 @@ func (r *Reader) tryNamespaces(ctx context.Context, namespaces []string) (bool, 
 // fetch gets the objects of a kind that were looked for and not yet asked for, and reports whether there were any.
 func (r *Reader) fetch(ctx context.Context, kind *store.Kind, reads store.Reads) (bool, error) {
 	wanted := map[store.Ref]bool{}
-	for ref := range reads.Of(kind) {
+	for _, ref := range reads.Missed {
+		if ref != kind.Ref(ref.Namespace, ref.Name) {
+			continue
+		}
 		// No object can have a name that is unfit for a URL.
 		named := validation.IsDNS1123Subdomain(ref.Name) == nil && validation.IsDNS1123Label(ref.Namespace) == nil
 		if _, asked := r.fetched[ref]; !asked && r.objects[ref] == nil {

@@ -60,11 +60,9 @@ func (m *Mirror) Unread(ref store.Ref) bool { return m.shelf.unread[ref] }
 
 // Want marks what a translation looked for in vain although it exists, for Load to fetch.
 func (m *Mirror) Want(reads store.Reads) (lacking bool) {
-	for _, kind := range bulkyKinds {
-		for ref := range reads.Of(kind) {
-			if m.shelf.unread[ref] {
-				m.shelf.due[ref], lacking = true, true
-			}
+	for _, ref := range reads.Missed {
+		if m.shelf.unread[ref] {
+			m.shelf.due[ref], lacking = true, true
 		}
 	}
 	return lacking

@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/samber/lo"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -25,10 +26,13 @@ type Change struct {
 // It follows the translation to the Secrets and the namespaces that Read did not cover.
 func (r *Reader) Translate(ctx context.Context, change Change, options translator.Options) (*store.Store, *translator.Result, error) {
 	changed := lo.Keyify(append(lo.Map(change.Apply, func(e *store.Entry, _ int) store.Ref { return e.Ref }), change.Delete...))
+	var mu sync.Mutex
 	missed := map[string]bool{}
 	options.Unread = func(ref store.Ref) bool {
 		unread := !lo.HasKey(changed, ref) && r.Unread(ref)
 		if unread {
+			mu.Lock()
+			defer mu.Unlock()
 			missed[ref.Namespace] = true
 		}
 		return unread

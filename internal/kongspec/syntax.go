@@ -15,7 +15,9 @@ import (
 
 // IsName reports whether text can name a service, a route or a plugin instance.
 func IsName(text string) bool {
-	return allOf(text, func(c rune) bool { return isAlphanumeric(c) || c >= utf8.RuneSelf || strings.ContainsRune(".-_~", c) })
+	return allOf(text, func(c rune) bool {
+		return isAlphanumeric(c) || c >= utf8.RuneSelf || c == '.' || c == '-' || c == '_' || c == '~'
+	})
 }
 
 // IsTag reports whether text can be a tag.

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"sync/atomic"
 	"time"
+	"unique"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -31,8 +32,10 @@ type Entry struct {
 	// Defect is set if the object could not be read whole. Object then holds the parts that could.
 	Defect *Defect
 
-	created time.Time
-	derived atomic.Pointer[derivation]
+	// namespace keeps one copy of that text for all entries, which lookups then find in the processor's cache.
+	namespace unique.Handle[string]
+	created   time.Time
+	derived   atomic.Pointer[derivation]
 }
 
 // Defect is what is wrong with an object's shape, such as a misspelt field or a wrong type.

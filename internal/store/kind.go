@@ -3,6 +3,7 @@ package store
 import (
 	"reflect"
 	"slices"
+	"unique"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
@@ -50,9 +51,10 @@ func (k *Kind) Ref(namespace, name string) Ref {
 
 // Entry wraps an object of this kind, which nobody may change afterwards. defect is usually nil.
 func (k *Kind) Entry(object Object, defect *Defect) *Entry {
+	namespace := unique.Make(object.GetNamespace())
 	return &Entry{
-		Ref: k.Ref(object.GetNamespace(), object.GetName()), Type: k, Object: object, Defect: defect,
-		created: object.GetCreationTimestamp().Time,
+		Ref: k.Ref(namespace.Value(), object.GetName()), Type: k, Object: object, Defect: defect,
+		namespace: namespace, created: object.GetCreationTimestamp().Time,
 	}
 }
 

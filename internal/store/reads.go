@@ -1,43 +1,55 @@
 package store
 
 import (
-	"iter"
+	"slices"
 	"sync"
 )
+
+// lookups is what a Snapshot has been asked for.
+type lookups struct {
+	// found holds only the kinds whose objects do not all matter by themselves.
+	found  []*Entry
+	missed []Ref
+}
+
+// Reads is what a translation looked for. It tells a controller which changes it can ignore, and
+// whose Secret data it must fetch and keep.
+type Reads struct {
+	// Missed lists the objects that were looked for in vain, some more than once.
+	Missed []Ref
+	// sought is built on first use, to keep that work out of the translation.
+	sought func() map[read]bool
+}
 
 type read struct {
 	kind *Kind
 	key  objectKey
 }
 
-// Reads is the set of on-demand objects that a translation looked for, found or not. It tells a
-// controller which changes it can ignore, and whose Secret data it must keep.
-type Reads struct {
-	list []read
-	// set is built on first use, to keep that work out of the translation.
-	set func() map[read]bool
-}
-
 // Reads returns what has been looked up so far.
 func (s *Snapshot) Reads() Reads {
-	list := s.Whole().reads
-	return Reads{list, sync.OnceValue(func() map[read]bool {
-		set := make(map[read]bool, len(list))
-		for _, r := range list {
-			set[r] = true
+	done := *s.lookups
+	return Reads{slices.Clip(done.missed), sync.OnceValue(func() map[read]bool {
+		sought := make(map[read]bool, len(done.found)+len(done.missed))
+		for _, entry := range done.found {
+			sought[read{entry.Type, objectKey{entry.Namespace, entry.Name}}] = true
 		}
-		return set
+		for _, ref := range done.missed {
+			sought[read{KindNamed(groupKind(ref)), objectKey{ref.Namespace, ref.Name}}] = true
+		}
+		return sought
 	})}
 }
 
-// Of yields the objects of one kind that were looked for, some more than once.
-func (r Reads) Of(kind *Kind) iter.Seq[Ref] {
-	return func(yield func(Ref) bool) {
-		for _, read := range r.list {
-			if read.kind == kind && !yield(kind.Ref(read.key.namespace, read.key.name)) {
-				return
-			}
-		}
+// Missed notes that an object was looked for in vain. Only a caller with an index of its own needs it.
+func (s *Snapshot) Missed(object Ref) { s.lookups.missed = append(s.lookups.missed, object) }
+
+// Branch returns the same view for another goroutine. Once that is done, merge counts its lookups as s's.
+func (s *Snapshot) Branch() (branch *Snapshot, merge func()) {
+	branch = &Snapshot{s.store, &lookups{}, s.only}
+	return branch, func() {
+		s.lookups.found = append(s.lookups.found, branch.lookups.found...)
+		s.lookups.missed = append(s.lookups.missed, branch.lookups.missed...)
 	}
 }
 
@@ -47,7 +59,7 @@ func (r Reads) Concern(entry *Entry) bool {
 		return true
 	}
 	if service, ok := serviceOf(entry); ok {
-		return r.set()[read{Services.Kind, service}]
+		return r.sought()[read{Services.Kind, service}]
 	}
-	return r.set()[read{entry.Type, objectKey{entry.Namespace, entry.Name}}]
+	return r.sought()[read{entry.Type, objectKey{entry.Namespace, entry.Name}}]
 }

@@ -3,9 +3,7 @@ package store
 import (
 	"iter"
 	"maps"
-	"slices"
 
-	discoveryv1 "k8s.io/api/discovery/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kongrant/kongrant/pkg/grants"
@@ -13,11 +11,10 @@ import (
 
 // Snapshot is one translation's read-only view of a Store. It records what is looked up.
 type Snapshot struct {
-	store *Store
-	reads []read
-	// whole and only are set in a view that Only made.
-	whole *Snapshot
-	only  map[*Kind][]*Entry
+	store   *Store
+	lookups *lookups
+	// only is set in a view that Only made.
+	only map[*Kind][]*Entry
 }
 
 // Defective returns the entries that could not be read whole, unsupported ones too, in no order.
@@ -83,38 +80,22 @@ func (t Typed[T]) Follow(s *Snapshot, link Link) (Item[T], Access) {
 	return t.Item(s.find(t.Kind, link.Namespace, link.Name)), access
 }
 
-// EndpointSlicesOf returns the slices of a Service that was looked up, oldest first.
-func (s *Snapshot) EndpointSlicesOf(service *Entry) []Item[*discoveryv1.EndpointSlice] {
-	entries := s.store.slices[objectKey{service.Namespace, service.Name}]
-	items := make([]Item[*discoveryv1.EndpointSlice], len(entries))
-	for i, entry := range entries {
-		items[i] = EndpointSlices.Item(entry)
-	}
-	slices.SortFunc(items, func(a, b Item[*discoveryv1.EndpointSlice]) int { return CompareAge(a.Entry, b.Entry) })
-	return items
+// EndpointSlicesOf returns the slices of a Service that was looked up, in no order. The list is shared.
+func (s *Snapshot) EndpointSlicesOf(service *Entry) []*Entry {
+	return s.store.slices[objectKey{service.Namespace, service.Name}]
 }
 
 func (s *Snapshot) find(kind *Kind, namespace, name string) *Entry {
 	if !kind.Namespaced {
 		namespace = ""
 	}
-	key := objectKey{namespace, name}
-	if kind.matters != nil {
-		whole := s.Whole()
-		whole.reads = append(whole.reads, read{kind, key})
-	}
-	entry := s.store.tables[kind].byName[key]
+	entry := s.store.tables[kind].byName[objectKey{namespace, name}]
 	if entry == nil {
 		s.Missed(kind.Ref(namespace, name))
+	} else if kind.matters != nil {
+		s.lookups.found = append(s.lookups.found, entry)
 	}
 	return entry
-}
-
-// Missed notes that an object was looked for in vain. Only a caller with an index of its own needs it.
-func (s *Snapshot) Missed(object Ref) {
-	if s.store.OnMiss != nil {
-		s.store.OnMiss(object)
-	}
 }
 
 func groupKind(ref Ref) schema.GroupKind { return schema.GroupKind{Group: ref.Group, Kind: ref.Kind} }

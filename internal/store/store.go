@@ -17,9 +17,6 @@ type Store struct {
 	defective map[Ref]*Entry
 	// grants is nil when a grant has changed since the last Snapshot.
 	grants *grantSet
-
-	// OnMiss, if set, hears of each lookup by a Snapshot that finds nothing.
-	OnMiss func(Ref)
 }
 
 type objectKey struct{ namespace, name string }
@@ -136,7 +133,7 @@ func (s *Store) Snapshot() *Snapshot {
 	if s.grants == nil {
 		s.grants = newGrantSet(s.tables[ReferenceGrants.Kind].listed, s.tables[KongReferenceGrants.Kind].listed)
 	}
-	return &Snapshot{store: s}
+	return &Snapshot{store: s, lookups: &lookups{}}
 }
 
 func (t *table) settle() {

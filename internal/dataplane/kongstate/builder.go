@@ -2,6 +2,8 @@ package kongstate
 
 import (
 	"cmp"
+	"maps"
+	"sync"
 
 	"github.com/kongrant/kongrant/internal/store"
 	"github.com/kongrant/kongrant/pkg/findings"
@@ -39,7 +41,7 @@ type Builder struct {
 	gaps      []*Route
 
 	plugins      map[*store.Entry]*Plugin
-	pluginLists  map[*store.Entry][]*Reference
+	lists        pluginLists
 	certificates map[digest]*Certificate
 	authorities  map[*store.Entry]*CACertificate
 	trusted      map[digest]*CACertificate
@@ -65,7 +67,6 @@ func newBuilder(snapshot *store.Snapshot, options Options, class Class) *Builder
 		Snapshot: snapshot, Options: options, Class: class,
 		memory:       Memory{Plugins: map[store.Ref]*Plugin{}, holders: map[NameKind]map[string]holder{}},
 		plugins:      map[*store.Entry]*Plugin{},
-		pluginLists:  make(map[*store.Entry][]*Reference, store.Services.Count(snapshot)+store.KongConsumers.Count(snapshot)),
 		certificates: map[digest]*Certificate{},
 		authorities:  map[*store.Entry]*CACertificate{},
 		trusted:      map[digest]*CACertificate{},
@@ -74,6 +75,7 @@ func newBuilder(snapshot *store.Snapshot, options Options, class Class) *Builder
 
 // Build finishes the state. The Builder cannot be used afterwards.
 func (b *Builder) Build() *Result {
+	awaitCallers := b.startCallers()
 	b.enforceOwnership()
 	b.settleServices()
 	b.settleUpstreams()
@@ -81,8 +83,8 @@ func (b *Builder) Build() *Result {
 	b.settleChosenIDs()
 	b.settleCertificates()
 	b.separatePools()
+	awaitCallers()
 	b.addVaults()
-	b.addConsumers(b.addConsumerGroups())
 
 	b.compilePlugins()
 	related := b.getPluginRelations()
@@ -101,6 +103,23 @@ func (b *Builder) Build() *Result {
 	return &Result{
 		State: &b.state, Findings: findings.Normalize(b.findings), References: b.references,
 		BrokenGlobals: brokenGlobals, Memory: b.memory, Reads: b.Snapshot.Reads(), Neighbours: b.neighbours(),
+	}
+}
+
+// startCallers adds the consumers and their groups on another processor: they and the traffic know
+// nothing of each other until plugins are attached.
+func (b *Builder) startCallers() (await func()) {
+	snapshot, mergeLookups := b.Snapshot.Branch()
+	side := newBuilder(snapshot, b.Options, b.Class)
+	side.declared.credentials, side.inControlPlane = b.declared.credentials, b.inControlPlane
+	var work sync.WaitGroup
+	work.Go(func() { side.addConsumers(side.addConsumerGroups()) })
+	return func() {
+		work.Wait()
+		mergeLookups()
+		b.state.Consumers, b.state.ConsumerGroups = side.state.Consumers, side.state.ConsumerGroups
+		b.Join(&Result{Findings: side.findings, References: side.references})
+		maps.Copy(b.memory.holders, side.memory.holders)
 	}
 }
 

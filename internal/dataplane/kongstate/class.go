@@ -38,17 +38,17 @@ func readClass(snapshot *store.Snapshot, name string) Class {
 	return class
 }
 
+func classNamedBy(object *store.Entry) *string {
+	name := lo.EmptyableToPtr(annotations.IngressClass(object.Annotations()))
+	if name == nil && object.Type == store.Ingresses.Kind {
+		return store.Ingresses.Item(object).Value.Spec.IngressClassName
+	}
+	return name
+}
+
 // of returns the class that an object belongs to, or "" if it has none.
 func (c Class) of(object *store.Entry) string {
-	if name := annotations.IngressClass(object.Annotations()); name != "" {
-		return name
-	}
-	if object.Type == store.Ingresses.Kind {
-		if name := store.Ingresses.Item(object).Value.Spec.IngressClassName; name != nil {
-			return *name
-		}
-	}
-	return c.defaultName
+	return lo.FromPtrOr(store.Derive(object, describe).class, c.defaultName)
 }
 
 // Has reports whether an object belongs to the class.

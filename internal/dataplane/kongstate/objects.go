@@ -18,7 +18,8 @@ type description struct {
 	tags       []*string
 	tagProblem *findings.Finding
 	warnings   []*findings.Finding
-	plugins    []annotations.PluginRef
+	class      *string
+	plugins    pluginList
 }
 
 func describe(object *store.Entry) description {
@@ -26,7 +27,7 @@ func describe(object *store.Entry) description {
 	return description{
 		tags: tagsFor(object, own), tagProblem: problem,
 		warnings: annotations.Unsupported(object.Kind, object.Annotations()),
-		plugins:  annotations.Plugins(object.Annotations(), object.Object.GetLabels()),
+		class:    classNamedBy(object), plugins: readPluginList(object),
 	}
 }
 
@@ -58,6 +59,9 @@ var tagsByKind = sync.OnceValue(func() map[*store.Kind]*kindTags {
 
 func tagsFor(object *store.Entry, own []string) []*string {
 	shared := tagsByKind()[object.Type]
+	if shared == nil {
+		return nil // An unsupported object becomes no entity.
+	}
 	tags := append(make([]*string, 0, 6+len(own)), tag("k8s-name:", object.Name))
 	if object.Namespace != "" {
 		tags = append(tags, tag("k8s-namespace:", object.Namespace))

@@ -40,6 +40,7 @@ type Options struct {
 	Operator OperatorOptions
 	// Unread, if set, tells the objects that may exist although the snapshot lacks them. With no name
 	// it asks about a whole kind in a namespace. The State of such a translation is unfit for a gateway.
+	// It must be safe for concurrent use.
 	Unread func(store.Ref) bool
 
 	// Rejected holds the objects that Kong has refused in their present version.

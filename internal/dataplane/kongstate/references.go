@@ -66,24 +66,6 @@ func (b *Builder) denial(denied grants.Reference) *findings.Finding {
 		denied.To.Namespace, group(denied.From.Group), denied.From.Kind, cmp.Or(denied.From.Namespace, `""`), group(denied.To.Group), denied.To.Kind, denied.To.Name)
 }
 
-// pluginList resolves an object's list of plugins, once. Problems are reported with the severity given.
-func (b *Builder) pluginList(referrer *store.Entry, severity findings.Severity) []*Reference {
-	refs := store.Derive(referrer, describe).plugins
-	if len(refs) == 0 {
-		return nil
-	}
-	rows, resolved := b.pluginLists[referrer]
-	if !resolved {
-		rows = make([]*Reference, len(refs))
-		for i, ref := range refs {
-			rows[i] = b.resolvePlugin(referrer, ref, annotations.PluginsField, severity)
-			rows[i].Rank = i
-		}
-		b.pluginLists[referrer] = rows
-	}
-	return rows
-}
-
 func (b *Builder) resolvePlugin(referrer *store.Entry, ref annotations.PluginRef, field string, severity findings.Severity) *Reference {
 	row := &Reference{From: referrer, To: store.KongPlugins.Ref(cmp.Or(ref.Namespace, referrer.Namespace), ref.Name), Field: field}
 	b.references = append(b.references, row)

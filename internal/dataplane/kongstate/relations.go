@@ -1,6 +1,8 @@
 package kongstate
 
 import (
+	"slices"
+
 	"github.com/samber/lo"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
@@ -42,6 +44,9 @@ type relationKey struct {
 // getPluginRelations resolves every plugin reference and collects, per plugin, what it is attached
 // to. Services and routes with a reference that fails are marked for blocking.
 func (b *Builder) getPluginRelations() []*relationSet {
+	referrers := len(b.state.Services) + len(b.state.Consumers)
+	b.lists = pluginLists{make(map[*store.Entry][]*Reference, referrers), map[string][]Reference{}}
+	b.references = slices.Grow(b.references, 2*referrers)
 	r := &pluginRelations{Builder: b, byKey: map[relationKey]*relationSet{}}
 	for _, service := range b.state.Services {
 		r.addService(service)

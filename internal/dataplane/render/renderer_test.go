@@ -44,10 +44,11 @@ func TestChangeEncodesLittleAnew(t *testing.T) {
 
 func address(text string) *byte { return unsafe.StringData(text) } //nolint:gosec // It is only compared.
 
+var source = store.KongPlugins.Entry(fleet.Limit(0, 1), nil)
+
 // oneOfEach returns a new state with an entity of every kind. Those that same.go compares have a
 // second behind them, because a new name at its end would make it another batch.
 func oneOfEach() *kongstate.KongState {
-	source := store.KongPlugins.Entry(fleet.Limit(0, 1), nil)
 	certificate := &kongstate.Certificate{Certificate: kong.Certificate{ID: new("certificate")}}
 	service := &kongstate.Service{Service: kong.Service{Name: new("service")}, ClientCert: certificate}
 	served := &kongstate.Route{Route: kong.Route{Name: new("served")}, Backend: service}

@@ -35,7 +35,7 @@ func findPort(object service, wanted intstr.IntOrString) (port corev1.ServicePor
 	return port, found
 }
 
-// addresses returns the sorted host:port pairs that serve a port of a Service.
+// addresses returns the sorted host:port pairs that serve a port of a Service. The list is shared.
 func (t *translation) addresses(result *kongstate.Service, object service, port corev1.ServicePort) []string {
 	var host string
 	switch {
@@ -57,46 +57,64 @@ func (t *translation) addresses(result *kongstate.Service, object service, port 
 	return []string{address}
 }
 
-func (t *translation) podAddresses(object service, port corev1.ServicePort) []string {
-	var addresses []string
+func (t *translation) podAddresses(object service, port corev1.ServicePort) (addresses []string) {
+	var merged bool
 	for _, slice := range t.Snapshot.EndpointSlicesOf(object.Entry) {
-		// What cannot be read in it may be an endpoint's conditions.
-		if slice.Defect != nil {
-			continue
-		}
-		ready := store.Derive(slice.Entry, readyAddresses)
-		t.Report(slice.Entry, ready.problem)
-		for i, candidate := range slice.Value.Ports {
-			if lo.FromPtr(candidate.Name) == port.Name {
-				addresses = append(addresses, ready.byPort[i]...)
+		ready := store.Derive(slice, readyAddresses)
+		t.Report(slice, ready.problem)
+		for _, candidate := range ready.ports {
+			switch {
+			case candidate.name != port.Name:
+			case addresses == nil:
+				addresses = candidate.addresses
+			default:
+				addresses, merged = append(addresses, candidate.addresses...), merged || len(candidate.addresses) > 0
 			}
 		}
 	}
+	if merged {
+		return sortedSet(addresses)
+	}
+	return addresses
+}
+
+// sortedSet works in place. Whoever appends to its result gets a copy.
+func sortedSet(addresses []string) []string {
 	slices.Sort(addresses)
-	return slices.Compact(addresses)
+	return slices.Clip(slices.Compact(addresses))
 }
 
 // sliceAddresses holds an EndpointSlice's ready addresses for each of its ports.
 type sliceAddresses struct {
-	byPort  [][]string
+	ports   []portAddresses
 	problem *findings.Finding
 }
 
-func readyAddresses(entry *store.Entry) sliceAddresses {
+type portAddresses struct {
+	name      string
+	addresses []string
+}
+
+func readyAddresses(entry *store.Entry) (result sliceAddresses) {
+	// What cannot be read in it may be an endpoint's conditions.
+	if entry.Defect != nil {
+		return result
+	}
 	slice := store.EndpointSlices.Item(entry).Value
-	result := sliceAddresses{byPort: make([][]string, len(slice.Ports))}
-	for i, port := range slice.Ports {
+	for _, port := range slice.Ports {
+		addresses := make([]string, 0, len(slice.Endpoints))
 		for _, endpoint := range slice.Endpoints {
 			if port.Port == nil || !takesRequests(endpoint) {
 				continue
 			}
 			// Kubernetes gives no meaning to an endpoint's further addresses.
 			if address, valid := joinHostPort(endpoint.Addresses[0], *port.Port); valid {
-				result.byPort[i] = append(result.byPort[i], address)
+				addresses = append(addresses, address)
 			} else {
 				result.problem = findings.Errorf(findings.InvalidObject, "%q is not an address, so it is left out", address).At("endpoints")
 			}
 		}
+		result.ports = append(result.ports, portAddresses{lo.FromPtr(port.Name), sortedSet(addresses)})
 	}
 	return result
 }

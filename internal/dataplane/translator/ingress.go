@@ -2,7 +2,6 @@ package translator
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -44,7 +43,7 @@ func (t *translation) translateIngresses() {
 
 func (t *translation) addIngressRoute(object ingress, rule *ingressRoute) {
 	route := &kongstate.Route{
-		Route:  kong.Route{ID: rule.id, Name: &rule.name, Paths: rule.paths, StripPath: &no, PreserveHost: &yes},
+		Route:  kong.Route{ID: rule.id, Name: &rule.name, Hosts: rule.hosts, Paths: rule.paths, StripPath: &no, PreserveHost: &yes},
 		Source: object.Entry, Field: rule.field, Gap: rule.gap,
 	}
 	settings := t.configureRoute(route)
@@ -52,8 +51,8 @@ func (t *translation) addIngressRoute(object ingress, rule *ingressRoute) {
 	if rule.widened {
 		route.Claim = kongstate.Widened
 	}
-	if rule.host != "" {
-		route.Hosts = slices.Insert(slices.DeleteFunc(route.Hosts, func(alias *string) bool { return *alias == rule.host }), 0, &rule.host)
+	if len(route.Hosts) > 1 {
+		route.Hosts = lo.UniqBy(route.Hosts, lo.FromPtr) // An alias may be the rule's own host.
 	}
 	if rule.isDefault {
 		route.Claim = max(route.Claim, kongstate.Yields)

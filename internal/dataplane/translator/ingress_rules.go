@@ -22,11 +22,11 @@ type ingressRules struct {
 
 // ingressRoute holds all the paths that an Ingress has for one host and backend.
 type ingressRoute struct {
-	id                *string
-	name, field, host string
-	paths             []*string
-	backend           ingressBackend
-	isDefault         bool
+	id           *string
+	name, field  string
+	hosts, paths []*string
+	backend      ingressBackend
+	isDefault    bool
 	// problem is a slip in one of its paths, which blocks it.
 	problem *findings.Finding
 	// widened says that the paths only stand in for ones that Kong cannot match.
@@ -52,6 +52,7 @@ func readRules(entry *store.Entry, syntax pathSyntax) ingressRules {
 		if host == "" && mayHideHost(entry.Defect, ruleField) {
 			continue
 		}
+		hosts := lo.Ternary(host == "", nil, []*string{&host})
 		for j, path := range lo.FromPtr(rule.HTTP).Paths {
 			field := fmt.Sprintf("%s.http.paths[%d]", ruleField, j)
 			path, slip := mend(path)
@@ -62,7 +63,7 @@ func readRules(entry *store.Entry, syntax pathSyntax) ingressRules {
 			backend := readBackend(entry.Namespace, &path.Backend)
 			if gap != "" {
 				rules.routes = append(rules.routes, ingressRoute{
-					field: field, host: host, backend: backend, paths: []*string{&gap}, gap: &kongstate.Gap{Blocked: lo.FirstOrEmpty(paths)},
+					field: field, hosts: hosts, backend: backend, paths: []*string{&gap}, gap: &kongstate.Gap{Blocked: lo.FirstOrEmpty(paths)},
 				})
 			}
 			if paths == nil {
@@ -75,7 +76,7 @@ func readRules(entry *store.Entry, syntax pathSyntax) ingressRules {
 				named := kong.Route{Name: &name}
 				lo.Must0(named.FillID("")) // It fails only without a name.
 				places[key] = len(rules.routes)
-				rules.routes = append(rules.routes, ingressRoute{id: named.ID, name: name, field: field, host: host, backend: backend})
+				rules.routes = append(rules.routes, ingressRoute{id: named.ID, name: name, field: field, hosts: hosts, backend: backend})
 			}
 			route := &rules.routes[places[key]]
 			route.paths = append(route.paths, lo.ToSlicePtr(paths)...)
