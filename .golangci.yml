@@ -60,6 +60,7 @@ linters:
             - "**/internal/analysis/**"
             - "**/internal/annotations/**"
             - "**/internal/kongspec/**"
+            - "**/internal/limits/**"
             - "**/internal/pluginschema/**"
             - "**/internal/store/**"
             - "**/internal/dataplane/*.go"

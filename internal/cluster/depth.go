@@ -3,7 +3,7 @@ package cluster
 import (
 	"io"
 
-	"github.com/kongrant/kongrant/internal/manifest"
+	"github.com/kongrant/kongrant/internal/limits"
 )
 
 // cutMark is white space to a JSON decoder, and the API server never writes it.
@@ -25,7 +25,7 @@ func limitDepth(stream io.Reader, wrappers int) io.Reader {
 func (d *depthLimiter) Read(buffer []byte) (int, error) {
 	n, err := d.Reader.Read(buffer)
 	for i, c := range buffer[:n] {
-		if d.depth > manifest.MaxDepth {
+		if d.depth > limits.Depth {
 			buffer[i] = cutMark
 		}
 		switch {
@@ -36,7 +36,7 @@ func (d *depthLimiter) Read(buffer []byte) (int, error) {
 		case d.inString:
 			d.escaped = c == '\\'
 		case c == '{' || c == '[':
-			if d.depth++; d.depth == manifest.MaxDepth+1 {
+			if d.depth++; d.depth == limits.Depth+1 {
 				buffer[i] = '0'
 			}
 		case c == '}' || c == ']':

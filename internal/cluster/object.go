@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
+	"github.com/kongrant/kongrant/internal/limits"
 	"github.com/kongrant/kongrant/internal/manifest"
 	"github.com/kongrant/kongrant/internal/store"
 )
@@ -22,7 +23,7 @@ var lenient = json.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowDu
 func (q Query) decode(raw jsontext.Value) (*store.Entry, error) {
 	entry, err := q.decodeFields(raw)
 	if err == nil && bytes.IndexByte(raw, cutMark) >= 0 {
-		entry.Defect = &store.Defect{Message: fmt.Sprintf("it is nested deeper than the limit of %d levels", manifest.MaxDepth)}
+		entry.Defect = &store.Defect{Message: fmt.Sprintf("it is nested deeper than the limit of %d levels", limits.Depth)}
 	}
 	return entry, err
 }

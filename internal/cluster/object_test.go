@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/kongrant/kongrant/internal/manifest"
+	"github.com/kongrant/kongrant/internal/limits"
 	"github.com/kongrant/kongrant/internal/store"
 )
 
@@ -36,8 +36,8 @@ func TestOnlyWhatIsTooDeepIsCutOff(t *testing.T) {
 		require.NoError(t, err)
 		return string(limited)
 	}
-	atLimit := nest(manifest.MaxDepth, `"\"[{\\","["`)
+	atLimit := nest(limits.Depth, `"\"[{\\","["`)
 	assert.Equal(t, atLimit, read(atLimit))
-	assert.Equal(t, nest(manifest.MaxDepth, "0\r,1"), read(nest(manifest.MaxDepth, "{},1")))
-	assert.Equal(t, nest(manifest.MaxDepth, "0\r\r\r\r\r\r,1"), read(nest(manifest.MaxDepth, `[["]"]],1`)))
+	assert.Equal(t, nest(limits.Depth, "0\r,1"), read(nest(limits.Depth, "{},1")))
+	assert.Equal(t, nest(limits.Depth, "0\r\r\r\r\r\r,1"), read(nest(limits.Depth, `[["]"]],1`)))
 }

@@ -5,15 +5,30 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
+	"sync"
 
 	"go.yaml.in/yaml/v3"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/kongrant/kongrant/internal/limits"
 	"github.com/kongrant/kongrant/internal/store"
 )
 
-// chunkSize is large enough to spread the cost of setting up a parser.
-const chunkSize = 32 << 10
+const (
+	// chunkSize is large enough to spread the cost of setting up a parser.
+	chunkSize = 32 << 10
+	// largeChunk is the size above which a chunk is one document, and worth cutting up.
+	largeChunk = 4 * chunkSize
+	// hugeChunk is the size above which a chunk is parsed while no other such is.
+	hugeChunk = 256 << 10
+)
+
+var (
+	hugeTurn    sync.Mutex
+	jsonParsers = sync.Pool{New: func() any { return &jsonParser{words: map[string]string{}} }}
+)
 
 const templateAdvice = `this looks like a Helm template: pipe the output of "helm template" into "-f -"`
 
@@ -24,6 +39,9 @@ type chunk struct {
 	linesBefore int
 	// inMemory is set if nobody wrote the text, so that its lines mean nothing.
 	inMemory bool
+	form     form
+	// implied is the kind of the objects that state none.
+	implied schema.GroupVersionKind
 
 	// The rest is what reading found.
 	entries []*store.Entry
@@ -34,12 +52,28 @@ type chunk struct {
 	strayLine int
 }
 
-// split makes chunks of at least size bytes. It cuts before lines that start a document, which in
-// YAML no scalar can contain.
+// form is what a chunk's text consists of.
+type form int
+
+const (
+	wholeDocuments form = iota
+	// blockItems are some items of a List in YAML, each after its "- ".
+	blockItems
+	// commaItems are some items of a List in JSON, with commas between them.
+	commaItems
+)
+
+// split makes chunks of about size bytes, and one for each large document. It cuts before lines that
+// start a document, which in YAML no scalar can contain.
 func split(name string, text []byte, size int) []*chunk {
 	var chunks []*chunk
 	for lines := 0; len(text) > 0; {
 		end := nextDocument(text, size)
+		if end > largeChunk {
+			for whole, next := end, nextDocument(text, 0); next < whole; next = nextDocument(text, next) {
+				end = next
+			}
+		}
 		chunks = append(chunks, &chunk{file: name, text: text[:end], linesBefore: lines})
 		lines, text = lines+bytes.Count(text[:end], []byte("\n")), text[end:]
 	}
@@ -63,6 +97,11 @@ func nextDocument(text []byte, from int) int {
 	return len(text)
 }
 
+// holdsObjects reports whether one of the chunk's documents is meant as an object or a list.
+func (c *chunk) holdsObjects(root *yaml.Node) bool {
+	return c.form != wholeDocuments || !c.implied.Empty() || isManifest(root)
+}
+
 func (c *chunk) place(line int) string {
 	if line == 0 || c.inMemory {
 		return c.file
@@ -74,13 +113,25 @@ func (c *chunk) errorf(line int, format string, args ...any) error {
 	return fmt.Errorf("%s: %s", c.place(line), fmt.Sprintf(format, args...))
 }
 
-// documents parses the chunk and visits the root of each document.
+// documents parses the chunk and visits the root of each document, which visit must not keep.
 func (c *chunk) documents(visit func(*yaml.Node) error) error {
-	if err := c.checkSize(); err != nil {
-		return err
+	if err := limits.CheckSize(c.text); err != nil {
+		return c.errorf(1, "%s", err)
+	}
+	parser := jsonParsers.Get().(*jsonParser) //nolint:forcetypeassert // The pool holds one type.
+	if len(c.text) > hugeChunk {
+		// Otherwise memory would grow with the number of cores.
+		hugeTurn.Lock()
+		defer hugeTurn.Unlock()
+	} else {
+		defer jsonParsers.Put(parser)
+	}
+	text := c.text
+	if c.form == commaItems {
+		text = slices.Concat([]byte("["), text, []byte("]"))
 	}
 	// As for kubectl, what starts like JSON and is not may still be YAML.
-	if roots, isJSON := parseJSON(c.text); isJSON {
+	if roots, isJSON := parser.parse(text); isJSON {
 		for _, root := range roots {
 			if err := visit(root); err != nil {
 				return err

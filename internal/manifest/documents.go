@@ -4,47 +4,81 @@ import (
 	"cmp"
 	"fmt"
 	"strings"
-	"sync/atomic"
+	"sync"
 
 	"go.yaml.in/yaml/v3"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/kongrant/kongrant/internal/limits"
 )
 
 // reader holds what the chunks of one input share.
 type reader struct {
 	namespace string
-	// expanded counts towards MaxAliasBytes.
-	expanded atomic.Int64
+	aliases   limits.Expansion
 }
 
 func newReader(namespace string) (*reader, error) {
 	if validation.IsDNS1123Label(namespace) != nil {
 		return nil, fmt.Errorf("namespace %q must be %s", namespace, namespaceRule)
 	}
-	return &reader{namespace: namespace}, nil
+	return &reader{namespace: namespace, aliases: limits.Expansion{Limit: limits.AliasBytes}}, nil
 }
 
-// read parses a chunk and fills in what it holds.
-func (r *reader) read(c *chunk) error { return r.readAs(c, schema.GroupVersionKind{}) }
+var decoders = sync.Pool{New: func() any { return &decoder{} }}
 
-// readAs is read for a chunk whose documents are of the implied kind unless they say otherwise.
-func (r *reader) readAs(c *chunk, implied schema.GroupVersionKind) error {
-	var d decoder
+// read fills in what a chunk holds.
+func (r *reader) read(c *chunk) error {
+	if len(c.text) <= largeChunk || c.form != wholeDocuments {
+		return r.readWhole(c)
+	}
+	pieces := r.cut(c, chunkSize)
+	if pieces == nil {
+		return r.readWhole(c)
+	}
+	err := r.readPieces(c, pieces)
+	// The cut may be to blame, or an item's alias of another's anchor. Only the whole can tell.
+	if err != nil && (limits.CheckSize(c.text) == nil || strings.Contains(err.Error(), unknownAnchor)) {
+		return r.readWhole(c)
+	}
+	return err
+}
+
+func (r *reader) readPieces(c *chunk, pieces []*chunk) error {
+	if err := inParallel(len(pieces), func(i int) error { return r.read(pieces[i]) }); err != nil {
+		return err
+	}
+	for _, piece := range pieces {
+		c.entries, c.origins = append(c.entries, piece.entries...), append(c.origins, piece.origins...)
+		if c.manifests += piece.manifests; c.strayLine == 0 && piece.strayLine > 0 {
+			c.strayLine = piece.linesBefore - c.linesBefore + piece.strayLine
+		}
+		piece.entries, piece.origins = nil, nil
+	}
+	return nil
+}
+
+func (r *reader) readWhole(c *chunk) error {
+	d := decoders.Get().(*decoder) //nolint:forcetypeassert // The pool holds one type.
+	defer func() {
+		clear(d.stack[:cap(d.stack)]) // It would keep whole documents alive.
+		decoders.Put(d)
+	}()
 	var at spot
 	return c.documents(func(root *yaml.Node) error {
-		if err := (inspection{r, c, root}).check(root, nil, 1); err != nil {
+		if err := r.inspect(c, root); err != nil {
 			return err
 		}
 		if got, _ := resolve(root); got == null {
 			return nil
 		}
-		if implied.Empty() && !isManifest(root) {
+		if !c.holdsObjects(root) {
 			c.strayLine = cmp.Or(c.strayLine, root.Line)
 			return nil
 		}
 		c.manifests++
-		return c.objects(root, implied, func(node *yaml.Node, gvk schema.GroupVersionKind) error {
+		return c.objects(root, c.implied, func(node *yaml.Node, gvk schema.GroupVersionKind) error {
 			entry, err := d.entry(node, gvk, r.namespace)
 			if err != nil {
 				return c.errorf(node.Line, "%s", err)
@@ -73,37 +107,55 @@ func isManifest(root *yaml.Node) bool {
 
 // objects visits the object that a manifest is, or those in the lists that it is.
 func (c *chunk) objects(node *yaml.Node, implied schema.GroupVersionKind, visit func(*yaml.Node, schema.GroupVersionKind) error) error {
-	items := target(node).Content
-	if target(node).Kind != yaml.SequenceNode {
-		var buffer [8]member
-		top := members(buffer[:0], node)
-		gvk, err := c.kindOf(node, top, implied)
-		if err != nil {
-			return err
-		}
-		itemKind, namedList := strings.CutSuffix(gvk.Kind, "List")
-		field := named(top, "items")
-		if !namedList || field.value == nil && itemKind != "" {
-			return visit(node, gvk)
-		}
-		if field.value == nil || field.repeated {
-			return c.errorf(node.Line, `a %s needs one field "items"`, gvk.Kind)
-		}
-		if got, _ := resolve(field.value); got != list && got != null {
-			return c.errorf(field.key.Line, "items must be a list, not %s", got)
-		}
-		// The API server leaves the kind off the items of a typed list.
-		items, implied = field.items(), schema.GroupVersionKind{}
-		if itemKind != "" {
-			implied = gvk.GroupVersion().WithKind(itemKind)
-		}
+	held, err := c.contentsOf(node, implied)
+	if err != nil {
+		return err
 	}
-	for _, item := range items {
-		if err := c.objects(item, implied, visit); err != nil {
+	if !held.isList {
+		return visit(node, held.kind)
+	}
+	for _, item := range held.items {
+		if err := c.objects(item, held.kind, visit); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// contents is one object of a kind, or a list whose items are of that kind unless they say otherwise.
+type contents struct {
+	kind   schema.GroupVersionKind
+	isList bool
+	items  []*yaml.Node
+}
+
+func (c *chunk) contentsOf(node *yaml.Node, implied schema.GroupVersionKind) (contents, error) {
+	if target(node).Kind == yaml.SequenceNode {
+		return contents{implied, true, target(node).Content}, nil
+	}
+	var buffer [8]member
+	top := members(buffer[:0], node)
+	gvk, err := c.kindOf(node, top, implied)
+	if err != nil {
+		return contents{}, err
+	}
+	itemKind, namedList := strings.CutSuffix(gvk.Kind, "List")
+	field := named(top, "items")
+	if !namedList || field.value == nil && itemKind != "" {
+		return contents{kind: gvk}, nil
+	}
+	if field.value == nil || field.repeated {
+		return contents{}, c.errorf(node.Line, `a %s needs one field "items"`, gvk.Kind)
+	}
+	if got, _ := resolve(field.value); got != list && got != null {
+		return contents{}, c.errorf(field.key.Line, "items must be a list, not %s", got)
+	}
+	held := contents{isList: true, items: field.items()}
+	if itemKind != "" {
+		// The API server leaves the kind off the items of a typed list.
+		held.kind = gvk.GroupVersion().WithKind(itemKind)
+	}
+	return held, nil
 }
 
 func (c *chunk) kindOf(node *yaml.Node, top []member, implied schema.GroupVersionKind) (schema.GroupVersionKind, error) {

@@ -70,12 +70,13 @@ func (c *chunk) locate(bySpot map[spot][]*findings.Finding) error {
 		if first == len(lines) || i+1 < len(documents) && lines[first] > documents[i+1].linesBefore {
 			continue
 		}
+		document.form = c.form
 		at, finder := spot{}, fieldFinder{}
 		err := document.documents(func(root *yaml.Node) error {
-			if !isManifest(root) {
+			if !c.holdsObjects(root) {
 				return nil
 			}
-			return document.objects(root, schema.GroupVersionKind{}, func(node *yaml.Node, _ schema.GroupVersionKind) error {
+			return document.objects(root, c.implied, func(node *yaml.Node, _ schema.GroupVersionKind) error {
 				at = at.next(document.linesBefore + node.Line)
 				for _, finding := range bySpot[at] {
 					finding.Line = c.linesBefore + document.linesBefore + finder.line(node, finding.Field)

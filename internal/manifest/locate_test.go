@@ -1,6 +1,7 @@
 package manifest_test
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -16,6 +17,7 @@ func TestLocate(t *testing.T) {
 		"alone":            {service, 1},
 		"in a later chunk": {plugin + strings.Repeat("#\r\n", 20_000) + "---\n---\n" + other + "---\n" + service, 20_017},
 		"in a List":        {asList("List", other, plugin, service), 17},
+		"in a large List":  {asList("List", append(slices.Repeat([]string{other}, 10_000), service, plugin)...), 20_004},
 		"beside its twin":  {strings.Replace(service, "v1", "v2", 1) + "---\n" + service, 12},
 	} {
 		for field, offset := range map[string]int{
@@ -38,6 +40,15 @@ func TestLocateAmongObjectsOnOneLine(t *testing.T) {
 	}
 	mustRead(t, "["+asJSON(plugin)+","+strings.Replace(asJSON(service), `"name"`, "\n"+`"name"`, 1)+"]").Locate(list)
 	if list[0].Line != 1 || list[1].Line != 2 {
+		t.Errorf("got %+v", list)
+	}
+}
+
+func TestLocateInALargeJSONList(t *testing.T) {
+	list := []findings.Finding{{Kind: "Service", Namespace: "home", Name: "api", Field: "metadata.name"}}
+	others := strings.Repeat(`{"metadata": {"name": "other"}},`+"\n", 10_000)
+	mustRead(t, `{"apiVersion": "v1", "items": [`+others+"{\"metadata\": {\n\"name\": \"api\"}}], \"kind\": \"ServiceList\"}").Locate(list)
+	if list[0].Line != 10_002 {
 		t.Errorf("got %+v", list)
 	}
 }

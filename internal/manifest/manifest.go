@@ -1,8 +1,8 @@
 // Package manifest reads Kubernetes objects as the API server would store them, from files or from
 // memory, and remembers where each was written.
 //
-// A file is cut into chunks of whole documents. Each chunk is parsed into YAML nodes, and the nodes
-// are decoded straight into typed objects, on all cores.
+// A file is cut into chunks of whole documents, and a large List into chunks of items. Each chunk is
+// parsed into YAML nodes, and the nodes are decoded straight into typed objects, on all cores.
 package manifest
 
 import (

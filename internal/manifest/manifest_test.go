@@ -14,6 +14,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/yaml"
 
+	"github.com/kongrant/kongrant/internal/limits"
 	"github.com/kongrant/kongrant/internal/manifest"
 	"github.com/kongrant/kongrant/internal/store"
 )
@@ -82,21 +83,23 @@ func TestEveryFormGivesTheCleanResult(t *testing.T) {
 	}
 	padding := strings.Repeat("# padding\n", 5000)
 	for name, text := range map[string]string{
-		"CRLF":            strings.ReplaceAll(clean, "\n", "\r\n"),
-		"byte-order mark": "\uFEFF" + clean,
-		"joined files":    "\uFEFF" + service + "---\n\uFEFF" + plugin,
-		"UTF-16":          lo.Must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)),
-		"Helm output":     "---\n# Source: a.yaml\n---\n\n--- # b\n" + service + "...\n---\nnull\n---\n" + plugin + "---",
-		"several chunks":  service + padding + "...\n%YAML 1.1\n---\n" + padding + "---\n" + plugin,
-		"List":            asList("List", service, plugin),
-		"nested List":     asList("List", asList("List", service), asList("List"), plugin),
-		"typed list":      asList("ServiceList", strings.TrimPrefix(service, "apiVersion: v1\nkind: Service\n")) + "---\n" + plugin,
-		"JSON stream":     asJSON(service) + "\n" + strings.ReplaceAll(asJSON(plugin), "🐢", `\ud83d\udc22`),
-		"JSON array":      "[\n\t" + asJSON(service) + ",\n\t" + asJSON(plugin) + "]",
-		"JSON documents":  asJSON(service) + "\n---\n" + asJSON(plugin),
-		"said twice":      clean + "---\n" + asJSON(plugin),
-		"unrelated kinds": clean + "---\napiVersion: apps/v1\nkind: Deployment\nspec: {a: 1, a: 2}\n---\napiVersion: x.test/v1\nkind: AccessList\n",
-		"generated name":  clean + "---\napiVersion: v1\nkind: Secret\nmetadata: {generateName: hook-}\n",
+		"CRLF":                    strings.ReplaceAll(clean, "\n", "\r\n"),
+		"byte-order mark":         "\uFEFF" + clean,
+		"joined files":            "\uFEFF" + service + "---\n\uFEFF" + plugin,
+		"UTF-16":                  lo.Must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)),
+		"Helm output":             "---\n# Source: a.yaml\n---\n\n--- # b\n" + service + "...\n---\nnull\n---\n" + plugin + "---",
+		"several chunks":          service + padding + "...\n%YAML 1.1\n---\n" + padding + "---\n" + plugin,
+		"List":                    asList("List", service, plugin),
+		"nested List":             asList("List", asList("List", service), asList("List"), plugin),
+		"large List":              asList("List", service+padding+padding+padding, plugin),
+		"large List with anchors": asList("List", "&s\n"+service+padding+padding+padding, plugin, "*s"),
+		"typed list":              asList("ServiceList", strings.TrimPrefix(service, "apiVersion: v1\nkind: Service\n")) + "---\n" + plugin,
+		"JSON stream":             asJSON(service) + "\n" + strings.ReplaceAll(asJSON(plugin), "🐢", `\ud83d\udc22`),
+		"JSON array":              "[\n\t" + asJSON(service) + ",\n\t" + asJSON(plugin) + "]",
+		"JSON documents":          asJSON(service) + "\n---\n" + asJSON(plugin),
+		"said twice":              clean + "---\n" + asJSON(plugin),
+		"unrelated kinds":         clean + "---\napiVersion: apps/v1\nkind: Deployment\nspec: {a: 1, a: 2}\n---\napiVersion: x.test/v1\nkind: AccessList\n",
+		"generated name":          clean + "---\napiVersion: v1\nkind: Secret\nmetadata: {generateName: hook-}\n",
 		"cluster's fields": strings.Replace(service, "metadata:\n", "status: {new: 1}\nmetadata:\n  creationTimestamp: null\n  managedFields: [{manager: x}]\n", 1) +
 			"---\n" + plugin,
 		"anchors": strings.Replace(clean, "  - port: 80\n", "  - <<: [&a {port: 80}, {port: 81, targetPort: x}, *a]\n", 1),
@@ -169,8 +172,8 @@ func TestUnusableInput(t *testing.T) {
 		"alias bomb":         {aliasBomb(), "aliases expand to more than the limit"},
 		"alias loop":         {service + "a: &a [*a]\n", "nested deeper than the limit"},
 		"deep":               {service + "a: " + strings.Repeat("[", 200) + strings.Repeat("]", 200), "nested deeper than the limit"},
-		"very deep":          {strings.Repeat("[", 1<<20), "depth"},
-		"many values":        {"[" + strings.Repeat("1,", manifest.MaxDocumentValues) + "]", "over the limit of 5000000 values"},
+		"very deep":          {strings.Repeat("[", 1<<19), "depth"},
+		"many values":        {"[[" + strings.Repeat("1,", limits.DocumentValues) + "]]", "over the limit of 1000000 values"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			_, err := read(c.text)

@@ -1,15 +1,19 @@
 package manifest
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"reflect"
+	"sync"
 
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kongrant/kongrant/internal/store"
 )
+
+var buffers = sync.Pool{New: func() any { return &bytes.Buffer{} }}
 
 // FromObjects reads typed or unstructured objects, and lists of them, exactly as Load would read
 // their JSON. It neither changes nor keeps them. typer, which may be nil, names the kind of a typed
@@ -26,17 +30,17 @@ func FromObjects(objects []runtime.Object, typer runtime.ObjectTyper, defaultNam
 		if value := reflect.ValueOf(objects[i]); !value.IsValid() || value.Kind() == reflect.Pointer && value.IsNil() {
 			return c.errorf(0, "the object is nil")
 		}
-		gvk := kindOfObject(objects[i], typer)
-		if gvk.Kind == "" {
+		if c.implied = kindOfObject(objects[i], typer); c.implied.Kind == "" {
 			return c.errorf(0, "the %T has no kind: set its apiVersion and kind", objects[i])
 		}
-		var err error
-		if c.text, err = json.Marshal(objects[i]); err != nil {
+		text := buffers.Get().(*bytes.Buffer) //nolint:forcetypeassert // The pool holds one type.
+		defer buffers.Put(text)
+		if text.Reset(); json.NewEncoder(text).Encode(objects[i]) != nil {
 			// The encoder's own error might quote a value.
-			return c.errorf(0, "the %s cannot be written as JSON", gvk.Kind)
+			return c.errorf(0, "the %s cannot be written as JSON", c.implied.Kind)
 		}
-		defer func() { c.text = nil }()
-		return r.readAs(c, gvk)
+		c.text = bytes.TrimSpace(text.Bytes())
+		return r.read(c)
 	})
 	if err != nil {
 		return nil, err

@@ -12,6 +12,8 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/kongrant/kongrant/internal/limits"
 )
 
 // Stdin is the path that stands for standard input, and StdinName is its name in positions.
@@ -56,7 +58,7 @@ func (s *sources) add(path string) error {
 		if s.stdin == nil || slices.ContainsFunc(s.files, func(f *file) bool { return f.isStdin }) {
 			return errors.New(`standard input ("-") is not available, or is named twice`)
 		}
-		return s.read(&file{name: StdinName, isStdin: true}, s.stdin)
+		return s.read(&file{name: StdinName, isStdin: true}, s.stdin, 0)
 	}
 	info, err := os.Stat(path)
 	if err != nil {
@@ -112,17 +114,20 @@ func (s *sources) addFile(f *file) error {
 		return fmt.Errorf("%s: %w", f.name, errors.Unwrap(err))
 	}
 	defer opened.Close() //nolint:errcheck // Only read from.
-	return s.read(f, opened)
+	info, err := opened.Stat()
+	if err != nil {
+		return err
+	}
+	return s.read(f, opened, info.Size())
 }
 
-func (s *sources) read(f *file, from io.Reader) error {
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(from, unicode.BOMOverride(transform.Nop)), MaxInputBytes-s.size+1))
+// read takes the size that the file claims, which is 0 for a pipe.
+func (s *sources) read(f *file, from io.Reader, size int64) error {
+	text, err := readUpTo(transform.NewReader(from, unicode.BOMOverride(transform.Nop)), size, limits.InputBytes-s.size)
 	if err != nil {
 		return fmt.Errorf("%s: %w", f.name, err)
 	}
-	if s.size += int64(len(text)); s.size > MaxInputBytes {
-		return fmt.Errorf("%s: the input is over the limit of %d MiB", f.name, MaxInputBytes>>20)
-	}
+	s.size += int64(len(text))
 	// Joining files leaves their byte-order marks in the middle.
 	if mark := []byte("\n\uFEFF"); bytes.Contains(text, mark) {
 		text = bytes.ReplaceAll(text, mark, mark[:1])
@@ -130,6 +135,26 @@ func (s *sources) read(f *file, from io.Reader) error {
 	f.chunks = split(f.name, text, chunkSize)
 	s.files = append(s.files, f)
 	return nil
+}
+
+// readUpTo is io.ReadAll without its copy of a file of the expected size, or of input that is refused.
+func readUpTo(from io.Reader, expected, limit int64) ([]byte, error) {
+	var blocks [][]byte
+	for size, total := expected, int64(0); max(expected, total) <= limit; size = min(total, 4<<20) {
+		block := bytes.NewBuffer(make([]byte, 0, size+2*bytes.MinRead))
+		count, err := block.ReadFrom(io.LimitReader(from, size+bytes.MinRead))
+		blocks, total = append(blocks, block.Bytes()), total+count
+		switch {
+		case err != nil:
+			return nil, err
+		case count == size+bytes.MinRead || total > limit:
+		case len(blocks) == 1:
+			return blocks[0], nil
+		default:
+			return bytes.Join(blocks, nil), nil
+		}
+	}
+	return nil, fmt.Errorf("the input is over the limit of %d MiB", limits.InputBytes>>20)
 }
 
 // checkStrays deals with documents that are not manifests at all. A folder may hold whole files of

@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/kongrant/kongrant/internal/kongspec"
+	"github.com/kongrant/kongrant/internal/limits"
 	"github.com/kongrant/kongrant/internal/store"
 	"github.com/kongrant/kongrant/pkg/findings"
 )
@@ -50,6 +51,9 @@ func parseOwnership(object *store.Entry) ownership {
 	text, found := store.ConfigMaps.Item(object).Value.Data[ownershipKey]
 	if !found || object.Defect != nil {
 		return ownership{err: errors.New("it has no readable key " + ownershipKey)}
+	}
+	if err := limits.CheckEmbedded([]byte(text)); err != nil {
+		return ownership{err: fmt.Errorf("%s cannot be read: %w", ownershipKey, err)}
 	}
 	var hosts map[string][]string
 	if err := yaml.UnmarshalStrict([]byte(text), &hosts); err != nil {

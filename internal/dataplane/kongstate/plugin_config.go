@@ -2,8 +2,9 @@ package kongstate
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
-	"regexp"
+	"strconv"
 	"strings"
 	"sync"
 
@@ -14,12 +15,13 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/yaml"
 
+	"github.com/kongrant/kongrant/internal/limits"
 	"github.com/kongrant/kongrant/internal/store"
 	apisv1 "github.com/kongrant/kongrant/pkg/apis/configuration/v1"
 	"github.com/kongrant/kongrant/pkg/findings"
 )
 
-// Parsers quote their input in errors, so no message in this file passes an error on.
+// Parsers quote their input in errors, so no message in this file passes a parser's error on.
 
 // canonicalConfig gives equal configs equal bytes, however they were written or stored.
 func canonicalConfig(raw []byte) (config jsontext.Value, isObject bool) {
@@ -60,15 +62,20 @@ func (b *Builder) pluginSecret(source apisv1.NamespacedSecretKey, field string) 
 }
 
 // secretConfigs reads each key of a Secret as a whole config, when first asked.
-type secretConfigs map[string]func() (jsontext.Value, bool)
+type secretConfigs map[string]func() (jsontext.Value, error)
 
 func readSecretConfigs(secret *store.Entry) secretConfigs {
-	return lo.MapValues(store.Secrets.Item(secret).Value.Data, func(value []byte, _ string) func() (jsontext.Value, bool) {
-		return sync.OnceValues(func() (jsontext.Value, bool) {
+	return lo.MapValues(store.Secrets.Item(secret).Value.Data, func(value []byte, _ string) func() (jsontext.Value, error) {
+		return sync.OnceValues(func() (jsontext.Value, error) {
+			if err := limits.CheckEmbedded(value); err != nil {
+				return nil, fmt.Errorf("cannot be read: %w", err)
+			}
 			raw, err := yaml.YAMLToJSONStrict(value)
-			config, isObject := canonicalConfig(raw)
 			// An empty value is more likely a Secret not yet filled in than a wish for all defaults.
-			return config, err == nil && isObject && string(raw) != "null"
+			if config, isObject := canonicalConfig(raw); err == nil && isObject && string(raw) != "null" {
+				return config, nil
+			}
+			return nil, errors.New("does not hold a JSON or YAML map")
 		})
 	})
 }
@@ -78,18 +85,24 @@ func (b *Builder) readConfigFrom(plugin *Plugin, source apisv1.NamespacedSecretK
 	if problem != nil {
 		return problem
 	}
-	config, ok := (*store.Derive(secret.Entry, readSecretConfigs))[source.Key]()
-	if !ok {
-		return invalidPlugin("configFrom", "key %q of %s does not hold a JSON or YAML map", source.Key, secret.Ref)
+	config, err := (*store.Derive(secret.Entry, readSecretConfigs))[source.Key]()
+	if err != nil {
+		return invalidPlugin("configFrom", "key %q of %s %v", source.Key, secret.Ref, err)
 	}
 	plugin.Config, plugin.SecretPaths, plugin.Secrets = config, []string{""}, []*store.Entry{secret.Entry}
 	return nil
 }
 
-// A patch creates what its path passes through, so a large index would build a huge array.
-var hugeIndex = regexp.MustCompile(`/[+-]?\d{4,}(/|$)`)
+// A patch creates what its path passes through, so large indexes would build huge arrays.
+const maxPatchDepth, maxPatchIndexes = 32, 5000
 
-const maxPatchDepth = 32
+func sumOfIndexes(path string) (sum int) {
+	for part := range strings.SplitSeq(path, "/") {
+		index, _ := strconv.Atoi(strings.TrimPrefix(part, "-")) // What is no number gives 0.
+		sum += max(0, min(index, maxPatchIndexes+1))
+	}
+	return sum
+}
 
 func (b *Builder) applyPatches(plugin *Plugin, patches []apisv1.NamespacedConfigPatch) *findings.Finding {
 	type operation struct {
@@ -97,22 +110,30 @@ func (b *Builder) applyPatches(plugin *Plugin, patches []apisv1.NamespacedConfig
 		Path  string         `json:"path"`
 		Value jsontext.Value `json:"value"`
 	}
-	operations := make([]operation, len(patches))
+	operations, size, indexes := make([]operation, len(patches)), 0, 0
 	for i, patch := range patches {
 		field := fmt.Sprintf("configPatches[%d]", i)
-		if !strings.HasPrefix(patch.Path, "/") || hugeIndex.MatchString(patch.Path) || strings.Count(patch.Path, "/") > maxPatchDepth {
-			return invalidPlugin(field+".path", `path %q must start with "/", have at most %d parts and no index above 999`, patch.Path, maxPatchDepth)
+		if !strings.HasPrefix(patch.Path, "/") || strings.Count(patch.Path, "/") > maxPatchDepth {
+			return invalidPlugin(field+".path", `path %q must start with "/" and have at most %d parts`, patch.Path, maxPatchDepth)
+		}
+		if indexes += sumOfIndexes(patch.Path); indexes > maxPatchIndexes {
+			return invalidPlugin(field+".path", "the indexes in the patches' paths add up to more than the limit of %d", maxPatchIndexes)
 		}
 		secret, problem := b.pluginSecret(patch.ValueFrom.SecretValue, field)
 		if problem != nil {
 			return problem
 		}
 		value := jsontext.Value(secret.Value.Data[patch.ValueFrom.SecretValue.Key])
+		if size += len(value); size > limits.EmbeddedBytes {
+			return invalidPlugin(field, "the patches' values together are over the limit of %d MiB", limits.EmbeddedBytes>>20)
+		}
 		if !value.IsValid() {
 			var err error
 			if value, err = jsontext.AppendQuote(nil, value); err != nil {
 				return invalidPlugin(field, "key %q of %s does not hold UTF-8 text", patch.ValueFrom.SecretValue.Key, secret.Ref)
 			}
+		} else if err := limits.CheckJSONDepth(value); err != nil {
+			return invalidPlugin(field, "key %q of %s cannot be read: %v", patch.ValueFrom.SecretValue.Key, secret.Ref, err)
 		}
 		operations[i] = operation{"add", patch.Path, value}
 		plugin.SecretPaths, plugin.Secrets = append(plugin.SecretPaths, patch.Path), append(plugin.Secrets, secret.Entry)
