@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -59,9 +60,10 @@ func (s *shelf) forget(ref store.Ref) {
 func (m *Mirror) Unread(ref store.Ref) bool { return m.shelf.unread[ref] }
 
 // Want marks what a translation looked for in vain although it exists, for Load to fetch.
+// It reports whether any of that is news.
 func (m *Mirror) Want(reads store.Reads) (lacking bool) {
 	for _, ref := range reads.Missed {
-		if m.shelf.unread[ref] {
+		if m.shelf.unread[ref] && !m.shelf.due[ref] {
 			m.shelf.due[ref], lacking = true, true
 		}
 	}
@@ -69,33 +71,48 @@ func (m *Mirror) Want(reads store.Reads) (lacking bool) {
 }
 
 // Load fetches the Secrets and ConfigMaps that are wanted or have changed, and calls changed as
-// Update does. It lists, because Kong's chart does not allow get on Secrets.
-func (m *Mirror) Load(ctx context.Context, changed func(*store.Entry)) error {
-	if len(m.shelf.due) == 0 {
-		return nil
-	}
-	fetched := map[store.Ref]*store.Entry{}
+// Update does. Those that it cannot fetch stay as they are, and due. It lists, because Kong's chart
+// does not allow get on Secrets.
+func (m *Mirror) Load(ctx context.Context, changed func(*store.Entry)) (err error) {
 	for _, kind := range bulkyKinds {
 		due := lo.Filter(slices.Collect(maps.Keys(m.shelf.due)), func(ref store.Ref, _ int) bool { return ref.Kind == kind.Kind })
-		if len(due) > maxRequests {
-			if err := m.fetch(ctx, m.wideQueries(kind, due), fetched); err != nil {
-				return err
-			}
-		}
-		byName := lo.FilterMap(due, func(ref store.Ref, _ int) (Query, bool) { return m.named(kind, ref), fetched[ref] == nil })
-		if err := m.fetch(ctx, byName, fetched); err != nil {
-			return err
+		if len(due) > 0 {
+			err = cmp.Or(err, m.load(ctx, kind, due, changed))
 		}
 	}
+	return err
+}
+
+func (m *Mirror) load(ctx context.Context, kind *store.Kind, due []store.Ref, changed func(*store.Entry)) (err error) {
+	got := haul{entries: map[store.Ref]*store.Entry{}, failed: map[string]bool{}}
+	if len(due) > maxRequests {
+		err = m.fetch(ctx, m.wideQueries(kind, due), &got)
+	}
+	byName := lo.FilterMap(due, func(ref store.Ref, _ int) (Query, bool) { return m.named(kind, ref), got.isAbsent(ref) })
+	err = cmp.Or(err, m.fetch(ctx, byName, &got))
 	m.write(func() {
-		for ref := range m.shelf.due {
-			m.shelf.forget(ref)
-			if m.set(ref, fetched[ref], changed); fetched[ref] != nil {
-				m.shelf.held[ref] = fetched[ref].Object.GetResourceVersion()
+		for _, ref := range due {
+			if entry := got.entries[ref]; entry != nil || got.isAbsent(ref) {
+				m.shelf.forget(ref)
+				if m.set(ref, entry, changed); entry != nil {
+					m.shelf.held[ref] = entry.Object.GetResourceVersion()
+				}
 			}
 		}
 	})
-	return nil
+	return err
+}
+
+// haul is what the lists of one kind have yielded.
+type haul struct {
+	mu      sync.Mutex
+	entries map[store.Ref]*store.Entry
+	// failed holds the namespaces in which a list has failed.
+	failed map[string]bool
+}
+
+func (h *haul) isAbsent(ref store.Ref) bool {
+	return h.entries[ref] == nil && !h.failed[ref.Namespace] && !h.failed[metav1.NamespaceAll]
 }
 
 func (m *Mirror) named(kind *store.Kind, ref store.Ref) Query {
@@ -120,19 +137,24 @@ func (m *Mirror) wideQueries(kind *store.Kind, due []store.Ref) []Query {
 }
 
 // fetch keeps, of all that the queries yield, only what is due.
-func (m *Mirror) fetch(ctx context.Context, queries []Query, fetched map[store.Ref]*store.Entry) error {
-	var mu sync.Mutex
+func (m *Mirror) fetch(ctx context.Context, queries []Query, got *haul) error {
 	var requests errgroup.Group
 	requests.SetLimit(parallelRequests)
 	for _, query := range queries {
 		requests.Go(func() error {
-			return m.client.List(ctx, query, func(entry *store.Entry) {
+			err := m.client.List(ctx, query, func(entry *store.Entry) {
 				if m.shelf.due[entry.Ref] {
-					mu.Lock()
-					defer mu.Unlock()
-					fetched[entry.Ref] = entry
+					got.mu.Lock()
+					defer got.mu.Unlock()
+					got.entries[entry.Ref] = entry
 				}
 			})
+			if err != nil {
+				got.mu.Lock()
+				defer got.mu.Unlock()
+				got.failed[query.Namespace] = true
+			}
+			return err
 		})
 	}
 	return requests.Wait()

@@ -1,6 +1,7 @@
 package controller
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -21,6 +22,8 @@ import (
 const (
 	// retryLoad is the wait after a failure to fetch Secrets.
 	retryLoad = time.Second
+	// loadPatience is how long such failures may hold up every other change, revocations included.
+	loadPatience = 5 * time.Second
 	// grace is how long a first configuration waits for gateways that may know what ran before.
 	grace = 2 * time.Second
 )
@@ -52,6 +55,11 @@ type loop struct {
 	alarm      *time.Timer
 	configured bool
 	waiting    string
+	// loadFailing is since when Secrets cannot be fetched, and goingWithout that the loop has stopped waiting.
+	loadFailing  time.Time
+	goingWithout bool
+	// release is set from a translation until the Secrets that it left unused are dropped.
+	release <-chan time.Time
 }
 
 func (c *Controller) runLoop(ctx context.Context) {
@@ -70,6 +78,8 @@ func (c *Controller) runLoop(ctx context.Context) {
 			task(l)
 		case <-c.mirror.Arrived():
 		case <-l.alarm.C:
+		case <-l.release:
+			l.releaseUnused()
 		case <-review.C:
 			for _, g := range l.groups {
 				g.stale = g.stale || g.dependsOnTime()
@@ -109,11 +119,19 @@ func (l *loop) sync(ctx context.Context) error {
 	}
 	if translated {
 		l.describe(l.groups[0].latest)
-		l.mirror.Release(func(entry *store.Entry) bool {
-			return slices.ContainsFunc(l.groups, func(g *group) bool { return g.concerns(entry) })
-		})
+		if l.release == nil {
+			l.release = time.After(lull) // By then the change has reached Kong.
+		}
 	}
 	return nil
+}
+
+func (l *loop) releaseUnused() {
+	l.release = nil
+	l.mirror.Release(func(entry *store.Entry) bool {
+		// A translation that is held up may want what the last one did not.
+		return slices.ContainsFunc(l.groups, func(g *group) bool { return g.stale || g.concerns(entry) })
+	})
 }
 
 func (l *loop) notice(entry *store.Entry) {
@@ -122,12 +140,23 @@ func (l *loop) notice(entry *store.Entry) {
 	}
 }
 
+// load fetches the Secrets that are due. Only a first configuration waits for them without end.
 func (l *loop) load(ctx context.Context) error {
 	err := l.mirror.Load(ctx, l.notice)
-	if err != nil {
-		l.alarm.Reset(retryLoad)
+	if err == nil {
+		l.loadFailing, l.goingWithout = time.Time{}, false
+		return nil
 	}
-	return err
+	l.alarm.Reset(retryLoad)
+	l.loadFailing = cmp.Or(l.loadFailing, time.Now())
+	if l.serial == 0 || time.Since(l.loadFailing) < loadPatience {
+		return err
+	}
+	if !l.goingWithout {
+		l.goingWithout = true
+		l.log.Error(err, "Going on without what cannot be fetched: it stays as last seen, or counts as missing")
+	}
+	return nil
 }
 
 // translate makes a group's next configuration and hands it to the group's gateways.

@@ -1,0 +1,173 @@
+package cluster
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"io"
+	"maps"
+	"math/rand/v2"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/samber/lo"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/rest"
+
+	"github.com/kongrant/kongrant/internal/store"
+)
+
+// secretServer serves one namespace's Secrets. Its watches lag behind its lists until flush.
+type secretServer struct {
+	sync.Mutex
+	secrets map[string]corev1.Secret
+	// events holds the change that made each resourceVersion. Those before oldest are forgotten.
+	events []secretEvent
+	oldest int
+	down   bool
+
+	watcher *io.PipeWriter
+	sent    int
+}
+
+type secretEvent struct {
+	Type   watch.EventType `json:"type"`
+	Object corev1.Secret   `json:"object"`
+}
+
+func (s *secretServer) RoundTrip(request *http.Request) (*http.Response, error) {
+	s.Lock()
+	defer s.Unlock()
+	query := request.URL.Query()
+	status, body := http.StatusOK, []byte(`{"resources": [{"name": "secrets", "kind": "Secret"}]}`)
+	switch from, _ := strconv.Atoi(query.Get("resourceVersion")); {
+	case s.down:
+		status = http.StatusServiceUnavailable
+	case query.Has("watch") && from < s.oldest:
+		body = []byte(`{"type": "ERROR", "object": {"code": 410, "reason": "Expired"}}`)
+	case query.Has("watch"):
+		reader, writer := io.Pipe()
+		context.AfterFunc(request.Context(), func() { writer.CloseWithError(request.Context().Err()) })
+		s.watcher, s.sent = writer, from
+		return &http.Response{StatusCode: status, Body: reader}, nil
+	case strings.HasSuffix(request.URL.Path, "/secrets"):
+		name, named := strings.CutPrefix(query.Get("fieldSelector"), "metadata.name=")
+		body = lo.Must(json.Marshal(corev1.SecretList{
+			ListMeta: metav1.ListMeta{ResourceVersion: strconv.Itoa(len(s.events))},
+			Items:    lo.Filter(lo.Values(s.secrets), func(secret corev1.Secret, _ int) bool { return !named || secret.Name == name }),
+		}))
+	}
+	return &http.Response{StatusCode: status, Body: io.NopCloser(bytes.NewReader(body))}, nil
+}
+
+func (s *secretServer) change(name string, remove bool) {
+	version := strconv.Itoa(len(s.events) + 1)
+	event := secretEvent{watch.Modified, corev1.Secret{
+		ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: name, ResourceVersion: version}, Data: map[string][]byte{"key": []byte(version)},
+	}}
+	if s.secrets[name] = event.Object; remove {
+		event.Type = watch.Deleted
+		delete(s.secrets, name)
+	}
+	s.events = append(s.events, event)
+}
+
+func (s *secretServer) flush(most int) {
+	for ; s.watcher != nil && s.sent < len(s.events) && most > 0; s.sent, most = s.sent+1, most-1 {
+		_ = json.NewEncoder(s.watcher).Encode(s.events[s.sent]) // The watch may have timed out.
+	}
+}
+
+// endWatch drops what the watch has yet to send. With no cause, the stream ends cleanly.
+func (s *secretServer) endWatch(cause error) {
+	if s.watcher != nil {
+		s.watcher.CloseWithError(cause)
+		s.watcher = nil
+	}
+}
+
+// secretUser drives a Mirror as the controller does, translating only when told of a change.
+type secretUser struct {
+	*Mirror
+	names []string
+	stale bool
+	reads *store.Reads
+	// keys is what the last translation found.
+	keys map[string]string
+}
+
+func (u *secretUser) concerns(entry *store.Entry) bool { return u.reads != nil && u.reads.Concern(entry) }
+
+func (u *secretUser) sync(ctx context.Context) {
+	notice := func(entry *store.Entry) { u.stale = u.stale || u.concerns(entry) }
+	u.Update(notice, u.concerns)
+	for again := true; again; again = u.Want(*u.reads) {
+		if _ = u.Load(ctx, notice); !u.stale { // After a failure it goes on without.
+			return
+		}
+		u.Read(func(objects *store.Store) {
+			snapshot := objects.Snapshot()
+			u.keys = map[string]string{}
+			for _, name := range u.names {
+				if secret := store.Secrets.ForAdministrator(snapshot, "shop", name); secret.Entry != nil {
+					u.keys[name] = string(secret.Value.Data["key"])
+				}
+			}
+			u.reads, u.stale = new(snapshot.Reads()), false
+		})
+	}
+}
+
+func TestSecretsCatchUpAfterAnyMixOfChangesAndOutages(t *testing.T) {
+	names := []string{"a", "b", "c", "d"}
+	others := lo.Without(slices.Collect(maps.Keys(kindsByName())), store.Secrets.Kind.Kind)
+	for seed := range uint64(300) {
+		synctest.Test(t, func(t *testing.T) {
+			random, server := rand.New(rand.NewPCG(seed, 0)), &secretServer{secrets: map[string]corev1.Secret{}}
+			client, err := NewClient(&rest.Config{Host: "http://127.0.0.1:1", Transport: server})
+			require.NoError(t, err)
+			user := &secretUser{Mirror: NewMirror(client, Scope{Without: others}), names: names, stale: true}
+			go user.Run(t.Context())
+
+			serve := func(action func()) func() {
+				return func() {
+					server.Lock()
+					defer server.Unlock()
+					action()
+				}
+			}
+			change := serve(func() { server.change(names[random.IntN(len(names))], random.IntN(3) == 0) })
+			pause := func() { time.Sleep(2 * afterFailure) }
+			steps := []func(){
+				change, change, change, pause,
+				serve(func() { server.flush(1 + random.IntN(3)) }),
+				serve(func() { server.endWatch(lo.Ternary(random.IntN(2) == 0, nil, io.ErrUnexpectedEOF)) }),
+				serve(func() { server.oldest = len(server.events) }),
+				serve(func() { server.down = random.IntN(3) == 0 }),
+				func() { user.sync(t.Context()) },
+				func() { user.Release(user.concerns) },
+				func() { user.names, user.stale = lo.SamplesBy(names, 3, random.IntN), true },
+			}
+			for range 60 {
+				synctest.Wait()
+				steps[random.IntN(len(steps))]()
+			}
+
+			for _, step := range []func(){serve(func() { server.down = false }), pause, pause, serve(func() { server.flush(len(server.events)) }), pause} {
+				step()
+			}
+			user.sync(t.Context())
+			want := lo.MapValues(lo.PickByKeys(server.secrets, user.names), func(s corev1.Secret, _ string) string { return string(s.Data["key"]) })
+			require.Equal(t, want, user.keys, "seed %d", seed)
+		})
+	}
+}
