@@ -32,6 +32,7 @@ import (
 var (
 	duration = flag.Duration("duration", 0, "how long the changes go on")
 	seed     = flag.Uint64("seed", 1, "seed of the changes")
+	restarts = flag.Int("restarts", 0, "how often the API server restarts while only keys change")
 )
 
 const (
@@ -72,10 +73,7 @@ func TestSoak(t *testing.T) {
 		cluster.Apply(t, n.forgetHistory())
 	}
 
-	var fresh, findings bytes.Buffer
-	status := cli.Run(t.Context(), []string{"translate", "--cluster", "--kubeconfig", cluster.KubeconfigPath}, nil, &fresh, &findings)
-	require.LessOrEqual(t, status, 1, "%s", &findings)
-	integration.Eventually(t, func(t *assert.CollectT) { assert.JSONEq(t, fresh.String(), *gateway.running.Load()) })
+	gateway.awaitFreshTranslation(t, cluster)
 	requests := stopRequests()
 
 	t.Logf("%d changes; %d requests, of which %d reached the backend; goroutines %v; resident MiB %.0f",
@@ -142,6 +140,15 @@ func startGateway(t *testing.T) *gateway {
 	return g
 }
 
+// awaitFreshTranslation waits until the gateway runs what the command makes of the cluster.
+func (g *gateway) awaitFreshTranslation(t *testing.T, cluster *testenv.Cluster) {
+	t.Helper()
+	var fresh, findings bytes.Buffer
+	status := cli.Run(t.Context(), []string{"translate", "--cluster", "--kubeconfig", cluster.KubeconfigPath}, nil, &fresh, &findings)
+	require.LessOrEqual(t, status, 1, "%s", &findings)
+	integration.Eventually(t, func(t *assert.CollectT) { assert.JSONEq(t, fresh.String(), *g.running.Load()) })
+}
+
 // sendRequests tries every route, mostly without a key, until it is told to stop.
 func (g *gateway) sendRequests(t *testing.T) (stop func() (sent int)) {
 	ctx, cancel := context.WithCancel(t.Context())
@@ -154,7 +161,7 @@ func (g *gateway) sendRequests(t *testing.T) (stop func() (sent int)) {
 			request := lo.Must(http.NewRequestWithContext(ctx, http.MethodGet, fmt.Sprint(g.proxyURL, "/r", random.IntN(routesPerTenant)), nil))
 			request.Host = namespace + ".test"
 			if random.IntN(10) == 0 {
-				request.Header.Set("apikey", namespace)
+				request.Header.Set("apikey", namespace+"-0")
 			}
 			// It fails while Kong restarts.
 			if response, err := http.DefaultClient.Do(request); err == nil {

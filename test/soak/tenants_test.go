@@ -68,8 +68,10 @@ func (n tenant) consumer(username string) string {
   metadata: {name: user, namespace: $NS, annotations: {kubernetes.io/ingress.class: kong}}}`, username)
 }
 
-func (n tenant) key() string {
-	return n.manifest(`{apiVersion: v1, kind: Secret, metadata: {name: key, namespace: $NS, labels: {konghq.com/credential: key-auth}}, stringData: {key: $NS}}`)
+// key is a version of the tenant's credential. Requests carry version 0.
+func (n tenant) key(version int) string {
+	return n.manifest(`{apiVersion: v1, kind: Secret, stringData: {key: $NS-%d},
+  metadata: {name: key, namespace: $NS, labels: {konghq.com/credential: key-auth}}}`, version)
 }
 
 const soundAuth = "{key_names: [apikey]}"
@@ -81,14 +83,14 @@ func (n tenant) forgetHistory() string {
 }
 
 func (n tenant) everything() string {
-	return strings.Join([]string{n.forgetHistory(), auth(n.namespace(), soundAuth), n.grant(), n.service(), n.route(0, "false"), n.key()}, "\n---\n")
+	return strings.Join([]string{n.forgetHistory(), auth(n.namespace(), soundAuth), n.grant(), n.service(), n.route(0, "false"), n.key(0)}, "\n---\n")
 }
 
 // change makes one random change, valid or broken.
 func (n tenant) change(t *testing.T, cluster *testenv.Cluster, random *rand.Rand) {
 	t.Helper()
 	route, broken := random.IntN(routesPerTenant), random.IntN(4) == 0
-	removable := []string{n.grant(), n.route(route, "false"), n.route(route, "true"), n.key(), n.service(), auth(n.namespace(), soundAuth)}
+	removable := []string{n.grant(), n.route(route, "false"), n.route(route, "true"), n.key(0), n.service(), auth(n.namespace(), soundAuth)}
 	spoilable := [][2]string{
 		{n.limit(1e6 + random.IntN(1000)), n.limit(-1)},
 		{n.route(route, "false"), n.route(route, "perhaps")},
