@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/samber/lo"
+
 	"github.com/kongrant/kongrant/internal/dataplane/translator"
 	"github.com/kongrant/kongrant/internal/kongspec"
 	"github.com/kongrant/kongrant/internal/manifest"
@@ -26,7 +28,7 @@ const routedApp = `---
   addressType: IPv4, ports: [{port: 80}], endpoints: [{addresses: [10.0.0.1]}, {addresses: [10.0.0.2]}]}
 ---
 {apiVersion: gateway.networking.k8s.io/v1, kind: HTTPRoute, metadata: {name: APP}, spec: {parentRefs: [{name: kong, namespace: kong}],
-  hostnames: [HOST], rules: [{matches: [{path: {value: /APP}}], backendRefs: [{name: APP, port: 80}]}]}}
+  hostnames: [HOST], rules: [{matches: [{MATCH}], backendRefs: [{name: APP, port: 80}]}]}}
 `
 
 // BenchmarkHTTPRoutes is the controller's translation, statuses included, with a host for each route or one for all.
@@ -35,7 +37,7 @@ func BenchmarkHTTPRoutes(b *testing.B) {
 		for _, routes := range []int{500, 5000} {
 			text := []string{sharedGateway}
 			for i := range routes {
-				text = append(text, strings.ReplaceAll(strings.Replace(routedApp, "HOST", host, 1), "APP", fmt.Sprint("app", i)))
+				text = append(text, strings.ReplaceAll(strings.NewReplacer("HOST", host, "MATCH", "path: {value: /APP}").Replace(routedApp), "APP", fmt.Sprint("app", i)))
 			}
 			for _, flavor := range []kongspec.RouterFlavor{kongspec.TraditionalCompatible, kongspec.Expressions} {
 				b.Run(fmt.Sprintf("%s/%s/%d", host, flavor, routes), func(b *testing.B) {
@@ -53,6 +55,29 @@ func BenchmarkHTTPRoutes(b *testing.B) {
 					}
 				})
 			}
+		}
+	}
+}
+
+// BenchmarkOverflowingHTTPRoutes has one host, on which every second route overflows Kong's priority and overlaps all others.
+func BenchmarkOverflowingHTTPRoutes(b *testing.B) {
+	for _, namespaces := range []int{1, 100} {
+		for _, routes := range []int{500, 5000} {
+			b.Run(fmt.Sprintf("%d-namespaces/%d", namespaces, routes), func(b *testing.B) {
+				text := []string{sharedGateway}
+				for i := range routes {
+					match := lo.Ternary(i < routes/2, "method: GET, headers: [{name: tenant, value: APP}]", "path: {value: /APP}")
+					app := strings.NewReplacer("HOST", "shared.test", "MATCH", match, "metadata: {", fmt.Sprintf("metadata: {namespace: team%d, ", i*namespaces/routes))
+					text = append(text, strings.ReplaceAll(app.Replace(routedApp), "APP", fmt.Sprint("app", i)))
+				}
+				set := lo.Must(manifest.Load([]string{manifest.Stdin}, strings.NewReader(strings.Join(text, "")), "shop"))
+				objects := store.New(set.Entries...)
+				translator.Translate(objects, translator.Options{})
+				b.ReportAllocs()
+				for b.Loop() {
+					translator.Translate(objects, translator.Options{})
+				}
+			})
 		}
 	}
 }

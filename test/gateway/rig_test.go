@@ -39,6 +39,8 @@ func TestTraffic(t *testing.T) {
 			t.Run("beside Ingresses", r.testIngresses)
 			t.Run("four kinds of criteria", r.testOverflows)
 			t.Run("unmatchable paths", r.testUnmatchablePaths)
+			t.Run("isolation beside Ingresses", r.testIsolationBesideIngresses)
+			t.Run("four kinds on a wildcard host", r.testWideOverflows)
 			t.Run("values stay text", r.testValues)
 			t.Run("rewrites", r.testRewrites)
 			t.Run("redirects", r.testRedirects)

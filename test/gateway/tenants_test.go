@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+
+	"github.com/kongrant/kongrant/pkg/kongrant"
 )
 
 var teapot = document("configuration.konghq.com/v1", "KongPlugin", "teapot", "plugin: request-termination, config: {status_code: 418}")
@@ -35,4 +37,33 @@ func (r *rig) testUnmatchablePaths(t *testing.T) {
 		"GET http://plain.test/a": "one", "GET http://start.test/a/b": "500", "GET http://start.test/c": "one",
 		"GET http://route.test/a/b": "500", "GET http://route.test/c": "one",
 	})
+}
+
+func (r *rig) testIsolationBesideIngresses(t *testing.T) {
+	others := neighbour(t) + teapot + gatewayWith("{name: http, port: 80, protocol: HTTP}", "{name: own, port: 80, protocol: HTTP, hostname: own.test}") +
+		object("HTTPRoute", "own", "parentRefs: [{name: kong, sectionName: own}], rules: [{matches: [{path: {value: /own}}], "+toOne+"}]") +
+		ingress("named", "own.test", "/named", "one") + ingress("guarded"+guarded, "", "/any/guarded", "two") + ingress("wild", "*.test", "/any/wild", "two")
+	for i, path := range []string{"/any", "/own/deep", "/named/deep"} {
+		others += ingress(fmt.Sprint("any", i, ", namespace: neighbour"), "", path, "app")
+	}
+	wide := object("HTTPRoute", "wide", "parentRefs: [{name: kong, sectionName: http}], rules: [{"+toTwo+"}, {matches: [{path: {value: /any/x}}], "+toTwo+"}]")
+	for _, manifests := range []string{others, others + wide} {
+		r.apply(t, manifests)
+		r.expect(t, map[string]string{
+			"GET http://own.test/any": "neighbour", "GET http://own.test/any/x": "neighbour", "GET http://own.test/any/guarded": "418",
+			"GET http://own.test/any/wild": "two", "GET http://own.test/own/deep/x": "one", "GET http://own.test/named/deep/x": "one",
+			"GET http://own.test/": "404", "GET http://other.test/any": "neighbour",
+		})
+	}
+	r.expect(t, map[string]string{"GET http://other.test/": "two"})
+}
+
+func (r *rig) testWideOverflows(t *testing.T) {
+	const criteria = ", annotations: {konghq.com/methods: GET, konghq.com/headers.x: v}"
+	if r.flavor == kongrant.Traditional {
+		t.Skip("that router does not overflow, and puts more kinds of criteria first, as documented")
+	}
+	r.apply(t, neighbour(t), ingress("old, namespace: neighbour, creationTimestamp: '2020-01-01T00:00:00Z'", "old.apps.test", "/app", "app"),
+		ingress("overlaps"+criteria, "*.apps.test", "/", "one"), ingress("apart"+criteria, "*.apps.test", "/apart", "two"))
+	r.expect(t, map[string]string{"GET http://old.apps.test/app x:v": "neighbour", "GET http://new.apps.test/apart x:v": "two"})
 }

@@ -39,10 +39,6 @@ func (g generator) routedWorld() world {
 	}
 	// Two Ingresses of one namespace may have the same match, and then either may get its requests.
 	others := lo.Reject(g.world(), func(o object, _ int) bool { return o.kind == "Ingress" && o.name == "y" })
-	if strings.Contains(listeners, "hostname") {
-		// The first wider route makes a listener refuse what its own routes leave, even to an Ingress with no host.
-		others = lo.Reject(others, func(o object, _ int) bool { return o.kind == "Ingress" && strings.Contains(o.body, `host: ""`) })
-	}
 	return w.with(others...)
 }
 

@@ -2,6 +2,7 @@ package kongstate
 
 import (
 	"cmp"
+	"iter"
 	"slices"
 	"strconv"
 	"strings"
@@ -24,9 +25,14 @@ type contender struct {
 // rankRoutes makes Kong choose between routes as Gateway API does. Other routes take part where
 // they share a host with a Gateway API route, or that route would take their requests.
 func (b *Builder) rankRoutes(oldestFirst []*Route) []*Route {
+	oldestFirst = b.keepNarrowerHosts(oldestFirst)
 	contenders := b.contendersAmong(oldestFirst)
 	if contenders == nil {
 		return oldestFirst
+	}
+	if copies, matches := b.exemptFromIsolation(oldestFirst); len(copies) > 0 {
+		oldestFirst, contenders = append(oldestFirst, copies...), append(contenders, matches...)
+		slices.SortFunc(contenders, lowestFirst)
 	}
 	if b.Options.Target.Flavor == kongspec.Expressions {
 		return asExpressions(oldestFirst, contenders)
@@ -35,17 +41,17 @@ func (b *Builder) rankRoutes(oldestFirst []*Route) []*Route {
 }
 
 func (b *Builder) contendersAmong(oldestFirst []*Route) []*contender {
-	contested := map[string]bool{}
-	for _, route := range oldestFirst {
-		if len(lo.FromPtr(route.Matches).Paths) > 0 {
-			for _, host := range orAnything(route.Hosts) {
-				contested[*host] = true
-			}
-		}
-	}
 	// An overflowing priority may rank above expressions, so such a route becomes one where it can.
 	overflows := func(route *Route) bool {
 		return b.Options.Target.Flavor == kongspec.Expressions && kindsOf(route) > maxKinds
+	}
+	contested := map[string]bool{}
+	for _, route := range oldestFirst {
+		if len(lo.FromPtr(route.Matches).Paths) > 0 || overflows(route) && route.overflowsBare() {
+			for _, host := range orAnything(route.Hosts) {
+				contested[bareHost(*host)] = true
+			}
+		}
 	}
 	if len(contested) == 0 && !slices.ContainsFunc(oldestFirst, overflows) {
 		return nil
@@ -74,22 +80,45 @@ func contendersOf(oldestFirst []*Route, takesPart func(route *Route, host string
 			}
 		}
 	}
-	slices.SortFunc(contenders, func(x, y *contender) int {
-		if x.precedence != y.precedence {
-			return cmp.Compare(x.precedence, y.precedence)
-		}
-		return cmp.Or(y.age-x.age, y.match.Order-x.match.Order, cmp.Compare(*y.route.Name, *x.route.Name))
-	})
+	slices.SortFunc(contenders, lowestFirst)
 	return contenders
 }
 
+func always(*Route, string) bool { return true }
+
+func lowestFirst(x, y *contender) int {
+	switch {
+	case x.precedence != y.precedence:
+		return cmp.Compare(x.precedence, y.precedence)
+	case x.age != y.age:
+		return y.age - x.age
+	}
+	return cmp.Or(y.match.Order-x.match.Order, cmp.Compare(*y.route.Name, *x.route.Name))
+}
+
 func anyCovers(patterns map[string]bool, host string) bool {
-	for pattern := range kongspec.Covering(host) {
+	for pattern := range coveringInKong(host) {
 		if patterns[pattern] {
 			return true
 		}
 	}
 	return false
+}
+
+// coveringInKong adds the patterns with a wildcard at the end, which Gateway API does not have.
+func coveringInKong(host string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for pattern := range kongspec.Covering(host) {
+			if !yield(pattern) {
+				return
+			}
+		}
+		for i := range len(host) {
+			if host[i] == '.' && !yield(host[:i+1]+"*") {
+				return
+			}
+		}
+	}
 }
 
 // remainingMatches leaves out the paths that went to older routes.

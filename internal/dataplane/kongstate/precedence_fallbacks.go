@@ -29,8 +29,9 @@ func (b *Builder) blockFallbacks(oldestFirst, leftOut []*Route) {
 	isLeftOut := lo.Keyify(leftOut)
 	wider := lo.SliceToMap(leftOut, func(route *Route) (string, rivalIndex) { return route.Source.Namespace, rivalIndex{} })
 	beside := lo.Filter(oldestFirst, func(route *Route, _ int) bool { return wider[route.Source.Namespace] != nil })
-	// As the oldest, they count as winning every tie.
-	for _, c := range contendersOf(slices.Concat(leftOut, beside), func(*Route, string) bool { return true }) {
+	// As the oldest, they count as winning every tie. Copies on an isolated host rank below all else there.
+	copies, others := lo.FilterReject(contendersOf(slices.Concat(leftOut, beside), always), func(c *contender, _ int) bool { return c.route.Booster })
+	for _, c := range slices.Concat(copies, others) {
 		index := wider[c.route.Source.Namespace]
 		for _, at := range lo.CrossJoin2(c.hosts, c.match.Forms) {
 			host, form := bareHost(*at.A), at.B

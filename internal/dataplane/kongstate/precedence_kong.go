@@ -86,7 +86,7 @@ func (r *ranker) distrust(c *contender, rival *rival) bool {
 			r.reportUnranked(c.route, findings.Warning)
 		}
 	case rival.rank.computed >= overflown:
-		return r.settleOverflow(c.route, rival.routes)
+		return r.settleOverflow(c.route, r.decisive(c.route, rival))
 	}
 	return false
 }

@@ -34,16 +34,46 @@ func (b *Builder) rankTraditionally(routes []*Route, contenders []*contender) []
 		for route, original := range r.unranked {
 			*route = original
 		}
-		expelled := lo.Filter(routes, func(route *Route, _ int) bool { return r.intruders[route] != nil })
-		routes = slices.DeleteFunc(routes, func(route *Route) bool { return r.intruders[route] != nil })
-		b.blockFallbacks(routes, expelled)
-		for route, older := range r.intruders {
-			b.Report(route.Source, findings.Errorf(findings.UnsupportedValue,
-				"router flavor %s cannot keep this match below an older one of another namespace, so it is left out",
-				kongspec.TraditionalCompatible).At(route.Field).WithHint("%s has that match; the expressions flavor can", older.Source.Ref))
-		}
+		routes = r.withoutIntruders(routes)
 		contenders = slices.DeleteFunc(contenders, func(c *contender) bool { return r.intruders[c.route] != nil })
 	}
+}
+
+func (r *ranker) withoutIntruders(oldestFirst []*Route) []*Route {
+	intruders, kept := lo.FilterReject(oldestFirst, func(route *Route, _ int) bool { return r.intruders[route] != nil })
+	r.blockFallbacks(kept, intruders)
+	for route, older := range r.intruders {
+		r.Report(route.Source, findings.Errorf(findings.UnsupportedValue,
+			"router flavor %s cannot keep this match below an older one of another namespace, so it is left out",
+			kongspec.TraditionalCompatible).At(route.Field).WithHint("%s has that match; the expressions flavor can", older.Source.Ref))
+	}
+	return kept
+}
+
+// keepNarrowerHosts settles between namespaces where a route that was written for Kong overflows on a
+// wildcard host, or on all. In its own namespace it keeps the place that Kong gives it.
+func (b *Builder) keepNarrowerHosts(oldestFirst []*Route) []*Route {
+	overflows := func(route *Route) bool { return route.Matches == nil && route.overflowsBare() }
+	if flavor := b.Options.Target.Flavor; flavor == kongspec.Traditional || flavor == kongspec.Expressions || !slices.ContainsFunc(oldestFirst, overflows) {
+		return oldestFirst
+	}
+	r := &ranker{Builder: b, rivals: rivalIndex{}, intruders: map[*Route]*Route{}}
+	for _, c := range contendersOf(oldestFirst, always) {
+		for _, at := range lo.CrossJoin2(c.hosts, c.match.Forms) {
+			host, form := bareHost(*at.A), at.B
+			for pattern := range coveringInKong(host) {
+				for rival := range r.rivals.overlapping(pattern, form) {
+					if pattern != host && (rival.crowded || !differInMethod(c.route, rival.route)) {
+						r.settleOverflow(c.route, r.strangers(c.route, rival))
+					}
+				}
+			}
+			if overflows(c.route) && kongspec.IsWide(host) {
+				r.rivals.add(host, form, rival{route: c.route, routes: []*Route{c.route}, shape: shapeOf(c.route)})
+			}
+		}
+	}
+	return r.withoutIntruders(oldestFirst)
 }
 
 // change lets the next round start from the route as it was.
@@ -91,7 +121,7 @@ func (r *ranker) newcomersBehind(route *Route, rivals ...[]*Route) (newcomers []
 				}
 				causes = booster.causes
 			}
-			if !lo.EveryBy(causes, func(cause *Route) bool { return cause.isNewcomerTo(route) }) {
+			if !lo.EveryBy(causes, func(cause *Route) bool { return !cause.Booster && cause.isNewcomerTo(route) }) {
 				return nil
 			}
 			newcomers = append(newcomers, causes...)

@@ -18,6 +18,7 @@ type rival struct {
 	route     *Route
 	// routes lists them all.
 	routes   []*Route
+	crowd    *crowd
 	rank     kongRank
 	priority int
 	shape    string
@@ -94,10 +95,15 @@ func keepStrongest(list *[]rival, entry rival) {
 }
 
 // overlapping yields the rivals on a host that may match a request path which the form matches.
-func (x rivalIndex) overlapping(host string, form PathForm) iter.Seq[rival] {
-	return func(yield func(rival) bool) {
+func (x rivalIndex) overlapping(host string, form PathForm) iter.Seq[*rival] {
+	return func(yield func(*rival) bool) {
 		all := func(list []rival) bool {
-			return !slices.ContainsFunc(list, func(entry rival) bool { return !yield(entry) })
+			for i := range list {
+				if !yield(&list[i]) {
+					return false
+				}
+			}
+			return true
 		}
 		for directory := range directories(form.Stem) {
 			node := x[rivalPlace{host, directory}]

@@ -171,7 +171,7 @@ func (r *ranker) findBoosts(c *contender, own placement, host *string, pattern s
 			if settled || differInMethod(c.route, rival.route) || rank == rival.rank && c.excludes(rival.contender) {
 				continue
 			}
-			if r.distrust(c, &rival) || rank.above(rival.rank) {
+			if r.distrust(c, rival) || rank.above(rival.rank) {
 				continue
 			}
 			criteria := r.match(c.route, rival.route, host)
@@ -273,7 +273,7 @@ func (b *Builder) prepare(c *contender) {
 // register makes a contender a rival of those that follow. A route that is not Gateway API's keeps
 // Kong's own order against its like, and against all if it has more criteria than hosts and paths.
 func (r *ranker) register(c *contender) {
-	keepsOrder := c.route.Matches == nil && (shapeOf(c.route) != "" || r.Options.Target.Flavor == kongspec.Traditional)
+	keepsOrder := c.route.Matches == nil && !c.route.Booster && (shapeOf(c.route) != "" || r.Options.Target.Flavor == kongspec.Traditional)
 	for _, p := range r.placed[c][lo.Ternary(keepsOrder, 1, 0):] {
 		oneScheme := p.route.Schemes == Secure || len(p.route.SNIs) == 1 && p.route.SNIs[0] == plainOnly[0]
 		for _, form := range p.forms {
