@@ -91,6 +91,9 @@ spec:
               prefix:
                 minLength: 1
                 type: string
+                x-kubernetes-validations:
+                - message: field prefix is immutable
+                  rule: self == oldSelf
               tags:
                 items:
                   type: string

@@ -44,6 +44,7 @@ type KongVaultSpec struct {
 	// +kubebuilder:validation:MinLength=1
 	Backend string `json:"backend"`
 	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="field prefix is immutable"
 	Prefix      string `json:"prefix"`
 	Description string `json:"description,omitempty"`
 	// +optional
