@@ -15,8 +15,9 @@ import (
 const (
 	// InputBytes bounds the text of all files together.
 	InputBytes = 256 << 20
-	// DocumentBytes and DocumentValues bound what is parsed in one go. Each value takes up to 400 bytes.
-	DocumentBytes  = 32 << 20
+	// DocumentBytes bounds what is parsed in one go.
+	DocumentBytes = 32 << 20
+	// DocumentValues does too, because each value takes up to 400 bytes while it is read.
 	DocumentValues = 1_000_000
 	// Depth bounds the nesting of a document, with its aliases expanded.
 	Depth = 100

@@ -34,7 +34,7 @@ func (s *Set) Locate(list []findings.Finding) {
 		wanted[at.chunk][at.spot] = append(wanted[at.chunk][at.spot], &list[i])
 	}
 	chunks := slices.Collect(maps.Keys(wanted))
-	// These chunks were read once already, so reading them cannot fail.
+	// An item may not parse by itself, and then the object's first line has to do.
 	_ = inParallel(len(chunks), func(i int) error { return chunks[i].locate(wanted[chunks[i]]) })
 }
 
@@ -48,9 +48,15 @@ func (s *Set) originsOf(list []findings.Finding) []origin {
 	if len(list) == 0 {
 		return nil
 	}
-	all := make(map[identity]origin, len(s.Entries))
+	// Findings are usually far fewer than objects.
+	all := make(map[identity]origin, len(list))
+	for _, f := range list {
+		all[identity{f.Kind, f.Namespace, f.Name, false}], all[identity{f.Kind, f.Namespace, f.Name, true}] = origin{}, origin{}
+	}
 	for i, entry := range s.Entries {
-		all[identity{entry.Kind, entry.Namespace, entry.Name, entry.IsUnsupported()}] = s.origins[i]
+		if id := (identity{entry.Kind, entry.Namespace, entry.Name, entry.IsUnsupported()}); lo.HasKey(all, id) {
+			all[id] = s.origins[i]
+		}
 	}
 	origins := make([]origin, len(list))
 	for i, f := range list {
@@ -64,13 +70,12 @@ func (s *Set) originsOf(list []findings.Finding) []origin {
 func (c *chunk) locate(bySpot map[spot][]*findings.Finding) error {
 	lines := lo.MapToSlice(bySpot, func(at spot, _ []*findings.Finding) int { return at.line })
 	slices.Sort(lines)
-	documents := split(c.file, c.text, 1)
+	documents := c.smallestParts()
 	for i, document := range documents {
 		first, _ := slices.BinarySearch(lines, document.linesBefore+1)
 		if first == len(lines) || i+1 < len(documents) && lines[first] > documents[i+1].linesBefore {
 			continue
 		}
-		document.form = c.form
 		at, finder := spot{}, fieldFinder{}
 		err := document.documents(func(root *yaml.Node) error {
 			if !c.holdsObjects(root) {
@@ -89,6 +94,18 @@ func (c *chunk) locate(bySpot map[spot][]*findings.Finding) error {
 		}
 	}
 	return nil
+}
+
+// smallestParts returns the chunk's documents or items, with lines that count from the chunk's start.
+func (c *chunk) smallestParts() []*chunk {
+	whole := &chunk{file: c.file, text: c.text, form: c.form}
+	switch c.form {
+	case blockItems:
+		return whole.pieces(blockSequence(c.text, 0, 1), c.form, c.implied)
+	case commaItems:
+		return []*chunk{whole}
+	}
+	return split(c.file, c.text, 1)
 }
 
 // fieldFinder indexes each mapping that it passes, since one object may have many findings.

@@ -40,6 +40,7 @@ func FromObjects(objects []runtime.Object, typer runtime.ObjectTyper, defaultNam
 			return c.errorf(0, "the %s cannot be written as JSON", c.implied.Kind)
 		}
 		c.text = bytes.TrimSpace(text.Bytes())
+		defer func() { c.text = nil }()
 		return r.read(c)
 	})
 	if err != nil {

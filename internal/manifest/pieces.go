@@ -95,19 +95,23 @@ func (c *chunk) pieces(spans []span, form form, implied schema.GroupVersionKind)
 
 // yamlItems returns runs of the block sequence that follows the line "items:".
 func yamlItems(text []byte, size int) []span {
-	var (
-		items  = runs{size: size}
-		item   span
-		begun  bool
-		indent = -1
-	)
+	offset := 0
 	for line := range bytes.Lines(text) {
+		if offset += len(line); string(bytes.TrimRight(line, " \r\n")) == "items:" {
+			return blockSequence(text, offset, size)
+		}
+	}
+	return nil
+}
+
+// blockSequence returns runs of the items that start at offset.
+func blockSequence(text []byte, offset, size int) []span {
+	items, item, indent := runs{size: size}, span{offset, offset}, -1
+	for line := range bytes.Lines(text[offset:]) {
 		content := bytes.TrimLeft(line, " ")
 		depth, trimmed := len(line)-len(content), bytes.TrimSpace(content)
 		startsItem := bytes.HasPrefix(content, []byte("- ")) || string(trimmed) == "-"
 		switch {
-		case !begun:
-			begun, item.start = depth == 0 && string(trimmed) == "items:", item.end+len(line)
 		case len(trimmed) == 0 || trimmed[0] == '#':
 		case indent < 0 && !startsItem:
 			return nil

@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
@@ -47,6 +48,7 @@ func TestEveryFormOfInputGivesTheSameBytes(t *testing.T) {
 	for name, objects := range map[string][]runtime.Object{
 		"typed":        {bareConsumer, bareSecret, &appsv1.Deployment{}},
 		"typed lists":  {&kongv1.KongConsumerList{Items: []kongv1.KongConsumer{*bareConsumer}}, &corev1.SecretList{Items: []corev1.Secret{*bareSecret}}},
+		"large list":   {bareConsumer, &corev1.SecretList{Items: slices.Repeat([]corev1.Secret{*bareSecret}, 2000)}},
 		"unstructured": {parse[unstructured.Unstructured](consumer), parse[unstructured.Unstructured](secret), &corev1.ServiceList{}},
 	} {
 		before := lo.Map(objects, func(o runtime.Object, _ int) runtime.Object { return o.DeepCopyObject() })
@@ -76,7 +78,11 @@ func TestFaultsInOneObjectAreFindings(t *testing.T) {
 }
 
 func TestUnusableObjects(t *testing.T) {
+	deep, endless := parse[unstructured.Unstructured](secret), parse[unstructured.Unstructured](secret)
+	deep.Object["a"], endless.Object["a"] = *parse[[]any](strings.Repeat("[", 200) + strings.Repeat("]", 200)), endless.Object
 	for want, object := range map[string]runtime.Object{
+		"objects[1]: the document is nested deeper":   deep,
+		"cannot be written as JSON":                   endless,
 		"objects[1]: the object is nil":               (*corev1.Secret)(nil),
 		"set its apiVersion and kind":                 &unstructured.Unstructured{},
 		"the Service has no metadata.name":            &corev1.Service{},
