@@ -38,10 +38,8 @@ type Host struct {
 }
 
 type parent struct {
-	ref       gatewayv1.ParentReference
-	gateway   *gateway
-	listeners []*Listener
-	refusal   *findings.Finding
+	ref     *gatewayv1.ParentReference
+	refusal *findings.Finding
 }
 
 // Port returns the port of the route's first listener of a scheme, or 0.
@@ -63,7 +61,7 @@ func (s *Set) Attach(route *store.Entry, refs []gatewayv1.ParentReference, hostn
 		}
 		switch g, exists := s.byName[name]; {
 		case g != nil:
-			a.parents = append(a.parents, s.attachTo(a, g, i, ref, hostnames))
+			a.parents = append(a.parents, s.attachTo(a, g, i, &refs[i], hostnames))
 		case !exists && s.isUnread(name):
 			assumed = true
 			s.Report(route, findings.Warningf(findings.Unknown, "you may not read Gateway %s or its class, so the route counts as attached", name).At(parentField(i)))
@@ -100,8 +98,8 @@ func (s *Set) isUnread(gateway types.NamespacedName) bool {
 
 func parentField(index int) string { return fmt.Sprintf("spec.parentRefs[%d]", index) }
 
-func (s *Set) attachTo(a *Attachment, g *gateway, index int, ref gatewayv1.ParentReference, hostnames []string) parent {
-	p := parent{ref: ref, gateway: g}
+func (s *Set) attachTo(a *Attachment, g *gateway, index int, ref *gatewayv1.ParentReference, hostnames []string) parent {
+	p, admitted := parent{ref: ref}, false
 	reason, message := findings.NoMatchingParent, "%s has no listener of that name and port"
 	for _, l := range g.listeners {
 		if lo.FromPtrOr(ref.SectionName, l.spec.Name) != l.spec.Name || lo.FromPtrOr(ref.Port, l.spec.Port) != l.spec.Port {
@@ -115,13 +113,13 @@ func (s *Set) attachTo(a *Attachment, g *gateway, index int, ref gatewayv1.Paren
 		case len(hostnames) > 0 && !slices.ContainsFunc(hostnames, func(host string) bool { _, meets := intersect(l.host, host); return meets }):
 			reason, message = findings.NoMatchingListenerHostname, "no listener of %s that allows the route has one of its hostnames"
 		default:
-			p.listeners = append(p.listeners, l)
+			admitted = true
 			if !slices.Contains(a.Listeners, l) {
 				a.Listeners = append(a.Listeners, l)
 			}
 		}
 	}
-	if p.listeners == nil {
+	if !admitted {
 		p.refusal = s.Report(a.Route, findings.Errorf(reason, message, g.Ref).At(parentField(index)))
 	}
 	return p
@@ -138,19 +136,21 @@ func intersect(a, b string) (common string, meets bool) {
 // namespace may use.
 func (s *Set) settleHosts(a *Attachment, hostnames []string) {
 	var problem *findings.Finding
-	for _, host := range s.servedHosts(a, hostnames) {
+	served := s.servedHosts(a, hostnames)
+	kept := served[:0]
+	for _, host := range served {
 		host = s.widen(host)
 		if refusal := s.Report(a.Route, s.checkHost(a.Route, host)); refusal != nil {
 			problem = cmp.Or(problem, refusal)
 			continue
 		}
-		a.Hosts = append(a.Hosts, host)
+		kept = append(kept, host)
 		a.expose(host.Name)
 	}
-	if a.Hosts == nil {
+	if len(kept) == 0 {
 		a.Refusal = problem
 	} else {
-		a.Dropped = problem
+		a.Hosts, a.Dropped = kept, problem
 	}
 }
 

@@ -16,7 +16,7 @@ import (
 )
 
 // Statuses holds the status that each of our Gateway API objects should have once Kong has taken
-// the configuration. Conditions have their observedGeneration and no timestamp.
+// the configuration. Conditions have their observedGeneration and no timestamp, and may be shared.
 type Statuses struct {
 	Controller gatewayv1.GatewayController
 	// OnlyGateway has a name if all other Gateways are out of scope.
@@ -140,13 +140,14 @@ func (l *Listener) status(lostName *findings.Finding) gatewayv1.ListenerStatus {
 func (s *Set) routeStatuses(result *kongstate.Result) []Status[[]gatewayv1.RouteParentStatus] {
 	late := lateProblems(result)
 	statuses := make([]Status[[]gatewayv1.RouteParentStatus], 0, len(s.attachments))
+	healthy := map[int64][]metav1.Condition{}
 	for _, a := range s.attachments {
 		for _, problem := range late[a.Route] {
 			a.note(problem)
 		}
 		parents := make([]gatewayv1.RouteParentStatus, len(a.parents))
 		for i, p := range a.parents {
-			parents[i] = gatewayv1.RouteParentStatus{ParentRef: p.ref, ControllerName: s.controller, Conditions: a.conditions(p)}
+			parents[i] = gatewayv1.RouteParentStatus{ParentRef: *p.ref, ControllerName: s.controller, Conditions: a.conditions(p, healthy)}
 		}
 		statuses = append(statuses, Status[[]gatewayv1.RouteParentStatus]{a.Route, parents})
 		for _, l := range lo.Ternary(a.Refusal == nil, a.Listeners, nil) {
@@ -191,8 +192,16 @@ func (a *Attachment) note(problem *findings.Finding) {
 	}
 }
 
-func (a *Attachment) conditions(p parent) []metav1.Condition {
+// conditions gives all routes of one generation that have no problem the same list, kept in healthy.
+func (a *Attachment) conditions(p parent, healthy map[int64][]metav1.Condition) []metav1.Condition {
 	refusal := cmp.Or(p.refusal, a.Refusal)
+	if cmp.Or(refusal, a.Unresolved, a.Dropped) == nil {
+		generation := a.Route.Object.GetGeneration()
+		if healthy[generation] == nil {
+			healthy[generation] = []metav1.Condition{verdict(a.Route, accepted, nil), verdict(a.Route, resolvedRefs, nil)}
+		}
+		return healthy[generation]
+	}
 	conditions := []metav1.Condition{verdict(a.Route, accepted, refusal), verdict(a.Route, resolvedRefs, a.Unresolved)}
 	if refusal == nil && a.Dropped != nil {
 		conditions = append(conditions, condition(a.Route, string(gatewayv1.RouteConditionPartiallyInvalid), true, string(a.Dropped.Reason),

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/samber/lo"
 
@@ -27,7 +28,7 @@ type contender struct {
 func (b *Builder) rankRoutes(oldestFirst []*Route) []*Route {
 	oldestFirst = b.keepNarrowerHosts(oldestFirst)
 	contenders := b.contendersAmong(oldestFirst)
-	if contenders == nil {
+	if len(contenders) == 0 {
 		return oldestFirst
 	}
 	if copies, matches := b.exemptFromIsolation(oldestFirst); len(copies) > 0 {
@@ -45,22 +46,30 @@ func (b *Builder) contendersAmong(oldestFirst []*Route) []*contender {
 	overflows := func(route *Route) bool {
 		return b.Options.Target.Flavor == kongspec.Expressions && kindsOf(route) > maxKinds
 	}
-	contested := map[string]bool{}
-	for _, route := range oldestFirst {
-		if len(lo.FromPtr(route.Matches).Paths) > 0 || overflows(route) && route.overflowsBare() {
-			for _, host := range orAnything(route.Hosts) {
-				contested[bareHost(*host)] = true
-			}
-		}
+	contests := func(route *Route) bool {
+		return route.Matches != nil && len(route.Matches.Paths) > 0 || overflows(route) && route.overflowsBare()
 	}
-	if len(contested) == 0 && !slices.ContainsFunc(oldestFirst, overflows) {
+	if !slices.ContainsFunc(oldestFirst, func(route *Route) bool { return contests(route) || overflows(route) }) {
 		return nil
 	}
-	return contendersOf(oldestFirst, func(route *Route, host string) bool { return overflows(route) || anyCovers(contested, bareHost(host)) })
+	// Only other routes than Gateway API's ask for it.
+	contested := sync.OnceValue(func() map[string]bool {
+		hosts := map[string]bool{}
+		for _, route := range oldestFirst {
+			for _, host := range lo.Ternary(contests(route), orAnything(route.Hosts), nil) {
+				hosts[bareHost(*host)] = true
+			}
+		}
+		return hosts
+	})
+	return contendersOf(oldestFirst, func(route *Route, host string) bool {
+		return overflows(route) || anyCovers(contested(), bareHost(host))
+	})
 }
 
 // contendersOf returns the matches of Gateway API routes and of the others that take part, lowest first.
 func contendersOf(oldestFirst []*Route, takesPart func(route *Route, host string) bool) (contenders []*contender) {
+	contenders = make([]*contender, 0, len(oldestFirst))
 	age := 0
 	for i, route := range oldestFirst {
 		if i > 0 && (route.Source != oldestFirst[i-1].Source || route.Claim != oldestFirst[i-1].Claim) {

@@ -1,7 +1,6 @@
 package kongstate
 
 import (
-	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -18,7 +17,7 @@ func asExpressions(routes []*Route, contenders []*contender) []*Route {
 	}
 	// Only matches that can meet are numbered, so that a new route changes few priorities.
 	ties := make(map[tie]uint64, len(contenders))
-	parts := make(map[*Route][]*Route, len(contenders))
+	parts := map[*Route][]*Route{}
 	converted := map[*Route][]*string{}
 	for _, c := range contenders {
 		path := lo.Ternary(c.match.Class == RegexPath, "", strings.TrimSuffix(c.match.Forms[0].Stem, "/"))
@@ -29,20 +28,25 @@ func asExpressions(routes []*Route, contenders []*contender) []*Route {
 		for _, host := range c.hosts {
 			ties[tie{c.precedence, *host, path}] = priority + 1
 		}
-		part := new(*c.route)
+		// In this flavor a Gateway API route has one match only.
+		part := c.route
 		if c.route.Matches == nil {
 			part, converted[c.route] = c.part(c.hosts, ""), append(converted[c.route], c.hosts...)
+			parts[c.route] = append(parts[c.route], part)
 		}
 		part.Expression, part.Priority = new(c.expression()), &priority
 		part.Hosts, part.Paths, part.Methods, part.Headers, part.SNIs, part.RegexPriority = nil, nil, nil, nil, nil, nil
-		parts[c.route] = append(parts[c.route], part)
+	}
+	if len(parts) == 0 {
+		return routes
 	}
 
 	result := make([]*Route, 0, len(routes))
 	for _, route := range routes {
 		own := parts[route]
-		if rest := lo.Without(route.Hosts, converted[route]...); own == nil || route.Matches == nil && len(rest) > 0 {
-			route.Hosts = lo.Ternary(own == nil, route.Hosts, rest)
+		if own == nil {
+			result = append(result, route)
+		} else if route.Hosts = lo.Without(route.Hosts, converted[route]...); len(route.Hosts) > 0 {
 			result = append(result, route)
 		} else {
 			own[0].Name, own[0].ID = route.Name, route.ID
@@ -54,7 +58,7 @@ func asExpressions(routes []*Route, contenders []*contender) []*Route {
 
 func (c *contender) expression() string {
 	route := c.route
-	var terms []string
+	terms := make([]string, 0, 8) // A constant size stays on the stack.
 	anyOf := func(alternatives []string) {
 		if len(alternatives) > 1 {
 			terms = append(terms, "("+strings.Join(alternatives, " || ")+")")
@@ -71,7 +75,9 @@ func (c *contender) expression() string {
 	anyOf(lo.Map(c.match.Forms, func(form PathForm, _ int) string { return form.term() }))
 	anyOf(each(route.Methods, func(method string) string { return equals("http.method", method) }))
 	matches := lo.FromPtr(route.Matches)
-	for _, name := range slices.Sorted(maps.Keys(route.Headers)) {
+	names := lo.Keys(route.Headers)
+	slices.Sort(names)
+	for _, name := range names {
 		field := "http.headers." + strings.ReplaceAll(strings.ToLower(name), "-", "_")
 		if own, found := lo.Find(matches.Headers, func(header ValueMatch) bool { return header.Name == name }); found {
 			terms = append(terms, own.term("any("+field+")"))

@@ -21,7 +21,7 @@ type Gap struct {
 }
 
 // blockFallbacks keeps the requests of routes that are left out from reaching a wider route of their
-// namespace without their plugins.
+// namespace without their plugins. oldestFirst holds those too, unless they are gaps.
 func (b *Builder) blockFallbacks(oldestFirst, leftOut []*Route) {
 	if len(leftOut) == 0 {
 		return
@@ -29,8 +29,9 @@ func (b *Builder) blockFallbacks(oldestFirst, leftOut []*Route) {
 	isLeftOut := lo.Keyify(leftOut)
 	wider := lo.SliceToMap(leftOut, func(route *Route) (string, rivalIndex) { return route.Source.Namespace, rivalIndex{} })
 	beside := lo.Filter(oldestFirst, func(route *Route, _ int) bool { return wider[route.Source.Namespace] != nil })
-	// As the oldest, they count as winning every tie. Copies on an isolated host rank below all else there.
-	copies, others := lo.FilterReject(contendersOf(slices.Concat(leftOut, beside), always), func(c *contender, _ int) bool { return c.route.Booster })
+	gaps := lo.Filter(leftOut, func(route *Route, _ int) bool { return route.Gap != nil })
+	// Gaps count as the oldest, and so as winning every tie. Copies on an isolated host rank below all else there.
+	copies, others := lo.FilterReject(contendersOf(slices.Concat(gaps, beside), always), func(c *contender, _ int) bool { return c.route.Booster })
 	for _, c := range slices.Concat(copies, others) {
 		index := wider[c.route.Source.Namespace]
 		for _, at := range lo.CrossJoin2(c.hosts, c.match.Forms) {

@@ -22,7 +22,7 @@ func (b *Builder) rankTraditionally(routes []*Route, contenders []*contender) []
 	for _, c := range contenders {
 		b.prepare(c)
 	}
-	contenders = withoutLoners(contenders)
+	contenders = withoutOrderlyHosts(contenders)
 	for round := 1; ; round++ {
 		reported := len(b.findings)
 		r := &ranker{Builder: b, final: round == maxRankings, intruders: map[*Route]*Route{}, origins: map[*Route]*origin{}, unranked: map[*Route]Route{}}
@@ -41,7 +41,7 @@ func (b *Builder) rankTraditionally(routes []*Route, contenders []*contender) []
 
 func (r *ranker) withoutIntruders(oldestFirst []*Route) []*Route {
 	intruders, kept := lo.FilterReject(oldestFirst, func(route *Route, _ int) bool { return r.intruders[route] != nil })
-	r.blockFallbacks(kept, intruders)
+	r.blockFallbacks(oldestFirst, intruders)
 	for route, older := range r.intruders {
 		r.Report(route.Source, findings.Errorf(findings.UnsupportedValue,
 			"router flavor %s cannot keep this match below an older one of another namespace, so it is left out",

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/samber/lo"
+
+	"github.com/kongrant/kongrant/internal/kongspec"
 )
 
 // maxShapes bounds the rivals of one path, and with them the work for each contender.
@@ -36,6 +38,37 @@ func shapeOf(route *Route) string {
 		return ""
 	}
 	return strings.Join(slices.Concat(lo.FromSlicePtr(route.Methods), lo.FromSlicePtr(route.SNIs), slices.Sorted(maps.Keys(route.Headers))), " ")
+}
+
+// withoutOrderlyHosts drops the contenders on whose hosts Kong needs no help, as on most: each is
+// alone there, or all are simple prefixes with the same schemes.
+func withoutOrderlyHosts(contenders []*contender) []*contender {
+	first, unruly := make(map[string]*contender, len(contenders)), map[string]bool{}
+	for _, c := range contenders {
+		for _, host := range c.hosts {
+			if kongspec.IsWide(*host) {
+				return contenders
+			}
+			name := bareHost(*host)
+			if other := first[name]; other == nil {
+				first[name] = c
+			} else if !c.isSimplePrefix() || !other.isSimplePrefix() || c.route.Schemes != other.route.Schemes {
+				unruly[name] = true
+			}
+		}
+	}
+	if len(unruly) == 0 {
+		return nil
+	}
+	return lo.Filter(contenders, func(c *contender, _ int) bool {
+		return slices.ContainsFunc(c.hosts, func(host *string) bool { return unruly[bareHost(*host)] })
+	})
+}
+
+// isSimplePrefix reports whether Kong ranks the match among its like by length alone.
+func (c *contender) isSimplePrefix() bool {
+	return c.route.Matches != nil && c.match.Class == PrefixPath && c.route.RegexPriority == nil && shapeOf(c.route) == "" &&
+		lo.EveryBy(c.match.Forms, func(form PathForm) bool { return form.Whole || !form.isRegex() })
 }
 
 // rivalIndex holds, by host and stem, the strongest rival of each shape.

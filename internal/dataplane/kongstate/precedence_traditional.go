@@ -84,21 +84,6 @@ func (r *ranker) outrank(contenders []*contender) {
 
 func hasOneScheme(c *contender) bool { return c.route.Schemes == Plain || c.route.Schemes == Secure }
 
-// withoutLoners drops the contenders that share no host with another, as most do.
-func withoutLoners(contenders []*contender) []*contender {
-	users := make(map[string]int, len(contenders))
-	for _, c := range contenders {
-		for _, host := range c.hosts {
-			if users[bareHost(*host)]++; kongspec.IsWide(*host) {
-				return contenders
-			}
-		}
-	}
-	return lo.Filter(contenders, func(c *contender, _ int) bool {
-		return slices.ContainsFunc(c.hosts, func(host *string) bool { return users[bareHost(*host)] > 1 })
-	})
-}
-
 // keepToPlain has a route match plain requests only.
 func (r *Route) keepToPlain() {
 	r.SNIs = plainOnly

@@ -43,7 +43,7 @@ func (t *translation) resolveBackends(a *gateway.Attachment, plan *servicePlan) 
 	backends := make([]backend, len(plan.backends))
 	for i := range backends {
 		ref := &plan.backends[i]
-		backends[i].weight = max(int(lo.FromPtrOr(ref.Weight, 1)), 0)
+		backends[i].weight = ref.weight
 		backends[i].problem = t.resolveBackend(a, ref, &backends[i])
 		a.Unresolved = cmp.Or(a.Unresolved, backends[i].problem)
 	}
@@ -51,11 +51,11 @@ func (t *translation) resolveBackends(a *gateway.Attachment, plan *servicePlan) 
 }
 
 func (t *translation) resolveBackend(a *gateway.Attachment, ref *backendPlan, b *backend) *findings.Finding {
-	if !gateway.IsCore(lo.FromPtr(ref.Group)) || lo.FromPtrOr(ref.Kind, "Service") != "Service" {
+	if !ref.isService {
 		return t.Report(a.Route, findings.Errorf(findings.InvalidKind, "only a Service can be a backend").At(ref.field))
 	}
 	var row *kongstate.Reference
-	if b.object, row = kongstate.Follow(t.Builder, store.Services, gateway.Link(a.Route, ref.Namespace, ref.Name), ref.field); row.Problem != nil {
+	if b.object, row = kongstate.Follow(t.Builder, store.Services, ref.link, ref.field); row.Problem != nil {
 		return row.Problem
 	}
 	problem := t.checkBackend(a, ref, row.To, b)
@@ -69,22 +69,22 @@ func (t *translation) checkBackend(a *gateway.Attachment, ref *backendPlan, name
 	if b.object.Entry == nil {
 		return t.Missing(name, findings.Errorf(findings.BackendNotFound, "%s does not exist", name))
 	}
-	if ref.Port == nil {
+	if ref.port == nil {
 		return findings.Errorf(findings.BackendNotFound, "the reference to %s needs a port", name)
 	}
 	var found bool
-	if b.port, found = findPort(b.object, intstr.FromInt32(*ref.Port)); !found || *ref.Port < 1 || *ref.Port > math.MaxUint16 {
-		return findings.Errorf(findings.BackendNotFound, "%s has no port %d", name, *ref.Port)
+	if b.port, found = findPort(b.object, intstr.FromInt32(*ref.port)); !found || *ref.port < 1 || *ref.port > math.MaxUint16 {
+		return findings.Errorf(findings.BackendNotFound, "%s has no port %d", name, *ref.port)
 	}
 	// One number can name a TCP and a UDP port, and an external name's ports have names too.
 	if port, found := lo.Find(b.object.Value.Spec.Ports, func(port corev1.ServicePort) bool {
-		return port.Port == *ref.Port && (port.Protocol == corev1.ProtocolUDP) == (a.Route.Type == store.UDPRoutes.Kind)
+		return port.Port == *ref.port && (port.Protocol == corev1.ProtocolUDP) == (a.Route.Type == store.UDPRoutes.Kind)
 	}); found {
 		b.port = port
 	}
 	if b.protocol = backendProtocol(a.Route, b); b.protocol == "" {
 		return findings.Errorf(findings.UnsupportedProtocol, "Kong cannot take this route's traffic to port %d of %s in the protocol that it asks for",
-			*ref.Port, name)
+			*ref.port, name)
 	}
 	// What passes through is encrypted already, by the client.
 	if a.Route.Type == store.UDPRoutes.Kind || len(a.Listeners) > 0 && lo.EveryBy(a.Listeners, (*gateway.Listener).PassesThrough) {
@@ -123,8 +123,8 @@ func backendProtocol(route *store.Entry, b *backend) string {
 }
 
 // newTarget adds the one Kong service whose upstream holds the pods of all usable backends.
-func (t *translation) newTarget(a *gateway.Attachment, plan *servicePlan, backends []backend) *ruleTarget {
-	usable := make([]*backend, 0, len(backends))
+func (t *translation) newTarget(a *gateway.Attachment, plan *servicePlan, backends []backend) ruleTarget {
+	usable := make([]*backend, 0, 4) // A constant size stays on the stack.
 	var problem *findings.Finding
 	for i, b := range backends {
 		if problem = cmp.Or(problem, b.problem); b.problem == nil && b.weight > 0 {
@@ -135,20 +135,20 @@ func (t *translation) newTarget(a *gateway.Attachment, plan *servicePlan, backen
 		if problem == nil {
 			problem = t.Report(a.Route, findings.Warningf(findings.NoBackend, "the rule has no backend with a weight, so its requests fail").At(plan.field))
 		}
-		return &ruleTarget{problem: problem}
+		return ruleTarget{problem: problem}
 	}
-	if !kongspec.IsName(plan.name) || !kongspec.IsHostname(plan.name) {
-		return &ruleTarget{problem: t.Report(a.Route, findings.Errorf(findings.InvalidObject, "Kong cannot name a service %q", plan.name))}
+	if plan.id == nil {
+		return ruleTarget{problem: t.Report(a.Route, findings.Errorf(findings.InvalidObject, "Kong cannot name a service %q", plan.name))}
 	}
 
 	first := usable[0]
 	tags := kongstate.Tags(lo.Ternary(len(backends) == 1, first.object.Entry, a.Route))
 	result := &kongstate.Service{
-		Service: kong.Service{Name: &plan.name, Host: &plan.name, Tags: tags},
+		Service: kong.Service{ID: plan.id, Name: &plan.name, Host: &plan.name, Tags: tags},
 		Source:  a.Route, Upstream: &kongstate.Upstream{Upstream: kong.Upstream{Name: &plan.name, Tags: tags}},
 	}
 	if port := int(usable[len(usable)-1].port.Port); port != defaultPort {
-		result.Port = &port
+		result.Port = new(port)
 	}
 	if first.protocol != "http" {
 		result.Protocol = new(first.protocol)
@@ -162,7 +162,7 @@ func (t *translation) newTarget(a *gateway.Attachment, plan *servicePlan, backen
 		}
 		b.addresses = t.addresses(result, b.object, b.port)
 	}
-	target := &ruleTarget{service: result, policy: first.policy}
+	target := ruleTarget{service: result, policy: first.policy}
 	if result.Broken == nil {
 		t.secure(result, first.policy)
 		plan.limitTime(result)
@@ -217,7 +217,8 @@ func (s *servicePlan) limitTime(result *kongstate.Service) {
 // weighTargets spreads each backend's weight over its addresses.
 func weighTargets(backends []*backend) (targets []kong.Target) {
 	if len(backends) == 1 {
-		return lo.Map(backends[0].addresses, func(_ string, i int) kong.Target { return kong.Target{Target: &backends[0].addresses[i]} })
+		addresses := backends[0].addresses
+		return lo.Times(len(addresses), func(i int) kong.Target { return kong.Target{Target: &addresses[i]} })
 	}
 	// Kong's balancer takes memory in proportion to the weights, so they are rounded past this one.
 	const heaviest = 10_000

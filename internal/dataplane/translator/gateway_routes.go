@@ -47,7 +47,7 @@ func (t *translation) translateRoute(a *gateway.Attachment, plan *routePlan) {
 			a.Refusal = cmp.Or(a.Refusal, reported)
 		}
 	}
-	hosts := groupHosts(a.Hosts)
+	hosts := plan.groupsOf(a.Hosts)
 	for _, service := range plan.services {
 		// A route that no listener serves still has its references checked, for its status.
 		backends := t.resolveBackends(a, service)
@@ -58,9 +58,9 @@ func (t *translation) translateRoute(a *gateway.Attachment, plan *routePlan) {
 			t.addStreamRoutes(a, service, backends)
 			continue
 		}
-		var target *ruleTarget
+		var target ruleTarget
 		for _, group := range service.routes {
-			if target == nil && group.filters.redirect == nil {
+			if target == (ruleTarget{}) && group.filters.redirect == nil {
 				target = t.newTarget(a, service, backends)
 			}
 			for i, hosts := range hosts {
@@ -75,6 +75,19 @@ type hostGroup struct {
 	names   []*string
 	rank    int
 	schemes kongstate.Schemes
+}
+
+// groupsOf uses the plan's own names if it can, for they stay the same from one translation to the next.
+func (p *routePlan) groupsOf(hosts []gateway.Host) []hostGroup {
+	unchanged := func(host gateway.Host, name string) bool {
+		return host.Name == name && host.Schemes == hosts[0].Schemes
+	}
+	if len(hosts) == 0 || !slices.EqualFunc(hosts, p.hostnames, unchanged) {
+		return groupHosts(hosts)
+	}
+	return lo.Map(p.hosts, func(group hostGroup, _ int) hostGroup {
+		return hostGroup{slices.Clip(group.names), group.rank, hosts[0].Schemes}
+	})
 }
 
 func groupHosts(hosts []gateway.Host) (groups []hostGroup) {
@@ -104,9 +117,11 @@ var (
 	unavailable   = jsontext.Value(`{"message":"This route has no usable backend","status_code":503}`)
 )
 
-func (t *translation) addHTTPRoute(a *gateway.Attachment, group *matchGroup, hosts hostGroup, part int, target *ruleTarget) {
+func (t *translation) addHTTPRoute(a *gateway.Attachment, group *matchGroup, hosts hostGroup, part int, target ruleTarget) {
 	route := &kongstate.Route{
-		Route:  kong.Route{Name: partName(&group.name, part), StripPath: &no, PreserveHost: &yes},
+		Route: kong.Route{
+			ID: lo.Ternary(part == 0, group.id, nil), Name: partName(&group.name, part), Paths: group.paths, StripPath: &no, PreserveHost: &yes,
+		},
 		Source: a.Route, Field: group.field, Filters: group.filters.plugins, ExtensionRefs: group.filters.extensions,
 	}
 	isGRPC := a.Route.Type == store.GRPCRoutes.Kind
@@ -208,5 +223,5 @@ func (t *translation) assumedPort(a *gateway.Attachment, plan *servicePlan) int 
 	if a.Route.Type == store.TLSRoutes.Kind || len(plan.backends) == 0 {
 		return 0
 	}
-	return lo.Clamp(int(lo.FromPtr(plan.backends[0].Port)), 0, 65535)
+	return lo.Clamp(int(lo.FromPtr(plan.backends[0].port)), 0, 65535)
 }

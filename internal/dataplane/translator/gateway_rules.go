@@ -9,9 +9,11 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+	"github.com/kong/go-kong/kong"
 	"github.com/samber/lo"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
+	"github.com/kongrant/kongrant/internal/dataplane/gateway"
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 	"github.com/kongrant/kongrant/internal/kongspec"
 	"github.com/kongrant/kongrant/internal/store"
@@ -22,7 +24,9 @@ import (
 type routePlan struct {
 	parents   []gatewayv1.ParentReference
 	hostnames []string
-	services  []*servicePlan
+	// hosts is how they are grouped, but for the schemes, where listeners leave them as they are.
+	hosts    []hostGroup
+	services []*servicePlan
 	// problems lists what Kong cannot do as asked. If no rule is without one, the route is refused.
 	problems  []*findings.Finding
 	anyUsable bool
@@ -31,7 +35,9 @@ type routePlan struct {
 // servicePlan is one Kong service, for the rules that have the same backends.
 type servicePlan struct {
 	name, field string
-	backends    []backendPlan
+	// id is nil if Kong does not take the name.
+	id       *string
+	backends []backendPlan
 	// timeout is in milliseconds. If final, it leaves no time for retries.
 	timeout *int
 	final   bool
@@ -39,14 +45,18 @@ type servicePlan struct {
 }
 
 type backendPlan struct {
-	gatewayv1.BackendRef
-	field string
+	link      store.Link
+	isService bool
+	port      *int32
+	weight    int
+	field     string
 }
 
 // matchGroup is one Kong route, for the matches that differ in their paths only.
 type matchGroup struct {
 	name, field string
-	tags        []*string
+	id          *string
+	tags, paths []*string
 	matches     kongstate.Matches
 	method      *string
 	filters     filterPlan
@@ -103,7 +113,25 @@ func readRoute(object *store.Entry, flavor kongspec.RouterFlavor) routePlan {
 		p.hostnames = append(p.hostnames, store.Derive(object, routeSettings).HostAliases...)
 	}
 	p.hostnames = lo.Uniq(p.hostnames)
+	p.hosts = groupHosts(lo.Map(p.hostnames, func(name string, _ int) gateway.Host { return gateway.Host{Name: name} }))
+	for _, service := range p.services {
+		service.finish()
+	}
 	return p.routePlan
+}
+
+// finish works out what would otherwise be worked out in each translation.
+func (s *servicePlan) finish() {
+	if named := (kong.Service{Name: &s.name}); kongspec.IsName(s.name) && kongspec.IsHostname(s.name) {
+		lo.Must0(named.FillID("")) // It fails only without a name.
+		s.id = named.ID
+	}
+	for _, group := range s.routes {
+		route := kongstate.Route{Route: kong.Route{Name: &group.name}}
+		lo.Must0(route.FillID(""))
+		route.SetMatches(&group.matches, kongstate.AnyScheme)
+		group.id, group.paths = route.ID, slices.Clip(route.Paths)
+	}
 }
 
 func isStreamRoute(object *store.Entry) bool {
@@ -126,7 +154,11 @@ func ruleField(rule int) string { return fmt.Sprintf("spec.rules[%d]", rule) }
 func (p *planner) newService(rule int, backends []gatewayv1.BackendRef) *servicePlan {
 	service := &servicePlan{name: p.name(rule), field: ruleField(rule)}
 	for i, ref := range backends {
-		service.backends = append(service.backends, backendPlan{ref, fmt.Sprintf("%s.backendRefs[%d]", service.field, i)})
+		service.backends = append(service.backends, backendPlan{
+			link: gateway.Link(p.object, ref.Namespace, ref.Name), port: ref.Port, weight: max(int(lo.FromPtrOr(ref.Weight, 1)), 0),
+			isService: gateway.IsCore(lo.FromPtr(ref.Group)) && lo.FromPtrOr(ref.Kind, "Service") == "Service",
+			field:     fmt.Sprintf("%s.backendRefs[%d]", service.field, i),
+		})
 	}
 	return service
 }

@@ -83,6 +83,12 @@ func TestNewcomerGivesWayToOverflow(t *testing.T) {
 			[]string{route("a", "old", 2020, "", admin), route("b", "new", 2021, "auth", fourKinds), route("b", "wide", 2021, "", "path: {value: /}")},
 			"old", "wide", "new wide",
 		},
+		"several that share a path": {
+			[]string{
+				route("b", "elder", 2018, "", fourKinds), route("a", "peer", 2019, "", strings.Replace(fourKinds, "value: v", "value: p", 1)),
+				route("a", "old", 2020, "auth", admin), route("b", "new", 2021, "", strings.Replace(fourKinds, "value: v", "value: w", 1)),
+			}, "elder old", "peer", "peer new old",
+		},
 		"one namespace": {
 			[]string{route("a", "old", 2020, "", fourKinds), route("a", "new", 2021, "auth", admin)}, "new", "old", "old",
 		},
