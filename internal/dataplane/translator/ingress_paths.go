@@ -53,7 +53,8 @@ func (s pathSyntax) routePaths(object *store.Entry, path networkingv1.HTTPIngres
 	// Left out, the path would hand its requests to a wider one.
 	gap = widestReading(pattern).Text
 	if start := literalStart(pattern); isRegex && len(start) > 1 && gap == "~"+start {
-		return []string{start}, gap, findings.Errorf(findings.UnsupportedValue, "Kong cannot match path %q, so all that starts with %q is blocked: %v", text, start, err)
+		return []string{start}, gap, findings.Errorf(findings.UnsupportedValue,
+			"Kong cannot match path %q, so all that starts with %q is blocked: %v", text, start, err)
 	}
 	return nil, gap, findings.Errorf(findings.UnsupportedValue, "Kong cannot match path %q, so it is left out: %v", text, err)
 }
