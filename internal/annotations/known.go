@@ -87,10 +87,17 @@ func resembles(a, b string) bool {
 		metrics.NewLevenshtein().Distance(strings.ToLower(a), b) <= slips
 }
 
+// maxTagBytes bounds a list that every entity of the object repeats.
+const maxTagBytes = 4 << 10
+
 // Tags returns the user's own tags. Those that trace an entity to its object cannot be set, or one
 // namespace could have another blamed for its mistakes.
 func Tags(annotations map[string]string) ([]string, *findings.Finding) {
 	r := reader{values: annotations}
+	if size := len(annotations[tagsKey]); size > maxTagBytes {
+		r.fail(tagsKey, "it has %d bytes, and the limit is %d", size, maxTagBytes)
+		return nil, r.problems[0]
+	}
 	tags := r.list(tagsKey, strings.TrimSpace, IsUserTag, `a tag of one's own: "/", control characters and k8s-…: are not allowed`)
 	if r.problems != nil {
 		return nil, r.problems[0]

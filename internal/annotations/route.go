@@ -15,6 +15,9 @@ import (
 // MaxHostAliases bounds a list that every route of the object repeats.
 const MaxHostAliases = 256
 
+// maxRepeatedBytes bounds what all paths of an object repeat of its annotations.
+const maxRepeatedBytes = 16 << 20
+
 // Route holds the settings that a route object's annotations give. Nil means not set.
 type Route struct {
 	Protocols, Methods, SNIs, HostAliases []string
@@ -74,6 +77,21 @@ func ParseRoute(annotations map[string]string) Route {
 	}
 	route.Problems = r.problems
 	return route
+}
+
+// ParseRouteOfPaths is ParseRoute for an object with any number of paths, each of which may become a route.
+func ParseRouteOfPaths(annotations map[string]string, paths int) Route {
+	route, size := ParseRoute(annotations), 0
+	for key, value := range annotations {
+		if isOurs(key) {
+			size += len(key) + len(value)
+		}
+	}
+	if size*paths <= maxRepeatedBytes {
+		return route
+	}
+	problem := findings.Errorf(findings.InvalidAnnotation, "its %d paths would repeat more than %d MiB of annotations", paths, maxRepeatedBytes>>20)
+	return Route{RegexPrefix: route.RegexPrefix, MatchWidened: true, Problems: []*findings.Finding{problem.At("metadata.annotations").WithHint("split it")}}
 }
 
 // IsGRPC reports whether the protocols are gRPC's.

@@ -105,7 +105,9 @@ type secretUser struct {
 	keys map[string]string
 }
 
-func (u *secretUser) concerns(entry *store.Entry) bool { return u.reads != nil && u.reads.Concern(entry) }
+func (u *secretUser) concerns(entry *store.Entry) bool {
+	return u.reads != nil && u.reads.Concern(entry)
+}
 
 func (u *secretUser) sync(ctx context.Context) {
 	notice := func(entry *store.Entry) { u.stale = u.stale || u.concerns(entry) }

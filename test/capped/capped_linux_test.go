@@ -55,6 +55,19 @@ func patches(count int, path, value string) string {
 	return text + secret(value)
 }
 
+// manyRoutes is an Ingress with a route for each of 5,000 hosts.
+func manyRoutes(annotation, value string) string {
+	var rules strings.Builder
+	for i := range 5000 {
+		fmt.Fprintf(&rules, "{host: h%d.test, http: {paths: [{backend: {service: {name: s, port: {number: 80}}}}]}},", i)
+	}
+	return fmt.Sprintf(`---
+{apiVersion: v1, kind: Service, metadata: {name: s}, spec: {ports: [{port: 80}]}}
+---
+{apiVersion: networking.k8s.io/v1, kind: Ingress, metadata: {name: i, annotations: {konghq.com/%s: %s}}, spec: {ingressClassName: kong, rules: [%s]}}
+`, annotation, value, &rules)
+}
+
 func TestUnderAMemoryCap(t *testing.T) {
 	binary := filepath.Join(t.TempDir(), "kongrant")
 	output, err := exec.Command("go", "build", "-ldflags=-s -w", "-o", binary, "../../cmd/kongrant").CombinedOutput()
@@ -72,6 +85,7 @@ func TestUnderAMemoryCap(t *testing.T) {
 
 	t.Run("endless input", func(t *testing.T) { run(t, endless{}, 2, "over the limit of 256 MiB") })
 	wideItem := `{"apiVersion": "a/v1", "kind": "Other", "values": [` + strings.Repeat("1,", 1000) + "1]}"
+	long := strings.Repeat("x", 200_000)
 	wideAlias := "a: &a " + strings.Repeat("x", 400_000) + "\nb: [" + strings.Repeat("*a,1,", 50_000) + "]\n"
 	for name, c := range map[string]struct {
 		text string
@@ -95,6 +109,10 @@ func TestUnderAMemoryCap(t *testing.T) {
 		"deep patch":             {patches(1, "", nested("[", "]", 9000)), 1, "deeper than the limit"},
 		"large patches":          {patches(5000, "", strings.Repeat("x", 500_000)), 1, "over the limit of 1 MiB"},
 		"sparse patches":         {patches(500, strings.Repeat("/999", 30), "1"), 1, "add up to more than the limit"},
+
+		"repeated config": {plugin + "config: {a: " + long + "}\n" + manyRoutes("plugins", "p"), 1, "more than 128 MiB of config"},
+		"repeated header": {manyRoutes("headers.a", long), 1, "more than 16 MiB of annotations"},
+		"repeated tags":   {manyRoutes("tags", long), 1, "the limit is 4096"},
 
 		"config at the depth limit": {plugin + "config: " + nested("{a: ", "}", limits.Depth-2), 0, ""},
 		"empty documents":           {strings.Repeat("---\n", 500_000) + configMap, 0, ""},

@@ -1,19 +1,11 @@
 package kongstate
 
 import (
-	"slices"
-
 	"github.com/samber/lo"
 
 	"github.com/kongrant/kongrant/internal/kongspec"
-	"github.com/kongrant/kongrant/internal/store"
-	"github.com/kongrant/kongrant/pkg/findings"
 	"github.com/kongrant/kongrant/pkg/relations"
 )
-
-// MaxPairs is how many traffic × caller instances one plugin may have. Kong needs about 15 seconds
-// and over a gigabyte to load that many.
-const MaxPairs = 50_000
 
 // combine turns each plugin's attachments into instances.
 func (b *Builder) combine(sets []*relationSet, table *instanceTable) {
@@ -39,21 +31,6 @@ func newInstance(plugin *Plugin, combination relations.Combination[*attachment])
 		instance.Consumer, instance.Group, instance.Caller = caller.Consumer, caller.Group, caller.via
 	}
 	return instance
-}
-
-// enforceBudget counts the product before it is expanded, and drops the newest callers.
-func (b *Builder) enforceBudget(set *relationSet) {
-	if !set.Paired(set.plugin.Combine) || len(set.Traffic)*len(set.Callers) <= MaxPairs {
-		return
-	}
-	slices.SortStableFunc(set.Callers, func(x, y *attachment) int { return store.CompareAge(x.via.From, y.via.From) })
-	fit := MaxPairs / len(set.Traffic)
-	for _, dropped := range set.Callers[fit:] {
-		dropped.via.Problem = b.Report(dropped.via.From, findings.Errorf(findings.TooManyInstances,
-			"%s would have more than %d instances, so its newest callers do not get it", dropped.via.To, MaxPairs).At(dropped.via.Field).
-			WithHint("it pairs %d services and routes with %d callers; split it into several plugins", len(set.Traffic), len(set.Callers)))
-	}
-	set.Callers = set.Callers[:fit]
 }
 
 func (s *relationSet) isAuto() bool {

@@ -119,17 +119,21 @@ type instanceTable struct {
 	builder   *Builder
 	instances []*Instance
 	places    map[slot]int
+	charged   map[relationKey]int
 }
 
 func newInstanceTable(b *Builder) *instanceTable {
 	// Most references become one instance.
 	expected := len(b.references)
-	return &instanceTable{builder: b, instances: make([]*Instance, 0, expected), places: make(map[slot]int, expected)}
+	return &instanceTable{builder: b, instances: make([]*Instance, 0, expected), places: make(map[slot]int, expected), charged: map[relationKey]int{}}
 }
 
 // offer adds an instance, or settles its conflict with the one in its slot. Nothing is blocked,
 // because a conflict can come from a caller in another namespace leaving.
 func (t *instanceTable) offer(instance *Instance) {
+	if !t.affords(instance) {
+		return
+	}
 	place, taken := t.place(instance)
 	if !taken {
 		return

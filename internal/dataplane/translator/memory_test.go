@@ -110,6 +110,17 @@ func TestNewestCallersAreDroppedPastTheBudget(t *testing.T) {
 	}
 }
 
+func TestRoutesPastTheConfigBudgetAreBlocked(t *testing.T) {
+	const apps, fit = 130, 128
+	documents := lo.Times(apps, func(i int) string { return limitedApp(fmt.Sprint("app", i)) })
+	documents = append(documents, limitPlugin("one", "{error_message: "+strings.Repeat("x", 1<<20-100)+"}"))
+	state := translateYAML(t, translator.Options{}, documents...).State
+	limited := lo.CountBy(state.Plugins, func(i *kongstate.Instance) bool { return !i.Plugin.IsGenerated() })
+	if served := lo.CountBy(state.Routes, (*kongstate.Route).Proxies); served != fit || limited != fit || len(state.Routes) != apps {
+		t.Errorf("%d of %d routes are served, with %d instances", served, len(state.Routes), limited)
+	}
+}
+
 func TestDeckFileKeepsTemplateMarksAsText(t *testing.T) {
 	result := translateYAML(t, translator.Options{}, limitedApp("api"), limitPlugin("one", `{error_message: '${{ env "DECK_TOKEN" }}'}`))
 	path := filepath.Join(t.TempDir(), "kong.yaml")

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/samber/lo"
+	networkingv1 "k8s.io/api/networking/v1"
 
 	"github.com/kongrant/kongrant/internal/annotations"
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
@@ -18,7 +19,11 @@ var (
 )
 
 func routeSettings(object *store.Entry) annotations.Route {
-	return annotations.ParseRoute(object.Annotations())
+	if object.Type != store.Ingresses.Kind {
+		return annotations.ParseRoute(object.Annotations()) // Gateway API bounds a route's rules.
+	}
+	paths := lo.SumBy(store.Ingresses.Item(object).Value.Spec.Rules, func(rule networkingv1.IngressRule) int { return len(lo.FromPtr(rule.HTTP).Paths) })
+	return annotations.ParseRouteOfPaths(object.Annotations(), paths)
 }
 
 // configureRoute applies what the route's object says in its metadata, over the route's defaults.
