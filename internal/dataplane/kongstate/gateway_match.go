@@ -76,6 +76,16 @@ func PrefixForm(text string) PathForm { return PathForm{Text: text, Stem: direct
 
 // RegexForm matches the paths that start with a match of a pattern.
 func RegexForm(pattern string) PathForm {
+	text := "~" + pattern
+	return PathForm{Text: text, Stem: directory(startOf(text))}
+}
+
+// startOf returns the text with which every request path starts that a Kong path matches.
+func startOf(path string) string {
+	pattern, isRegex := strings.CutPrefix(path, "~")
+	if !isRegex {
+		return path
+	}
 	literal := pattern
 	if strings.Contains(pattern, "|") {
 		literal = "/"
@@ -83,7 +93,7 @@ func RegexForm(pattern string) PathForm {
 		// A quantifier can make the character before it optional.
 		literal = pattern[:lo.Ternary(strings.ContainsAny(pattern[i:i+1], "*?{"), max(i-1, 0), i)]
 	}
-	return PathForm{Text: "~" + pattern, Stem: directory(literal)}
+	return literal
 }
 
 func directory(path string) string {

@@ -57,8 +57,10 @@ type Options struct {
 type Rejection struct {
 	// Message must hold no value from a Secret.
 	Message string
-	// Unmatchable names routes that Kong refuses even when they are blocked. They are left out.
+	// Unmatchable names routes that Kong refuses even when they are blocked. Each becomes a Gap.
 	Unmatchable []string
+	// Shed names routes that are left out to make room. They block no wider route, which would take room.
+	Shed []string
 }
 
 // Memory is what one translation passes to the next. The zero value remembers nothing.

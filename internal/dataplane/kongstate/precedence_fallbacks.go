@@ -1,6 +1,7 @@
 package kongstate
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -18,6 +19,15 @@ import (
 type Gap struct {
 	// Blocked is a prefix that a blocked route takes in its place, if any. Wider routes are then safe.
 	Blocked string
+}
+
+// AddGap adds a named route only as a Gap. Its match need not be one that Kong accepts.
+func (b *Builder) AddGap(route Route) {
+	route.Gap = cmp.Or(route.Gap, &Gap{})
+	if route.Blocked != nil && route.Blocked.Reason == findings.RejectedByKong {
+		route.Blocked = nil // That is why it is a gap, and no refusal that a wider route must keep.
+	}
+	b.gaps = append(b.gaps, &route)
 }
 
 // blockFallbacks keeps the requests of routes that are left out from reaching a wider route of their
@@ -42,16 +52,19 @@ func (b *Builder) blockFallbacks(oldestFirst, leftOut []*Route) {
 			}
 			for pattern := range kongspec.Covering(host) {
 				for fallbacks := range index.overlapping(pattern, form) {
-					b.blockUnlike(c.route, fallbacks.routes)
+					b.blockUnlike(c.route, startOf(form.Text), fallbacks.routes)
 				}
 			}
 		}
 	}
 }
 
-func (b *Builder) blockUnlike(leftOut *Route, fallbacks []*Route) {
+func (b *Builder) blockUnlike(leftOut *Route, start string, fallbacks []*Route) {
 	blocked := lo.FromPtr(leftOut.Gap).Blocked
-	within := func(path *string) bool { return strings.HasPrefix(strings.TrimPrefix(*path, "~"), blocked) }
+	within := func(path *string) bool {
+		other := startOf(*path)
+		return (strings.HasPrefix(start, other) || strings.HasPrefix(other, start)) && strings.HasPrefix(strings.TrimPrefix(*path, "~"), blocked)
+	}
 	for _, route := range fallbacks {
 		if route.Proxies() && !differInMethod(leftOut, route) && slices.ContainsFunc(orAnything(route.Paths), within) && b.protects(leftOut, route) {
 			route.Block(b.Report(route.Source, findings.Errorf(findings.UnsupportedValue,

@@ -69,7 +69,7 @@ type Route struct {
 	Schemes Schemes
 	// Booster marks a copy of a route that is only there to outrank others.
 	Booster bool
-	// Gap is set if Kong cannot match the route's path. Such a route is never rendered.
+	// Gap is set if Kong cannot match the route. Such a route is never rendered.
 	Gap *Gap
 	// Script runs for each of the route's requests.
 	Script *Script

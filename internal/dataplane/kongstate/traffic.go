@@ -3,6 +3,7 @@ package kongstate
 import (
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/samber/lo"
@@ -19,18 +20,21 @@ func (b *Builder) AddService(service *Service) {
 
 // AddRoute adds a named route whose match Kong accepts. Its backend must be added too.
 func (b *Builder) AddRoute(route *Route) {
-	if route.Gap != nil {
-		b.gaps = append(b.gaps, route)
+	// Kong may have refused only a part of it, which is split off later.
+	isPart := func(name string) bool { return name == *route.Name || strings.HasPrefix(name, *route.Name+"~") }
+	if route.Gap != nil || slices.ContainsFunc(b.Options.Rejected[route.Source.Ref].Unmatchable, isPart) {
+		b.AddGap(*route)
 	}
-	if route.Gap == nil && !b.isUnmatchable(route) {
+	if route.Gap == nil && !b.isSetAside(route) {
 		b.state.Routes = append(b.state.Routes, route)
 	} else {
 		b.abandoned = append(b.abandoned, route.Backend)
 	}
 }
 
-func (b *Builder) isUnmatchable(route *Route) bool {
-	return slices.Contains(b.Options.Rejected[route.Source.Ref].Unmatchable, *route.Name)
+func (b *Builder) isSetAside(route *Route) bool {
+	rejection := b.Options.Rejected[route.Source.Ref]
+	return slices.Contains(rejection.Unmatchable, *route.Name) || slices.Contains(rejection.Shed, *route.Name)
 }
 
 func (b *Builder) settleServices() {
@@ -59,7 +63,7 @@ func (b *Builder) settleRoutes() {
 	b.containOverflows()
 	if len(b.Options.Rejected) > 0 {
 		// Kong may have refused a part that was split off just now.
-		b.state.Routes = slices.DeleteFunc(b.state.Routes, b.isUnmatchable)
+		b.state.Routes = slices.DeleteFunc(b.state.Routes, b.isSetAside)
 	}
 
 	// A route that cannot have its name is still rendered, blocked, or a wider one would get its requests.

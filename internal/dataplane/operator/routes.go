@@ -24,7 +24,7 @@ type matchSettings struct {
 	flavor  kongspec.RouterFlavor
 }
 
-// readMatch returns a route that has only what it matches.
+// readMatch returns a route that has only what it matches. Beside an error, that is a stand-in.
 func readMatch(object *store.Entry, settings matchSettings) checked[kong.Route] {
 	spec := &store.KongRoutes.Item(object).Value.Spec
 	route := kong.Route{
@@ -33,17 +33,34 @@ func readMatch(object *store.Entry, settings matchSettings) checked[kong.Route] 
 		Headers: spec.Headers, Sources: endpoints(spec.Sources), Destinations: endpoints(spec.Destinations),
 	}
 	if pairs := len(spec.Hosts) * len(spec.Paths); pairs > MaxMatches {
-		return checked[kong.Route]{err: fmt.Errorf("its hosts and paths make %d pairs, and the limit is %d", pairs, MaxMatches)}
+		route.Paths = []*string{new("~/")}
+		return checked[kong.Route]{standIn(route), fmt.Errorf("its hosts and paths make %d pairs, and the limit is %d", pairs, MaxMatches)}
 	}
 	var badPath error
 	route.Paths = canonical(spec.Paths, func(text string) string {
 		path, err := kongspec.RoutePath(text, settings.flavor)
-		if err != nil && badPath == nil {
-			badPath = fmt.Errorf("path %q: %w", text, err)
+		if err != nil {
+			badPath = cmp.Or(badPath, fmt.Errorf("path %q: %w", text, err))
+			return "~" + kongspec.WidestStart(strings.TrimLeft(text, "~^"))
 		}
 		return path
 	})
-	return checked[kong.Route]{route, cmp.Or(badPath, kongspec.CheckMatch(&route, kongspec.Target{Edition: settings.edition, Flavor: settings.flavor}))}
+	if err := cmp.Or(badPath, kongspec.CheckMatch(&route, kongspec.Target{Edition: settings.edition, Flavor: settings.flavor})); err != nil {
+		return checked[kong.Route]{standIn(route), err}
+	}
+	return checked[kong.Route]{entity: route}
+}
+
+// standIn widens an invalid match to the requests that it may have been meant for.
+func standIn(route kong.Route) kong.Route {
+	if len(route.Hosts)+len(route.Paths)+len(route.Methods)+len(route.Headers) > 0 {
+		route.Protocols, route.Sources, route.Destinations = nil, nil, nil
+	}
+	if !lo.EveryBy(lo.FromSlicePtr(route.Methods), kongspec.IsMethod) {
+		// With none at all it would rank lower.
+		route.Methods = append(route.Methods, kong.StringSlice("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS", "TRACE", "CONNECT")...)
+	}
+	return route
 }
 
 func canonical(values []string, form func(string) string) []*string {
@@ -74,7 +91,11 @@ func (g *gateway) addRoutes() {
 		if match.err != nil && object.Defect == nil {
 			g.Report(object.Entry, findings.Errorf(findings.UnsupportedValue, "Kong cannot match it, so it is left out: %v", match.err).At("spec"))
 		}
-		if match.err == nil && excluded == nil && (route.Backend != nil || spec.ControlPlaneRef != nil || g.takesOrphan(object)) {
+		switch {
+		case excluded != nil || route.Backend == nil && spec.ControlPlaneRef == nil && !g.takesOrphan(object):
+		case match.err != nil:
+			g.AddGap(*route)
+		default:
 			g.AddRoute(route)
 			g.ChooseID(object.Entry, spec.ID)
 			g.reportOn(object.Entry).obstacle = &route.Blocked

@@ -80,9 +80,9 @@ func (q *Quarantine) Add(refusal *RejectedError, objects *store.Store) (changed 
 			continue
 		}
 		// Setting it aside was not enough.
-		routes := lo.Union(old.Unmatchable, culprit.Unmatchable)
-		changed = changed || len(routes) > len(old.Unmatchable) || culprit.outdated && !old.outdated
-		old.Unmatchable, old.outdated = routes, old.outdated || culprit.outdated
+		unmatchable, shed := lo.Union(old.Unmatchable, culprit.Unmatchable), lo.Union(old.Shed, culprit.Shed)
+		changed = changed || len(unmatchable) > len(old.Unmatchable) || len(shed) > len(old.Shed) || culprit.outdated && !old.outdated
+		old.Unmatchable, old.Shed, old.outdated = unmatchable, shed, old.outdated || culprit.outdated
 	}
 	return changed
 }

@@ -110,10 +110,11 @@ func compareLoads(last, next *Config) []*load {
 // shed sets an object aside. Its new routes are left out. Those that the gateway has are blocked,
 // and left out only if all is true or blocking has not helped.
 func (v *verdicts) shed(l *load, last *Config, all bool, message string) {
-	v.convict(l.owner.Ref, message, lo.FilterMap(l.routes, func(r *kongstate.Route, _ int) (string, bool) {
+	v.convict(l.owner.Ref, message)
+	v.culprits[l.owner.Ref].Shed = lo.FilterMap(l.routes, func(r *kongstate.Route, _ int) (string, bool) {
 		old := last.routes()[*r.Name]
 		return *r.Name, all || old == nil || isParked(old) || r.Blocked != nil && r.Blocked.Reason == findings.RejectedByKong
-	})...)
+	})
 }
 
 // traceSize chooses what to set aside when a configuration is too large: what grew most, and among

@@ -35,7 +35,7 @@ func (m *ruleMatch) lose(what string, err error) {
 
 func (m *ruleMatch) losePath(what, text string, err error) {
 	m.lose(what, err)
-	m.gap, m.path = &kongstate.Gap{}, kongstate.PathMatch{Class: kongstate.RegexPath, Forms: []kongstate.PathForm{widestReading(text)}}
+	m.gap, m.path = &kongstate.Gap{}, kongstate.PathMatch{Class: kongstate.RegexPath, Forms: []kongstate.PathForm{kongstate.RegexForm(kongspec.WidestStart(text))}}
 }
 
 func (p *planner) httpMatch(spec gatewayv1.HTTPRouteMatch, _ int) (m ruleMatch) {
@@ -81,29 +81,12 @@ func (m *ruleMatch) readRegexPath(pattern string, flavor kongspec.RouterFlavor) 
 	if _, err := kongspec.RegexPath(pattern, flavor); err != nil {
 		return err
 	}
-	if hasTopLevelAlternative(pattern) {
+	if kongspec.HasTopLevelAlternative(pattern) {
 		// Kong would anchor the first alternative only.
 		return errors.New(`put "|" inside parentheses`)
 	}
 	m.path = kongstate.PathMatch{Class: kongstate.RegexPath, Forms: []kongstate.PathForm{kongstate.RegexForm(pattern)}}
 	return nil
-}
-
-var escapesAndClasses = regexp.MustCompile(`\\.|\[(\\.|[^\]])*\]`)
-
-func hasTopLevelAlternative(pattern string) bool {
-	depth := 0
-	for _, c := range escapesAndClasses.ReplaceAllString(pattern, "") {
-		switch {
-		case c == '(':
-			depth++
-		case c == ')':
-			depth--
-		case c == '|' && depth == 0:
-			return true
-		}
-	}
-	return false
 }
 
 var grpcName = regexp.MustCompile(`^[\w.]*$`)

@@ -8,7 +8,6 @@ import (
 	"github.com/samber/lo"
 	networkingv1 "k8s.io/api/networking/v1"
 
-	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 	"github.com/kongrant/kongrant/internal/kongspec"
 	"github.com/kongrant/kongrant/internal/store"
 	"github.com/kongrant/kongrant/pkg/findings"
@@ -51,31 +50,12 @@ func (s pathSyntax) routePaths(object *store.Entry, path networkingv1.HTTPIngres
 		return paths, "", finding
 	}
 	// Left out, the path would hand its requests to a wider one.
-	gap = widestReading(pattern).Text
-	if start := literalStart(pattern); isRegex && len(start) > 1 && gap == "~"+start {
+	gap = "~" + kongspec.WidestStart(pattern)
+	if start := kongspec.LiteralStart(pattern); isRegex && len(start) > 1 && gap == "~"+start {
 		return []string{start}, gap, findings.Errorf(findings.UnsupportedValue,
 			"Kong cannot match path %q, so all that starts with %q is blocked: %v", text, start, err)
 	}
 	return nil, gap, findings.Errorf(findings.UnsupportedValue, "Kong cannot match path %q, so it is left out: %v", text, err)
-}
-
-var plainStart = regexp.MustCompile(`^(/[\w~-]+)*/?`)
-
-// literalStart returns the plain path with which a regular expression begins.
-func literalStart(pattern string) string {
-	start := plainStart.FindString(pattern)
-	if rest := pattern[len(start):]; start != "" && strings.IndexAny(rest, "?*{") == 0 {
-		return start[:len(start)-1] // Its last character is optional.
-	}
-	return start
-}
-
-// widestReading matches all that may have been meant by a path that Kong cannot match.
-func widestReading(text string) kongstate.PathForm {
-	if hasTopLevelAlternative(text) || strings.Contains(text, "/..") {
-		return kongstate.RegexForm("/")
-	}
-	return kongstate.RegexForm(lo.CoalesceOrEmpty(literalStart(text), "/"))
 }
 
 // mend returns what was meant by a path with a slip in its type or no leading slash, and the finding
