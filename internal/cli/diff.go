@@ -10,6 +10,7 @@ import (
 
 	"github.com/kongrant/kongrant/internal/analysis/diff"
 	"github.com/kongrant/kongrant/internal/dataplane/translator"
+	"github.com/kongrant/kongrant/internal/kongspec"
 	"github.com/kongrant/kongrant/internal/manifest"
 	"github.com/kongrant/kongrant/internal/report"
 	"github.com/kongrant/kongrant/internal/store"
@@ -95,7 +96,7 @@ func (f *diffFlags) compare(cmd *cobra.Command) (answer report.Diff, err error) 
 	if err != nil {
 		return answer, err
 	}
-	old, changed, err := f.sides(cmd)
+	old, changed, err := f.sides(cmd, options.Target.Flavor)
 	if err != nil {
 		return answer, err
 	}
@@ -124,15 +125,15 @@ func isReadOnDemand(ref store.Ref) bool {
 	return ref.Kind == store.Secrets.Kind.Kind || ref.Kind == store.ConfigMaps.Kind.Kind
 }
 
-func (f *diffFlags) sides(cmd *cobra.Command) (old, changed input, err error) {
+func (f *diffFlags) sides(cmd *cobra.Command, flavor kongspec.RouterFlavor) (old, changed input, err error) {
 	if f.input.readsCluster() {
-		changed, err = f.input.load(cmd)
+		changed, err = f.input.load(cmd, flavor)
 		return input{files: &manifest.Set{}, cluster: changed.cluster}, changed, err
 	}
-	if old.files, err = loadFiles(cmd, f.from, f.input.namespace); err != nil {
+	if old.files, err = loadFiles(cmd, f.from, f.input.namespace, flavor); err != nil {
 		return old, changed, err
 	}
-	if changed.files, err = loadFiles(cmd, slices.Concat(f.to, f.input.paths), f.input.namespace); err == nil && len(f.to) == 0 {
+	if changed.files, err = loadFiles(cmd, slices.Concat(f.to, f.input.paths), f.input.namespace, flavor); err == nil && len(f.to) == 0 {
 		changed = input{files: old.files, added: changed.files.Entries}
 	}
 	return old, changed, err

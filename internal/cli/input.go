@@ -12,6 +12,7 @@ import (
 
 	"github.com/kongrant/kongrant/internal/cluster"
 	"github.com/kongrant/kongrant/internal/dataplane/translator"
+	"github.com/kongrant/kongrant/internal/kongspec"
 	"github.com/kongrant/kongrant/internal/manifest"
 	"github.com/kongrant/kongrant/internal/report"
 	"github.com/kongrant/kongrant/internal/store"
@@ -61,7 +62,7 @@ type input struct {
 }
 
 // load reads the objects, and says on standard error what it passed over.
-func (f *inputFlags) load(cmd *cobra.Command) (source input, err error) {
+func (f *inputFlags) load(cmd *cobra.Command, flavor kongspec.RouterFlavor) (source input, err error) {
 	if len(f.paths) == 0 && !f.readsCluster() {
 		return source, errors.New(`no input: name a file or folder with -f, standard input with "-f -", or the cluster with --cluster`)
 	}
@@ -70,7 +71,7 @@ func (f *inputFlags) load(cmd *cobra.Command) (source input, err error) {
 			return source, err
 		}
 	}
-	if source.files, err = loadFiles(cmd, f.paths, f.namespace); err != nil || source.cluster == nil {
+	if source.files, err = loadFiles(cmd, f.paths, f.namespace, flavor); err != nil || source.cluster == nil {
 		return source, err
 	}
 	namespaces := lo.Map(source.files.Entries, func(entry *store.Entry, _ int) string { return entry.Namespace })
@@ -97,11 +98,11 @@ func (f *inputFlags) connect(cmd *cobra.Command) (*cluster.Reader, error) {
 	return cluster.NewReader(config)
 }
 
-func loadFiles(cmd *cobra.Command, paths []string, namespace string) (*manifest.Set, error) {
+func loadFiles(cmd *cobra.Command, paths []string, namespace string, flavor kongspec.RouterFlavor) (*manifest.Set, error) {
 	if len(paths) == 0 {
 		return &manifest.Set{}, nil
 	}
-	set, err := manifest.Load(paths, cmd.InOrStdin(), namespace)
+	set, err := manifest.Load(paths, cmd.InOrStdin(), namespace, translator.Preparer(flavor))
 	if err != nil {
 		return nil, err
 	}

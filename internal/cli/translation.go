@@ -87,7 +87,7 @@ func (p *pipeline) options(cmd *cobra.Command) (options translator.Options, err 
 // load reads the input, for a command that translates it by itself.
 func (p *pipeline) load(cmd *cobra.Command) (options translator.Options, source input, err error) {
 	if options, err = p.options(cmd); err == nil {
-		source, err = p.input.load(cmd)
+		source, err = p.input.load(cmd, options.Target.Flavor)
 	}
 	return options, source, err
 }

@@ -11,19 +11,24 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/kongrant/kongrant/internal/limits"
+	"github.com/kongrant/kongrant/internal/store"
 )
 
 // reader holds what the chunks of one input share.
 type reader struct {
 	namespace string
 	aliases   limits.Expansion
+	observers []Observer
 }
 
-func newReader(namespace string) (*reader, error) {
+// Observer sees each entry on the goroutine that has just read it.
+type Observer = func(*store.Entry)
+
+func newReader(namespace string, observers ...Observer) (*reader, error) {
 	if validation.IsDNS1123Label(namespace) != nil {
 		return nil, fmt.Errorf("namespace %q must be %s", namespace, namespaceRule)
 	}
-	return &reader{namespace: namespace, aliases: limits.Expansion{Limit: limits.AliasBytes}}, nil
+	return &reader{namespace: namespace, aliases: limits.Expansion{Limit: limits.AliasBytes}, observers: observers}, nil
 }
 
 var decoders = sync.Pool{New: func() any { return &decoder{} }}
@@ -85,6 +90,9 @@ func (r *reader) readWhole(c *chunk) error {
 			}
 			if at = at.next(node.Line); entry != nil {
 				c.entries, c.origins = append(c.entries, entry), append(c.origins, origin{c, at})
+				for _, observe := range r.observers {
+					observe(entry)
+				}
 			}
 			return nil
 		})

@@ -62,8 +62,8 @@ func (o origin) String() string { return o.chunk.place(o.line) }
 // Load reads files, folders and, for the path "-", stdin. Objects without a namespace get
 // defaultNamespace. An error means that the input is unusable; a fault within one object is that
 // entry's Defect instead.
-func Load(paths []string, stdin io.Reader, defaultNamespace string) (*Set, error) {
-	r, err := newReader(defaultNamespace)
+func Load(paths []string, stdin io.Reader, defaultNamespace string, observers ...Observer) (*Set, error) {
+	r, err := newReader(defaultNamespace, observers...)
 	if err != nil {
 		return nil, err
 	}

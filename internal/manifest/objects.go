@@ -18,8 +18,8 @@ var buffers = sync.Pool{New: func() any { return &bytes.Buffer{} }}
 // FromObjects reads typed or unstructured objects, and lists of them, exactly as Load would read
 // their JSON. It neither changes nor keeps them. typer, which may be nil, names the kind of a typed
 // object that does not state its own and is not of a type that the store holds.
-func FromObjects(objects []runtime.Object, typer runtime.ObjectTyper, defaultNamespace string) ([]*store.Entry, error) {
-	r, err := newReader(defaultNamespace)
+func FromObjects(objects []runtime.Object, typer runtime.ObjectTyper, defaultNamespace string, observers ...Observer) ([]*store.Entry, error) {
+	r, err := newReader(defaultNamespace, observers...)
 	if err != nil {
 		return nil, err
 	}

@@ -77,7 +77,7 @@ type Result struct {
 // Translate translates typed or unstructured objects, and lists of them. It does not change them.
 // An error means that the input as a whole is unusable; a fault in one object is a finding.
 func Translate(objects []runtime.Object, options Options) (*Result, error) {
-	entries, err := manifest.FromObjects(objects, scheme(), options.namespace())
+	entries, err := manifest.FromObjects(objects, scheme(), options.namespace(), translator.Preparer(options.RouterFlavor))
 	if err != nil {
 		return nil, err
 	}
@@ -106,7 +106,7 @@ func (r *Result) Deck() (*file.Content, error) { return render.Deck(r.state) }
 func (o Options) namespace() string { return cmp.Or(o.Namespace, metav1.NamespaceDefault) }
 
 func translateManifests(paths []string, stream io.Reader, options Options) (*Result, error) {
-	set, err := manifest.Load(paths, stream, options.namespace())
+	set, err := manifest.Load(paths, stream, options.namespace(), translator.Preparer(options.RouterFlavor))
 	if err != nil {
 		return nil, err
 	}

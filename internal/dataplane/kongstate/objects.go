@@ -31,6 +31,22 @@ func describe(object *store.Entry) description {
 	}
 }
 
+// Prepare is this package's part of translator.Preparer.
+func Prepare(object *store.Entry) {
+	switch object.Type {
+	case store.Ingresses.Kind, store.HTTPRoutes.Kind, store.Services.Kind:
+		store.Derive(object, describe)
+	case store.KongConsumers.Kind:
+		store.Derive(object, readConsumer)
+	case store.KongPlugins.Kind:
+		store.Derive(object, readPlugin)
+	case store.Secrets.Kind:
+		if annotations.CredentialType(object.Object.GetLabels()) != "" {
+			store.Derive(object, readCredential)
+		}
+	}
+}
+
 // ownTags returns the user's tags, from the annotation and from the object's field for them.
 func ownTags(object *store.Entry) ([]string, *findings.Finding) {
 	own, problem := annotations.Tags(object.Annotations())
