@@ -23,8 +23,8 @@ import (
 // them, from the request's bytes to the reply's. With busy=true, the cluster is translated without
 // pause meanwhile.
 func BenchmarkBulkApply(b *testing.B) {
-	for _, tenants := range []int{100, 1000} {
-		entries := fleet.Fleet{Shape: fleet.Shared, Tenants: tenants}.Entries()
+	for _, f := range fleet.Pairs() {
+		entries := f.Entries()
 		cluster := clusterOf(entries)
 		var bodies [][]byte
 		for _, entry := range entries {
@@ -33,7 +33,7 @@ func BenchmarkBulkApply(b *testing.B) {
 			}
 		}
 		for _, busy := range []bool{false, true} {
-			b.Run(fmt.Sprintf("tenants=%d/busy=%t", tenants, busy), func(b *testing.B) {
+			b.Run(fmt.Sprintf("%s/busy=%t", f, busy), func(b *testing.B) {
 				var latest atomic.Pointer[Cluster]
 				latest.Store(&cluster)
 				ctx, stop := context.WithCancel(b.Context())

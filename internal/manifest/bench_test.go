@@ -1,14 +1,9 @@
 package manifest_test
 
 import (
-	"errors"
 	"fmt"
-	"io"
 	"strings"
 	"testing"
-
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/util/yaml"
 
 	"github.com/kongrant/kongrant/pkg/findings"
 )
@@ -21,26 +16,13 @@ func manyObjects(count int) []string {
 	return documents
 }
 
-// BenchmarkLoad sets the loader beside apimachinery's decoder, which only reads the same text.
 func BenchmarkLoad(b *testing.B) {
 	for _, count := range []int{5_000, 50_000} {
 		text := strings.Join(manyObjects(count), "---\n")
-		b.Run(fmt.Sprintf("objects=%d/kongrant", count), func(b *testing.B) {
+		b.Run(fmt.Sprintf("objects=%d", count), func(b *testing.B) {
 			b.ReportAllocs()
 			for b.Loop() {
 				mustRead(b, text)
-			}
-		})
-		b.Run(fmt.Sprintf("objects=%d/apimachinery", count), func(b *testing.B) {
-			b.ReportAllocs()
-			for b.Loop() {
-				for decoder := yaml.NewYAMLOrJSONDecoder(strings.NewReader(text), 4096); ; {
-					if err := decoder.Decode(&unstructured.Unstructured{}); errors.Is(err, io.EOF) {
-						break
-					} else if err != nil {
-						b.Fatal(err)
-					}
-				}
 			}
 		})
 	}

@@ -1,7 +1,6 @@
 package bench
 
 import (
-	"fmt"
 	"testing"
 
 	"k8s.io/apimachinery/pkg/runtime"
@@ -14,19 +13,12 @@ import (
 	"github.com/kongrant/kongrant/test/fleet"
 )
 
-// eachFleet runs a benchmark on every workload at two sizes, ten times apart.
 func eachFleet(b *testing.B, run func(*testing.B, fleet.Fleet)) {
-	for _, shape := range fleet.Shapes {
-		sizes := []int{100, 1000}
-		if shape == fleet.Consumers {
-			sizes = []int{10, 100}
-		}
-		for _, tenants := range sizes {
-			b.Run(fmt.Sprintf("%s/%d", shape, tenants), func(b *testing.B) {
-				b.ReportAllocs()
-				run(b, fleet.Fleet{Shape: shape, Tenants: tenants, Seed: 1})
-			})
-		}
+	for _, f := range fleet.Pairs() {
+		b.Run(f.String(), func(b *testing.B) {
+			b.ReportAllocs()
+			run(b, f)
+		})
 	}
 }
 

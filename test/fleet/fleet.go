@@ -41,6 +41,20 @@ type Fleet struct {
 	Seed uint64
 }
 
+// Pairs returns every shape at two sizes, ten times apart.
+func Pairs() (fleets []Fleet) {
+	for _, shape := range Shapes {
+		small := 100
+		if shape == Consumers {
+			small = 10
+		}
+		fleets = append(fleets, Fleet{shape, small, 1}, Fleet{shape, 10 * small, 1})
+	}
+	return fleets
+}
+
+func (f Fleet) String() string { return fmt.Sprintf("%s/%d", f.Shape, f.Tenants) }
+
 // Tenant returns the namespace of a tenant.
 func Tenant(tenant int) string { return fmt.Sprintf("team-%d", tenant) }
 
