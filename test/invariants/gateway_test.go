@@ -43,6 +43,37 @@ func TestHTTPRoutesHaveNoInfluenceWithoutGrants(t *testing.T) {
 	})
 }
 
+// These cases are too rare for the usual number of seeds.
+func TestNewcomerDoesNotUpsetTheRankingOfOthers(t *testing.T) {
+	const open = "allowedRoutes: {namespaces: {from: All}}"
+	route := func(namespace string, created int, host, match string) object {
+		return object{kind: "HTTPRoute", namespace: namespace, name: "x", created: created, body: fmt.Sprintf(
+			"spec: {parentRefs: [{namespace: edge, name: kong}], hostnames: [%q], rules: [{matches: [{%s}], backendRefs: [{name: x, port: 80}]}]}",
+			host, match)}
+	}
+	ingress := func(namespace string, created int, host, path string) object {
+		return object{kind: "Ingress", namespace: namespace, name: "x", created: created, body: fmt.Sprintf(
+			"spec: {rules: [{host: %q, http: {paths: [{path: %s, pathType: Prefix, backend: {service: {name: x, port: {number: 80}}}}]}}]}", host, path)}
+	}
+	t.Run("four kinds over an isolated host", func(t *testing.T) {
+		w := world{
+			{kind: "GatewayClass", name: "kong", body: "spec: {controllerName: konghq.com/kic-gateway-controller}"},
+			{kind: "Gateway", namespace: "edge", name: "kong", created: 1, body: "spec: {gatewayClassName: kong, listeners: [" +
+				"{name: http, port: 80, protocol: HTTP, " + open + "}, {name: own, port: 80, protocol: HTTP, hostname: b.test, " + open + "}]}"},
+			service("a", "x", nil), service("b", "x", nil), service("c", "x", nil), service(newcomer, "x", nil),
+			route("a", 2, "b.test", "path: {type: RegularExpression, value: /x}"), ingress("b", 3, "b.test", "/"), ingress("c", 4, "", "/y"),
+		}
+		added := route(newcomer, 0, "*.test", "path: {type: RegularExpression, value: /}, method: POST, headers: [{name: x-env, value: v}]")
+		checkNoInfluence(t, w, world{added}, kongspec.TraditionalCompatible)
+	})
+	for _, seed := range []uint64{191, 201, 929, 1129} {
+		t.Run(fmt.Sprint("seed", seed), func(t *testing.T) {
+			g := seeded(seed)
+			checkNoInfluence(t, g.routedWorld(), g.newTenant(usual), kongspec.TraditionalCompatible)
+		})
+	}
+}
+
 func (g generator) carelessRoutes() world {
 	return g.newTenant(func(usual string) string { return lo.Ternary(g.chance(20), pick(g, oddValues...), usual) })
 }

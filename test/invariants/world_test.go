@@ -111,11 +111,13 @@ type generator struct{ *rand.Rand }
 func eachSeed(t *testing.T, count int, check func(*testing.T, generator)) {
 	t.Helper()
 	for seed := range uint64(count) { //nolint:gosec // The count is small.
-		if !t.Run(fmt.Sprint("seed", seed), func(t *testing.T) { check(t, generator{rand.New(rand.NewPCG(seed, 1))}) }) {
+		if !t.Run(fmt.Sprint("seed", seed), func(t *testing.T) { check(t, seeded(seed)) }) {
 			return
 		}
 	}
 }
+
+func seeded(seed uint64) generator { return generator{rand.New(rand.NewPCG(seed, 1))} }
 
 func pick[T any](g generator, pool ...T) T { return pool[g.IntN(len(pool))] }
 

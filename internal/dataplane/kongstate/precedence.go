@@ -62,8 +62,12 @@ func (b *Builder) contendersAmong(oldestFirst []*Route) []*contender {
 		}
 		return hosts
 	})
+	// A traditional router may put a route with a wider host, or none, above a wildcard.
+	anyWildcard := sync.OnceValue(func() bool {
+		return b.Options.Target.Flavor != kongspec.Expressions && slices.ContainsFunc(lo.Keys(contested()), kongspec.IsWide)
+	})
 	return contendersOf(oldestFirst, func(route *Route, host string) bool {
-		return overflows(route) || anyCovers(contested(), bareHost(host))
+		return overflows(route) || kongspec.IsWide(host) && anyWildcard() || anyCovers(contested(), bareHost(host))
 	})
 }
 

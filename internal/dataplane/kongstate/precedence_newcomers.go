@@ -23,19 +23,35 @@ func (b *Builder) rankTraditionally(routes []*Route, contenders []*contender) []
 		b.prepare(c)
 	}
 	contenders = withoutOrderlyHosts(contenders)
-	for round := 1; ; round++ {
-		reported := len(b.findings)
-		r := &ranker{Builder: b, final: round == maxRankings, intruders: map[*Route]*Route{}, origins: map[*Route]*origin{}, unranked: map[*Route]Route{}}
+	for round, trials := 1, 0; ; {
+		r := b.newRanker(round == maxRankings)
 		r.outrank(contenders)
 		if len(r.intruders) == 0 {
 			return append(routes, r.boosters...)
 		}
-		b.findings = b.findings[:reported]
-		for route, original := range r.unranked {
-			*route = original
+		r.undo()
+		if trials < maxTrials {
+			trials += len(contenders) + r.blameNewest(routes, contenders)
+		} else {
+			round++
 		}
 		routes = r.withoutIntruders(routes)
 		contenders = slices.DeleteFunc(contenders, func(c *contender) bool { return r.intruders[c.route] != nil })
+	}
+}
+
+func (b *Builder) newRanker(final bool) *ranker {
+	return &ranker{
+		Builder: b, final: final, reported: len(b.findings),
+		intruders: map[*Route]*Route{}, origins: map[*Route]*origin{}, unranked: map[*Route]Route{},
+	}
+}
+
+// undo takes back the round's findings and its changes to routes.
+func (r *ranker) undo() {
+	r.findings = r.findings[:r.reported]
+	for route, original := range r.unranked {
+		*route = original
 	}
 }
 

@@ -50,6 +50,8 @@ type ranker struct {
 	// origins holds why each booster exists, and unranked what a route was before this round.
 	origins  map[*Route]*origin
 	unranked map[*Route]Route
+	// reported counts the findings before this round.
+	reported int
 }
 
 // outrank finds the boosters that the contenders, lowest first, need.
