@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
+	"runtime"
 	"syscall"
 	"time"
 
@@ -41,6 +42,9 @@ CONTROLLER_KONG_ADMIN_URL. A flag beats its variable.`,
 			options, err := flags.options(cmd)
 			if err != nil {
 				return err
+			}
+			if !options.Profiling {
+				runtime.MemProfileRate = 0 // Nobody could read the samples.
 			}
 			log := newLogger(cmd.ErrOrStderr(), flags.logFormat, flags.logLevel)
 			log.Info("Starting kongrant", "version", version.String())

@@ -6,16 +6,12 @@ import (
 	"runtime"
 	"runtime/debug"
 	"time"
-
-	"github.com/samber/lo"
 )
 
 const (
-	// The heap is mostly the cluster's objects, which stay, and Go would let it double. These say how
-	// far, in percent, it may grow instead. Collecting a small heap takes a few milliseconds; a large
-	// one needs room for one change's garbage, or each change would wait for the collector.
-	smallHeapGrowth, largeHeapGrowth = 50, 70
-	largeHeap                        = 64 << 20
+	// heapGrowth is how far, in percent, the heap may grow. It is mostly the cluster's objects, which
+	// stay, and Go would let it double. This leaves room for one change's garbage.
+	heapGrowth = 40
 	// lull is how long there must be no change before garbage is collected ahead of need.
 	lull = 500 * time.Millisecond
 )
@@ -26,7 +22,7 @@ func collectInLulls(ctx context.Context, worked <-chan struct{}) {
 	if os.Getenv("GOGC") != "" {
 		return
 	}
-	debug.SetGCPercent(smallHeapGrowth)
+	debug.SetGCPercent(heapGrowth)
 	var quiet <-chan time.Time
 	for {
 		select {
@@ -36,9 +32,6 @@ func collectInLulls(ctx context.Context, worked <-chan struct{}) {
 			quiet = time.After(lull)
 		case <-quiet:
 			runtime.GC()
-			var memory runtime.MemStats
-			runtime.ReadMemStats(&memory)
-			debug.SetGCPercent(lo.Ternary(memory.HeapAlloc < largeHeap, smallHeapGrowth, largeHeapGrowth))
 		}
 	}
 }

@@ -110,7 +110,7 @@ func newAdmin(address string, options ClientOptions) (*admin, error) {
 		return nil, err
 	}
 	transport := &http.Transport{
-		Proxy: http.ProxyFromEnvironment, TLSClientConfig: tlsConfig, DisableCompression: true, WriteBufferSize: 64 << 10,
+		Proxy: http.ProxyFromEnvironment, TLSClientConfig: tlsConfig, DisableCompression: true, WriteBufferSize: 16 << 10,
 		MaxIdleConnsPerHost: cmp.Or(options.Concurrency, DefaultConcurrency), IdleConnTimeout: time.Minute,
 	}
 	client, err := kong.NewClient(new(parsed.String()), &http.Client{
