@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"os/exec"
 	"strings"
 	"testing"
 	"time"
@@ -32,9 +33,21 @@ func compare(t *testing.T, measure func(*testing.T, *workload, []string) figures
 	if *ours == "" {
 		t.Skip("run with make bench")
 	}
-	for name := range strings.SplitSeq(*workloads, ",") {
+	// A run takes minutes, so a slip must show before it.
+	if _, err := exec.LookPath(*peer); *peer != "" && err != nil {
+		t.Fatalf("PEER: %v", err)
+	}
+	if *changes < 1 {
+		t.Fatal("CHANGES must be at least 1")
+	}
+	names := strings.Split(*workloads, ",")
+	for _, name := range names {
+		parseWorkload(t, name)
+	}
+	for _, name := range names {
 		t.Run(name, func(t *testing.T) {
-			w := loadWorkload(t, name)
+			w := parseWorkload(t, name)
+			w.load(t)
 			var own, other figures
 			t.Run("kongrant", func(t *testing.T) { own = measure(t, w, []string{*ours, "controller"}) })
 			if *peer != "" {

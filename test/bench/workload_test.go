@@ -36,8 +36,8 @@ type workload struct {
 	serial int
 }
 
-// loadWorkload takes a name such as shared/100. The shape churn is shared with moving endpoints.
-func loadWorkload(t *testing.T, name string) *workload {
+// parseWorkload takes a name such as shared/100. The shape churn is shared with moving endpoints.
+func parseWorkload(t *testing.T, name string) *workload {
 	t.Helper()
 	shape, size, _ := strings.Cut(name, "/")
 	tenants, err := strconv.Atoi(size)
@@ -45,8 +45,15 @@ func loadWorkload(t *testing.T, name string) *workload {
 	if w.churn {
 		w.Shape = fleet.Shared
 	}
-	require.True(t, err == nil && tenants > 1 && slices.Contains(fleet.Shapes, w.Shape), "%q is not SHAPE/TENANTS with a shape of %v or churn", name, fleet.Shapes)
+	if err != nil || tenants < 2 || !slices.Contains(fleet.Shapes, w.Shape) {
+		t.Fatalf("WORKLOADS: %q is not SHAPE/TENANTS, with at least 2 tenants and one of the shapes %v", name, append(slices.Clone(fleet.Shapes), "churn"))
+	}
+	return w
+}
 
+// load puts the workload into a new cluster.
+func (w *workload) load(t *testing.T) {
+	t.Helper()
 	w.cluster, w.objects = testenv.StartCluster(t, testenv.ClusterOptions{}), w.Objects()
 	var writers errgroup.Group
 	writers.SetLimit(16)
@@ -58,7 +65,6 @@ func loadWorkload(t *testing.T, name string) *workload {
 		}
 	}
 	require.NoError(t, writers.Wait())
-	return w
 }
 
 // patience is how long a controller may take over one step: ten minutes for 1,000 tenants.

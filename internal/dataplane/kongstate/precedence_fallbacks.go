@@ -17,7 +17,7 @@ import (
 // Rendered, it would take requests from other namespaces. So it blocks the routes of its own that
 // would get its requests instead.
 type Gap struct {
-	// Blocked is a prefix that a blocked route takes in its place, if any. Wider routes are then safe.
+	// Blocked is a prefix that a blocked route takes in its place, if any. Wider prefixes are then safe.
 	Blocked string
 }
 
@@ -28,6 +28,16 @@ func (b *Builder) AddGap(route Route) {
 		route.Blocked = nil // That is why it is a gap, and no refusal that a wider route must keep.
 	}
 	b.gaps = append(b.gaps, &route)
+}
+
+// AddLostCriterion adds the gaps of a route that is blocked without a criterion such as its methods.
+// That criterion ranked it above routes that now come first.
+func (b *Builder) AddLostCriterion(route Route) {
+	route.Blocked, route.Headers = nil, lo.Assign(route.Headers, map[string][]string{"": {"stands for the criterion"}})
+	for _, path := range route.Paths {
+		route.Paths, route.Gap = []*string{path}, &Gap{Blocked: startOf(*path)}
+		b.AddGap(route)
+	}
 }
 
 // blockFallbacks keeps the requests of routes that are left out from reaching a wider route of their
@@ -52,26 +62,31 @@ func (b *Builder) blockFallbacks(oldestFirst, leftOut []*Route) {
 			}
 			for pattern := range kongspec.Covering(host) {
 				for fallbacks := range index.overlapping(pattern, form) {
-					b.blockUnlike(c.route, startOf(form.Text), fallbacks.routes)
+					b.blockUnlike(c.route, form.Text, fallbacks.routes)
 				}
 			}
 		}
 	}
 }
 
-func (b *Builder) blockUnlike(leftOut *Route, start string, fallbacks []*Route) {
-	blocked := lo.FromPtr(leftOut.Gap).Blocked
-	within := func(path *string) bool {
-		other := startOf(*path)
-		return (strings.HasPrefix(start, other) || strings.HasPrefix(other, start)) && strings.HasPrefix(strings.TrimPrefix(*path, "~"), blocked)
-	}
+func (b *Builder) blockUnlike(leftOut *Route, lostPath string, fallbacks []*Route) {
+	start, blocked, onePath := startOf(lostPath), lo.FromPtr(leftOut.Gap).Blocked, matchesOnePath(lostPath)
 	for _, route := range fallbacks {
-		if route.Proxies() && !differInMethod(leftOut, route) && slices.ContainsFunc(orAnything(route.Paths), within) && b.protects(leftOut, route) {
+		getsRequests := func(path *string) bool {
+			other := startOf(*path)
+			// Kong ranks more criteria and regular expressions above the blocked prefix, however wide they are.
+			passes := strings.HasPrefix(other, blocked) || shapeOf(route) != "" || strings.HasPrefix(*path, "~") && !matchesOnePath(*path)
+			return passes && (strings.HasPrefix(start, other) || !onePath && strings.HasPrefix(other, start))
+		}
+		if route.Proxies() && !differInMethod(leftOut, route) && slices.ContainsFunc(orAnything(route.Paths), getsRequests) && b.protects(leftOut, route) {
 			route.Block(b.Report(route.Source, findings.Errorf(findings.UnsupportedValue,
-				"it would get the requests of a match of %s that is left out, without that one's plugins", leftOut.Source.Ref).At(route.Field)))
+				"it is closed, because it would serve the requests of %s without that object's plugins", leftOut.Source.Ref).At(route.Field).
+				WithHint("%s has a match that is not in effect; mend that first", leftOut.Source.Ref)))
 		}
 	}
 }
+
+func matchesOnePath(path string) bool { return path == ExactForm(startOf(path)).Text }
 
 // protects reports whether a request for a route might skip a plugin or a refusal if the other got it.
 func (b *Builder) protects(route, other *Route) bool {

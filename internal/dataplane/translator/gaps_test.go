@@ -68,6 +68,30 @@ func TestInvalidKongRouteBlocksItsFallbacks(t *testing.T) {
 	}
 }
 
+func TestBlockedIngressHandsNoRequestsToItsNeighbours(t *testing.T) {
+	ingress := func(name, annotations, pathType, path string) string {
+		return fmt.Sprintf(`{apiVersion: networking.k8s.io/v1, kind: Ingress, metadata: {name: %s, annotations: {%s}}, spec: {ingressClassName: kong,
+  rules: [{host: a.test, http: {paths: [{path: %q, pathType: %s, backend: {service: {name: web, port: {number: 80}}}}]}}]}}`, name, annotations, path, pathType)
+	}
+	const specific, badMethods = "ImplementationSpecific", "konghq.com/methods: 'GET;POST'"
+	common := strings.Join([]string{
+		limitPlugin("one", "{minute: 5}"), "{apiVersion: v1, kind: Service, metadata: {name: web}, spec: {ports: [{port: 80}]}}",
+		ingress("everything", "", specific, "/~/.*"), ingress("start", "", specific, "/~/adm"), ingress("under", "", "Prefix", "/admin/logs"),
+		ingress("reads", "konghq.com/methods: GET", "Prefix", "/"), ingress("root", "", "Prefix", "/"),
+		ingress("shorter", "", "Prefix", "/a"), ingress("longer", "", "Prefix", "/administrator"), ingress("apart", "", specific, "/~/shop/.*"),
+	}, "\n---\n")
+	for name, c := range map[string]struct{ manifest, serving string }{
+		"unmatchable path": {ingress("admin", limited, specific, "/~/admin/(?!public)"), "reads"},
+		"lost criterion":   {ingress("admin", limited+", "+badMethods, "Prefix", "/admin"), ""},
+		"no plugins":       {ingress("admin", badMethods, "Prefix", "/admin"), "everything start under reads"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			result := translateYAML(t, translator.Options{}, common, c.manifest)
+			assert.ElementsMatch(t, strings.Fields("root shorter longer apart "+c.serving), serving(result))
+		})
+	}
+}
+
 const openGateway = `{apiVersion: gateway.networking.k8s.io/v1, kind: GatewayClass, metadata: {name: kong},
   spec: {controllerName: konghq.com/kic-gateway-controller}}
 ---

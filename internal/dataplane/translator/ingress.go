@@ -64,6 +64,9 @@ func (t *translation) addIngressRoute(object ingress, rule *ingressRoute) {
 		route.Filters = []*kongstate.Plugin{kongstate.Generated(object.Entry, "request-transformer", config)}
 	}
 	t.attachBackend(route, rule)
+	if settings.MatchWidened {
+		t.AddLostCriterion(*route)
+	}
 	t.AddRoute(route)
 }
 
