@@ -102,8 +102,10 @@ var (
 		section: "consumer_groups", entity: func(g *kongstate.ConsumerGroup) *kong.ConsumerGroup { return &g.ConsumerGroup },
 		hash: func(g *kongstate.ConsumerGroup) uint64 { return hash(*g.Name) },
 	}
-	memberships = collection[membership, membership]{section: "consumer_group_consumers", entity: func(m membership) membership { return m }, hash: hash[membership]}
-	plugins     = collection[*kongstate.Instance, plugin]{
+	memberships = collection[membership, membership]{
+		section: "consumer_group_consumers", entity: func(m membership) membership { return m }, hash: hash[membership],
+	}
+	plugins = collection[*kongstate.Instance, plugin]{
 		"plugins", newPlugin, func(i *kongstate.Instance) uint64 { return hash(i.Plugin.Type) ^ hash(i.Handles()) }, sameInstance,
 	}
 	certificates = collection[*kongstate.Certificate, *kong.Certificate]{

@@ -35,7 +35,7 @@ func TestChangeEncodesLittleAnew(t *testing.T) {
 		after := renderer.Render(state)
 		require.Equal(t, new(Renderer).Render(state), after)
 		kept := lo.Keyify(convert(before, address))
-		encoded := Text(lo.Reject(after, func(piece string, _ int) bool { return lo.HasKey(kept, address(piece)) }))
+		encoded := lo.Reject(after, func(piece string, _ int) bool { return lo.HasKey(kept, address(piece)) })
 		require.NotEqual(t, before, after)
 		require.Less(t, encoded.Len(), after.Len()/2)
 		before = after

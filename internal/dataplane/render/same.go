@@ -28,33 +28,42 @@ func sameService(a, b *kongstate.Service) bool {
 	return same(a.ID, b.ID) && same(a.Name, b.Name) && same(a.Enabled, b.Enabled) && sameTexts(a.Tags, b.Tags) &&
 		same(a.URL, b.URL) && same(a.Protocol, b.Protocol) && same(a.Host, b.Host) && same(a.Port, b.Port) && same(a.Path, b.Path) &&
 		same(a.ConnectTimeout, b.ConnectTimeout) && same(a.ReadTimeout, b.ReadTimeout) && same(a.WriteTimeout, b.WriteTimeout) &&
-		same(a.Retries, b.Retries) && same(a.CreatedAt, b.CreatedAt) && same(a.UpdatedAt, b.UpdatedAt) &&
-		same(a.TLSVerify, b.TLSVerify) && same(a.TLSVerifyDepth, b.TLSVerifyDepth) && sameDeeply(a.TLSSANs, b.TLSSANs) &&
-		sameTexts(a.CACertificates, b.CACertificates) && same(clientCertificate(a), clientCertificate(b)) &&
+		same(a.Retries, b.Retries) && same(a.CreatedAt, b.CreatedAt) && same(a.UpdatedAt, b.UpdatedAt) && sameTLS(a, b) &&
 		sameList(a.Routes, b.Routes, func(a, b *kongstate.Route) bool { return a.Proxies() == b.Proxies() && sameRoute(a, b) })
 }
 
+func sameTLS(a, b *kongstate.Service) bool {
+	return same(a.TLSVerify, b.TLSVerify) && same(a.TLSVerifyDepth, b.TLSVerifyDepth) && sameDeeply(a.TLSSANs, b.TLSSANs) &&
+		sameTexts(a.CACertificates, b.CACertificates) && same(clientCertificate(a), clientCertificate(b))
+}
+
 func sameRoute(a, b *kongstate.Route) bool {
-	return same(a.ID, b.ID) && same(a.Name, b.Name) && sameDeeply(a.Service, b.Service) && sameTexts(a.Tags, b.Tags) &&
-		sameTexts(a.Protocols, b.Protocols) && sameTexts(a.Hosts, b.Hosts) && sameTexts(a.Paths, b.Paths) && sameTexts(a.Methods, b.Methods) &&
-		sameTexts(a.SNIs, b.SNIs) && sameList(a.Sources, b.Sources, sameDeeply) && sameList(a.Destinations, b.Destinations, sameDeeply) &&
-		(len(a.Headers)+len(b.Headers) == 0 || maps.EqualFunc(a.Headers, b.Headers, slices.Equal)) &&
-		same(a.Expression, b.Expression) && same(a.Priority, b.Priority) && same(a.RegexPriority, b.RegexPriority) &&
+	return same(a.ID, b.ID) && same(a.Name, b.Name) && sameDeeply(a.Service, b.Service) && sameTexts(a.Tags, b.Tags) && sameMatch(a, b) &&
 		same(a.StripPath, b.StripPath) && same(a.PreserveHost, b.PreserveHost) && same(a.PathHandling, b.PathHandling) &&
 		same(a.RequestBuffering, b.RequestBuffering) && same(a.ResponseBuffering, b.ResponseBuffering) &&
 		same(a.HTTPSRedirectStatusCode, b.HTTPSRedirectStatusCode) && same(a.CreatedAt, b.CreatedAt) && same(a.UpdatedAt, b.UpdatedAt)
 }
 
+func sameMatch(a, b *kongstate.Route) bool {
+	return sameTexts(a.Protocols, b.Protocols) && sameTexts(a.Hosts, b.Hosts) && sameTexts(a.Paths, b.Paths) && sameTexts(a.Methods, b.Methods) &&
+		sameTexts(a.SNIs, b.SNIs) && sameList(a.Sources, b.Sources, sameDeeply) && sameList(a.Destinations, b.Destinations, sameDeeply) &&
+		(len(a.Headers)+len(b.Headers) == 0 || maps.EqualFunc(a.Headers, b.Headers, slices.Equal)) &&
+		same(a.Expression, b.Expression) && same(a.Priority, b.Priority) && same(a.RegexPriority, b.RegexPriority)
+}
+
 func sameUpstream(a, b *kongstate.Upstream) bool {
 	return same(a.ID, b.ID) && same(a.Name, b.Name) && same(a.CreatedAt, b.CreatedAt) && sameTexts(a.Tags, b.Tags) &&
 		same(a.HostHeader, b.HostHeader) && same(a.UseSrvName, b.UseSrvName) && sameDeeply(a.ClientCertificate, b.ClientCertificate) &&
-		same(a.Algorithm, b.Algorithm) && same(a.Slots, b.Slots) && sameDeeply(a.Healthchecks, b.Healthchecks) &&
+		sameDeeply(a.Healthchecks, b.Healthchecks) && sameBalancing(a, b) && sameList(a.Targets, b.Targets, sameTarget)
+}
+
+func sameBalancing(a, b *kongstate.Upstream) bool {
+	return same(a.Algorithm, b.Algorithm) && same(a.Slots, b.Slots) &&
 		same(a.HashOn, b.HashOn) && same(a.HashOnHeader, b.HashOnHeader) && same(a.HashOnQueryArg, b.HashOnQueryArg) &&
 		same(a.HashOnURICapture, b.HashOnURICapture) && same(a.HashOnCookie, b.HashOnCookie) && same(a.HashOnCookiePath, b.HashOnCookiePath) &&
 		same(a.HashFallback, b.HashFallback) && same(a.HashFallbackHeader, b.HashFallbackHeader) &&
 		same(a.HashFallbackQueryArg, b.HashFallbackQueryArg) && same(a.HashFallbackURICapture, b.HashFallbackURICapture) &&
-		same(a.StickySessionsCookie, b.StickySessionsCookie) && same(a.StickySessionsCookiePath, b.StickySessionsCookiePath) &&
-		sameList(a.Targets, b.Targets, sameTarget)
+		same(a.StickySessionsCookie, b.StickySessionsCookie) && same(a.StickySessionsCookiePath, b.StickySessionsCookiePath)
 }
 
 func sameTarget(a, b kong.Target) bool {
@@ -74,5 +83,6 @@ func sameConsumer(a, b *kongstate.Consumer) bool {
 func sameInstance(a, b *kongstate.Instance) bool {
 	x, y := a.Plugin, b.Plugin
 	return a.Name == b.Name && a.Handles() == b.Handles() && (x.Source == y.Source && a.Binding == b.Binding || sameTexts(a.Tags(), b.Tags())) &&
-		x.Type == y.Type && x.Disabled == y.Disabled && bytes.Equal(x.Config, y.Config) && slices.Equal(x.Protocols, y.Protocols) && sameDeeply(x.Ordering, y.Ordering)
+		x.Type == y.Type && x.Disabled == y.Disabled && bytes.Equal(x.Config, y.Config) &&
+		slices.Equal(x.Protocols, y.Protocols) && sameDeeply(x.Ordering, y.Ordering)
 }
