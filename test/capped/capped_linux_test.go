@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	_ "github.com/kongrant/kongrant/internal/cli" // So that a change to the command ends a cached pass.
 	"github.com/kongrant/kongrant/internal/limits"
 )
 
