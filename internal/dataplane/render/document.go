@@ -79,6 +79,13 @@ func newPlugin(i *kongstate.Instance) plugin {
 	return entity
 }
 
+// hashInstance lets a large config end its batch, which would otherwise need a buffer for hundreds of copies.
+func hashInstance(i *kongstate.Instance) uint64 {
+	const largeConfig = 16 << 10
+	sum := hash(i.Plugin.Type) ^ hash(i.Handles())
+	return lo.Ternary(len(i.Plugin.Config) > largeConfig, sum-sum%batchSize, sum)
+}
+
 // sni stands at the top level: nested under its certificate, it makes Kong refuse valid configurations.
 type sni struct {
 	Name        string    `json:"name"`
@@ -105,9 +112,7 @@ var (
 	memberships = collection[membership, membership]{
 		section: "consumer_group_consumers", entity: func(m membership) membership { return m }, hash: hash[membership],
 	}
-	plugins = collection[*kongstate.Instance, plugin]{
-		"plugins", newPlugin, func(i *kongstate.Instance) uint64 { return hash(i.Plugin.Type) ^ hash(i.Handles()) }, sameInstance,
-	}
+	plugins      = collection[*kongstate.Instance, plugin]{"plugins", newPlugin, hashInstance, sameInstance}
 	certificates = collection[*kongstate.Certificate, *kong.Certificate]{
 		section: "certificates", entity: func(c *kongstate.Certificate) *kong.Certificate { return &c.Certificate },
 		hash: func(c *kongstate.Certificate) uint64 { return hash(*c.ID) },
