@@ -100,7 +100,7 @@ func directory(path string) string {
 	return lo.CoalesceOrEmpty(path[:strings.LastIndexByte(path, '/')+1], "/")
 }
 
-func (f PathForm) isRegex() bool { return f.Text[0] == '~' }
+func (f PathForm) isRegex() bool { return strings.HasPrefix(f.Text, "~") }
 
 // SetMatches gives the route its paths and headers, beside the headers that it has.
 func (r *Route) SetMatches(matches *Matches, schemes Schemes) {

@@ -128,8 +128,8 @@ func newInstanceTable(b *Builder) *instanceTable {
 	return &instanceTable{builder: b, instances: make([]*Instance, 0, expected), places: make(map[slot]int, expected), charged: map[relationKey]int{}}
 }
 
-// offer adds an instance, or settles its conflict with the one in its slot. Nothing is blocked,
-// because a conflict can come from a caller in another namespace leaving.
+// offer adds an instance, or settles its conflict with the one in its slot. A conflict blocks
+// nothing, because it can come from a caller in another namespace leaving.
 func (t *instanceTable) offer(instance *Instance) {
 	if !t.affords(instance) {
 		return

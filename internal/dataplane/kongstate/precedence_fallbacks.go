@@ -75,7 +75,7 @@ func (b *Builder) blockUnlike(leftOut *Route, lostPath string, fallbacks []*Rout
 		getsRequests := func(path *string) bool {
 			other := startOf(*path)
 			// Kong ranks more criteria and regular expressions above the blocked prefix, however wide they are.
-			passes := strings.HasPrefix(other, blocked) || shapeOf(route) != "" || strings.HasPrefix(*path, "~") && !matchesOnePath(*path)
+			passes := strings.HasPrefix(other, blocked) || shapeOf(route) != "" || !isPrefix(path) && !matchesOnePath(*path)
 			return passes && (strings.HasPrefix(start, other) || !onePath && strings.HasPrefix(other, start))
 		}
 		if route.Proxies() && !differInMethod(leftOut, route) && slices.ContainsFunc(orAnything(route.Paths), getsRequests) && b.protects(leftOut, route) {

@@ -57,7 +57,7 @@ func (b *Builder) settleServices() {
 }
 
 func (b *Builder) settleRoutes() {
-	slices.SortStableFunc(b.state.Routes, func(x, y *Route) int { return store.CompareAge(x.Source, y.Source) })
+	slices.SortStableFunc(b.state.Routes, byAge)
 	b.blockFallbacks(b.state.Routes, b.gaps)
 	b.state.Routes = b.rankRoutes(b.settleMatches(b.state.Routes))
 	b.containOverflows()

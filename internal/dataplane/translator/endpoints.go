@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/kong/go-kong/kong"
 	"github.com/samber/lo"
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
@@ -55,6 +56,11 @@ func (t *translation) addresses(result *kongstate.Service, object service, port 
 		return nil
 	}
 	return []string{address}
+}
+
+// targetsAt gives each address the same weight.
+func targetsAt(addresses []string) []kong.Target {
+	return lo.Times(len(addresses), func(i int) kong.Target { return kong.Target{Target: &addresses[i]} })
 }
 
 func (t *translation) podAddresses(object service, port corev1.ServicePort) (addresses []string) {

@@ -217,8 +217,7 @@ func (s *servicePlan) limitTime(result *kongstate.Service) {
 // weighTargets spreads each backend's weight over its addresses.
 func weighTargets(backends []*backend) (targets []kong.Target) {
 	if len(backends) == 1 {
-		addresses := backends[0].addresses
-		return lo.Times(len(addresses), func(i int) kong.Target { return kong.Target{Target: &addresses[i]} })
+		return targetsAt(backends[0].addresses)
 	}
 	// Kong's balancer takes memory in proportion to the weights, so they are rounded past this one.
 	const heaviest = 10_000

@@ -88,8 +88,7 @@ func (t *translation) newIngressService(object service, port intstr.IntOrString,
 		t.Report(object.Entry, findings.Warningf(findings.PortNotFound, "an Ingress names port %s, which it does not have; requests get 503", port.String()).
 			At("spec.ports"))
 	} else if result.Broken == nil {
-		addresses := t.addresses(result, object, servicePort)
-		result.Upstream.Targets = lo.Times(len(addresses), func(i int) kong.Target { return kong.Target{Target: &addresses[i]} })
+		result.Upstream.Targets = targetsAt(t.addresses(result, object, servicePort))
 	}
 	return result
 }
