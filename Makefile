@@ -19,6 +19,10 @@ GOLANGCI_LINT ?= $(TOOLS)/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
 # The folder with kube-apiserver and etcd, for the tests that need a cluster.
 export KUBEBUILDER_ASSETS ?= $(TOOLS)/kubernetes-$(KUBERNETES_VERSION)/bin
 
+# The tests would find these by themselves, but Go's test cache notices a new variable and not a new program.
+export KONG_BIN     := $(or $(KONG_BIN),$(shell command -v kong))
+export POSTGRES_BIN := $(or $(POSTGRES_BIN),$(lastword $(wildcard /usr/lib/postgresql/*/bin)))
+
 # The packages that run goroutines of their own.
 RACE_PACKAGES ?= $(patsubst %,./%/...,$(wildcard internal/store internal/manifest internal/dataplane/push \
 	internal/dataplane/render internal/dataplane/translator internal/cluster internal/controller internal/admission))
@@ -37,9 +41,8 @@ help: ## List the targets
 build: ## Build bin/kongrant, static and with its version
 	$(GO_BUILD) -o bin/kongrant ./cmd/kongrant
 
-test: | $(KUBEBUILDER_ASSETS) ## Run all tests; set KONG_BIN to include those that need a real Kong
-	@test -n "$$KONG_BIN" || echo "KONG_BIN is not set: the tests that need a real Kong will be skipped."
-	go test -timeout 15m $(TESTFLAGS) ./...
+test: | $(KUBEBUILDER_ASSETS) ## Run all tests, with the Kong on the PATH or in KONG_BIN, and count the skipped ones
+	go run ./test/summary -timeout 15m $(TESTFLAGS) ./...
 
 test-race: | $(KUBEBUILDER_ASSETS) ## Run the concurrent packages' tests under the race detector
 	go test -race -vet=off $(TESTFLAGS) $(RACE_PACKAGES)

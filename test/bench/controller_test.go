@@ -4,7 +4,6 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
-	"os"
 	"os/exec"
 	"strings"
 	"testing"
@@ -101,7 +100,7 @@ func pause(random *rand.Rand) { time.Sleep(time.Duration(random.Int64N(int64(3 *
 // emptyGateway answers what the recorder does not. A real Kong's schemas matter to a peer that
 // fills in defaults.
 func emptyGateway(t *testing.T) string {
-	if os.Getenv("KONG_BIN") == "" {
+	if testenv.KongBin() == "" {
 		return kongfake.Start(t, kongfake.Options{}).URL
 	}
 	return testenv.StartKong(t, testenv.KongOptions{}).AdminURL

@@ -71,7 +71,7 @@ func TestTraffic(t *testing.T) {
 	if *flavorFlag == "" {
 		t.Skip("make conformance runs this")
 	}
-	require.NotEmpty(t, os.Getenv("KONG_BIN"), "KONG_BIN must name a real Kong")
+	require.NotEmpty(t, testenv.KongBin(), "KONG_BIN must name a real Kong")
 	requireIsolation(t)
 	cluster := startCluster(t, kongspec.RouterFlavor(*flavorFlag))
 	kong := func(address string, sockets []socket) string {

@@ -36,7 +36,7 @@ func install(t *testing.T, folder string) installation {
 	objects := render(t, folder).withWebhookAt(webhook)
 	cluster.Apply(t, objects.String())
 	runJob(t, cluster, objects.named("Job", "kongrant-certificates"))
-	address := prepare(t, cluster, objects.named("Deployment", "kong")).startKong(t, folder == "base" && os.Getenv("KONG_BIN") != "")
+	address := prepare(t, cluster, objects.named("Deployment", "kong")).startKong(t, folder == "base" && testenv.KongBin() != "")
 	controller := prepare(t, cluster, objects.named("Deployment", "kongrant"))
 	// Applying again, and so running the Job again, must leave the running pods' certificates valid.
 	cluster.Apply(t, objects.String())
@@ -113,7 +113,7 @@ func TestBase(t *testing.T) {
 		i.expect(t, ingress("new", "konghq.com/plugins: shop:auth"), "", "RefNotPermitted")
 		i.expect(t, ingress("shop", ""), "another route already matches", "")
 		i.expect(t, plugin("new", "", "plugin: no-such-plugin"), "the gateway has no plugin", "")
-		if os.Getenv("KONG_BIN") != "" {
+		if testenv.KongBin() != "" {
 			// The stand-in knows no plugin's config.
 			i.expect(t, plugin("new", "", "plugin: rate-limiting, config: {minute: many}"), "config.minute", "")
 			i.expect(t, plugin("new", "", "plugin: ip-restriction, config: {allow: [10.0.0.300]}"), "config.allow: invalid ip", "")

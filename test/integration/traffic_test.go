@@ -6,7 +6,6 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
-	"os"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -23,7 +22,7 @@ func TestGrantRevokeAndRestoreAsCallersOfARealKongSeeThem(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t)
 			var options testenv.KongOptions
-			if database && os.Getenv("KONG_BIN") != "" {
+			if database && testenv.KongBin() != "" {
 				options.Postgres, options.Env = testenv.StartPostgres(t), map[string]string{"KONG_WORKER_STATE_UPDATE_FREQUENCY": "1", "KONG_DB_UPDATE_FREQUENCY": "1"}
 			}
 			grantRevokeAndRestore(w, testenv.StartKong(t, options))

@@ -13,7 +13,6 @@ import (
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
-	"os"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -113,7 +112,7 @@ type gateway struct {
 func startGateway(t *testing.T) *gateway {
 	g := &gateway{}
 	g.running.Store(new("{}"))
-	if os.Getenv("KONG_BIN") == "" {
+	if testenv.KongBin() == "" {
 		t.Log("KONG_BIN is not set, so no requests are sent")
 		fake := kongfake.Start(t, kongfake.Options{})
 		g.adminURL, g.restart = fake.URL, fake.Restart

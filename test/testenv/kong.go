@@ -52,13 +52,19 @@ type Kong struct {
 	process *process
 }
 
-// StartKong starts the Kong that KONG_BIN names until the test ends, or skips the test if it is unset.
+// KongBin returns the command that KONG_BIN names, else kong on the PATH, else "".
+func KongBin() string {
+	onPath, _ := exec.LookPath("kong")
+	return cmp.Or(os.Getenv("KONG_BIN"), onPath)
+}
+
+// StartKong starts KongBin until the test ends, or skips the test if there is none.
 // It returns once the Admin API answers.
 func StartKong(t testing.TB, opts KongOptions) *Kong {
 	t.Helper()
-	bin := os.Getenv("KONG_BIN")
+	bin := KongBin()
 	if bin == "" {
-		t.Skip("KONG_BIN is not set, so there is no real Kong to test against")
+		t.Skip("Kong is not installed (put kong on the PATH, or set KONG_BIN)")
 	}
 	dir := serverDir(t, "kong")
 	hostsFile := filepath.Join(dir, "hosts")

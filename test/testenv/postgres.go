@@ -1,6 +1,7 @@
 package testenv
 
 import (
+	"cmp"
 	"os"
 	"os/exec"
 	"os/user"
@@ -9,6 +10,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/samber/lo"
 	"github.com/stretchr/testify/require"
 )
 
@@ -20,15 +22,16 @@ type Postgres struct {
 	Database string
 }
 
-// StartPostgres starts Debian's PostgreSQL until the test ends, or skips the test if it is not installed.
+// StartPostgres starts the PostgreSQL in the folder POSTGRES_BIN, else Debian's, until the test ends.
+// It skips the test if there is none.
 func StartPostgres(t testing.TB) *Postgres {
 	t.Helper()
-	installed, err := filepath.Glob("/usr/lib/postgresql/*/bin/initdb")
+	debian, err := filepath.Glob("/usr/lib/postgresql/*/bin")
 	require.NoError(t, err)
-	if len(installed) == 0 {
-		t.Skip("PostgreSQL is not installed (apt-get install postgresql)")
+	bin := cmp.Or(os.Getenv("POSTGRES_BIN"), lo.LastOrEmpty(debian))
+	if _, err := exec.LookPath(filepath.Join(bin, "initdb")); err != nil {
+		t.Skip("PostgreSQL is not installed (apt-get install postgresql, or set POSTGRES_BIN to its folder)")
 	}
-	bin := filepath.Dir(installed[len(installed)-1])
 
 	pg := &Postgres{Host: loopback, Port: FreePort(t), User: "kong", Database: "postgres"}
 	port := strconv.Itoa(pg.Port)
