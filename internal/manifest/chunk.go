@@ -139,12 +139,13 @@ func (c *chunk) documents(visit func(*yaml.Node) error) error {
 		}
 		return nil
 	}
-	for parser := yaml.NewDecoder(bytes.NewReader(c.text)); ; {
+	unread := bytes.NewReader(c.text)
+	for parser := yaml.NewDecoder(unread); ; {
 		var document yaml.Node
 		if err := parser.Decode(&document); errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {
-			return c.syntaxError(err)
+			return c.syntaxError(err, len(c.text)-unread.Len())
 		}
 		if err := visit(document.Content[0]); err != nil {
 			return err

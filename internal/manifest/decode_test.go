@@ -58,7 +58,10 @@ func TestRandomObjectsOfEveryKind(t *testing.T) {
 			object, want := kind.New(), kind.New()
 			fill.Fill(object)
 			object.GetObjectKind().SetGroupVersionKind(kind.GroupVersionKind)
-			object.SetNamespace(lo.Ternary(kind.Namespaced, "shop", ""))
+			object.SetNamespace("")
+			if kind.Namespaced {
+				object.SetNamespace("shop")
+			}
 			text := lo.Must(yaml.Marshal(object))
 			lo.Must0(json.Unmarshal([]byte(asJSON(string(text))), want))
 			got := mustRead(t, string(text)).Entries[0]

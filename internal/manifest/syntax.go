@@ -2,52 +2,63 @@ package manifest
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"regexp"
+	"slices"
+	"sort"
 	"strconv"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 
-	yamlv4 "go.yaml.in/yaml/v4"
+	"go.yaml.in/yaml/v3"
 )
 
-var parserMessage = regexp.MustCompile(`^(?:yaml: )?(?:line (\d+): )?(.*)`)
+var (
+	parserMessage = regexp.MustCompile(`^(?:yaml: )?(?:line (\d+): )?(.*)`)
+	badEncoding   = regexp.MustCompile(`UTF-8|^invalid Unicode character$|^control characters`)
+	// The parser reports these with the line before the start of the enclosing list or mapping.
+	badCollection = regexp.MustCompile(`^did not find expected (key|'-'|',')`)
+)
 
-// syntaxError rewords a parser's error. It quotes no input, which may be part of a Secret.
-func (c *chunk) syntaxError(err error) error {
+// syntaxError rewords the error of a parser that had taken in the first bytes of the chunk. It quotes
+// no input, which may be part of a Secret.
+func (c *chunk) syntaxError(err error, taken int) error {
 	parts := parserMessage.FindStringSubmatch(err.Error())
-	line, _ := strconv.Atoi(parts[1])
-	message := parts[2]
-	// Version 3 of the parser accepts what kubectl does, but only version 4 knows where a fault is.
-	switch fault := diagnose(c.text); {
-	case fault == nil:
-	case fault.Stage == yamlv4.ReaderStage:
-		line, message = firstUnreadableLine(c.text), "the file must be UTF-8 text without control characters"
-	case fault.Message != message:
-		// Being stricter, it stopped at something else.
-	case strings.HasPrefix(message, "could not find expected ':'"):
-		// The parser notices only on the next line.
-		line = fault.ContextMark.Line
-	default:
-		if line = fault.Mark.Line; fault.ContextMark.Line > 0 && fault.ContextMark.Line != line {
-			message += fmt.Sprintf(" (%s that starts on line %d)", fault.ContextMsg, c.linesBefore+fault.ContextMark.Line)
-		}
-	}
-	if strings.HasPrefix(message, "unknown anchor") {
+	reported, _ := strconv.Atoi(parts[1])
+	line, message := faultyLine(c.text[:taken], max(reported, 1), err), parts[2]
+	switch {
+	case badEncoding.MatchString(message):
+		message = "the file must be UTF-8 text without control characters"
+	case strings.HasPrefix(message, "unknown anchor"):
 		message = unknownAnchor
+	case badCollection.MatchString(message) && reported+1 < line:
+		message += fmt.Sprintf(" (in the list or mapping that starts on line %d)", c.linesBefore+reported+1)
 	}
-	return c.errorf(max(line, 1), "invalid YAML: %s%s", message, likelyCause(lineOf(c.text, line-1), lineOf(c.text, line)))
+	return c.errorf(line, "invalid YAML: %s%s", message, likelyCause(lineOf(c.text, line-1), lineOf(c.text, line)))
 }
 
-func diagnose(text []byte) *yamlv4.LoadError {
-	for parser := yamlv4.NewDecoder(bytes.NewReader(text)); ; {
-		if err := parser.Decode(&yamlv4.Node{}); err != nil {
-			fault, _ := errors.AsType[*yamlv4.LoadError](err)
-			return fault
-		}
+// faultyLine finds the first line at which the text can be cut and still give the error. The parser
+// itself tells only where the construct around a fault starts.
+func faultyLine(text []byte, from int, fault error) int {
+	var ends []int
+	end := 0
+	for line := range bytes.Lines(text) {
+		end += len(line)
+		ends = append(ends, end)
 	}
+	from = min(from, len(ends))
+	return from + sort.Search(len(ends)-from, func(i int) bool {
+		start := text[:ends[from+i-1]]
+		// A cut within brackets causes some errors by itself, but not the same one after a comma.
+		return firstError(start).Error() == fault.Error() && firstError(slices.Concat(start, []byte(","))).Error() == fault.Error()
+	})
+}
+
+// firstError is io.EOF for valid YAML.
+func firstError(text []byte) (err error) {
+	for parser := yaml.NewDecoder(bytes.NewReader(text)); err == nil; {
+		err = parser.Decode(&yaml.Node{})
+	}
+	return err
 }
 
 // likelyCause names what is hard to see, or to tell from the parser's words.
@@ -63,13 +74,6 @@ func likelyCause(previous, line string) string {
 		return "; this line or the one before has a no-break space (U+00A0)"
 	}
 	return ""
-}
-
-func firstUnreadableLine(text []byte) int {
-	i := bytes.IndexFunc(text, func(r rune) bool {
-		return r == utf8.RuneError || unicode.IsControl(r) && !strings.ContainsRune("\t\r\n", r)
-	})
-	return 1 + bytes.Count(text[:max(i, 0)], []byte("\n"))
 }
 
 func lineOf(text []byte, number int) string {
