@@ -54,15 +54,17 @@ type Writer struct {
 	addresses []string
 	news      wake.Signal
 
-	// told holds the Events that are written and still true.
-	told    sync.Map
+	written writtenEvents
 	pacer   pacer
 	checked checklist
 }
 
 // NewWriter returns a Writer that writes nothing until Run.
 func NewWriter(client *cluster.Client, mirror *cluster.Mirror, options Options) *Writer {
-	return &Writer{options: options, client: client, mirror: mirror, news: wake.New(), pacer: pacer{recent: map[store.Ref]*rate.Limiter{}}}
+	return &Writer{
+		options: options, client: client, mirror: mirror, news: wake.New(),
+		written: writtenEvents{times: map[string]time.Time{}}, pacer: pacer{recent: map[store.Ref]*rate.Limiter{}},
+	}
 }
 
 // Publish replaces the report. It never waits.
@@ -112,6 +114,9 @@ func (w *Writer) Run(ctx context.Context) {
 				schedule(pause)
 			} else if failures {
 				schedule(recheck)
+			}
+			if wait, exists := w.written.nextRenewal(); exists {
+				schedule(max(wait, recheck))
 			}
 		}
 	}
