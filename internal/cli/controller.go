@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/signal"
 	"runtime"
+	"runtime/debug"
 	"syscall"
 	"time"
 
@@ -18,6 +19,10 @@ import (
 	"github.com/kongrant/kongrant/internal/controller"
 	"github.com/kongrant/kongrant/internal/version"
 )
+
+// heapGrowth is how far, in percent, the heap may grow between collections. The heap is mostly the
+// cluster's objects, which stay, and Go would let it double.
+const heapGrowth = 40
 
 func newController() *cobra.Command {
 	var flags controllerFlags
@@ -45,6 +50,9 @@ CONTROLLER_KONG_ADMIN_URL. A flag beats its variable.`,
 			}
 			if !options.Profiling {
 				runtime.MemProfileRate = 0 // Nobody could read the samples.
+			}
+			if os.Getenv("GOGC") == "" {
+				debug.SetGCPercent(heapGrowth)
 			}
 			log := newLogger(cmd.ErrOrStderr(), flags.logFormat, flags.logLevel)
 			log.Info("Starting kongrant", "version", version.String())

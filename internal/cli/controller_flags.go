@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"net"
 	"os"
 	"slices"
 	"strconv"
@@ -38,6 +39,7 @@ type controllerFlags struct {
 	operatorKinds               bool
 	kubeconfig, apiServer       string
 	secretLabel, configMapLabel string
+	debugHost                   string
 	debugPort                   int
 	logLevel, logFormat         string
 	termDelay                   time.Duration
@@ -69,6 +71,7 @@ func (f *controllerFlags) register(cmd *cobra.Command) {
 
 	flags.StringVar(&o.ProbeAddress, "health-probe-bind-address", ":10254", "`address` of /healthz and /readyz")
 	flags.StringVar(&o.MetricsAddress, "metrics-bind-address", ":10255", "`address` of /metrics, or 0 for none")
+	flags.StringVar(&f.debugHost, "diagnostic-server-host", "127.0.0.1", "IP `address` for --dump-config and --profiling, or 0.0.0.0 for all")
 	flags.IntVar(&f.debugPort, "diagnostic-server-port", 10256, "`port` for --dump-config and --profiling")
 	flags.BoolVar(&o.DumpConfig, "dump-config", false, "serve the configuration, without secrets, at /debug/config/successful")
 	flags.BoolVar(&o.Profiling, "profiling", false, "serve profiles at /debug/pprof/")
@@ -114,7 +117,7 @@ func (f *controllerFlags) options(cmd *cobra.Command) (o controller.Options, err
 		return o, err
 	}
 	o.ElectionLease.Namespace = cmp.Or(o.ElectionLease.Namespace, os.Getenv("POD_NAMESPACE"))
-	o.DebugAddress = ":" + strconv.Itoa(f.debugPort)
+	o.DebugAddress = net.JoinHostPort(f.debugHost, strconv.Itoa(f.debugPort))
 	o.Cluster, err = f.connection()
 	return o, err
 }

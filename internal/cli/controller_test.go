@@ -78,3 +78,15 @@ func TestDebugLinesHaveAPlainLevel(t *testing.T) {
 	newLogger(&log, "json", "debug").V(1).Info("pushed")
 	assert.Contains(t, log.String(), `"level":"DEBUG",`)
 }
+
+func TestTheDebugPortIsOnLoopbackUnlessToldOtherwise(t *testing.T) {
+	for want, args := range map[string][]string{
+		"127.0.0.1:10256": {"--dump-config"},
+		"127.0.0.1:9000":  {"--profiling", "--diagnostic-server-port=9000"},
+		"[::]:10256":      {"--dump-config", "--diagnostic-server-host=::"},
+	} {
+		options, err := controllerOptions(t, args...)
+		require.NoError(t, err)
+		assert.Equal(t, want, options.DebugAddress)
+	}
+}

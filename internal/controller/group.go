@@ -171,7 +171,6 @@ func (l *loop) workingGateway() *push.Gateway {
 func (l *loop) accept(member *gateway, t *translation) {
 	g := member.group
 	member.has, member.failing, l.configured = t.serial, false, true
-	l.worked.Send()
 	if t.serial > g.memorySerial {
 		g.memory, g.memorySerial = t.report.Memory, t.serial
 	}

@@ -4,6 +4,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"runtime"
+	"runtime/debug"
 	"slices"
 	"sync"
 	"time"
@@ -15,7 +18,6 @@ import (
 	"github.com/kongrant/kongrant/internal/dataplane/push"
 	"github.com/kongrant/kongrant/internal/dataplane/translator"
 	"github.com/kongrant/kongrant/internal/store"
-	"github.com/kongrant/kongrant/internal/wake"
 	"github.com/kongrant/kongrant/pkg/findings"
 )
 
@@ -26,6 +28,7 @@ const (
 	loadPatience = 5 * time.Second
 	// grace is how long a first configuration waits for gateways that may know what ran before.
 	grace = 2 * time.Second
+	lull  = 500 * time.Millisecond
 )
 
 // translation is one result on its way to the gateways.
@@ -35,6 +38,20 @@ type translation struct {
 	options translator.Options
 	report  status.Report
 	config  *push.Config
+}
+
+// panicError is a panic in a translation. The group keeps its last configuration, and the next change is translated again.
+type panicError struct {
+	cause any
+	stack []byte
+}
+
+func (p *panicError) Error() string {
+	// Any cause but the runtime's own might quote a Secret.
+	if cause, known := p.cause.(runtime.Error); known {
+		return "the translation panicked: " + cause.Error()
+	}
+	return fmt.Sprintf("the translation panicked with a value of type %T", p.cause)
 }
 
 // loop is the state that only the loop's goroutine touches. There is no timer between a change and
@@ -47,9 +64,6 @@ type loop struct {
 	groups []*group
 	// serial numbers the last translation, and reported the last one that went to the status writer.
 	serial, reported int
-
-	// worked is signalled whenever a gateway has taken a configuration.
-	worked wake.Signal
 
 	graceEnds  time.Time
 	alarm      *time.Timer
@@ -64,10 +78,8 @@ type loop struct {
 
 func (c *Controller) runLoop(ctx context.Context) {
 	l := &loop{Controller: c, gateways: map[address]*gateway{}, alarm: time.NewTimer(0), graceEnds: time.Now().Add(grace)}
-	l.worked = wake.New()
 	defer l.workers.Wait()
 	l.workers.Go(func() { c.findGateways(ctx) })
-	l.workers.Go(func() { collectInLulls(ctx, l.worked) })
 	review := time.NewTicker(push.RetryAfter)
 	defer review.Stop()
 	for {
@@ -108,22 +120,20 @@ func (l *loop) sync(ctx context.Context) error {
 		l.alarm.Reset(left)
 		return nil
 	}
-	var translated bool
+	var obstacle error
+	before := l.serial
 	for _, g := range l.groups {
 		if g.stale {
-			if err := l.translate(ctx, g); err != nil {
-				return err
-			}
-			translated = true
+			obstacle = cmp.Or(l.translate(ctx, g), obstacle)
 		}
 	}
-	if translated {
+	if l.serial > before && l.groups[0].latest != nil {
 		l.describe(l.groups[0].latest)
 		if l.release == nil {
 			l.release = time.After(lull) // By then the change has reached Kong.
 		}
 	}
-	return nil
+	return obstacle
 }
 
 func (l *loop) releaseUnused() {
@@ -160,7 +170,13 @@ func (l *loop) load(ctx context.Context) error {
 }
 
 // translate makes a group's next configuration and hands it to the group's gateways.
-func (l *loop) translate(ctx context.Context, g *group) error {
+func (l *loop) translate(ctx context.Context, g *group) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			l.metrics.panics.Inc()
+			err = &panicError{cause: cause, stack: debug.Stack()}
+		}
+	}()
 	if l.mirror.Unlisted(store.KongClusterPlugins.Kind) && g.runsClusterPlugins() {
 		return errors.New("the gateway runs KongClusterPlugins, which would be lost because the role cannot list them")
 	}
@@ -227,19 +243,32 @@ func (l *loop) describe(t *translation) {
 }
 
 func (l *loop) setReadiness(obstacle error) {
-	if reason := lo.TernaryF(obstacle == nil, lo.Empty[string], func() string { return obstacle.Error() }); reason != l.waiting {
-		if l.waiting = reason; obstacle != nil && !errors.Is(obstacle, cluster.ErrNotListed) {
-			l.log.Error(obstacle, "Nothing can be pushed")
-		}
-	}
+	l.logObstacle(obstacle)
 	outOfSync := lo.CountBy(lo.Values(l.gateways), (*gateway).outOfSync)
 	l.metrics.gateways.Set(float64(len(l.gateways)))
 	l.metrics.outOfSync.Set(float64(outOfSync))
-	switch {
-	case l.configured:
+	switch _, panicked := errors.AsType[*panicError](obstacle); {
+	case l.configured && !panicked:
 		obstacle = nil
 	case obstacle == nil && (outOfSync > 0 || len(l.gateways) == 0 && !l.discovers()):
 		obstacle = errors.New("no gateway has accepted a configuration yet")
 	}
 	l.unready.Store(&obstacle)
+}
+
+// logObstacle logs an obstacle once for as long as it stays the same.
+func (l *loop) logObstacle(obstacle error) {
+	if obstacle == nil {
+		l.waiting = ""
+		return
+	}
+	if obstacle.Error() == l.waiting {
+		return
+	}
+	l.waiting = obstacle.Error()
+	if panicked, is := errors.AsType[*panicError](obstacle); is {
+		l.log.Error(obstacle, "Gateways keep their last configuration; please report this", "stack", string(panicked.stack))
+	} else if !errors.Is(obstacle, cluster.ErrNotListed) {
+		l.log.Error(obstacle, "Nothing can be pushed")
+	}
 }

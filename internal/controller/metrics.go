@@ -20,6 +20,8 @@ type metrics struct {
 	lastAccepted atomic.Int64
 
 	denied, blocked, setAside, brokenGlobals, errors, gateways, outOfSync prometheus.Gauge
+
+	panics prometheus.Counter
 }
 
 func newMetrics() *metrics {
@@ -44,6 +46,7 @@ func newMetrics() *metrics {
 		gateways:      gauge("gateways", "Gateways that are given or discovered."),
 		outOfSync:     gauge("gateways_out_of_sync", "Gateways that this replica should configure and that lack the latest configuration."),
 	}
+	m.panics = factory.NewCounter(prometheus.CounterOpts{Namespace: "kongrant", Name: "translation_panics_total", Help: "Translations that ended in a panic."})
 	m.lastAccepted.Store(time.Now().UnixNano())
 	factory.NewGaugeFunc(prometheus.GaugeOpts{
 		Namespace: "kongrant", Name: "seconds_since_accepted_push", Help: "Time since a gateway last accepted a configuration.",
