@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"slices"
@@ -64,14 +65,19 @@ func (f *adminFlags) options() (push.ClientOptions, error) {
 		}
 		*pair.text, pair.path = string(text), ""
 	}
-	switch tags := f.client.FilterTags; {
+	switch {
 	case f.timeoutSeconds <= 0:
 		return push.ClientOptions{}, fmt.Errorf("--proxy-timeout-seconds must be above 0, and is %v", f.timeoutSeconds)
 	case f.client.Concurrency < 1:
 		return push.ClientOptions{}, fmt.Errorf("--kong-admin-concurrency must be at least 1, and is %d", f.client.Concurrency)
-	case len(tags) == 0 || slices.ContainsFunc(tags, func(tag string) bool { return !kongspec.IsTag(tag) }):
-		return push.ClientOptions{}, fmt.Errorf("--kong-admin-filter-tag needs tags that are not empty and hold no slash, and has %q", tags)
 	}
 	f.client.Timeout = time.Duration(f.timeoutSeconds * float64(time.Second))
-	return f.client, f.client.Validate()
+	return f.client, cmp.Or(checkFilterTags(f.client.FilterTags), f.client.Validate())
+}
+
+func checkFilterTags(tags []string) error {
+	if len(tags) == 0 || slices.ContainsFunc(tags, func(tag string) bool { return !kongspec.IsTag(tag) }) {
+		return fmt.Errorf("--kong-admin-filter-tag needs tags that are not empty and hold no slash, and has %q", tags)
+	}
+	return nil
 }

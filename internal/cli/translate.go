@@ -14,8 +14,9 @@ import (
 
 func newTranslate() *cobra.Command {
 	var (
-		source pipeline
-		format string
+		source     pipeline
+		format     string
+		filterTags []string
 	)
 	cmd := &cobra.Command{
 		Use:   "translate {-f PATH | --cluster}",
@@ -33,6 +34,9 @@ routes that they concern blocked.`,
 		Args:              noArguments,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			if err := checkFilterTags(filterTags); err != nil {
+				return err
+			}
 			result, err := source.run(cmd)
 			if err != nil {
 				return err
@@ -40,7 +44,7 @@ routes that they concern blocked.`,
 			if len(result.gaps) > 0 {
 				return errors.New("no configuration is printed, because it would be incomplete: use an account that may read all of it")
 			}
-			if err := writeConfig(cmd.OutOrStdout(), result.State, format); err != nil {
+			if err := writeConfig(cmd.OutOrStdout(), result.State, format, filterTags); err != nil {
 				return err
 			}
 			if stderr := cmd.ErrOrStderr(); len(result.Findings) > 0 {
@@ -53,21 +57,17 @@ routes that they concern blocked.`,
 	}
 	source.register(cmd)
 	choiceFlag(cmd, &format, "output", "o", "DB-less configuration as JSON or YAML, or a decK file", "json", "yaml", "deck")
+	cmd.Flags().StringSliceVar(&filterTags, "kong-admin-filter-tag", []string{render.DefaultFilterTag},
+		"with -o deck, the select `tag` that keeps decK from others' entities; repeatable")
 	return cmd
 }
 
-func writeConfig(w io.Writer, state *kongstate.KongState, format string) (err error) {
-	var config []byte
+func writeConfig(w io.Writer, state *kongstate.KongState, format string, filterTags []string) error {
 	switch format {
 	case "deck":
-		config, err = render.DeckYAML(state)
+		return render.WriteDeck(w, state, filterTags)
 	case "yaml":
-		config, err = render.DBLessYAML(state)
-	default:
-		return render.WriteDBLess(w, state)
+		return render.WriteDBLessYAML(w, state)
 	}
-	if err == nil {
-		_, err = w.Write(config)
-	}
-	return err
+	return render.WriteDBLess(w, state)
 }

@@ -100,8 +100,11 @@ func (r *Result) HasErrors() bool { return findings.Any(r.Findings, findings.Err
 // DBLess returns the JSON that a DB-less Kong takes at POST /config. It holds the values of Secrets.
 func (r *Result) DBLess() []byte { return render.DBLess(r.state) }
 
-// Deck returns the configuration as decK content. It holds the values of Secrets.
-func (r *Result) Deck() (*file.Content, error) { return render.Deck(r.state) }
+// Deck returns the configuration as decK content. It holds the values of Secrets. Its select tag is
+// the controller's default filter tag, so that decK deletes no entity of anyone else's.
+func (r *Result) Deck() (*file.Content, error) {
+	return render.Deck(r.state, []string{render.DefaultFilterTag})
+}
 
 func (o Options) namespace() string { return cmp.Or(o.Namespace, metav1.NamespaceDefault) }
 

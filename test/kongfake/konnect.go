@@ -29,7 +29,7 @@ type Konnect struct {
 type Entity map[string]any
 
 // nested gives the collection behind each path under a parent, where their names differ.
-var nested = map[string]string{"key-auth": "key-auths", "basic-auth": "basic-auths", "hmac-auth": "hmac-auths", "jwt": "jwts"}
+var nested = map[string]string{"key-auth": "key-auths", "basic-auth": "basic-auths", "hmac-auth": "hmac-auths", "jwt": "jwts", "mtls-auth": "mtls-auths"}
 
 // StartKonnect serves a control plane on loopback, to those who have the token, until the test ends.
 func StartKonnect(t testing.TB, id, token string) *Konnect {

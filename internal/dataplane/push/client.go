@@ -17,11 +17,13 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/kong/go-kong/kong"
 	"golang.org/x/net/http/httpguts"
+
+	"github.com/kongrant/kongrant/internal/dataplane/render"
 )
 
 // The defaults of ClientOptions, which are Kong Ingress Controller's.
 const (
-	DefaultFilterTag   = "managed-by-ingress-controller"
+	DefaultFilterTag   = render.DefaultFilterTag
 	DefaultTimeout     = 30 * time.Second
 	DefaultConcurrency = 10
 )

@@ -88,7 +88,7 @@ func (d Database) Sync(ctx context.Context, target *kongstate.KongState, dryRun 
 
 // newSyncer returns errors that may quote secrets.
 func (d Database) newSyncer(ctx context.Context, target *kongstate.KongState) (*diff.Syncer, error) {
-	content, err := render.Deck(target)
+	content, err := render.Deck(target, d.Tags)
 	if err != nil {
 		return nil, err
 	}
@@ -101,6 +101,8 @@ func (d Database) newSyncer(ctx context.Context, target *kongstate.KongState) (*
 	if err != nil {
 		return nil, err
 	}
+	// The reconciler lists these whatever their tags, and would delete someone else's on our consumer.
+	stored.MTLSAuths = slices.DeleteFunc(stored.MTLSAuths, func(c *kong.MTLSAuth) bool { return !lo.Every(lo.FromSlicePtr(c.Tags), d.Tags) })
 	markChangedPasswords(stored, target)
 	current, err := state.Get(stored)
 	if err != nil {

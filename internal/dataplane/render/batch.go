@@ -31,6 +31,9 @@ type entities interface {
 	write(io.Writer, json.Options) error
 	// same is true only if both would write the same.
 	same(entities) bool
+	len() int
+	// only returns the entity at an index by itself.
+	only(int) entities
 }
 
 // collection says how one kind of entity is written.
@@ -70,6 +73,10 @@ type run[From, Entity any] struct {
 func (r run[From, Entity]) write(w io.Writer, options json.Options) error {
 	return json.MarshalWrite(w, convert(r.list, r.of.entity), options)
 }
+
+func (r run[From, Entity]) len() int { return len(r.list) }
+
+func (r run[From, Entity]) only(i int) entities { return run[From, Entity]{r.of, r.list[i : i+1]} }
 
 func (r run[From, Entity]) same(other entities) bool {
 	same := r.of.same

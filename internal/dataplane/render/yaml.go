@@ -2,74 +2,127 @@ package render
 
 import (
 	"bytes"
-	stdjson "encoding/json"
+	"cmp"
+	"errors"
 	"fmt"
-	"maps"
+	"io"
+	"iter"
 	"runtime"
 	"slices"
+	"strconv"
 
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
-	"go.yaml.in/yaml/v2"
 	"golang.org/x/sync/errgroup"
+	"sigs.k8s.io/yaml"
 
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 )
 
-// DBLessYAML returns the configuration of DBLess as YAML.
-func DBLessYAML(state *kongstate.KongState) ([]byte, error) { return toYAML(DBLess(state)) }
+// WriteDBLessYAML writes the configuration of DBLess as YAML, with sorted keys.
+func WriteDBLessYAML(w io.Writer, state *kongstate.KongState) error {
+	return writeYAML(w, state, toYAML)
+}
 
-// toYAML rewrites a configuration, with sorted keys. Its lists are converted in batches, side by side.
-func toYAML(document []byte) ([]byte, error) {
-	var members map[string]jsontext.Value
-	if err := json.Unmarshal(document, &members, jsontext.AllowDuplicateNames(true)); err != nil {
-		return nil, fmt.Errorf("writing YAML: %w", err)
+// fragmentSize keeps fragments small, because the YAML library needs a hundred times their size.
+const fragmentSize = 16 << 10
+
+// fragment is a JSON document with the format version alone, or with some entities of one section.
+type fragment struct {
+	document []byte
+	// continues is set for each fragment of a section but the first.
+	continues bool
+}
+
+// fragments cuts a configuration up, in the order of its sections' names.
+func fragments(state *kongstate.KongState) iter.Seq[fragment] {
+	var batches []*batch
+	for _, section := range sections(state) {
+		batches = slices.AppendSeq(batches, section)
 	}
-	type part struct {
-		name  string
-		value any
-		// continues is set for each batch of a list but the first.
-		continues bool
-	}
-	var parts []part
-	for _, name := range slices.Sorted(maps.Keys(members)) {
-		var list []jsontext.Value
-		if json.Unmarshal(members[name], &list, jsontext.AllowDuplicateNames(true)) != nil || len(list) == 0 {
-			parts = append(parts, part{name: name, value: members[name]})
+	slices.SortStableFunc(batches, func(a, b *batch) int { return cmp.Compare(a.section, b.section) })
+	return func(yield func(fragment) bool) {
+		if !yield(fragment{document: DBLess(&kongstate.KongState{})}) {
+			return
 		}
-		for i, batch := range slices.Collect(slices.Chunk(list, batchSize)) {
-			parts = append(parts, part{name, batch, i > 0})
+		var lastSection string
+		for _, b := range batches {
+			for next := 0; next < b.len(); lastSection = b.section {
+				var list []byte
+				for ; next < b.len() && len(list) < fragmentSize; next++ {
+					list = append(list, layout{}.encode(b.only(next))...)
+				}
+				if !yield(fragment{fmt.Appendf(nil, `{%q:[%s]}`, b.section, list[len(","):]), b.section == lastSection}) {
+					return
+				}
+			}
 		}
 	}
-	pieces := make([][]byte, len(parts))
+}
+
+// writeYAML converts a few fragments at a time, side by side, and writes them in order.
+func writeYAML(w io.Writer, state *kongstate.KongState, convert func(document []byte) ([]byte, error)) error {
 	var workers errgroup.Group
 	workers.SetLimit(runtime.GOMAXPROCS(0))
-	for i, p := range parts {
+	var pieces []*[]byte
+	flush := func() error {
+		if err := workers.Wait(); err != nil {
+			return fmt.Errorf("writing YAML: %w", err)
+		}
+		for _, piece := range pieces {
+			if _, err := w.Write(*piece); err != nil {
+				return err
+			}
+		}
+		pieces = nil
+		return nil
+	}
+	for f := range fragments(state) {
+		piece := new([]byte)
+		pieces = append(pieces, piece)
 		workers.Go(func() (err error) {
-			// Under its name, a batch is indented and folded as it would be in the whole.
-			if pieces[i], err = memberAsYAML(p.name, p.value); p.continues {
-				_, pieces[i], _ = bytes.Cut(pieces[i], []byte("\n"))
+			// Under its section's name, a fragment is indented and folded as it would be in the whole.
+			if *piece, err = convert(f.document); f.continues {
+				_, *piece, _ = bytes.Cut(*piece, []byte("\n"))
 			}
 			return err
 		})
+		if len(pieces) == 8*runtime.GOMAXPROCS(0) {
+			if err := flush(); err != nil {
+				return err
+			}
+		}
 	}
-	if err := workers.Wait(); err != nil {
-		return nil, fmt.Errorf("writing YAML: %w", err)
-	}
-	return bytes.Join(pieces, nil), nil
+	return flush()
 }
 
-// memberAsYAML reads JSON as JSON. A YAML parser is slower, and refuses some of it, such as U+007F.
-func memberAsYAML(name string, value any) ([]byte, error) {
-	text, err := json.Marshal(value, jsontext.AllowDuplicateNames(true))
-	if err != nil {
-		return nil, err
+// toYAML converts any JSON. The library reads its input as YAML, which refuses characters such as
+// U+007F unless they are escaped, and keys over 1,024 characters unless they are marked with "?".
+func toYAML(document []byte) ([]byte, error) {
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(document), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	var flow []byte
+	for {
+		container, position := decoder.StackIndex(decoder.StackDepth())
+		token, err := decoder.ReadToken()
+		if errors.Is(err, io.EOF) {
+			return yaml.JSONToYAML(flow)
+		} else if err != nil {
+			return nil, err
+		}
+		switch kind := token.Kind(); {
+		case kind == '}' || kind == ']':
+		case container == '{' && position%2 == 1:
+			flow = append(flow, ": "...)
+		case container == '{' && position == 0:
+			flow = append(flow, "? "...)
+		case container == '{':
+			flow = append(flow, ", ? "...)
+		case position > 0:
+			flow = append(flow, ", "...)
+		}
+		if token.Kind() == '"' {
+			flow = strconv.AppendQuote(flow, token.String())
+		} else {
+			flow = append(flow, token.String()...)
+		}
 	}
-	decoder := stdjson.NewDecoder(bytes.NewReader(text))
-	decoder.UseNumber()
-	var plain any
-	if err := decoder.Decode(&plain); err != nil {
-		return nil, err
-	}
-	return yaml.Marshal(map[string]any{name: plain})
 }

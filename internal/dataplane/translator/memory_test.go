@@ -124,7 +124,9 @@ func TestRoutesPastTheConfigBudgetAreBlocked(t *testing.T) {
 func TestDeckFileKeepsTemplateMarksAsText(t *testing.T) {
 	result := translateYAML(t, translator.Options{}, limitedApp("api"), limitPlugin("one", `{error_message: '${{ env "DECK_TOKEN" }}'}`))
 	path := filepath.Join(t.TempDir(), "kong.yaml")
-	lo.Must0(os.WriteFile(path, lo.Must(render.DeckYAML(result.State)), 0o600))
+	var text strings.Builder
+	lo.Must0(render.WriteDeck(&text, result.State, nil))
+	lo.Must0(os.WriteFile(path, []byte(text.String()), 0o600))
 	t.Setenv("DECK_TOKEN", "from the environment")
 	content, err := file.GetContentFromFiles([]string{path}, false)
 	if err != nil {
