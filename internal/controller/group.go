@@ -219,5 +219,5 @@ func (l *loop) reject(member *gateway, t *translation, refusal *push.RejectedErr
 			g.stale, g.quarantineSerial = true, l.serial
 		}
 	})
-	return len(refusal.Culprits) > 0 && t.serial <= g.quarantineSerial
+	return len(refusal.Rejections) > 0 && t.serial <= g.quarantineSerial
 }

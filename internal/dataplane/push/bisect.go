@@ -87,19 +87,19 @@ func partsOf(state *kongstate.KongState) (parts []part) {
 	return parts
 }
 
-const poison = "kongrant-probe.invalid"
+const probeFault = "kongrant-probe.invalid"
 
-// poisoned starts a probe with a fault of our own, so that no probe ever goes live. The later Kong
+// invalidProbe starts a probe with a fault of our own, so that no probe ever goes live. The later Kong
 // finds it, the more other faults show first, and a repeated custom_id is the last thing it checks.
 // Versions that are not known to check that get a reference to nothing.
-func poisoned(n *node) *kongstate.KongState {
+func invalidProbe(n *node) *kongstate.KongState {
 	state := &kongstate.KongState{}
 	if version, err := utils.ParseKongVersion(n.Version); err != nil || version.LT(semver.Version{Major: 3, Minor: 9}) {
-		add(&state.SNIs, &kongstate.SNI{Name: poison, Certificate: &kongstate.Certificate{Certificate: kong.Certificate{ID: new(poison)}}})
+		add(&state.SNIs, &kongstate.SNI{Name: probeFault, Certificate: &kongstate.Certificate{Certificate: kong.Certificate{ID: new(probeFault)}}})
 		return state
 	}
 	for _, twin := range []string{rand.Text(), rand.Text()} {
-		add(&state.Consumers, &kongstate.Consumer{Consumer: kong.Consumer{ID: kongstate.StableID(twin), Username: &twin, CustomID: new(poison)}})
+		add(&state.Consumers, &kongstate.Consumer{Consumer: kong.Consumer{ID: kongstate.StableID(twin), Username: &twin, CustomID: new(probeFault)}})
 	}
 	return state
 }
@@ -116,7 +116,7 @@ func (p *prober) refuses(ctx context.Context, parts []part) bool {
 	if p.err != nil {
 		return false
 	}
-	state := poisoned(p.node)
+	state := invalidProbe(p.node)
 	for _, part := range parts {
 		part.addTo(state)
 	}
@@ -125,7 +125,7 @@ func (p *prober) refuses(ctx context.Context, parts []part) bool {
 		p.err = &statusError{"POST /config", reply.status}
 	}
 	found := complaints(reply.Fields)
-	return p.err == nil && (len(found) == 0 || slices.ContainsFunc(found, func(f fault) bool { return !strings.Contains(f.message, poison) }))
+	return p.err == nil && (len(found) == 0 || slices.ContainsFunc(found, func(f fault) bool { return !strings.Contains(f.message, probeFault) }))
 }
 
 // search returns the faulty parts of a refused set, oldest first. Of two that clash, it is the newer.
@@ -153,8 +153,8 @@ func (p *prober) search(ctx context.Context, parts []part) []part {
 	return parts[accepted:refused]
 }
 
-// traceNameless finds the culprits of a refusal that names nobody.
-func (g *Gateway) traceNameless(ctx context.Context, n *node, goal *Config) ([]Culprit, error) {
+// traceNameless finds the rejections of a refusal that names nobody.
+func (g *Gateway) traceNameless(ctx context.Context, n *node, goal *Config) ([]Rejection, error) {
 	p := &prober{gateway: g, node: n}
 	if p.refuses(ctx, nil) {
 		return nil, nil // It refuses everything, so no object is at fault.
@@ -167,13 +167,13 @@ func (g *Gateway) traceNameless(ctx context.Context, n *node, goal *Config) ([]C
 		}
 		return g.traceChanges(ctx, n, goal)
 	}
-	v := newVerdicts(goal.KongState)
+	v := newRejectionSet(goal.KongState)
 	for _, faulty := range p.search(ctx, parts) {
 		var unmatchable []string
 		if faulty.route != nil && faulty.route.Blocked != nil {
 			unmatchable = []string{*faulty.route.Name}
 		}
-		v.convict(faulty.owner.Ref, "Kong named no cause, but refuses the configuration with it and not without; see Kong's error log", unmatchable...)
+		v.reject(faulty.owner.Ref, "Kong named no cause, but refuses the configuration with it and not without; see Kong's error log", unmatchable...)
 	}
 	if p.err != nil {
 		return nil, p.err

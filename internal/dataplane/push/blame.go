@@ -40,19 +40,19 @@ func ownerOf(tags []string) (*store.Kind, store.Ref, types.UID) {
 	return kind, kind.Ref(value("k8s-namespace:"), value("k8s-name:")), types.UID(value("k8s-uid:"))
 }
 
-// verdicts gathers the culprits in a state.
-type verdicts struct {
-	objects  map[store.Ref]*store.Entry
-	plugins  map[store.Ref]*kongstate.Plugin
-	routes   map[string]*kongstate.Route
-	culprits map[store.Ref]*Culprit
-	messages map[store.Ref][]string
+// rejectionSet gathers the rejections in a state.
+type rejectionSet struct {
+	objects    map[store.Ref]*store.Entry
+	plugins    map[store.Ref]*kongstate.Plugin
+	routes     map[string]*kongstate.Route
+	rejections map[store.Ref]*Rejection
+	messages   map[store.Ref][]string
 }
 
-func newVerdicts(state *kongstate.KongState) *verdicts {
-	v := &verdicts{
+func newRejectionSet(state *kongstate.KongState) *rejectionSet {
+	v := &rejectionSet{
 		objects: map[store.Ref]*store.Entry{}, plugins: map[store.Ref]*kongstate.Plugin{}, routes: newIndex(state).routes(),
-		culprits: map[store.Ref]*Culprit{}, messages: map[store.Ref][]string{},
+		rejections: map[store.Ref]*Rejection{}, messages: map[store.Ref][]string{},
 	}
 	for _, p := range partsOf(state) {
 		v.objects[p.owner.Ref] = p.owner
@@ -63,20 +63,20 @@ func newVerdicts(state *kongstate.KongState) *verdicts {
 	return v
 }
 
-// convict makes an object a culprit, and leaves the routes named out of its translation.
-func (v *verdicts) convict(ref store.Ref, message string, unmatchable ...string) {
-	culprit := v.culprits[ref]
-	if culprit == nil {
-		culprit = &Culprit{Ref: ref, versions: lo.Compact([]*store.Entry{v.objects[ref]})}
+// reject makes an object a rejection, and leaves the routes named out of its translation.
+func (v *rejectionSet) reject(ref store.Ref, message string, unmatchable ...string) {
+	rejection := v.rejections[ref]
+	if rejection == nil {
+		rejection = &Rejection{Ref: ref, versions: lo.Compact([]*store.Entry{v.objects[ref]})}
 		if plugin := v.plugins[ref]; plugin != nil {
-			culprit.outdated = plugin.Outdated
+			rejection.outdated = plugin.Outdated
 			if !plugin.Outdated {
-				culprit.versions = append(culprit.versions, plugin.Secrets...)
+				rejection.versions = append(rejection.versions, plugin.Secrets...)
 			}
 		}
-		v.culprits[ref] = culprit
+		v.rejections[ref] = rejection
 	}
-	culprit.Unmatchable = append(culprit.Unmatchable, unmatchable...)
+	rejection.Unmatchable = append(rejection.Unmatchable, unmatchable...)
 	v.messages[ref] = append(v.messages[ref], message)
 }
 
@@ -85,27 +85,27 @@ const (
 	longestMessage = 300
 )
 
-func (v *verdicts) list() []Culprit {
-	refs := slices.SortedFunc(maps.Keys(v.culprits), func(a, b store.Ref) int { return cmp.Compare(a.String(), b.String()) })
-	return lo.Map(refs, func(ref store.Ref, _ int) Culprit {
-		culprit, messages := *v.culprits[ref], lo.Uniq(v.messages[ref])
+func (v *rejectionSet) list() []Rejection {
+	refs := slices.SortedFunc(maps.Keys(v.rejections), func(a, b store.Ref) int { return cmp.Compare(a.String(), b.String()) })
+	return lo.Map(refs, func(ref store.Ref, _ int) Rejection {
+		rejection, messages := *v.rejections[ref], lo.Uniq(v.messages[ref])
 		slices.Sort(messages)
-		culprit.Message = strings.Join(lo.Map(lo.Slice(messages, 0, mostMessages), func(m string, _ int) string {
+		rejection.Message = strings.Join(lo.Map(lo.Slice(messages, 0, mostMessages), func(m string, _ int) string {
 			return strings.ToValidUTF8(lo.Ellipsis(strings.Join(strings.Fields(m), " "), longestMessage), "")
 		}), "; ")
-		culprit.Unmatchable = lo.Uniq(culprit.Unmatchable)
-		return culprit
+		rejection.Unmatchable = lo.Uniq(rejection.Unmatchable)
+		return rejection
 	})
 }
 
 var matchFields = []string{"paths", "hosts", "methods", "headers", "snis", "sources", "destinations", "expression"}
 
 // blame traces faults to the objects of a state.
-func blame(state *kongstate.KongState, faults []fault) []Culprit {
+func blame(state *kongstate.KongState, faults []fault) []Rejection {
 	if len(faults) == 0 {
 		return nil
 	}
-	v := newVerdicts(state)
+	v := newRejectionSet(state)
 	var standIns map[string]*kongstate.Route
 	for _, f := range faults {
 		route := v.routes[f.name]
@@ -120,13 +120,13 @@ func blame(state *kongstate.KongState, faults []fault) []Culprit {
 		switch kind, ref, _ := ownerOf(f.tags); {
 		case f.entityType == "route" && route != nil && (route.Blocked != nil || aboutMatch):
 			// Blocking keeps the match, so it would be refused again.
-			v.convict(route.Source.Ref, describe(f, nil), *route.Name)
+			v.reject(route.Source.Ref, describe(f, nil), *route.Name)
 		case f.entityType == "route" && route != nil:
-			v.convict(route.Source.Ref, describe(f, nil))
+			v.reject(route.Source.Ref, describe(f, nil))
 		case kind != nil && f.entityType == "plugin" && v.objects[ref] == nil:
 			// It is a plugin that a stage carried over, which setting anything aside would not remove.
 		case kind != nil:
-			v.convict(ref, describe(f, v.plugins[ref]))
+			v.reject(ref, describe(f, v.plugins[ref]))
 		}
 	}
 	return v.list()

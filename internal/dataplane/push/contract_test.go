@@ -42,7 +42,7 @@ func TestContract(t *testing.T) {
 func runContract(t *testing.T, adminURL string) {
 	for name, run := range map[string]func(*controller, *tap){
 		"inspect": inspects, "empty state": makesEmptyGatewayReady, "unchanged bytes": skipsUnchangedBytes, "pushes needed": stagesOnlyWhenNeeded,
-		"many culprits": findsManyCulpritsAtOnce, "secrets": withholdsSecrets, "bad match": leavesOutBadMatch, "nameless": bisects,
+		"many faults": findsManyFaultsAtOnce, "secrets": withholdsSecrets, "bad match": leavesOutBadMatch, "nameless": bisects,
 		"too large": shedsGrowth, "recover": recovers, "foreign": noticesForeignConfiguration,
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -131,7 +131,7 @@ func stagesOnlyWhenNeeded(c *controller, tap *tap) {
 	}
 }
 
-func findsManyCulpritsAtOnce(c *controller, _ *tap) {
+func findsManyFaultsAtOnce(c *controller, _ *tap) {
 	c.put(service("open", ""), limit("shared", 5), ingress("shared", "open", "shared", "/shared"))
 	c.sync()
 	c.put(limit("shared", -1))
@@ -142,8 +142,8 @@ func findsManyCulpritsAtOnce(c *controller, _ *tap) {
 	c.remove(grant)
 	refusals := c.sync()
 	require.Len(c, refusals, 1)
-	assert.Len(c, refusals[0].Culprits, 11)
-	assert.Equal(c, "plugin field config.minute: value must be greater than 0", refusals[0].Culprits[0].Message)
+	assert.Len(c, refusals[0].Rejections, 11)
+	assert.Equal(c, "plugin field config.minute: value must be greater than 0", refusals[0].Rejections[0].Message)
 	assert.False(c, c.route("api").Proxies(), "the revocation has landed")
 	assert.False(c, c.route("bad0").Proxies())
 	assert.True(c, c.route("shared").Proxies(), "on the last accepted version")
@@ -161,11 +161,11 @@ func withholdsSecrets(c *controller, _ *tap) {
 		plugin("whole", "ip-restriction", "configFrom: {secretKeyRef: {name: s, key: all}}"),
 		plugin("beside", "ip-restriction", "config: {no_such_field: 1}\n"+strings.Replace(patch, "list", "good", 1)))
 	refusals := c.sync()
-	require.Equal(c, []string{"beside", "patched", "whole"}, culprits(refusals...))
-	assert.Contains(c, refusals[0].Culprits[0].Message, "config.no_such_field: unknown field")
-	assert.Contains(c, refusals[0].Culprits[1].Message, "config.allow is invalid")
-	for _, culprit := range refusals[0].Culprits {
-		assert.NotContains(c, culprit.Message, "hunter2")
+	require.Equal(c, []string{"beside", "patched", "whole"}, rejectedNames(refusals...))
+	assert.Contains(c, refusals[0].Rejections[0].Message, "config.no_such_field: unknown field")
+	assert.Contains(c, refusals[0].Rejections[1].Message, "config.allow is invalid")
+	for _, rejection := range refusals[0].Rejections {
+		assert.NotContains(c, rejection.Message, "hunter2")
 	}
 
 	c.put(secret("s", "", `list: '["::1"]'`))
@@ -186,7 +186,7 @@ func refuse(c *controller, spoil func(*kongstate.KongState)) *push.RejectedError
 func leavesOutBadMatch(c *controller, _ *tap) {
 	c.put(ingress("odd", "api", "", "/odd"))
 	refusal := refuse(c, func(*kongstate.KongState) { c.route("odd").Paths = []*string{new("~/a(?=b)")} })
-	require.Equal(c, []string{"odd"}, culprits(refusal))
+	require.Equal(c, []string{"odd"}, rejectedNames(refusal))
 	require.True(c, c.quarantine.Add(refusal, c.objects))
 	assert.Empty(c, c.sync())
 	assert.Nil(c, c.route("odd"))
@@ -203,7 +203,7 @@ func bisects(c *controller, tap *tap) {
 	refusal := refuse(c, func(state *kongstate.KongState) {
 		state.Consumers[3].CustomID, state.Consumers[17].CustomID = new("twin"), new("twin")
 	})
-	assert.Equal(c, []string{"c17"}, culprits(refusal))
+	assert.Equal(c, []string{"c17"}, rejectedNames(refusal))
 	writes := tap.writes()
 	assert.NotContains(c, writes, http.StatusCreated, "no probe goes live")
 	assert.Less(c, len(writes), 16)
@@ -217,7 +217,7 @@ func shedsGrowth(c *controller, _ *tap) {
 	c.put(ingress("modest", "open", "", "/modest"))
 	c.remove(grant)
 	refusals := c.sync()
-	require.Equal(c, []string{"huge"}, culprits(refusals...))
+	require.Equal(c, []string{"huge"}, rejectedNames(refusals...))
 	assert.Equal(c, http.StatusRequestEntityTooLarge, refusals[0].Status)
 	assert.Regexp(c, `limit of about 65\d\d\d bytes`, refusals[0].Error())
 	assert.False(c, c.route("api").Proxies(), "the revocation has landed")
@@ -242,7 +242,7 @@ func recovers(c *controller, tap *tap) {
 	c.put(limit("limit", -1), consumer("abe", "", "key-auth", "key: k"))
 	c.connect(tap.URL)
 	c.recover()
-	assert.Equal(c, []string{"limit"}, culprits(c.sync()...))
+	assert.Equal(c, []string{"limit"}, rejectedNames(c.sync()...))
 	assert.True(c, c.route("open").Proxies())
 	assert.Contains(c, string(c.config().Body()), `"minute":5`)
 	assert.Equal(c, name, lo.Map(c.result.State.Plugins, func(i *kongstate.Instance, _ int) string { return i.Name }))

@@ -76,7 +76,7 @@ func (d Database) Sync(ctx context.Context, target *kongstate.KongState, dryRun 
 	collector.Wait()
 	switch {
 	case len(guard.faults) > 0:
-		return nil, &RejectedError{Status: guard.status, Culprits: blame(target, guard.faults)}
+		return nil, &RejectedError{Status: guard.status, Rejections: blame(target, guard.faults)}
 	case len(errs) > 0:
 		return nil, guard.explain(ctx, "writing to the database failed")
 	}

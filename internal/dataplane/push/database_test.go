@@ -66,7 +66,7 @@ func TestDatabase(t *testing.T) {
 	c.remove(grant)
 	var refusals []*push.RejectedError
 	assert.Zero(t, call.during("/api", "", func() { refusals = c.sync() }, 500)[200], "a revocation")
-	assert.Equal(t, []string{"minus", "patched", "cy", "di"}, culprits(refusals...))
+	assert.Equal(t, []string{"minus", "patched", "cy", "di"}, rejectedNames(refusals...))
 	assert.Len(t, refusals, 2)
 	assert.NotContains(t, fmt.Sprint(c.result.Findings), "hunter2")
 	assert.Equal(t, http.StatusOK, admin(http.MethodGet, "/consumers/not-di", ""))

@@ -119,13 +119,13 @@ func (g *Gateway) post(ctx context.Context, n *node, config, goal *Config) (time
 	if err != nil || reply.accepted() {
 		return reloadMargin + reloadFactor*time.Since(start), err
 	}
-	var culprits []Culprit
+	var rejections []Rejection
 	switch reply.status {
 	case http.StatusRequestEntityTooLarge:
-		culprits, err = g.traceSize(ctx, n, config.body().Len(), goal)
+		rejections, err = g.traceSize(ctx, n, config.body().Len(), goal)
 	case http.StatusBadRequest, http.StatusInternalServerError:
-		if culprits = blame(goal.KongState, reply.faults()); len(culprits) == 0 {
-			culprits, err = g.traceNameless(ctx, n, goal)
+		if rejections = blame(goal.KongState, reply.faults()); len(rejections) == 0 {
+			rejections, err = g.traceNameless(ctx, n, goal)
 		}
 	default:
 		err = &statusError{"POST /config", reply.status}
@@ -133,7 +133,7 @@ func (g *Gateway) post(ctx context.Context, n *node, config, goal *Config) (time
 	if err != nil {
 		return 0, err
 	}
-	return 0, &RejectedError{Status: reply.status, Culprits: culprits}
+	return 0, &RejectedError{Status: reply.status, Rejections: rejections}
 }
 
 func (a answer) faults() (faults []fault) {

@@ -66,7 +66,7 @@ func TestBrokenGatewayBlamesNobody(t *testing.T) {
 		require.ErrorContains(t, err, http.StatusText(status))
 		assert.NotContains(t, err.Error(), "hunter2")
 		if refusal, refused := errors.AsType[*push.RejectedError](err); refused {
-			assert.Empty(t, refusal.Culprits)
+			assert.Empty(t, refusal.Rejections)
 		}
 	}
 }
@@ -80,7 +80,7 @@ func TestPluginsThatCrashKongAreFound(t *testing.T) {
 	c.remove(grant)
 	refusals := c.sync()
 	require.Len(t, refusals, 1)
-	assert.Equal(t, []string{"a", "c"}, culprits(refusals...))
+	assert.Equal(t, []string{"a", "c"}, rejectedNames(refusals...))
 	assert.Equal(t, c.config().Body(), kong.Running())
 }
 
@@ -91,7 +91,7 @@ func TestFaultBeyondValidationIsPutDownToTheEdit(t *testing.T) {
 	})
 	c.put(consumer("ann", "", "key-auth", "key: unstorable"))
 	c.remove(grant)
-	assert.Equal(t, []string{"ann"}, culprits(c.sync()...))
+	assert.Equal(t, []string{"ann"}, rejectedNames(c.sync()...))
 	assert.False(t, c.route("api").Proxies())
 }
 
@@ -102,7 +102,7 @@ func TestRevocationLandsOnAFullGateway(t *testing.T) {
 	full := len(kong.Running())
 	failPosts(kong, func(body string) int { return lo.Ternary(len(body) > full, http.StatusRequestEntityTooLarge, 0) })
 	c.remove(grant)
-	assert.Equal(t, []string{"zed"}, culprits(c.sync()...))
+	assert.Equal(t, []string{"zed"}, rejectedNames(c.sync()...))
 	assert.Contains(t, string(kong.Running()), "request-termination")
 }
 

@@ -137,9 +137,9 @@ func (c *controller) route(ingress string) *kongstate.Route {
 	return route
 }
 
-func culprits(refusals ...*push.RejectedError) []string {
+func rejectedNames(refusals ...*push.RejectedError) []string {
 	return lo.FlatMap(refusals, func(r *push.RejectedError, _ int) []string {
-		return lo.Map(r.Culprits, func(c push.Culprit, _ int) string { return c.Name })
+		return lo.Map(r.Rejections, func(c push.Rejection, _ int) string { return c.Name })
 	})
 }
 

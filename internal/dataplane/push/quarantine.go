@@ -18,12 +18,12 @@ import (
 type RejectedError struct {
 	// Status is the HTTP status of the refusal.
 	Status int
-	// Culprits is empty if the refusal could not be traced to any object.
-	Culprits []Culprit
+	// Rejections is empty if the refusal could not be traced to any object.
+	Rejections []Rejection
 }
 
-// Culprit is an object that has to be set aside.
-type Culprit struct {
+// Rejection is an object that has to be set aside.
+type Rejection struct {
 	store.Ref
 	kongstate.Rejection
 
@@ -35,13 +35,13 @@ type Culprit struct {
 
 func (e *RejectedError) Error() string {
 	text := fmt.Sprintf("Kong refused the configuration with %d %s", e.Status, http.StatusText(e.Status))
-	switch len(e.Culprits) {
+	switch len(e.Rejections) {
 	case 0:
 		return text + ", and no object could be found at fault; see Kong's error log"
 	case 1:
-		return fmt.Sprintf("%s: %s: %s", text, e.Culprits[0].Ref, e.Culprits[0].Message)
+		return fmt.Sprintf("%s: %s: %s", text, e.Rejections[0].Ref, e.Rejections[0].Message)
 	}
-	return fmt.Sprintf("%s: %s: %s (and %d more objects)", text, e.Culprits[0].Ref, e.Culprits[0].Message, len(e.Culprits)-1)
+	return fmt.Sprintf("%s: %s: %s (and %d more objects)", text, e.Rejections[0].Ref, e.Rejections[0].Message, len(e.Rejections)-1)
 }
 
 // RetryAfter is how long an unchanged object stays set aside. The cause may have been elsewhere: a
@@ -51,38 +51,38 @@ const RetryAfter = 10 * time.Minute
 // Quarantine holds the objects that Kong has refused, until they change. The zero value is empty.
 // It belongs to the goroutine that owns the store.
 type Quarantine struct {
-	held map[store.Ref]*inmate
+	held map[store.Ref]*rejectedObject
 }
 
-type inmate struct {
-	Culprit
+type rejectedObject struct {
+	Rejection
 	since time.Time
 }
 
-// Add sets a refusal's culprits aside. It reports whether that changes the next translation; if
+// Add sets a refusal's rejections aside. It reports whether that changes the next translation; if
 // not, translating again is of no use.
 func (q *Quarantine) Add(refusal *RejectedError, objects *store.Store) (changed bool) {
 	if q.held == nil {
-		q.held = map[store.Ref]*inmate{}
+		q.held = map[store.Ref]*rejectedObject{}
 	}
-	for _, culprit := range refusal.Culprits {
-		if len(culprit.versions) == 0 {
-			culprit.versions = lo.Compact([]*store.Entry{objects.Get(culprit.Ref)})
+	for _, rejection := range refusal.Rejections {
+		if len(rejection.versions) == 0 {
+			rejection.versions = lo.Compact([]*store.Entry{objects.Get(rejection.Ref)})
 		}
-		if service := objects.Get(culprit.Ref); service != nil && service.Type == store.Services.Kind {
+		if service := objects.Get(rejection.Ref); service != nil && service.Type == store.Services.Kind {
 			// Its upstream has its tags, although a policy may be what needs mending.
 			policy := store.KongUpstreamPolicies.Ref(service.Namespace, annotations.ParseService(service.Annotations()).UpstreamPolicy)
-			culprit.versions = lo.Compact(append(slices.Clone(culprit.versions), objects.Get(policy)))
+			rejection.versions = lo.Compact(append(slices.Clone(rejection.versions), objects.Get(policy)))
 		}
-		old := q.held[culprit.Ref]
+		old := q.held[rejection.Ref]
 		if old == nil || !current(old.versions, objects) {
-			q.held[culprit.Ref], changed = &inmate{culprit, time.Now()}, true
+			q.held[rejection.Ref], changed = &rejectedObject{rejection, time.Now()}, true
 			continue
 		}
 		// Setting it aside was not enough.
-		unmatchable, shed := lo.Union(old.Unmatchable, culprit.Unmatchable), lo.Union(old.Shed, culprit.Shed)
-		changed = changed || len(unmatchable) > len(old.Unmatchable) || len(shed) > len(old.Shed) || culprit.outdated && !old.outdated
-		old.Unmatchable, old.Shed, old.outdated = unmatchable, shed, old.outdated || culprit.outdated
+		unmatchable, shed := lo.Union(old.Unmatchable, rejection.Unmatchable), lo.Union(old.Shed, rejection.Shed)
+		changed = changed || len(unmatchable) > len(old.Unmatchable) || len(shed) > len(old.Shed) || rejection.outdated && !old.outdated
+		old.Unmatchable, old.Shed, old.outdated = unmatchable, shed, old.outdated || rejection.outdated
 	}
 	return changed
 }
@@ -90,11 +90,11 @@ func (q *Quarantine) Add(refusal *RejectedError, objects *store.Store) (changed 
 // Amend releases the objects that have changed, and puts the rest into a translation's options.
 // Call it after setting options.Accepted.
 func (q *Quarantine) Amend(options *kongstate.Options, objects *store.Store) {
-	maps.DeleteFunc(q.held, func(_ store.Ref, held *inmate) bool {
+	maps.DeleteFunc(q.held, func(_ store.Ref, held *rejectedObject) bool {
 		return !current(held.versions, objects) || time.Since(held.since) >= RetryAfter
 	})
-	options.Rejected = lo.MapValues(q.held, func(held *inmate, _ store.Ref) kongstate.Rejection { return held.Rejection })
-	if outdated := lo.PickBy(q.held, func(_ store.Ref, held *inmate) bool { return held.outdated }); len(outdated) > 0 {
+	options.Rejected = lo.MapValues(q.held, func(held *rejectedObject, _ store.Ref) kongstate.Rejection { return held.Rejection.Rejection })
+	if outdated := lo.PickBy(q.held, func(_ store.Ref, held *rejectedObject) bool { return held.outdated }); len(outdated) > 0 {
 		options.Accepted.Plugins = lo.OmitByKeys(options.Accepted.Plugins, lo.Keys(outdated))
 	}
 }

@@ -105,7 +105,7 @@ func (g *Gateway) checkPlugins(ctx context.Context, config *Config) error {
 		}
 	}
 	if len(faults) > 0 {
-		return &RejectedError{Status: http.StatusBadRequest, Culprits: blame(config.KongState, faults)}
+		return &RejectedError{Status: http.StatusBadRequest, Rejections: blame(config.KongState, faults)}
 	}
 	return nil
 }

@@ -109,9 +109,9 @@ func compareLoads(last, next *Config) []*load {
 
 // shed sets an object aside. Its new routes are left out. Those that the gateway has are blocked,
 // and left out only if all is true or blocking has not helped.
-func (v *verdicts) shed(l *load, last *Config, all bool, message string) {
-	v.convict(l.owner.Ref, message)
-	v.culprits[l.owner.Ref].Shed = lo.FilterMap(l.routes, func(r *kongstate.Route, _ int) (string, bool) {
+func (v *rejectionSet) shed(l *load, last *Config, all bool, message string) {
+	v.reject(l.owner.Ref, message)
+	v.rejections[l.owner.Ref].Shed = lo.FilterMap(l.routes, func(r *kongstate.Route, _ int) (string, bool) {
 		old := last.routes()[*r.Name]
 		return *r.Name, all || old == nil || isParked(old) || r.Blocked != nil && r.Blocked.Reason == findings.RejectedByKong
 	})
@@ -119,7 +119,7 @@ func (v *verdicts) shed(l *load, last *Config, all bool, message string) {
 
 // traceSize chooses what to set aside when a configuration is too large: what grew most, and among
 // like amounts the newest.
-func (g *Gateway) traceSize(ctx context.Context, n *node, size int, goal *Config) ([]Culprit, error) {
+func (g *Gateway) traceSize(ctx context.Context, n *node, size int, goal *Config) ([]Rejection, error) {
 	limit, err := g.measureLimit(ctx, n, size)
 	if err != nil {
 		return nil, err
@@ -137,7 +137,7 @@ func (g *Gateway) traceSize(ctx context.Context, n *node, size int, goal *Config
 	grown := lo.Filter(loads, func(l *load, _ int) bool { return l.growth > 0 })
 	magnitude := func(l *load) int { return bits.Len(uint(l.growth >> 12)) } //nolint:gosec // It is positive.
 	slices.SortStableFunc(grown, func(a, b *load) int { return cmp.Compare(magnitude(b), magnitude(a)) })
-	v := newVerdicts(goal.KongState)
+	v := newRejectionSet(goal.KongState)
 	for _, l := range grown {
 		if excess > 0 {
 			v.shed(l, g.running.last, false, message)
@@ -178,7 +178,7 @@ func (g *Gateway) measureLimit(ctx context.Context, n *node, size int) (int, err
 
 // traceChanges is the last resort, for a fault that shows only when Kong stores a configuration. If
 // the gateway takes its running one again, the newer half of what was edited since is set aside.
-func (g *Gateway) traceChanges(ctx context.Context, n *node, goal *Config) ([]Culprit, error) {
+func (g *Gateway) traceChanges(ctx context.Context, n *node, goal *Config) ([]Rejection, error) {
 	last := g.running.last
 	if last == nothing || last.recovered {
 		return nil, nil
@@ -191,7 +191,7 @@ func (g *Gateway) traceChanges(ctx context.Context, n *node, goal *Config) ([]Cu
 		return nil, err
 	}
 	edited := lo.Filter(compareLoads(last, goal), func(l *load, _ int) bool { return l.edited || l.growth > 0 })
-	v := newVerdicts(goal.KongState)
+	v := newRejectionSet(goal.KongState)
 	for _, l := range edited[:(len(edited)+1)/2] {
 		v.shed(l, last, false, "Kong named no cause, and has refused the configuration since this object changed; see Kong's error log")
 	}

@@ -117,7 +117,7 @@ func (w *writeGuard) remove(ctx context.Context, request *http.Request) (*http.R
 	return pretend(http.StatusNoContent, nil), nil
 }
 
-// write notes a refusal and lets the reconciler go on, so that one pass finds every culprit.
+// write notes a refusal and lets the reconciler go on, so that one pass finds every rejection.
 func (w *writeGuard) write(ctx context.Context, request *http.Request) (*http.Response, error) {
 	var text []byte
 	if request.GetBody != nil {
