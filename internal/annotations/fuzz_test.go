@@ -34,7 +34,7 @@ func FuzzParseRoute(f *testing.F) {
 	f.Fuzz(func(t *testing.T, methods, protocols, key, value string) {
 		values := map[string]string{key: value}
 		values[methodsKey], values[protocolsKey] = methods, protocols
-		route := ParseRoute(values)
+		route := ParseRoute(values, kongspec.TraditionalCompatible)
 		lost := split(methods, ",") != nil && route.Methods == nil || strings.HasPrefix(key, headersPrefix) && route.Headers == nil
 		if lost && (!route.MatchWidened || route.Problems == nil) {
 			t.Errorf("%q widens the match in silence: %+v", values, route)

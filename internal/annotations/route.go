@@ -39,13 +39,13 @@ type Route struct {
 }
 
 // ParseRoute reads the annotations of an Ingress or of a Gateway API route.
-func ParseRoute(annotations map[string]string) Route {
+func ParseRoute(annotations map[string]string, flavor kongspec.RouterFlavor) Route {
 	r := &reader{values: annotations}
 	route := Route{
 		Protocols: r.protocols(),
 		Methods:   r.list(methodsKey, strings.ToUpper, kongspec.IsMethod, "an HTTP method"),
 		SNIs:      r.list(snisKey, strings.ToLower, isPlainSNI, "a server name without wildcard or port"),
-		Headers:   r.headers(),
+		Headers:   r.headers(flavor),
 	}
 	route.dropUnmatchable(r)
 	route.MatchWidened = len(r.problems) > 0
@@ -80,8 +80,8 @@ func ParseRoute(annotations map[string]string) Route {
 }
 
 // ParseRouteOfPaths is ParseRoute for an object with any number of paths, each of which may become a route.
-func ParseRouteOfPaths(annotations map[string]string, paths int) Route {
-	route, size := ParseRoute(annotations), 0
+func ParseRouteOfPaths(annotations map[string]string, paths int, flavor kongspec.RouterFlavor) Route {
+	route, size := ParseRoute(annotations, flavor), 0
 	for key, value := range annotations {
 		if isOurs(key) {
 			size += len(key) + len(value)
@@ -124,12 +124,12 @@ func (r *reader) protocols() []string {
 	return protocols
 }
 
-func (r *reader) headers() map[string][]string {
+func (r *reader) headers(flavor kongspec.RouterFlavor) map[string][]string {
 	var headers map[string][]string
 	separator := lo.CoalesceOrEmpty(r.values[headersSeparatorKey], ",")
 	for _, key := range keysWhere(r.values, func(key string) bool { return strings.HasPrefix(key, headersPrefix) }) {
 		name, values := strings.TrimPrefix(key, headersPrefix), split(r.values[key], separator)
-		if err := kongspec.CheckHeaderMatch(name, values); err != nil {
+		if err := kongspec.CheckHeaderMatch(name, values, flavor); err != nil {
 			r.fail(key, "%s", err)
 			continue
 		}

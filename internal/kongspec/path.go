@@ -9,6 +9,11 @@ import (
 	"unicode/utf8"
 )
 
+// MaxPathBytes bounds a path or a pattern. By default, Kong refuses a longer request line.
+const MaxPathBytes = 8 << 10
+
+var errPathTooLong = fmt.Errorf("it is over the limit of %d bytes", MaxPathBytes)
+
 var percentEscape = regexp.MustCompile(`%[0-9A-Fa-f]{2}`)
 
 // NormalizePath returns a literal path in the form in which Kong compares it with a request's:
@@ -16,6 +21,9 @@ var percentEscape = regexp.MustCompile(`%[0-9A-Fa-f]{2}`)
 func NormalizePath(path string) (string, error) {
 	if !strings.HasPrefix(path, "/") {
 		return "", errors.New(`it must start with "/"`)
+	}
+	if len(path) > MaxPathBytes {
+		return "", errPathTooLong
 	}
 	if strings.Contains(path, "%") {
 		if strings.Contains(percentEscape.ReplaceAllString(path, ""), "%") {
@@ -42,34 +50,3 @@ func decodeUnreserved(escape string) string {
 	return string([]byte{byte(value)})
 }
 
-// RegexPath returns the route path for a regular expression, or why Kong would refuse it.
-// The traditional router uses PCRE, which accepts more than can be checked here.
-func RegexPath(pattern string, flavor RouterFlavor) (string, error) {
-	if !strings.HasPrefix(pattern, "/") {
-		return "", errors.New(`the expression must start with "/"`)
-	}
-	if strings.Contains(pattern, "//") {
-		return "", errors.New(`it must not contain "//"`)
-	}
-	checked := pattern
-	if flavor == Traditional {
-		checked = pcreOnly.ReplaceAllStringFunc(pattern, plainEquivalent)
-	}
-	return "~" + pattern, CheckRegex(checked)
-}
-
-// pcreOnly finds lookaround, atomic groups, back-references and possessive quantifiers.
-var pcreOnly = regexp.MustCompile(`\\.|\(\?(<?[=!]|>)|[*+?}]\+`)
-
-// plainEquivalent stands in for a PCRE construct, so that the rest of the pattern is still checked.
-func plainEquivalent(construct string) string {
-	switch {
-	case construct[0] == '(':
-		return "(?:"
-	case construct[0] != '\\':
-		return construct[:1]
-	case strings.ContainsAny(construct, "123456789hHKRZQE"):
-		return "x"
-	}
-	return construct
-}

@@ -27,14 +27,18 @@ func checkProtocol(protocol string, edition Edition) error {
 // RoutePath returns a route's path, literal or after "~" a regular expression, as Kong takes it.
 func RoutePath(path string, flavor RouterFlavor) (string, error) {
 	if pattern, isRegex := strings.CutPrefix(path, "~"); isRegex {
-		return RegexPath(pattern, flavor)
+		pattern, err := RegexPath(pattern, flavor)
+		return "~" + pattern, err
 	}
 	return NormalizePath(path)
 }
 
 // CheckMatch says why Kong would refuse what a route matches. The paths are RoutePath's.
 func CheckMatch(r *kong.Route, target Target) error {
-	protocols := lo.Ternary(len(r.Protocols) == 0, protocolFamilies[0], lo.FromSlicePtr(r.Protocols))
+	protocols := protocolFamilies[0]
+	if len(r.Protocols) > 0 {
+		protocols = lo.FromSlicePtr(r.Protocols)
+	}
 	var problem error
 	for _, protocol := range protocols {
 		problem = cmp.Or(problem, checkProtocol(protocol, target.Edition))
@@ -52,7 +56,7 @@ func CheckMatch(r *kong.Route, target Target) error {
 		}))
 	}
 	for _, name := range slices.Sorted(maps.Keys(r.Headers)) {
-		problem = cmp.Or(problem, CheckHeaderMatch(name, r.Headers[name]))
+		problem = cmp.Or(problem, CheckHeaderMatch(name, r.Headers[name], target.Flavor))
 	}
 	for _, end := range slices.Concat(r.Sources, r.Destinations) {
 		if end.IP == nil && end.Port == nil {
@@ -88,16 +92,17 @@ func checkCriteria(r *kong.Route, protocols []string) error {
 }
 
 // CheckHeaderMatch says why a route cannot match these values of a header.
-func CheckHeaderMatch(name string, values []string) error {
+func CheckHeaderMatch(name string, values []string, flavor RouterFlavor) error {
 	switch {
 	case !IsHeaderName(name) || strings.EqualFold(name, "host"):
 		return fmt.Errorf("Kong cannot match on a header named %q", name) //nolint:staticcheck // It starts with a name.
 	case len(values) == 0 || slices.Contains(values, ""):
 		return errors.New("no value is given")
 	}
-	// Kong reads a single value that starts with "~*" as a regular expression.
-	if pattern, isRegex := strings.CutPrefix(values[0], "~*"); isRegex && len(values) == 1 {
-		return CheckRegex(pattern)
+	for _, pattern := range headerPatterns(values, flavor) {
+		if err := CheckHeaderRegex(pattern, flavor); err != nil {
+			return err
+		}
 	}
 	return nil
 }

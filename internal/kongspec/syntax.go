@@ -3,11 +3,8 @@
 package kongspec
 
 import (
-	"errors"
-	"fmt"
 	"net/netip"
 	"regexp"
-	"regexp/syntax"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -78,19 +75,6 @@ var servicePath = regexp.MustCompile(`^/([\w.~/:@!$&'()*+,;=-]|%[0-9A-Fa-f]{2})*
 // IsServicePath reports whether text can be the path of a service or a health check.
 func IsServicePath(text string) bool {
 	return servicePath.MatchString(text) && !strings.Contains(text, "//")
-}
-
-// CheckRegex says why Kong's router would refuse a regular expression. Its default router and Go
-// share their syntax but for a few corners; lookaround is in neither.
-func CheckRegex(pattern string) error {
-	_, err := syntax.Parse(pattern, syntax.Perl)
-	if parseError := (*syntax.Error)(nil); errors.As(err, &parseError) {
-		return fmt.Errorf("%s: %q", parseError.Code, parseError.Expr)
-	}
-	if err == nil && strings.Contains(pattern, `\Q`) {
-		return errors.New(`\Q is unknown to Kong's router`)
-	}
-	return err
 }
 
 // TemplateText escapes text so that the request-transformer plugin does not run it as a template.

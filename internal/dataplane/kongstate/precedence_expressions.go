@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/samber/lo"
+
+	"github.com/kongrant/kongrant/internal/kongspec"
 )
 
 // asExpressions gives each contender, lowest first, an expression and a priority. Kong ranks every
@@ -85,7 +87,7 @@ func (c *contender) expression() string {
 		}
 		// This is how Kong reads the headers field.
 		anyOf(lo.Map(route.Headers[name], func(value string, _ int) string {
-			pattern, isRegex := strings.CutPrefix(strings.ToLower(value), "~*")
+			pattern, isRegex := strings.CutPrefix(kongspec.LowerASCII(value), "~*")
 			return ValueMatch{Value: pattern, Regex: isRegex}.term("any(lower(" + field + "))")
 		}))
 	}

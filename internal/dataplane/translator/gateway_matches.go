@@ -77,8 +77,13 @@ func (m *ruleMatch) readPath(pathType gatewayv1.PathMatchType, text string, flav
 	return nil
 }
 
-func (m *ruleMatch) readRegexPath(pattern string, flavor kongspec.RouterFlavor) error {
-	if _, err := kongspec.RegexPath(pattern, flavor); err != nil {
+func (m *ruleMatch) readRegexPath(pattern string, flavor kongspec.RouterFlavor) (err error) {
+	if flavor == kongspec.Expressions {
+		pattern, err = kongspec.ExpressionPath(pattern)
+	} else {
+		pattern, err = kongspec.RegexPath(pattern, flavor)
+	}
+	if err != nil {
 		return err
 	}
 	if kongspec.HasTopLevelAlternative(pattern) {
@@ -101,7 +106,7 @@ func (p *planner) grpcMatch(spec gatewayv1.GRPCRouteMatch, _ int) (m ruleMatch) 
 		whole := func(pattern string) string {
 			return "(?:" + cmp.Or(strings.TrimSuffix(strings.TrimPrefix(pattern, "^"), "$"), anyName) + ")"
 		}
-		err = cmp.Or(kongspec.CheckRegex(service), kongspec.CheckRegex(name))
+		err = cmp.Or(kongspec.CheckRegex(service, p.flavor), kongspec.CheckRegex(name, p.flavor))
 		if err == nil {
 			err = m.readRegexPath("/"+whole(service)+"/"+whole(name)+"$", p.flavor)
 		}
@@ -128,19 +133,19 @@ func (p *planner) grpcMatch(spec gatewayv1.GRPCRouteMatch, _ int) (m ruleMatch) 
 	return m
 }
 
-// The traditional routers put a header's pattern in lower case, which would turn \D into \d.
+// The traditional_compatible router puts a header's pattern in lower case, which would turn \D into \d.
 var upperCaseSyntax = regexp.MustCompile(`\\[A-Z]|\(\?[a-z-]*[A-Z]`)
 
 func (m *ruleMatch) addHeader(name, value, matchType string, flavor kongspec.RouterFlavor) {
-	header, err := valueMatch(strings.ToLower(name), value, matchType)
+	header, err := valueMatch(strings.ToLower(name), value, matchType, flavor)
 	switch {
 	case named(m.headers, header.Name):
 	case !kongspec.IsHeaderName(name) || header.Name == "host":
 		m.lose(fmt.Sprintf("header %q", name), errors.New("its router does not know that name"))
 	case err != nil:
 		m.lose("header "+name, err)
-	case header.Regex && flavor != kongspec.Expressions && upperCaseSyntax.MatchString(value):
-		m.lose("header "+name, errors.New("only the expressions router takes upper-case escapes and flags"))
+	case header.Regex && flavor != kongspec.Expressions && flavor != kongspec.Traditional && upperCaseSyntax.MatchString(value):
+		m.lose("header "+name, errors.New("the traditional_compatible router takes no upper-case escapes or flags"))
 	default:
 		m.headers = append(m.headers, header)
 	}
@@ -149,7 +154,7 @@ func (m *ruleMatch) addHeader(name, value, matchType string, flavor kongspec.Rou
 var queryName = regexp.MustCompile(`^\w+$`)
 
 func (m *ruleMatch) addQuery(name, value, matchType string, flavor kongspec.RouterFlavor) {
-	query, err := valueMatch(name, value, matchType)
+	query, err := valueMatch(name, value, matchType, flavor)
 	switch {
 	case named(m.queries, name):
 		return
@@ -170,13 +175,17 @@ func named(list []kongstate.ValueMatch, name string) bool {
 	return slices.ContainsFunc(list, func(m kongstate.ValueMatch) bool { return m.Name == name })
 }
 
-func valueMatch(name, value, matchType string) (kongstate.ValueMatch, error) {
+func valueMatch(name, value, matchType string, flavor kongspec.RouterFlavor) (kongstate.ValueMatch, error) {
 	match := kongstate.ValueMatch{Name: name, Value: value, Regex: matchType == "RegularExpression"}
 	switch {
 	case !isHeaderValue(value):
 		return match, errors.New("its value is empty or holds a control character")
+	case match.Regex && flavor == kongspec.Expressions:
+		return match, kongspec.CheckRegex(value, flavor)
 	case match.Regex:
-		return match, kongspec.CheckRegex(value)
+		return match, kongspec.CheckHeaderRegex("(?i)"+value, flavor)
+	case len(value) > kongspec.MaxPathBytes:
+		return match, fmt.Errorf("its value is over the limit of %d bytes", kongspec.MaxPathBytes)
 	case matchType != "" && matchType != "Exact":
 		return match, fmt.Errorf("its type %q is not Exact or RegularExpression", matchType)
 	}

@@ -110,7 +110,7 @@ func readRoute(object *store.Entry, flavor kongspec.RouterFlavor) routePlan {
 	p.hostnames = lo.Map(hostnames, func(host gatewayv1.Hostname, _ int) string { return strings.ToLower(string(host)) })
 	if !isStreamRoute(object) {
 		// Aliases are hostnames like the others, so that they too need a listener.
-		p.hostnames = append(p.hostnames, store.Derive(object, routeSettings).HostAliases...)
+		p.hostnames = append(p.hostnames, store.DeriveWith(object, p.flavor, routeSettings).HostAliases...)
 	}
 	p.hostnames = lo.Uniq(p.hostnames)
 	p.hosts = groupHosts(lo.Map(p.hostnames, func(name string, _ int) gateway.Host { return gateway.Host{Name: name} }))

@@ -32,7 +32,7 @@ func (s pathSyntax) routePaths(object *store.Entry, path networkingv1.HTTPIngres
 	pattern, isRegex := text, false
 	// An exact path has no regex prefix: /~alice is that path.
 	if pathType != networkingv1.PathTypeExact {
-		pattern, isRegex = strings.CutPrefix(text, store.Derive(object, routeSettings).RegexPrefix)
+		pattern, isRegex = strings.CutPrefix(text, store.DeriveWith(object, s.flavor, routeSettings).RegexPrefix)
 	}
 	isRegex = isRegex || s.legacyRegex && !legacyPlainPath.MatchString(text)
 	if !isRegex && strings.ContainsAny(text, `*()[]|\`) {
@@ -89,10 +89,17 @@ func literalPaths(text string, pathType networkingv1.PathType) ([]string, error)
 }
 
 func regexPaths(pattern string, pathType networkingv1.PathType, flavor kongspec.RouterFlavor) ([]string, error) {
-	if _, err := kongspec.RegexPath(pattern, flavor); err != nil {
+	pattern, err := kongspec.RegexPath(pattern, flavor)
+	if err != nil {
 		return nil, err
 	}
-	return pathsOfType(pattern, pathType, "~", func(pattern string) string { return pattern }), nil
+	paths := pathsOfType(pattern, pathType, "~", func(pattern string) string { return pattern })
+	for _, path := range paths {
+		if _, err := kongspec.RoutePath(path, flavor); err != nil {
+			return nil, err
+		}
+	}
+	return paths, nil
 }
 
 // pathsOfType spells a path type in Kong's terms, where a plain path is a prefix of any text and a

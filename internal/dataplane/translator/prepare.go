@@ -14,10 +14,10 @@ func Preparer(flavor kongspec.RouterFlavor) func(*store.Entry) {
 		switch object.Type {
 		case store.Ingresses.Kind:
 			store.DeriveWith(object, pathSyntax{flavor: flavor}, readRules)
-			store.Derive(object, routeSettings)
+			store.DeriveWith(object, flavor, routeSettings)
 		case store.HTTPRoutes.Kind:
 			store.DeriveWith(object, flavor, readRoute)
-			store.Derive(object, routeSettings)
+			store.DeriveWith(object, flavor, routeSettings)
 		case store.Services.Kind:
 			store.Derive(object, serviceSettings)
 		case store.EndpointSlices.Kind:

@@ -9,6 +9,7 @@ import (
 
 	"github.com/kongrant/kongrant/internal/annotations"
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
+	"github.com/kongrant/kongrant/internal/kongspec"
 	"github.com/kongrant/kongrant/internal/store"
 )
 
@@ -18,18 +19,18 @@ var (
 	rootPath = "/"
 )
 
-func routeSettings(object *store.Entry) annotations.Route {
+func routeSettings(object *store.Entry, flavor kongspec.RouterFlavor) annotations.Route {
 	if object.Type != store.Ingresses.Kind {
-		return annotations.ParseRoute(object.Annotations()) // Gateway API bounds a route's rules.
+		return annotations.ParseRoute(object.Annotations(), flavor) // Gateway API bounds a route's rules.
 	}
 	paths := lo.SumBy(store.Ingresses.Item(object).Value.Spec.Rules, func(rule networkingv1.IngressRule) int { return len(lo.FromPtr(rule.HTTP).Paths) })
-	return annotations.ParseRouteOfPaths(object.Annotations(), paths)
+	return annotations.ParseRouteOfPaths(object.Annotations(), paths, flavor)
 }
 
 // configureRoute applies what the route's object says in its metadata, over the route's defaults.
 // If any of that cannot be applied, the route is blocked.
 func (t *translation) configureRoute(route *kongstate.Route) *annotations.Route {
-	settings := store.Derive(route.Source, routeSettings)
+	settings := store.DeriveWith(route.Source, t.Options.Target.Flavor, routeSettings)
 	route.Block(t.Adopt(route.Source))
 	route.Block(t.ReportAll(route.Source, settings.Problems))
 	if settings.MatchWidened || route.Source.Defect != nil {
