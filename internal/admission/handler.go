@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"runtime"
+	"runtime/debug"
 	"strings"
 
 	"github.com/samber/lo"
@@ -11,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/json"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"github.com/kongrant/kongrant/internal/annotations"
@@ -28,11 +31,20 @@ const maxLines = 10
 
 // NewHandler answers AdmissionReviews of versions v1 and v1beta1, at any path.
 func NewHandler(view View) http.Handler {
-	return &admission.Webhook{Handler: view, RecoverPanic: new(true)}
+	return &admission.Webhook{Handler: view}
 }
 
 // Handle answers one request.
-func (view View) Handle(ctx context.Context, request admission.Request) admission.Response {
+func (view View) Handle(ctx context.Context, request admission.Request) (response admission.Response) {
+	defer func() {
+		// Left to the library, a panic is a denial, which the webhook's failurePolicy does not cover.
+		if cause := recover(); cause != nil {
+			// Any cause but the runtime's own might quote a Secret.
+			fault, _ := cause.(runtime.Error)
+			log.FromContext(ctx).Error(fault, "A review panicked, so the object is admitted unchecked", "stack", string(debug.Stack()))
+			response = admission.Allowed("").WithWarnings("kongrant failed while checking this object, so it was not checked")
+		}
+	}()
 	kind, _ := store.Resolve(schema.GroupVersionKind(request.Kind))
 	if kind == nil || request.SubResource != "" {
 		return admission.Allowed("")

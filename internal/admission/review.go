@@ -90,7 +90,7 @@ func examine(cluster Cluster, object *store.Entry) verdict {
 		result := e.translate()
 		found = append(found, about(object.Ref, result)...)
 		v.warnings = slices.Concat(narrowing(object, result), brokenBackends(object, result))
-		if plugin := result.Memory.Plugins[object.Ref]; plugin != nil && !plugin.Outdated {
+		if plugin := result.Plugins[object.Ref]; plugin != nil && !plugin.Outdated {
 			v.plugin = plugin
 		}
 	}
@@ -163,7 +163,7 @@ func examineSecret(cluster Cluster, secret *store.Entry) verdict {
 		return v
 	}
 	e := newExcerpt(cluster, secret.Ref, secret)
-	for ref, plugin := range cluster.Result.Memory.Plugins {
+	for ref, plugin := range cluster.Result.Plugins {
 		if ref.Namespace == secret.Namespace && len(plugin.SecretPaths) > 0 {
 			e.seek(ref)
 		}
@@ -172,7 +172,7 @@ func examineSecret(cluster Cluster, secret *store.Entry) verdict {
 	faults, warnings := lo.FilterReject(about(secret.Ref, result), func(f findings.Finding, _ int) bool { return e.isFault(f) })
 	for _, f := range result.Findings {
 		plugin := store.KongPlugins.Ref(f.Namespace, f.Name)
-		if f.Reason == findings.InvalidPlugin && f.Kind == plugin.Kind && !cluster.Result.Memory.Plugins[plugin].Outdated {
+		if f.Reason == findings.InvalidPlugin && f.Kind == plugin.Kind && !cluster.Result.Plugins[plugin].Outdated {
 			warnings = append(warnings, findings.Finding{Reason: f.Reason, Message: fmt.Sprintf("this breaks %s: %s", plugin, f.Message)})
 		}
 	}

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -10,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kongrant/kongrant/internal/analysis/audit"
+	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 	"github.com/kongrant/kongrant/internal/dataplane/translator"
 	"github.com/kongrant/kongrant/internal/report"
 	"github.com/kongrant/kongrant/internal/store"
@@ -71,7 +73,8 @@ func (f *checkFlags) run(cmd *cobra.Command) error {
 	} else {
 		result, err = source.translate(cmd, options)
 	}
-	if err != nil {
+	// A fault in the hostnames' owners is a finding too.
+	if err != nil && !errors.Is(err, kongstate.ErrNoOwnership) {
 		return err
 	}
 	audited := audit.Run(result.objects, result.Result, options, result.coverage())
@@ -105,9 +108,9 @@ func (f *checkFlags) translateForGateway(cmd *cobra.Command, source input, optio
 	options.Target, options.Schemas = info.Target, info.Schemas
 	result, err := source.translate(cmd, *options)
 	if err != nil {
-		return nil, err
+		return result, err
 	}
-	if options.Rejected, err = gateway.ValidatePlugins(cmd.Context(), lo.Values(result.Memory.Plugins)); err != nil {
+	if options.Rejected, err = gateway.ValidatePlugins(cmd.Context(), lo.Values(result.Plugins)); err != nil {
 		// A token may be for reading only.
 		note(cmd, "plugin config was checked against the schemas, but not by the gateway itself: %v", err)
 	} else if len(options.Rejected) > 0 {
@@ -143,7 +146,7 @@ func (f *checkFlags) write(cmd *cobra.Command, list []findings.Finding, silenced
 // noteUnchecked keeps a clean report from passing for a verdict on plugin config.
 func noteUnchecked(cmd *cobra.Command, result *translated, options translator.Options) {
 	unchecked := map[string]bool{}
-	for _, plugin := range result.Memory.Plugins {
+	for _, plugin := range result.Plugins {
 		if options.Schemas[plugin.Type] == nil {
 			unchecked[plugin.Type] = true
 		}

@@ -139,7 +139,7 @@ func (in input) translate(cmd *cobra.Command, options translator.Options) (resul
 
 // translateQuietly is translate for a command that reports the gaps itself.
 func (in input) translateQuietly(cmd *cobra.Command, options translator.Options) (result *translated, err error) {
-	if result, err = in.decide(cmd, options); err == nil {
+	if result, err = in.decide(cmd, options); result != nil {
 		in.files.Locate(result.Findings)
 	}
 	return result, err
@@ -167,7 +167,7 @@ func (in input) decide(cmd *cobra.Command, options translator.Options) (result *
 		}
 		result.gaps = in.cluster.Gaps()
 	}
-	if err = result.Operator.Check(); err != nil && len(result.gaps) > 0 {
+	if err = result.Check(); err != nil && len(result.gaps) > 0 {
 		err = fmt.Errorf("%w that you may read: %s", err, result.gapNotice())
 	}
 	return result, err

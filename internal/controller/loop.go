@@ -188,6 +188,10 @@ func (l *loop) translate(ctx context.Context, g *group) (err error) {
 		began := time.Now()
 		l.mirror.Read(func(objects *store.Store) {
 			options = g.options(l.options.Translation, objects)
+			if latest := l.latest.Load(); latest != nil {
+				// No gateway need have accepted it, so a replica on standby has it too.
+				options.Accepted.Ownership = latest.report.Memory.Ownership
+			}
 			result = translator.Translate(objects, options)
 		})
 		l.metrics.translations.WithLabelValues().Observe(time.Since(began).Seconds())
@@ -198,7 +202,7 @@ func (l *loop) translate(ctx context.Context, g *group) (err error) {
 			return err
 		}
 	}
-	if err := result.Operator.Check(); err != nil {
+	if err := result.Check(); err != nil {
 		return err
 	}
 	l.serial++

@@ -55,7 +55,7 @@ func newMetrics() *metrics {
 }
 
 func (m *metrics) describe(t *translation) {
-	result := t.report.Result
+	result := t.report
 	m.denied.Set(float64(lo.CountBy(result.References, (*kongstate.Reference).Denied)))
 	m.blocked.Set(float64(lo.CountBy(result.State.Routes, func(route *kongstate.Route) bool { return route.Blocked != nil })))
 	m.errors.Set(float64(lo.CountBy(result.Findings, func(finding findings.Finding) bool { return finding.Severity == findings.Error })))

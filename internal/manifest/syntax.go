@@ -4,12 +4,10 @@ import (
 	"bytes"
 	"fmt"
 	"regexp"
-	"slices"
-	"sort"
 	"strconv"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
+	"github.com/kongrant/kongrant/internal/yamlline"
 )
 
 var (
@@ -24,7 +22,7 @@ var (
 func (c *chunk) syntaxError(err error, taken int) error {
 	parts := parserMessage.FindStringSubmatch(err.Error())
 	reported, _ := strconv.Atoi(parts[1])
-	line, message := faultyLine(c.text[:taken], max(reported, 1), err), parts[2]
+	line, message := yamlline.OfFault(c.text[:taken], max(reported, 1), err), parts[2]
 	switch {
 	case badEncoding.MatchString(message):
 		message = "the file must be UTF-8 text without control characters"
@@ -34,31 +32,6 @@ func (c *chunk) syntaxError(err error, taken int) error {
 		message += fmt.Sprintf(" (in the list or mapping that starts on line %d)", c.linesBefore+reported+1)
 	}
 	return c.errorf(line, "invalid YAML: %s%s", message, likelyCause(lineOf(c.text, line-1), lineOf(c.text, line)))
-}
-
-// faultyLine finds the first line at which the text can be cut and still give the error. The parser
-// itself tells only where the construct around a fault starts.
-func faultyLine(text []byte, from int, fault error) int {
-	var ends []int
-	end := 0
-	for line := range bytes.Lines(text) {
-		end += len(line)
-		ends = append(ends, end)
-	}
-	from = min(from, len(ends))
-	return from + sort.Search(len(ends)-from, func(i int) bool {
-		start := text[:ends[from+i-1]]
-		// A cut within brackets causes some errors by itself, but not the same one after a comma.
-		return firstError(start).Error() == fault.Error() && firstError(slices.Concat(start, []byte(","))).Error() == fault.Error()
-	})
-}
-
-// firstError is io.EOF for valid YAML.
-func firstError(text []byte) (err error) {
-	for parser := yaml.NewDecoder(bytes.NewReader(text)); err == nil; {
-		err = parser.Decode(&yaml.Node{})
-	}
-	return err
 }
 
 // likelyCause names what is hard to see, or to tell from the parser's words.

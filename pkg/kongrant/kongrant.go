@@ -137,7 +137,7 @@ func translate(entries []*store.Entry, options Options) (*Result, error) {
 		Now:               lo.Ternary(options.Now.IsZero(), time.Now(), options.Now),
 		Operator:          kongstate.OperatorOptions{ControlPlane: options.ControlPlane, GlobalBindingNamespaces: options.GlobalBindingNamespaces},
 	})
-	if err := result.Operator.Check(); err != nil {
+	if err := result.Check(); err != nil {
 		return nil, err
 	}
 	return &Result{Findings: result.Findings, state: result.State}, nil

@@ -96,9 +96,9 @@ func TestEverySidecarPushesAndOnlyTheLeaderWrites(t *testing.T) {
 	leader, _ := w.startWithFake("POD_NAMESPACE=$platform", "--publish-status-address=192.0.2.1")
 	w.awaitAddress("192.0.2.1")
 	follower, kong := w.startWithFake("POD_NAMESPACE=$platform", "--publish-status-address=192.0.2.2")
-	w.apply(ingress("returns", "orders"), plugin("$platform", "spare", "cors", "{}"))
+	w.apply(ingress("returns", "orders"), consumer("spare", ""), credential("spare", "s"))
 	awaitConfig(t, kong, "/returns")
-	w.awaitCondition("KongPlugin", "$platform", "spare", "Programmed", "True/Programmed")
+	w.awaitCondition("KongConsumer", "$partners", "spare", "Programmed", "True/Programmed")
 	assert.NotContains(t, follower.Log(t), "Leading")
 	w.awaitAddress("192.0.2.1")
 

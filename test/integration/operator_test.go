@@ -162,11 +162,11 @@ func TestOperatorKindsAreLeftAloneUntilTheControllerIsTold(t *testing.T) {
 		"{apiVersion: v1, kind: Secret, metadata: {name: token, namespace: $platform, labels: {konghq.com/credential: konnect}}, stringData: {token: kpat_test}}",
 		declare("KonnectConfigStore", "$platform/keys", "spec: {controlPlaneRef: {type: namespacedRef, namespacedRef: {name: main}}}"),
 		declare("KongService", "$shop/local", "spec: {host: local.test}"), platformGrant("KongVault", controlPlaneKind),
-		plugin("$shop", "bystander", "cors", "{}"),
+		consumer("bystander", ""), credential("bystander", "b"),
 	)
 
 	untold, kong := w.startWithFake()
-	w.awaitCondition("KongPlugin", "$shop", "bystander", "Programmed", "True/Programmed")
+	w.awaitCondition("KongConsumer", "$partners", "bystander", "Programmed", "True/Programmed")
 	untold.Stop(t)
 	assert.NotContains(t, string(kong.Running()), "local.test")
 	assert.Empty(t, w.condition(t, "KongService", "$shop", "local", "Programmed"))

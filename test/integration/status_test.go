@@ -42,12 +42,12 @@ func TestAStatusThatSomeoneElseChangesIsCorrected(t *testing.T) {
 	w.startWithFake("--publish-status-address=192.0.2.1")
 	stored := w.awaitAddress("192.0.2.1")
 	// The round that writes this one finds the Ingress right.
-	w.apply(plugin("$platform", "spare", "cors", "{}"))
-	w.awaitCondition("KongPlugin", "$platform", "spare", "Programmed", "True/Programmed")
+	w.apply(consumer("spare", ""), credential("spare", "s"))
+	w.awaitCondition("KongConsumer", "$partners", "spare", "Programmed", "True/Programmed")
 
 	stored.Status.LoadBalancer.Ingress = nil
 	require.NoError(t, w.cluster.Client.Status().Update(t.Context(), &stored))
-	w.delete(plugin("$platform", "spare", "cors", "{}"))
+	w.delete(consumer("spare", ""))
 	w.awaitAddress("192.0.2.1")
 }
 
@@ -75,10 +75,10 @@ func TestOnlyOurObjectsAreWrittenToAndOnlyOnChange(t *testing.T) {
 	})
 	first.Stop(t)
 
-	w.apply(plugin("$platform", "spare", "cors", "{}"))
+	w.apply(consumer("spare", ""), credential("spare", "s"))
 	restarted.Store(true)
 	w.startWithFake(settings...)
-	w.awaitCondition("KongPlugin", "$platform", "spare", "Programmed", "True/Programmed")
+	w.awaitCondition("KongConsumer", "$partners", "spare", "Programmed", "True/Programmed")
 	assert.Len(t, w.events(t, "$shop"), 1)
 }
 

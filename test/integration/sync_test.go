@@ -57,8 +57,9 @@ func TestChangesThatDoNotMatterCauseNoWork(t *testing.T) {
 	w.apply(service("unused", ""), credential("unused", "a"), credential("unused", "b"))
 	w.awaitCondition("KongPlugin", "$platform", "auth", "Programmed", "True/Programmed")
 	// This one is translated, and changes no byte. Its status shows that all the above have been seen.
-	w.apply(plugin("$platform", "spare", "cors", "{}"))
-	w.awaitCondition("KongPlugin", "$platform", "spare", "Programmed", "True/Programmed")
+	w.apply(`{apiVersion: configuration.konghq.com/v1beta1, kind: KongConsumerGroup,
+  metadata: {name: spare, namespace: $platform, annotations: {kubernetes.io/ingress.class: $class}}}`)
+	w.awaitCondition("KongConsumerGroup", "$platform", "spare", "Programmed", "False/Invalid")
 
 	assert.Equal(t, before+1, translations())
 	assert.Equal(t, posts, kong.Posts())

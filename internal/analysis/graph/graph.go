@@ -91,7 +91,7 @@ func pluginsAndGrants(objects *store.Store, result *kongstate.Result) map[store.
 		nodes[plugin.Ref] = Node{Ref: plugin.Ref, PluginType: plugin.Value.PluginName}
 	}
 	// This has only the KongClusterPlugins of our class.
-	for ref, plugin := range result.Memory.Plugins {
+	for ref, plugin := range result.Plugins {
 		nodes[ref] = Node{Ref: ref, PluginType: plugin.Type}
 	}
 	for _, instance := range result.State.Plugins {

@@ -52,9 +52,9 @@ func kongConditions(report Report) iter.Seq[Update] {
 
 // inEffect returns the objects whose present version is part of the configuration.
 func inEffect(report Report) map[*store.Entry]bool {
-	objects := make(map[*store.Entry]bool, len(report.Memory.Plugins)+len(report.State.Consumers))
-	for _, plugin := range report.Memory.Plugins {
-		if list := report.About[plugin.Source]; !plugin.Outdated && (len(list) == 0 || list[0].Severity != findings.Error) {
+	objects := make(map[*store.Entry]bool, len(report.Plugins)+len(report.State.Consumers))
+	for _, plugin := range report.Plugins {
+		if list := report.About[plugin.Source]; !report.Foreign[plugin.Source] && !plugin.Outdated && (len(list) == 0 || list[0].Severity != findings.Error) {
 			objects[plugin.Source] = true
 		}
 	}

@@ -14,6 +14,8 @@ type Report struct {
 	*translator.Result
 	// Accepted is set once a gateway has taken the configuration. Until then nothing new is programmed.
 	Accepted bool
+	// Findings is the Result's, less those about the plugins that may be another controller's.
+	Findings []findings.Finding
 	// About holds the errors and warnings on each object that is ours, gravest first. Only their
 	// Message may be shown, never their Hint.
 	About map[*store.Entry][]*findings.Finding
@@ -28,10 +30,12 @@ func NewReport(result *translator.Result, find func(kind, namespace, name string
 	report := Report{Result: result, About: map[*store.Entry][]*findings.Finding{}}
 	for i := range result.Findings {
 		finding := &result.Findings[i]
-		if finding.Severity == findings.Info || finding.Reason == findings.NoIngressClass {
+		object := find(finding.Kind, finding.Namespace, finding.Name)
+		if result.Foreign[object] {
 			continue
 		}
-		if object := find(finding.Kind, finding.Namespace, finding.Name); object != nil {
+		report.Findings = append(report.Findings, *finding)
+		if object != nil && finding.Severity != findings.Info && finding.Reason != findings.NoIngressClass {
 			report.About[object] = append(report.About[object], finding)
 		}
 	}

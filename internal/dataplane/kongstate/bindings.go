@@ -67,6 +67,7 @@ func (b *Builder) addBindings(table *instanceTable) {
 	binder := newBinder(b, table)
 	globals, targeted := lo.FilterReject(b.declared.bindings, func(binding *Binding, _ int) bool {
 		binding.row = b.resolveBinding(binding)
+		b.noteUse(binding.row)
 		return binding.Global
 	})
 	var instances []*Instance

@@ -16,6 +16,13 @@ type Result struct {
 	Findings []findings.Finding
 	// References has a row for each plugin reference and each reference across namespaces.
 	References []*Reference
+	// Plugins holds each KongPlugin and KongClusterPlugin that can run, whether or not anything uses it.
+	Plugins map[store.Ref]*Plugin
+	// Foreign holds the plugins that may be another controller's, and so get no status or Events:
+	// nothing on this gateway uses them, or they name another class.
+	Foreign map[*store.Entry]bool
+	// Unfit is why no configuration can be made. State is then empty.
+	Unfit error
 	// BrokenGlobals lists the global plugins that should run and cannot.
 	BrokenGlobals []*store.Entry
 	// Memory goes into the next translation's Options once Kong has accepted State.
@@ -41,11 +48,13 @@ type Builder struct {
 	gaps      []*Route
 
 	plugins      map[*store.Entry]*Plugin
+	usedPlugins  map[store.Ref]bool
 	lists        pluginLists
 	certificates map[digest]*Certificate
 	authorities  map[*store.Entry]*CACertificate
 	trusted      map[digest]*CACertificate
-	owners       *ownership
+	owners       Ownership
+	unfit        error
 
 	declared declared
 	// inControlPlane is set in a Fork.
@@ -56,7 +65,8 @@ type Builder struct {
 func NewBuilder(snapshot *store.Snapshot, options Options) *Builder {
 	options.IngressClass = cmp.Or(options.IngressClass, DefaultIngressClass)
 	b := newBuilder(snapshot, options, readClass(snapshot, options.IngressClass))
-	b.owners = b.readOwnership()
+	b.owners, b.unfit = b.readOwnership()
+	b.memory.Ownership = b.owners
 	b.reportDefects()
 	b.addCACertificates()
 	return b
@@ -67,6 +77,7 @@ func newBuilder(snapshot *store.Snapshot, options Options, class Class) *Builder
 		Snapshot: snapshot, Options: options, Class: class,
 		memory:       Memory{Plugins: map[store.Ref]*Plugin{}, holders: map[NameKind]map[string]holder{}},
 		plugins:      map[*store.Entry]*Plugin{},
+		usedPlugins:  map[store.Ref]bool{},
 		certificates: map[digest]*Certificate{},
 		authorities:  map[*store.Entry]*CACertificate{},
 		trusted:      map[digest]*CACertificate{},
@@ -76,6 +87,8 @@ func newBuilder(snapshot *store.Snapshot, options Options, class Class) *Builder
 // Build finishes the state. The Builder cannot be used afterwards.
 func (b *Builder) Build() *Result {
 	awaitCallers := b.startCallers()
+	// After a panic too, for the caller may then change the store.
+	defer awaitCallers()
 	b.enforceOwnership()
 	b.settleServices()
 	b.settleUpstreams()
@@ -99,10 +112,14 @@ func (b *Builder) Build() *Result {
 	b.addScripts(table)
 	b.blockRoutes(table, brokenGlobals)
 	b.state.Plugins = table.named()
-
+	b.rememberPlugins()
+	foreign := b.settleForeignPlugins()
+	if b.unfit != nil {
+		b.state = KongState{}
+	}
 	return &Result{
-		State: &b.state, Findings: findings.Normalize(b.findings), References: b.references,
-		BrokenGlobals: brokenGlobals, Memory: b.memory, Reads: b.Snapshot.Reads(), Neighbours: b.neighbours(),
+		State: &b.state, Findings: findings.Normalize(b.findings), References: b.references, Plugins: b.usablePlugins(), Foreign: foreign,
+		Unfit: b.unfit, BrokenGlobals: brokenGlobals, Memory: b.memory, Reads: b.Snapshot.Reads(), Neighbours: b.neighbours(),
 	}
 }
 
@@ -112,15 +129,19 @@ func (b *Builder) startCallers() (await func()) {
 	snapshot, mergeLookups := b.Snapshot.Branch()
 	side := newBuilder(snapshot, b.Options, b.Class)
 	side.declared.credentials, side.inControlPlane = b.declared.credentials, b.inControlPlane
-	var work sync.WaitGroup
-	work.Go(func() { side.addConsumers(side.addConsumerGroups()) })
-	return func() {
-		work.Wait()
+	// A panic in this goroutine would end the process. OnceFunc raises it again in the one that awaits.
+	work := sync.OnceFunc(func() { side.addConsumers(side.addConsumerGroups()) })
+	go func() {
+		defer func() { _ = recover() }()
+		work()
+	}()
+	return sync.OnceFunc(func() {
+		work()
 		mergeLookups()
 		b.state.Consumers, b.state.ConsumerGroups = side.state.Consumers, side.state.ConsumerGroups
 		b.Join(&Result{Findings: side.findings, References: side.references})
 		maps.Copy(b.memory.holders, side.memory.holders)
-	}
+	})
 }
 
 // Report records a finding about an object and returns it, completed. A nil finding stays nil.

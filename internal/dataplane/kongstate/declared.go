@@ -48,7 +48,11 @@ func put[K comparable, V any](m *map[K]V, key K, value V) {
 func (b *Builder) Fork(members []*store.Entry, options Options) *Builder {
 	b.compilePlugins()
 	fork := newBuilder(b.Snapshot.Only(members), options, b.Class)
-	fork.plugins, fork.memory.Plugins, fork.owners, fork.inControlPlane = b.plugins, b.memory.Plugins, b.owners, true
+	fork.plugins, fork.inControlPlane = b.plugins, true
+	fork.owners, fork.memory.Ownership, fork.unfit = b.owners, b.owners, b.unfit
+	if b.Options.Operator.ControlPlane.Name != "" {
+		fork.usedPlugins = b.usedPlugins // It is the one that is emitted.
+	}
 	return fork
 }
 

@@ -87,7 +87,7 @@ func indexUsers(instances []*Instance) map[store.Ref]*pluginUsers {
 			users.callers.add(instance.Caller.From)
 		case instance.Route != nil:
 			users.traffic.add(instance.Route.Source)
-		case len(instance.Service.Routes) > 0:
+		case instance.Service != nil && len(instance.Service.Routes) > 0:
 			users.traffic.add(instance.Service.Routes[0].Source)
 		}
 	}

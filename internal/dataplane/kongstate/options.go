@@ -65,9 +65,11 @@ type Rejection struct {
 
 // Memory is what one translation passes to the next. The zero value remembers nothing.
 type Memory struct {
-	// Plugins holds the working version of each KongPlugin and KongClusterPlugin.
+	// Plugins holds the version of each KongPlugin and KongClusterPlugin that Kong has seen.
 	Plugins map[store.Ref]*Plugin
-	holders map[NameKind]map[string]holder
+	// Ownership is the last good version of the hostnames' owners. Kong has no say in whether it is good.
+	Ownership Ownership
+	holders   map[NameKind]map[string]holder
 }
 
 // Hold records that an object holds a shared name, as a running gateway shows it.

@@ -1,75 +1,17 @@
 package kongstate
 
 import (
-	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
 	"github.com/samber/lo"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
-	"sigs.k8s.io/yaml"
 
 	"github.com/kongrant/kongrant/internal/kongspec"
-	"github.com/kongrant/kongrant/internal/limits"
 	"github.com/kongrant/kongrant/internal/store"
 	"github.com/kongrant/kongrant/pkg/findings"
 )
-
-const ownershipKey = "ownership.yaml"
-
-// ownership says which namespace may use which hosts. The pattern "" stands for "*".
-type ownership struct {
-	owned map[ownedHost]bool
-	err   error
-}
-
-type ownedHost struct{ namespace, pattern string }
-
-// readOwnership returns nil if hosts have no owners. If the map cannot be read, nobody owns any.
-func (b *Builder) readOwnership() *ownership {
-	name := b.Options.HostnameOwnership
-	if name.Name == "" {
-		return nil
-	}
-	result := &ownership{err: errors.New("it does not exist")}
-	if object := store.ConfigMaps.ForAdministrator(b.Snapshot, name.Namespace, name.Name); object.Entry != nil {
-		result = store.Derive(object.Entry, parseOwnership)
-	} else if ref := store.ConfigMaps.Ref(name.Namespace, name.Name); b.Unread(ref) {
-		b.Report(&store.Entry{Ref: ref}, unknown(ref))
-		return nil
-	}
-	if result.err != nil {
-		b.Report(&store.Entry{Ref: store.ConfigMaps.Ref(name.Namespace, name.Name)},
-			findings.Errorf(findings.InvalidOwnership, "no namespace owns any hostname, because %v", result.err).At("data["+ownershipKey+"]"))
-	}
-	return result
-}
-
-func parseOwnership(object *store.Entry) ownership {
-	text, found := store.ConfigMaps.Item(object).Value.Data[ownershipKey]
-	if !found || object.Defect != nil {
-		return ownership{err: errors.New("it has no readable key " + ownershipKey)}
-	}
-	if err := limits.CheckEmbedded([]byte(text)); err != nil {
-		return ownership{err: fmt.Errorf("%s cannot be read: %w", ownershipKey, err)}
-	}
-	var hosts map[string][]string
-	if err := yaml.UnmarshalStrict([]byte(text), &hosts); err != nil {
-		return ownership{err: fmt.Errorf("%s is not a map from namespaces to lists of hostnames: %w", ownershipKey, err)}
-	}
-	owned := map[ownedHost]bool{}
-	for _, namespace := range slices.Sorted(maps.Keys(hosts)) {
-		for _, host := range hosts[namespace] {
-			if host != "*" && (!kongspec.IsRouteHost(host) || strings.Contains(host, ":")) {
-				return ownership{err: fmt.Errorf("%q, listed for %s, is not a hostname", host, namespace)}
-			}
-			owned[ownedHost{namespace, bareHost(host)}] = true
-		}
-	}
-	return ownership{owned: owned}
-}
 
 // bareHost drops what does not change whose a host is.
 func bareHost(host string) string {
@@ -83,7 +25,7 @@ func (b *Builder) CheckOwner(object *store.Entry, host, field string) *findings.
 		return nil
 	}
 	for pattern := range kongspec.Covering(bareHost(host)) {
-		if b.owners.owned[ownedHost{object.Namespace, pattern}] {
+		if b.owners[ownedHost{object.Namespace, pattern}] {
 			return nil
 		}
 	}

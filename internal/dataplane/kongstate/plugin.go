@@ -103,9 +103,6 @@ func (b *Builder) compilePlugin(object *store.Entry) {
 		b.Report(object, findings.Warningf(findings.LastAcceptedVersion, "its last accepted version stays in effect"))
 	}
 	b.plugins[object] = plugin
-	if plugin.Problem == nil {
-		b.memory.Plugins[object.Ref] = plugin
-	}
 }
 
 // sameObject tells an edit from a deletion followed by a new object of the same name.

@@ -47,6 +47,7 @@ func (b *Builder) getPluginRelations() []*relationSet {
 	referrers := len(b.state.Services) + len(b.state.Consumers)
 	b.lists = pluginLists{make(map[*store.Entry][]*Reference, referrers), map[string][]Reference{}}
 	b.references = slices.Grow(b.references, 2*referrers)
+	first := len(b.references)
 	r := &pluginRelations{Builder: b, byKey: map[relationKey]*relationSet{}}
 	for _, service := range b.state.Services {
 		r.addService(service)
@@ -60,6 +61,7 @@ func (b *Builder) getPluginRelations() []*relationSet {
 	for _, group := range b.state.ConsumerGroups {
 		r.attachAll(Scope{Group: group}, b.pluginList(group.Source, findings.Error))
 	}
+	b.noteUse(b.references[first:]...)
 	for service := range store.Services.All(b.Snapshot) {
 		// Routed Services are resolved by now. The others may be another controller's, so what is
 		// wrong in their lists is only a warning.

@@ -4,6 +4,8 @@
 package translator
 
 import (
+	"cmp"
+
 	"github.com/kongrant/kongrant/internal/dataplane/gateway"
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 	"github.com/kongrant/kongrant/internal/dataplane/operator"
@@ -21,6 +23,9 @@ type Result struct {
 	// Operator is what was decided about Kong Operator's kinds.
 	Operator operator.Outcome
 }
+
+// Check fails if the result must not be given to a gateway, or be taken for what a gateway would do.
+func (r *Result) Check() error { return cmp.Or(r.Operator.Check(), r.Unfit) }
 
 // translation is the working state of one call of Translate.
 type translation struct {
