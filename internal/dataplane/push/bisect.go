@@ -104,12 +104,22 @@ func invalidProbe(n *node) *kongstate.KongState {
 	return state
 }
 
+// mostFaults is how many faults one search finds in a namespace. Each costs probes, during which a
+// tenant could make more, so the namespace's other changes are left for a later search.
+const mostFaults = 3
+
 // prober asks a gateway whether it objects to a set of parts.
 type prober struct {
 	gateway *Gateway
 	node    *node
 	// err is the first failure. After it, nothing is refused.
 	err error
+
+	// changed holds the objects that are not as the gateway last accepted them.
+	changed          loads
+	faulty, untested []part
+	// faults counts the faulty parts by namespace.
+	faults map[string]int
 }
 
 func (p *prober) refuses(ctx context.Context, parts []part) bool {
@@ -128,19 +138,27 @@ func (p *prober) refuses(ctx context.Context, parts []part) bool {
 	return p.err == nil && (len(found) == 0 || slices.ContainsFunc(found, func(f fault) bool { return !strings.Contains(f.message, probeFault) }))
 }
 
-// search returns the faulty parts of a refused set, oldest first. Of two that clash, it is the newer.
-func (p *prober) search(ctx context.Context, parts []part) []part {
+// search finds the faulty parts of a refused set. Of two that clash, it is the newer.
+func (p *prober) search(ctx context.Context, parts []part) {
 	if len(parts) == 1 {
-		return parts
+		p.faulty = append(p.faulty, parts[0])
+		p.faults[parts[0].owner.Namespace]++
+		return
 	}
-	var found []part
+	explained := false
 	for _, half := range [][]part{parts[:len(parts)/2], parts[len(parts)/2:]} {
-		if p.refuses(ctx, half) {
-			found = append(found, p.search(ctx, half)...)
+		untested, rest := lo.FilterReject(half, func(candidate part, _ int) bool {
+			return p.faults[candidate.owner.Namespace] >= mostFaults && p.changed[candidate.owner.Ref] != nil
+		})
+		p.untested = append(p.untested, untested...)
+		refused := len(rest) > 0 && p.refuses(ctx, rest)
+		if refused {
+			p.search(ctx, rest)
 		}
+		explained = explained || refused || len(untested) > 0
 	}
-	if len(found) > 0 {
-		return found
+	if explained {
+		return
 	}
 	accepted, refused := len(parts)/2, len(parts)
 	for refused-accepted > 1 {
@@ -150,12 +168,12 @@ func (p *prober) search(ctx context.Context, parts []part) []part {
 			accepted = middle
 		}
 	}
-	return parts[accepted:refused]
+	p.search(ctx, parts[accepted:refused])
 }
 
-// traceNameless finds the rejections of a refusal that names nobody.
+// traceNameless finds the objects at fault for a refusal that names nobody.
 func (g *Gateway) traceNameless(ctx context.Context, n *node, goal *Config) ([]Rejection, error) {
-	p := &prober{gateway: g, node: n}
+	p := &prober{gateway: g, node: n, changed: loads{}, faults: map[string]int{}}
 	if p.refuses(ctx, nil) {
 		return nil, nil // It refuses everything, so no object is at fault.
 	}
@@ -167,16 +185,60 @@ func (g *Gateway) traceNameless(ctx context.Context, n *node, goal *Config) ([]R
 		}
 		return g.traceChanges(ctx, n, goal)
 	}
-	v := newRejectionSet(goal.KongState)
-	for _, faulty := range p.search(ctx, parts) {
+	for _, l := range compareLoads(g.running.last, goal) {
+		if l.edited && !l.setAside {
+			p.changed[l.owner.Ref] = l
+		}
+	}
+	if p.search(ctx, parts); p.err != nil {
+		return nil, p.err
+	}
+	rejections := newRejectionSet(goal.KongState)
+	for _, faulty := range p.faulty {
 		var unmatchable []string
 		if faulty.route != nil && faulty.route.Blocked != nil {
 			unmatchable = []string{*faulty.route.Name}
 		}
-		v.reject(faulty.owner.Ref, "Kong named no cause, but refuses the configuration with it and not without; see Kong's error log", unmatchable...)
+		rejections.reject(faulty.owner.Ref, "Kong named no cause, but refuses the configuration with it and not without; see Kong's error log", unmatchable...)
 	}
-	if p.err != nil {
-		return nil, p.err
+	for _, untested := range p.untested {
+		if ref := untested.owner.Ref; rejections.byRef[ref] == nil {
+			rejections.shed(p.changed[ref], g.running.last, "it waits for the next push, since Kong refused several objects of its namespace").unconfirmed = true
+		}
 	}
-	return v.list(), nil
+	return rejections.list(), nil
+}
+
+// traceChanges is the last resort, for a fault that shows only when Kong stores a configuration. If
+// the gateway takes its running one again, half of the namespaces that have changed since wait for a
+// later push. When one namespace is left, the newer half of its changes is set aside.
+func (g *Gateway) traceChanges(ctx context.Context, n *node, goal *Config) ([]Rejection, error) {
+	last := g.running.last
+	if last == nothing || last.recovered {
+		return nil, nil
+	}
+	reply, err := g.offer(ctx, n, last, goal)
+	if err != nil || !reply.accepted() {
+		return nil, err
+	}
+	if g.running.hash, err = g.hash(ctx); err != nil {
+		return nil, err
+	}
+	changed := slices.DeleteFunc(compareLoads(last, goal), func(l *load) bool { return !l.edited && l.growth <= 0 })
+	// Moving endpoints, and objects that are set aside already, are the last things to doubt.
+	if edited := lo.Filter(changed, func(l *load, _ int) bool { return l.edited && !l.setAside }); len(edited) > 0 {
+		changed = edited
+	}
+	namespaces := lo.PartitionBy(changed, func(l *load) string { return l.owner.Namespace })
+	rejections := newRejectionSet(goal.KongState)
+	if len(namespaces) > 1 {
+		for _, l := range slices.Concat(namespaces[:len(namespaces)/2]...) {
+			rejections.shed(l, last, "it waits for the next push, since Kong named no cause for refusing this one").unconfirmed = true
+		}
+		return rejections.list(), nil
+	}
+	for _, l := range changed[:(len(changed)+1)/2] {
+		rejections.shed(l, last, "Kong named no cause, and has refused the configuration since this object changed; see Kong's error log")
+	}
+	return rejections.list(), nil
 }

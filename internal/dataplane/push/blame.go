@@ -40,44 +40,45 @@ func ownerOf(tags []string) (*store.Kind, store.Ref, types.UID) {
 	return kind, kind.Ref(value("k8s-namespace:"), value("k8s-name:")), types.UID(value("k8s-uid:"))
 }
 
-// rejectionSet gathers the rejections in a state.
+// rejectionSet gathers rejections of a translation's objects.
 type rejectionSet struct {
-	objects    map[store.Ref]*store.Entry
-	plugins    map[store.Ref]*kongstate.Plugin
-	routes     map[string]*kongstate.Route
-	rejections map[store.Ref]*Rejection
-	messages   map[store.Ref][]string
+	objects  map[store.Ref]*store.Entry
+	plugins  map[store.Ref]*kongstate.Plugin
+	routes   map[string]*kongstate.Route
+	byRef    map[store.Ref]*Rejection
+	messages map[store.Ref][]string
 }
 
 func newRejectionSet(state *kongstate.KongState) *rejectionSet {
-	v := &rejectionSet{
+	s := &rejectionSet{
 		objects: map[store.Ref]*store.Entry{}, plugins: map[store.Ref]*kongstate.Plugin{}, routes: newIndex(state).routes(),
-		rejections: map[store.Ref]*Rejection{}, messages: map[store.Ref][]string{},
+		byRef: map[store.Ref]*Rejection{}, messages: map[store.Ref][]string{},
 	}
 	for _, p := range partsOf(state) {
-		v.objects[p.owner.Ref] = p.owner
+		s.objects[p.owner.Ref] = p.owner
 		if p.plugin != nil && !p.plugin.IsGenerated() {
-			v.plugins[p.owner.Ref] = p.plugin
+			s.plugins[p.owner.Ref] = p.plugin
 		}
 	}
-	return v
+	return s
 }
 
-// reject makes an object a rejection, and leaves the routes named out of its translation.
-func (v *rejectionSet) reject(ref store.Ref, message string, unmatchable ...string) {
-	rejection := v.rejections[ref]
+// reject sets an object aside, and leaves the routes named out of its translation.
+func (s *rejectionSet) reject(ref store.Ref, message string, unmatchable ...string) *Rejection {
+	rejection := s.byRef[ref]
 	if rejection == nil {
-		rejection = &Rejection{Ref: ref, versions: lo.Compact([]*store.Entry{v.objects[ref]})}
-		if plugin := v.plugins[ref]; plugin != nil {
+		rejection = &Rejection{Ref: ref, versions: lo.Compact([]*store.Entry{s.objects[ref]})}
+		if plugin := s.plugins[ref]; plugin != nil {
 			rejection.outdated = plugin.Outdated
 			if !plugin.Outdated {
 				rejection.versions = append(rejection.versions, plugin.Secrets...)
 			}
 		}
-		v.rejections[ref] = rejection
+		s.byRef[ref] = rejection
 	}
 	rejection.Unmatchable = append(rejection.Unmatchable, unmatchable...)
-	v.messages[ref] = append(v.messages[ref], message)
+	s.messages[ref] = append(s.messages[ref], message)
+	return rejection
 }
 
 const (
@@ -85,10 +86,10 @@ const (
 	longestMessage = 300
 )
 
-func (v *rejectionSet) list() []Rejection {
-	refs := slices.SortedFunc(maps.Keys(v.rejections), func(a, b store.Ref) int { return cmp.Compare(a.String(), b.String()) })
+func (s *rejectionSet) list() []Rejection {
+	refs := slices.SortedFunc(maps.Keys(s.byRef), func(a, b store.Ref) int { return cmp.Compare(a.String(), b.String()) })
 	return lo.Map(refs, func(ref store.Ref, _ int) Rejection {
-		rejection, messages := *v.rejections[ref], lo.Uniq(v.messages[ref])
+		rejection, messages := *s.byRef[ref], lo.Uniq(s.messages[ref])
 		slices.Sort(messages)
 		rejection.Message = strings.Join(lo.Map(lo.Slice(messages, 0, mostMessages), func(m string, _ int) string {
 			return strings.ToValidUTF8(lo.Ellipsis(strings.Join(strings.Fields(m), " "), longestMessage), "")
@@ -100,15 +101,16 @@ func (v *rejectionSet) list() []Rejection {
 
 var matchFields = []string{"paths", "hosts", "methods", "headers", "snis", "sources", "destinations", "expression"}
 
-// blame traces faults to the objects of a state.
+// blame traces faults to the objects of a translation. The state must not be a stage, whose entities
+// may come from older versions of objects, or from none.
 func blame(state *kongstate.KongState, faults []fault) []Rejection {
 	if len(faults) == 0 {
 		return nil
 	}
-	v := newRejectionSet(state)
+	s := newRejectionSet(state)
 	var standIns map[string]*kongstate.Route
 	for _, f := range faults {
-		route := v.routes[f.name]
+		route := s.routes[f.name]
 		if f.entityType == "route" && strings.HasPrefix(f.name, standInPrefix) {
 			if standIns == nil {
 				standIns = lo.KeyBy(state.Routes, func(r *kongstate.Route) string { return standInPrefix + standInID(matchKey(r)) })
@@ -120,16 +122,16 @@ func blame(state *kongstate.KongState, faults []fault) []Rejection {
 		switch kind, ref, _ := ownerOf(f.tags); {
 		case f.entityType == "route" && route != nil && (route.Blocked != nil || aboutMatch):
 			// Blocking keeps the match, so it would be refused again.
-			v.reject(route.Source.Ref, describe(f, nil), *route.Name)
+			s.reject(route.Source.Ref, describe(f, nil), *route.Name)
 		case f.entityType == "route" && route != nil:
-			v.reject(route.Source.Ref, describe(f, nil))
-		case kind != nil && f.entityType == "plugin" && v.objects[ref] == nil:
+			s.reject(route.Source.Ref, describe(f, nil))
+		case kind != nil && f.entityType == "plugin" && s.objects[ref] == nil:
 			// It is a plugin that a stage carried over, which setting anything aside would not remove.
 		case kind != nil:
-			v.reject(ref, describe(f, v.plugins[ref]))
+			s.reject(ref, describe(f, s.plugins[ref]))
 		}
 	}
-	return v.list()
+	return s.list()
 }
 
 const withheld = " (Kong's words are withheld, since they may quote a Secret)"

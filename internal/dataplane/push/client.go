@@ -96,6 +96,8 @@ type admin struct {
 	url       *url.URL
 	options   ClientOptions
 	transport *http.Transport
+	// bodyLimit is the largest request as last measured, or zero. The Gateway's lock guards it.
+	bodyLimit int
 }
 
 func newAdmin(address string, options ClientOptions) (*admin, error) {
@@ -116,7 +118,7 @@ func newAdmin(address string, options ClientOptions) (*admin, error) {
 		MaxIdleConnsPerHost: cmp.Or(options.Concurrency, DefaultConcurrency), IdleConnTimeout: time.Minute,
 	}
 	client, err := kong.NewClient(new(parsed.String()), &http.Client{
-		Transport: withHeader{transport, header}, Timeout: cmp.Or(options.Timeout, DefaultTimeout),
+		Transport: withHeader{fencedTransport{transport}, header}, Timeout: cmp.Or(options.Timeout, DefaultTimeout),
 		// A redirect would take the token and the configuration elsewhere.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	})
@@ -124,7 +126,7 @@ func newAdmin(address string, options ClientOptions) (*admin, error) {
 		return nil, err
 	}
 	client.SetWorkspace(options.Workspace)
-	return &admin{client, parsed, options, transport}, nil
+	return &admin{Client: client, url: parsed, options: options, transport: transport}, nil
 }
 
 type withHeader struct {
@@ -190,6 +192,23 @@ func receive[T any](ctx context.Context, client *kong.Client, request *http.Requ
 		return value, cmp.Or(ctx.Err(), fmt.Errorf("GET %s: the answer is cut short, or is not from Kong's Admin API", request.URL.Path))
 	}
 	return value, nil
+}
+
+// write changes one entity of the workspace.
+func (a *admin) write(ctx context.Context, method, endpoint string, entity any) error {
+	request, err := a.NewRequest(method, endpoint, nil, entity)
+	if err != nil {
+		return err
+	}
+	response, err := a.DoRAW(ctx, request)
+	if err != nil {
+		return err
+	}
+	defer discard(response)
+	if response.StatusCode >= http.StatusMultipleChoices {
+		return &statusError{method + " " + request.URL.Path, response.StatusCode}
+	}
+	return nil
 }
 
 // discard reads a reply to its end without keeping it, so that the connection can be used again.

@@ -43,7 +43,7 @@ func runContract(t *testing.T, adminURL string) {
 	for name, run := range map[string]func(*controller, *tap){
 		"inspect": inspects, "empty state": makesEmptyGatewayReady, "unchanged bytes": skipsUnchangedBytes, "pushes needed": stagesOnlyWhenNeeded,
 		"many faults": findsManyFaultsAtOnce, "secrets": withholdsSecrets, "bad match": leavesOutBadMatch, "nameless": bisects,
-		"too large": shedsGrowth, "recover": recovers, "foreign": noticesForeignConfiguration,
+		"too large": shedsGrowth, "flood": shedsTheLargestNamespace, "recover": recovers, "foreign": noticesForeignConfiguration,
 	} {
 		t.Run(name, func(t *testing.T) {
 			empty(t, adminURL)

@@ -27,7 +27,7 @@ import (
 // Database is an Admin API that stores entities one by one: a Kong with a database, or a Konnect
 // control plane.
 type Database struct {
-	// Client must serve no other Sync at the same time.
+	// Client must serve no other sync at the same time.
 	Client *kong.Client
 	// Tags mark our entities, and may be empty only in a dry run. No other entity is changed.
 	Tags        []string
@@ -50,35 +50,58 @@ type Change struct {
 // The reconciler prints its warnings to the terminal.
 var silence = sync.OnceFunc(func() { cprint.DisableOutput = true })
 
-// Sync makes our entities those of a state, in one pass, and returns the changes. Gateway.Apply adds
-// the stages that keep routes behind their plugins. A refusal is a *RejectedError.
-func (d Database) Sync(ctx context.Context, target *kongstate.KongState, dryRun bool) ([]Change, error) {
+// mostPasses is how often a database is read and written when someone else's writes get in the way.
+const mostPasses = 3
+
+// sync makes our entities those of a state, and returns the changes. Gateway.Apply adds the stages
+// that keep routes behind their plugins. A refusal is a *RejectedError about the objects of goal.
+func (d Database) sync(ctx context.Context, target, goal *kongstate.KongState, dryRun bool) ([]Change, error) {
 	if len(d.Tags) == 0 && !dryRun {
 		return nil, errors.New("without a filter tag, every entity in the database would count as ours")
 	}
 	silence()
-	guard := &writeGuard{Database: d, skipped: map[string]bool{}}
-	d.Client.SetDoer(guard.do)
 	defer d.Client.SetDoer(nil)
+	var earlierConflicts map[string]bool
+	for range mostPasses {
+		guard := &writeGuard{Database: d, skipped: map[string]bool{}, conflicts: map[string]bool{}, earlierConflicts: earlierConflicts}
+		d.Client.SetDoer(guard.do)
+		changes, err := d.pass(ctx, guard, target, dryRun)
+		switch {
+		case guard.wroteLate:
+			return nil, errLateWrite
+		case len(guard.faults) > 0:
+			return nil, &RejectedError{Status: guard.status, Rejections: blame(goal, guard.faults)}
+		case len(guard.conflicts) == 0:
+			return changes, err
+		}
+		earlierConflicts = guard.conflicts
+	}
+	return nil, errors.New("someone else keeps writing the same entities to the database")
+}
 
+var errLateWrite = errors.New("the right to write to the database ended during a write")
+
+// pass reads the database and writes what differs.
+func (d Database) pass(ctx context.Context, guard *writeGuard, target *kongstate.KongState, dryRun bool) ([]Change, error) {
 	syncer, err := d.newSyncer(ctx, target)
 	if err != nil {
 		return nil, guard.explain(ctx, "comparing the database with the configuration failed")
 	}
-	var changes []Change
+	var actions []diff.EntityAction
 	var collector sync.WaitGroup
 	collector.Go(func() {
 		for action := range syncer.GetResultChan() {
-			changes = append(changes, changeOf(action))
+			actions = append(actions, action)
 		}
 	})
 	_, errs, _ := syncer.Solve(ctx, cmp.Or(d.Concurrency, DefaultConcurrency), dryRun, false)
 	collector.Wait()
-	switch {
-	case len(guard.faults) > 0:
-		return nil, &RejectedError{Status: guard.status, Rejections: blame(target, guard.faults)}
-	case len(errs) > 0:
+	if len(errs) > 0 {
 		return nil, guard.explain(ctx, "writing to the database failed")
+	}
+	changes := make([]Change, len(actions))
+	for i, action := range actions {
+		changes[i] = changeOf(action)
 	}
 	slices.SortFunc(changes, func(a, b Change) int {
 		return cmp.Or(cmp.Compare(a.Action, b.Action), cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Name, b.Name))

@@ -122,7 +122,7 @@ func (g *Gateway) post(ctx context.Context, n *node, config, goal *Config) (time
 	var rejections []Rejection
 	switch reply.status {
 	case http.StatusRequestEntityTooLarge:
-		rejections, err = g.traceSize(ctx, n, config.body().Len(), goal)
+		rejections, err = g.traceSize(ctx, n, config, goal)
 	case http.StatusBadRequest, http.StatusInternalServerError:
 		if rejections = blame(goal.KongState, reply.faults()); len(rejections) == 0 {
 			rejections, err = g.traceNameless(ctx, n, goal)

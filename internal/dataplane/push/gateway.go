@@ -12,11 +12,14 @@ package push
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/kongrant/kongrant/internal/panics"
 )
 
 // Gateway is one Kong node, or one Kong database. Its methods may be called side by side.
@@ -96,7 +99,7 @@ func (g *Gateway) Apply(ctx context.Context, config *Config) error {
 	}
 	if n.dbless() && g.running.last != nil && g.running.last != nothing {
 		// Most changes need no stage, so rendering need not wait for the verdict.
-		go config.body()
+		panics.Precompute(func() { config.body() })
 	}
 	if n, err = g.observe(ctx, n, config); err != nil {
 		return err
@@ -109,7 +112,9 @@ func (g *Gateway) Apply(ctx context.Context, config *Config) error {
 		if stage == nil {
 			return g.write(ctx, n, config, config)
 		}
-		if err := g.write(ctx, n, stage, config); err != nil {
+		if err := g.write(ctx, n, stage, config); errors.Is(err, errStageOutdated) {
+			continue
+		} else if err != nil {
 			return err
 		}
 		if err := g.awaitLive(ctx, n, config); err != nil {
@@ -166,7 +171,7 @@ func (g *Gateway) write(ctx context.Context, n *node, config, goal *Config) (err
 		r.last = config
 		return nil
 	}
-	go config.prepare()
+	panics.Precompute(config.prepare)
 	var lag time.Duration
 	if n.dbless() {
 		lag, err = g.post(ctx, n, config, goal)

@@ -120,11 +120,15 @@ func (c *controller) config() *push.Config {
 func (c *controller) sync() (refusals []*push.RejectedError) {
 	c.Helper()
 	for {
-		err := c.gateway.Apply(c.Context(), c.config())
+		config := c.config()
+		err := c.gateway.Apply(c.Context(), config)
 		refusal, refused := errors.AsType[*push.RejectedError](err)
 		if !refused {
 			require.NoError(c, err)
 			c.options.Accepted = c.result.Memory
+			if c.quarantine.ReleaseUnconfirmed() || c.quarantine.ReleaseWhatFits(config) {
+				continue
+			}
 			return refusals
 		}
 		require.True(c, c.quarantine.Add(refusal, c.objects), "no progress after: %v", err)

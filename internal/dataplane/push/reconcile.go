@@ -45,7 +45,10 @@ func (g *Gateway) reconcile(ctx context.Context, n *node, config, goal *Config) 
 		return 0, err
 	}
 	start := time.Now()
-	_, err = database.Sync(ctx, config.KongState, false)
+	_, err = database.sync(ctx, config.KongState, goal.KongState, false)
+	if errors.Is(err, errLateWrite) {
+		err = errors.Join(err, g.noteLateWrite(ctx))
+	}
 	if err != nil {
 		// Some of it may have been written.
 		g.running = running{}
@@ -75,7 +78,7 @@ func (g *Gateway) Preview(ctx context.Context, config *Config) ([]Change, error)
 	if err := g.checkPlugins(ctx, config); err != nil {
 		return nil, err
 	}
-	return database.Sync(ctx, config.KongState, true)
+	return database.sync(ctx, config.KongState, config.KongState, true)
 }
 
 // checkPlugins has Kong check each new version of a plugin before anything is written.

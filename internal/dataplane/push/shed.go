@@ -3,123 +3,88 @@ package push
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"math/bits"
 	"net/http"
 	"slices"
 	"strings"
+	"time"
 
-	"github.com/go-json-experiment/json"
-	"github.com/samber/lo"
-
-	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 	"github.com/kongrant/kongrant/internal/dataplane/render"
-	"github.com/kongrant/kongrant/internal/store"
-	"github.com/kongrant/kongrant/pkg/findings"
 )
 
-// load is about how many bytes of a configuration would go with an object.
-type load struct {
-	owner        *store.Entry
-	size, growth int
-	// edited says that the object is not as the gateway last accepted it.
-	edited bool
-	routes []*kongstate.Route
+// shed sets an object aside. Its new routes are left out. Those that the gateway has are blocked, and
+// left out only if blocking has not helped.
+func (s *rejectionSet) shed(l *load, last *Config, message string) *Rejection {
+	rejection := s.reject(l.owner.Ref, message)
+	rejection.Shed = newRoutes(l, last)
+	if l.setAside {
+		rejection.Shed = l.routeNames()
+	}
+	return rejection
 }
 
-const (
-	// instanceSize is a plugin entity without its config.
-	instanceSize = 400
-	// A config past bulkyConfig is charged to its plugin, and a smaller one to those who use it, so
-	// that a shared plugin is not set aside for being popular.
-	bulkyConfig = 16 << 10
-)
-
-func sizeOf(entities ...any) int { return len(lo.Must(json.Marshal(entities, lenient))) }
-
-func weigh(state *kongstate.KongState) map[store.Ref]*load {
-	loads := map[store.Ref]*load{}
-	charge := func(owner *store.Entry, size int) *load {
-		if owner == nil {
-			return &load{}
-		}
-		if loads[owner.Ref] == nil {
-			loads[owner.Ref] = &load{owner: owner}
-		}
-		loads[owner.Ref].size += size
-		return loads[owner.Ref]
+func (l *load) routeNames() (names []string) {
+	for _, route := range l.routes {
+		names = append(names, *route.Name)
 	}
-	// A service goes when its routes go. It is charged to the oldest.
-	users := map[string]*store.Entry{}
-	for _, route := range state.Routes {
-		add(&charge(route.Source, sizeOf(&route.Route)).routes, route)
-		if service := route.Backend; service != nil && users[*service.ID] == nil {
-			users[*service.ID] = route.Source
-			charge(route.Source, sizeOf(&service.Service, lo.FromPtr(service.Upstream).Upstream, lo.FromPtr(service.Upstream).Targets))
-		}
-	}
-	for _, instance := range state.Plugins {
-		user := instance.Plugin.Source
-		switch {
-		case len(instance.Plugin.Config) > bulkyConfig:
-		case instance.Consumer != nil:
-			user = instance.Consumer.Source
-		case instance.Route != nil:
-			user = instance.Route.Source
-		case instance.Service != nil:
-			user = users[*instance.Service.ID]
-		}
-		charge(user, instanceSize+len(instance.Plugin.Config))
-		charge(instance.Plugin.Source, 0)
-	}
-	for _, upstream := range state.Upstreams {
-		if upstream.Source != nil {
-			charge(upstream.Source, sizeOf(&upstream.Upstream, upstream.Targets))
-		}
-	}
-	for _, consumer := range state.Consumers {
-		charge(consumer.Source, sizeOf(&consumer.Consumer, &consumer.Credentials))
-	}
-	for _, certificate := range state.Certificates {
-		charge(certificate.Source, sizeOf(&certificate.Certificate))
-	}
-	for _, ca := range state.CACertificates {
-		charge(ca.Source, sizeOf(&ca.CACertificate))
-	}
-	for _, vault := range state.Vaults {
-		charge(vault.Source, sizeOf(&vault.Vault))
-	}
-	return loads
+	return names
 }
 
-// compareLoads returns the objects of the next state, the newest first.
-func compareLoads(last, next *Config) []*load {
-	before, loads := weigh(last.KongState), lo.Values(weigh(next.KongState))
-	for _, l := range loads {
-		old := cmp.Or(before[l.owner.Ref], &load{})
-		l.growth, l.edited = l.size-old.size, old.owner == nil || !last.recovered && !sameVersion(old.owner, l.owner)
-		// A revocation adds the plugin that blocks a route. That must not count against its object.
-		if !l.edited && slices.ContainsFunc(l.routes, func(r *kongstate.Route) bool { return r.Blocked != nil }) {
-			l.growth = 0
-		}
+// share is a namespace's part of a configuration.
+type share struct {
+	size int
+	// loads is in the order of shedding: what grew most, then what is new, then the newest.
+	loads []*load
+}
+
+// magnitude ranks growth coarsely. Under 4 KiB it is zero.
+func (l *load) magnitude() int { return bits.Len(uint(max(l.growth, 0) >> 12)) } //nolint:gosec // It is not negative.
+
+// pressure says how soon a namespace has to give way. An addition weighs double, so that of two
+// namespaces of like size, the one that adds is refused before the other loses what is working.
+func (s *share) pressure() int {
+	if next := s.loads[0]; next.isNew || next.edited && next.magnitude() > 0 {
+		return 2 * s.size
 	}
-	slices.SortFunc(loads, func(a, b *load) int { return store.CompareAge(b.owner, a.owner) })
-	return loads
+	return s.size
 }
 
-// shed sets an object aside. Its new routes are left out. Those that the gateway has are blocked,
-// and left out only if all is true or blocking has not helped.
-func (v *rejectionSet) shed(l *load, last *Config, all bool, message string) {
-	v.reject(l.owner.Ref, message)
-	v.rejections[l.owner.Ref].Shed = lo.FilterMap(l.routes, func(r *kongstate.Route, _ int) (string, bool) {
-		old := last.routes()[*r.Name]
-		return *r.Name, all || old == nil || isParked(old) || r.Blocked != nil && r.Blocked.Reason == findings.RejectedByKong
-	})
+// sharesOf groups loads, the newest first, by namespace.
+func sharesOf(list []*load) (shares []*share) {
+	rank := func(l *load) int {
+		if l.isNew {
+			return 2*l.magnitude() + 1
+		}
+		return 2 * l.magnitude()
+	}
+	slices.SortStableFunc(list, func(a, b *load) int { return cmp.Compare(rank(b), rank(a)) })
+	byNamespace := map[string]*share{}
+	for _, l := range list {
+		if l.size == 0 {
+			continue
+		}
+		s := byNamespace[l.owner.Namespace]
+		if s == nil {
+			s = &share{}
+			byNamespace[l.owner.Namespace] = s
+			shares = append(shares, s)
+		}
+		s.size += l.size
+		s.loads = append(s.loads, l)
+	}
+	return shares
 }
 
-// traceSize chooses what to set aside when a configuration is too large: what grew most, and among
-// like amounts the newest.
-func (g *Gateway) traceSize(ctx context.Context, n *node, size int, goal *Config) ([]Rejection, error) {
+// traceSize chooses what to set aside when a configuration, the goal or a stage, is too large: one
+// object after another, each from the namespace that is then the largest.
+func (g *Gateway) traceSize(ctx context.Context, n *node, config, goal *Config) ([]Rejection, error) {
+	size, last := config.body().Len(), g.running.last
+	sent, list := weigh(config.KongState, last.KongState), compareLoads(last, goal)
+	if len(sent) > len(list) && g.running.proven != last {
+		return nil, g.outwaitLeavingRoutes(ctx, n)
+	}
 	limit, err := g.measureLimit(ctx, n, size)
 	if err != nil {
 		return nil, err
@@ -128,41 +93,69 @@ func (g *Gateway) traceSize(ctx context.Context, n *node, size int, goal *Config
 	if limit == size {
 		// The request fits and Kong's storage does not, which cannot be measured without pushing.
 		limit = size * 9 / 10
-		if last := g.running.last; !last.recovered && last != nothing && last.body().Len() < size {
+		if !last.recovered && last != nothing && last.body().Len() < size {
 			limit = (last.body().Len() + size) / 2
 		}
 		message = "the configuration does not fit the gateway's storage, which lmdb_map_size raises"
 	}
-	loads, excess := compareLoads(g.running.last, goal), size-limit
-	grown := lo.Filter(loads, func(l *load, _ int) bool { return l.growth > 0 })
-	magnitude := func(l *load) int { return bits.Len(uint(l.growth >> 12)) } //nolint:gosec // It is positive.
-	slices.SortStableFunc(grown, func(a, b *load) int { return cmp.Compare(magnitude(b), magnitude(a)) })
-	v := newRejectionSet(goal.KongState)
-	for _, l := range grown {
-		if excess > 0 {
-			v.shed(l, g.running.last, false, message)
-			excess -= l.growth
+	scale := float64(size) / float64(max(sent.total(), 1))
+	rejections, shares := newRejectionSet(goal.KongState), sharesOf(list)
+	for excess := size - limit; excess > 0 && len(shares) > 0; {
+		largest := slices.MaxFunc(shares, func(a, b *share) int { return cmp.Compare(a.pressure(), b.pressure()) })
+		l := largest.loads[0]
+		rejection := rejections.shed(l, last, message)
+		saved := l.size
+		switch {
+		case len(rejection.Shed) == 0:
+			rejection.Shed = l.routeNames() // Blocking would make no room.
+		case len(rejection.Shed) < len(l.routes):
+			saved = max(l.growth, l.size*len(rejection.Shed)/len(l.routes))
 		}
-	}
-	if len(grown) > 0 {
-		return v.list(), nil
-	}
-	// Only a revocation has grown, and it must land: the newest consumers and routes make room.
-	for _, l := range loads {
-		if excess > 0 && (len(l.routes) > 0 || l.owner.Type == store.KongConsumers.Kind) {
-			v.shed(l, g.running.last, true, message)
-			excess -= l.size
+		largest.size -= saved
+		if inStage := sent[l.owner.Ref]; inStage != nil {
+			saved += inStage.size - l.size
 		}
+		rejection.size, rejection.limit = max(int(scale*float64(saved)), 1), limit
+		excess -= rejection.size
+		largest.loads = largest.loads[1:]
+		shares = slices.DeleteFunc(shares, func(s *share) bool { return len(s.loads) == 0 })
 	}
-	return v.list(), nil
+	return rejections.list(), nil
 }
 
+// errStageOutdated has Apply plan its stage anew.
+var errStageOutdated = errors.New("the stage is no longer needed as it is")
+
+// outwaitLeavingRoutes is for a stage that carries routes on their way out, as it does until Kong
+// has loaded the push before. Shedding more would only add to those.
+func (g *Gateway) outwaitLeavingRoutes(ctx context.Context, n *node) (err error) {
+	// A newer goal would need the same wait, so none cuts it short.
+	r := &g.running
+	if r.last.marker != "" {
+		err = g.awaitLive(ctx, n, nothing)
+	} else if err = pause(ctx, time.Until(r.settles), nothing); err == nil {
+		r.proven = r.last
+	}
+	return cmp.Or(err, errStageOutdated)
+}
+
+// limitPrecision is how closely the limit is measured, in bytes.
+const limitPrecision = 256
+
 // measureLimit returns about the largest request that the gateway reads, up to size. It sends bodies
-// that no parser accepts.
+// that no parser accepts: two if the limit is as last measured.
 func (g *Gateway) measureLimit(ctx context.Context, n *node, size int) (int, error) {
 	junk := strings.Repeat("]", 64<<10)
+	guesses := []int{g.admin.bodyLimit, g.admin.bodyLimit + limitPrecision, size}
+	if g.admin.bodyLimit == 0 {
+		guesses = guesses[2:]
+	}
 	fits, tooLarge := 0, size+1
-	for length := size; fits < size && tooLarge-fits > 256; length = (fits + tooLarge) / 2 {
+	for fits < size && (tooLarge > size || tooLarge-fits > limitPrecision) {
+		length := (fits + tooLarge) / 2
+		if i := slices.IndexFunc(guesses, func(guess int) bool { return fits < guess && guess < tooLarge }); i >= 0 {
+			length = guesses[i]
+		}
 		reply, err := g.send(ctx, n, "", append(slices.Repeat(render.Text{junk}, length/len(junk)), junk[:length%len(junk)]))
 		if err != nil {
 			return 0, err
@@ -173,27 +166,6 @@ func (g *Gateway) measureLimit(ctx context.Context, n *node, size int) (int, err
 			fits = length
 		}
 	}
+	g.admin.bodyLimit = fits
 	return fits, nil
-}
-
-// traceChanges is the last resort, for a fault that shows only when Kong stores a configuration. If
-// the gateway takes its running one again, the newer half of what was edited since is set aside.
-func (g *Gateway) traceChanges(ctx context.Context, n *node, goal *Config) ([]Rejection, error) {
-	last := g.running.last
-	if last == nothing || last.recovered {
-		return nil, nil
-	}
-	reply, err := g.offer(ctx, n, last, goal)
-	if err != nil || !reply.accepted() {
-		return nil, err
-	}
-	if g.running.hash, err = g.hash(ctx); err != nil {
-		return nil, err
-	}
-	edited := lo.Filter(compareLoads(last, goal), func(l *load, _ int) bool { return l.edited || l.growth > 0 })
-	v := newRejectionSet(goal.KongState)
-	for _, l := range edited[:(len(edited)+1)/2] {
-		v.shed(l, last, false, "Kong named no cause, and has refused the configuration since this object changed; see Kong's error log")
-	}
-	return v.list(), nil
 }

@@ -6,6 +6,7 @@ import (
 	"context"
 	jsonv1 "encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"path"
@@ -16,6 +17,8 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/samber/lo"
+
+	"github.com/kongrant/kongrant/internal/panics"
 )
 
 // writeGuard stands between the reconciler and the Admin API. Left alone, the reconciler would
@@ -31,6 +34,11 @@ type writeGuard struct {
 	skipped map[string]bool
 	// failure is the first error that is no refusal of an entity.
 	failure error
+	// conflicts holds the clashes with other entities in this pass. Another writer may have caused
+	// them, so only one that the pass before had too is a fault.
+	conflicts, earlierConflicts map[string]bool
+	// wroteLate is set if the fence closed while a write was under way.
+	wroteLate bool
 }
 
 // label is what every entity says about itself.
@@ -81,18 +89,22 @@ func (w *writeGuard) explain(ctx context.Context, otherwise string) error {
 func (w *writeGuard) refused() bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	return len(w.faults) > 0
+	return len(w.skipped) > 0
 }
 
 func (w *writeGuard) do(ctx context.Context, _ *http.Client, request *http.Request) (response *http.Response, err error) {
-	switch request.Method {
-	case http.MethodGet:
-		response, err = w.Client.DoRAW(ctx, request)
-	case http.MethodDelete:
-		response, err = w.remove(ctx, request)
-	default:
-		response, err = w.write(ctx, request)
-	}
+	// The reconciler calls this from goroutines of its own.
+	err = panics.Catch(func() (err error) {
+		switch request.Method {
+		case http.MethodGet:
+			response, err = w.Client.DoRAW(ctx, request)
+		case http.MethodDelete:
+			response, err = w.remove(ctx, request)
+		default:
+			response, err = w.write(ctx, request)
+		}
+		return err
+	})
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if err != nil {
@@ -103,12 +115,24 @@ func (w *writeGuard) do(ctx context.Context, _ *http.Client, request *http.Reque
 	return response, err
 }
 
+// send passes a write on to the Admin API.
+func (w *writeGuard) send(ctx context.Context, request *http.Request) (*http.Response, error) {
+	if err := checkFence(ctx); err != nil {
+		return nil, err
+	}
+	response, err := w.Client.DoRAW(ctx, request)
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.wroteLate = w.wroteLate || checkFence(ctx) != nil
+	return response, err
+}
+
 func (w *writeGuard) remove(ctx context.Context, request *http.Request) (*http.Response, error) {
 	if w.refused() {
 		// What was to take the entity's place may be what Kong refused.
 		return nil, errors.New("nothing is deleted after a refusal")
 	}
-	response, err := w.Client.DoRAW(ctx, request)
+	response, err := w.send(ctx, request)
 	if err != nil || response.StatusCode != http.StatusBadRequest {
 		return response, err
 	}
@@ -117,7 +141,7 @@ func (w *writeGuard) remove(ctx context.Context, request *http.Request) (*http.R
 	return pretend(http.StatusNoContent, nil), nil
 }
 
-// write notes a refusal and lets the reconciler go on, so that one pass finds every rejection.
+// write notes a refusal and lets the reconciler go on, so that one pass finds every fault.
 func (w *writeGuard) write(ctx context.Context, request *http.Request) (*http.Response, error) {
 	var text []byte
 	if request.GetBody != nil {
@@ -131,36 +155,53 @@ func (w *writeGuard) write(ctx context.Context, request *http.Request) (*http.Re
 	case skip:
 		return nil, errors.New("it refers to a refused entity")
 	case !traceable:
-		return w.Client.DoRAW(ctx, request)
+		return w.send(ctx, request)
 	}
-	collection := path.Base(lo.Ternary(request.Method == http.MethodPost, request.URL.Path, path.Dir(request.URL.Path)))
-	note := func(status int, r refusal) (*http.Response, error) {
-		w.mu.Lock()
-		defer w.mu.Unlock()
-		w.faults = append(w.faults, r.faults(strings.TrimSuffix(collection, "s"), entity.Name, entity.Tags)...)
-		w.status, w.skipped[entity.ID] = cmp.Or(w.status, status), true
-		return pretend(http.StatusOK, text), nil
+	collection := path.Base(path.Dir(request.URL.Path))
+	if request.Method == http.MethodPost {
+		collection = path.Base(request.URL.Path)
 	}
 	// A plugin's id is drawn at random.
 	if request.Method == http.MethodPut && collection != "plugins" {
 		if foreign, err := w.isForeign(ctx, request); err != nil {
 			return nil, err
 		} else if foreign {
-			return note(http.StatusConflict, refusal{Message: "an entity without the filter tag has its id"})
+			w.note(collection, entity, http.StatusConflict, refusal{Message: "an entity without the filter tag has its id"})
+			return pretend(http.StatusOK, text), nil
 		}
 	}
-	response, err := w.Client.DoRAW(ctx, request)
-	if err != nil {
-		return nil, err
+	response, err := w.send(ctx, request)
+	if err != nil || !w.isAboutEntity(ctx, request, response.StatusCode) {
+		return response, err
 	}
-	switch status := response.StatusCode; {
-	case status == http.StatusBadRequest, status == http.StatusConflict, status == http.StatusRequestEntityTooLarge,
-		// If the database can be read, a 500 is about the entity.
-		status == http.StatusInternalServerError && lo.T2(w.isForeign(ctx, request)).B == nil:
-		defer discard(response)
-		return note(status, readRefusal(response))
+	defer discard(response)
+	w.note(collection, entity, response.StatusCode, readRefusal(response))
+	return pretend(http.StatusOK, text), nil
+}
+
+func (w *writeGuard) isAboutEntity(ctx context.Context, write *http.Request, status int) bool {
+	if status == http.StatusInternalServerError {
+		// It is, if the database can be read.
+		_, err := w.isForeign(ctx, write)
+		return err == nil
 	}
-	return response, nil
+	return status == http.StatusBadRequest || status == http.StatusConflict || status == http.StatusRequestEntityTooLarge
+}
+
+// note records that an entity was not written.
+func (w *writeGuard) note(collection string, entity label, status int, r refusal) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.skipped[entity.ID] = true
+	if status == http.StatusConflict || r.Name == "foreign key violation" {
+		// The key leaves out the id, which may be drawn anew in each pass.
+		key := fmt.Sprint(collection, entity.Name, entity.Tags, complaints(r.Fields))
+		if w.conflicts[key] = true; !w.earlierConflicts[key] {
+			return
+		}
+	}
+	w.faults = append(w.faults, r.faults(strings.TrimSuffix(collection, "s"), entity.Name, entity.Tags)...)
+	w.status = cmp.Or(w.status, status)
 }
 
 var anyID = regexp.MustCompile(`[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`)

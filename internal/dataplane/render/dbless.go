@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
+	"github.com/kongrant/kongrant/internal/panics"
 )
 
 // DBLess returns the compact JSON that Kong's POST /config and declarative_config take. Equal
@@ -50,19 +51,22 @@ func (r *Renderer) Render(state *kongstate.KongState) Text {
 	for _, section := range sections(state) {
 		for b := range section {
 			batches = append(batches, b)
-			workers.Go(func() error {
-				if old := r.last[b.batchID]; old != nil && b.same(old.entities) {
-					b.text = old.text
-				} else {
-					b.text = r.encode(b.entities)
-				}
-				return nil
-			})
+			workers.Go(func() error { return panics.Catch(func() error { r.fill(b); return nil }) })
 		}
 	}
-	lo.Must0(workers.Wait())
+	if err := workers.Wait(); err != nil {
+		panic(err) // Here the caller can recover from it.
+	}
 	r.last = lo.KeyBy(batches, func(b *batch) batchID { return b.batchID })
 	return r.join(batches)
+}
+
+func (r *Renderer) fill(b *batch) {
+	if old := r.last[b.batchID]; old != nil && b.same(old.entities) {
+		b.text = old.text
+	} else {
+		b.text = r.encode(b.entities)
+	}
 }
 
 var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}

@@ -1,0 +1,122 @@
+package push_test
+
+import (
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/samber/lo"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/kongrant/kongrant/test/kongfake"
+)
+
+// in moves documents to a namespace.
+func in(namespace string, documents ...string) string {
+	return strings.ReplaceAll(strings.Join(documents, "\n---\n"), "metadata: {name:", "metadata: {namespace: "+namespace+", name:")
+}
+
+// routesIn gives a namespace so many Ingresses, each with the plugins named.
+func routesIn(namespace, plugins string, count int) []string {
+	return lo.Times(count, func(i int) string {
+		return in(namespace, ingress(fmt.Sprintf("%s%03d", namespace, i), "app", plugins, fmt.Sprintf("/%s/%d", namespace, i)))
+	})
+}
+
+func (c *controller) setAsideIn() (namespaces []string) {
+	options := c.options
+	c.quarantine.Amend(&options, c.objects)
+	for ref := range options.Rejected {
+		namespaces = append(namespaces, ref.Namespace)
+	}
+	return lo.Uniq(namespaces)
+}
+
+func endpoints(count int) string {
+	list := lo.Times(count, func(i int) string { return fmt.Sprintf("{addresses: [192.0.2.%d]}", i+1) })
+	return `{apiVersion: v1, kind: Service, metadata: {name: pods}, spec: {ports: [{name: http, port: 80}]}}
+---
+{apiVersion: discovery.k8s.io/v1, kind: EndpointSlice, metadata: {name: pods, labels: {kubernetes.io/service-name: pods}},
+  addressType: IPv4, ports: [{name: http, port: 80}], endpoints: [` + strings.Join(list, ", ") + "]}"
+}
+
+// shedsTheLargestNamespace is a case of TestContract.
+func shedsTheLargestNamespace(c *controller, tap *tap) {
+	c.put(endpoints(1), ingress("pods", "pods", "", "/pods"))
+	c.sync()
+	flood := routesIn("flood", "auth", 200)
+	c.put(append(flood, in("flood", auth, service("app", "")))...)
+	c.sync()
+	require.Greater(c, len(c.config().Body()), maxBodySize*8/10)
+
+	for _, change := range []string{
+		endpoints(100), ingress("new", "api", "", "/new"), in("third", consumer("ann", "", "key-auth", "key: "+strings.Repeat("k", 3000))),
+		in("third", append(routesIn("third", "", 10), service("app", ""))...),
+	} {
+		c.put(change)
+		refusals := c.sync()
+		assert.LessOrEqual(c, len(refusals), 3)
+		for _, name := range rejectedNames(refusals...) {
+			assert.Contains(c, name, "flood")
+		}
+		assert.Greater(c, len(c.config().Body()), maxBodySize*8/10, "no more is shed than must be")
+	}
+	tap.writes()
+	c.sync()
+	assert.Empty(c, tap.writes(), "nothing comes and goes at the limit")
+
+	c.remove(flood[:190]...)
+	c.sync()
+	assert.Empty(c, c.setAsideIn())
+	assert.True(c, c.route("flood199").Proxies())
+}
+
+func newSmallGateway(t *testing.T, documents ...string) *controller {
+	c := newController(t, kongfake.Start(t, kongfake.Options{MaxBodySize: maxBodySize}).URL, documents...)
+	require.Empty(t, c.sync())
+	return c
+}
+
+func TestAnAdditionDoesNotPushOutANamespaceOfLikeSize(t *testing.T) {
+	c := newSmallGateway(t, append(routesIn("steady", "", 130), in("steady", service("app", "")))...)
+	require.Greater(t, len(c.config().Body()), maxBodySize/2)
+	c.put(append(routesIn("flood", "", 400), in("flood", service("app", "")))...)
+	c.sync()
+	assert.Equal(t, []string{"flood"}, c.setAsideIn())
+}
+
+func TestAFloodOfReferencesIsChargedToItsAuthor(t *testing.T) {
+	grantTo := func(namespace string) string {
+		return strings.ReplaceAll(strings.Replace(grant, `{group: "", kind: Service`, "{group: configuration.konghq.com, kind: KongConsumer", 1), "shop", namespace)
+	}
+	for name, others := range map[string][]string{
+		"a bulky shared plugin": {plugin("shared, namespace: platform", "cors", "config: {origins: ["+strings.Repeat("x", 17<<10)+"]}")},
+		"others' consumers": append(lo.Times(5, func(i int) string {
+			return in("partners", consumer(fmt.Sprint("c", i), "platform:shared", "key-auth", fmt.Sprint("key: k", i)))
+		}), limit("shared, namespace: platform", 5), grantTo("partners")),
+	} {
+		t.Run(name, func(t *testing.T) {
+			c := newSmallGateway(t, slices.Concat(others, []string{grant, service("open", ""), ingress("api", "open", "platform:shared", "/api")})...)
+			c.put(append(routesIn("flood", "platform:shared", 50), in("flood", service("app", "")), grantTo("flood"))...)
+			c.sync()
+			assert.Equal(t, []string{"flood"}, c.setAsideIn())
+		})
+	}
+}
+
+func hugeIngress(name string) string {
+	return ingress(name, "open", "", lo.Times(1000, func(i int) string { return fmt.Sprint("/", name, i, strings.Repeat("x", 200)) })...)
+}
+
+func TestAKnownLimitIsCheckedWithTwoRequests(t *testing.T) {
+	tap := newTap(t, kongfake.Start(t, kongfake.Options{MaxBodySize: maxBodySize}).URL)
+	c := newController(t, tap.URL, service("open", ""), hugeIngress("a"))
+	c.sync()
+	tap.writes()
+	c.put(hugeIngress("b"))
+	require.Error(t, c.gateway.Apply(t.Context(), c.config()))
+	assert.Equal(t, []int{http.StatusRequestEntityTooLarge, http.StatusBadRequest, http.StatusRequestEntityTooLarge}, tap.writes())
+}
