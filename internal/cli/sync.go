@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 
@@ -10,6 +11,7 @@ import (
 	"github.com/kongrant/kongrant/internal/dataplane/push"
 	"github.com/kongrant/kongrant/internal/dataplane/translator"
 	"github.com/kongrant/kongrant/internal/kongspec"
+	"github.com/kongrant/kongrant/internal/panics"
 	"github.com/kongrant/kongrant/internal/report"
 	"github.com/kongrant/kongrant/internal/store"
 	"github.com/kongrant/kongrant/pkg/findings"
@@ -93,10 +95,8 @@ func (s *syncCommand) run(cmd *cobra.Command) error {
 			return fmt.Errorf("%s: %w", gateway, err)
 		}
 	}
-	for _, target := range targets {
-		if err := s.sync(cmd, target); err != nil {
-			return fmt.Errorf("%s: %w", target, err)
-		}
+	if err := s.syncAll(cmd, targets); err != nil {
+		return err
 	}
 	all := findings.Normalize(lo.FlatMap(targets, func(t *syncTarget, _ int) []findings.Finding { return t.result.Findings }))
 	if err := printFindings(cmd, all); err != nil {
@@ -163,12 +163,67 @@ func (s *syncCommand) translate(cmd *cobra.Command, target *syncTarget, source i
 	return errFindings
 }
 
+// syncAll goes on after a gateway fails, and ends early only for errors in the input.
+func (s *syncCommand) syncAll(cmd *cobra.Command, targets []*syncTarget) error {
+	var failures []error
+	for len(targets) > 0 {
+		var addresses []*syncTarget
+		addresses, targets = s.splitByDatabase(cmd, targets)
+		switch err := s.syncThroughAny(cmd, addresses); {
+		case errors.Is(err, errFindings):
+			return cmp.Or(errors.Join(failures...), err)
+		case err != nil:
+			failures = append(failures, err)
+			for _, next := range targets {
+				next.Forget() // It may have that database after all.
+			}
+		}
+	}
+	return errors.Join(failures...)
+}
+
+// splitByDatabase separates the first target, and those that share its database, from the rest.
+// Finding that out takes a write, so a dry run does not.
+func (s *syncCommand) splitByDatabase(cmd *cobra.Command, targets []*syncTarget) (same, rest []*syncTarget) {
+	first := targets[0]
+	if s.dryRun || first.info.DBLess {
+		return targets[:1], targets[1:]
+	}
+	others := lo.Map(targets[1:], func(t *syncTarget, _ int) *push.Gateway { return t.Gateway })
+	// A gateway that takes no marker is found to share with no other, and its push will say what is wrong.
+	matches, _ := first.CompareDatabases(cmd.Context(), others)
+	same, rest = lo.FilterReject(targets[1:], func(_ *syncTarget, i int) bool { return matches[i] == push.SameDatabase })
+	return append([]*syncTarget{first}, same...), rest
+}
+
+// syncThroughAny writes one Kong or database through the first of its addresses that works.
+func (s *syncCommand) syncThroughAny(cmd *cobra.Command, addresses []*syncTarget) error {
+	target, spares := addresses[0], addresses[1:]
+	err := panics.Catch(func() error { return s.sync(cmd, target) })
+	if err == nil {
+		for _, spare := range spares {
+			fmt.Fprintf(cmd.OutOrStdout(), "%s: up to date\n", spare)
+		}
+		return nil
+	}
+	if panicked, is := errors.AsType[*panics.Error](err); is {
+		fmt.Fprint(cmd.ErrOrStderr(), panicked.Stack)
+	}
+	if len(spares) == 0 || errors.Is(err, errFindings) {
+		return fmt.Errorf("%s: %w", target, err)
+	}
+	fmt.Fprintf(cmd.ErrOrStderr(), "%s: %v; going on through %s, which has the same database\n", target, err, spares[0])
+	spares[0].Forget() // The database has changed since it was read.
+	return s.syncThroughAny(cmd, spares)
+}
+
 func (s *syncCommand) sync(cmd *cobra.Command, target *syncTarget) error {
 	var quarantine push.Quarantine
 	for {
 		err := s.push(cmd, target)
 		refusal, refused := errors.AsType[*push.RejectedError](err)
-		if !refused || !quarantine.Add(refusal, target.result.objects) {
+		again := refused && quarantine.Add(refusal, target.result.objects) || err == nil && quarantine.ReleaseUnconfirmed()
+		if !again {
 			return err
 		}
 		quarantine.Amend(&target.options, target.result.objects)

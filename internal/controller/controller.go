@@ -66,8 +66,9 @@ type Controller struct {
 	metrics *metrics
 
 	// tasks carries work for the loop from the other goroutines.
-	tasks   chan func(*loop)
-	leading atomic.Bool
+	tasks      chan func(*loop)
+	leadership leadership
+	writers    writers
 	// unready holds why the controller is not ready, or a nil error.
 	unready atomic.Pointer[error]
 	latest  atomic.Pointer[translation]

@@ -9,10 +9,10 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
-	"github.com/samber/lo"
 
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 	"github.com/kongrant/kongrant/internal/dataplane/push"
+	"github.com/kongrant/kongrant/internal/panics"
 	"github.com/kongrant/kongrant/internal/wake"
 )
 
@@ -24,12 +24,9 @@ const (
 	longestRetry = 30 * time.Second
 )
 
-var errBrokenGlobal = errors.New("it stays unconfigured while a global plugin is broken")
-
-// ownersMistake is a refusal that a later translation answers by setting more objects aside.
-type ownersMistake struct{ error }
-
-func (m ownersMistake) Unwrap() error { return m.error }
+// A database is compared again at these times after taking it over, since writes that a crashed
+// leader had sent may still arrive.
+var recheckAfter = []time.Duration{10 * time.Second, 30 * time.Second, 90 * time.Second}
 
 // gateway is the loop's record of one Kong.
 type gateway struct {
@@ -37,24 +34,36 @@ type gateway struct {
 	address address
 	stop    context.CancelFunc
 
+	// group is nil until the gateway has answered, and while it is a spare.
 	group   *group
 	epoch   int
 	standby bool
-	// heard is set once it has answered or failed.
-	heard bool
-	// failing is set from a failure until it accepts a configuration.
-	failing bool
+	// spare says that its database is written through another gateway.
+	spare bool
+	// probed is set once it has answered or failed.
+	probed bool
+	// failing is set from a failure until it accepts a configuration, and down unless that was a refusal.
+	failing, down bool
 	// has is the serial of the translation that it runs.
 	has int
 }
 
-// hello is what a pusher tells the loop when it meets its gateway, or finds it changed.
-type hello struct {
-	// epoch keeps the pusher from using translations made before the loop knew this.
-	epoch int
-	info  push.Info
+// role says on what grounds a pusher configures its gateway, if it does. It is zero for a sidecar.
+type role struct {
 	// standby says that the leader configures this gateway, and that is another replica.
 	standby bool
+	// term is set if this replica configures the gateway as the leader.
+	term *term
+	// writer is set in a term if the gateway has a database. It may be another gateway.
+	writer *writer
+}
+
+// gatewayInfo is what a pusher tells the loop when it first reaches its gateway, or finds it changed.
+type gatewayInfo struct {
+	push.Info
+	role
+	// epoch keeps the pusher from using translations made before the loop knew this.
+	epoch int
 	// running is nil for an empty gateway.
 	running *kongstate.Memory
 }
@@ -62,6 +71,8 @@ type hello struct {
 type offer struct {
 	*translation
 	epoch int
+	// isRetry marks a translation that the pusher made for itself.
+	isRetry bool
 }
 
 // pusher is the goroutine that keeps one gateway up to date, so that a slow one delays no other.
@@ -72,11 +83,13 @@ type pusher struct {
 	offered    atomic.Pointer[offer]
 	woken      wake.Signal
 
-	// said is the last hello. suspect is set if the gateway may have changed since.
-	said    hello
-	dbless  bool
-	suspect bool
-	applied int
+	// lastInfo is what the loop was last told. needsInspect is set if the gateway may have changed since.
+	lastInfo     gatewayInfo
+	needsInspect bool
+	// writer is the last one chosen, which the loop may not have been told of yet.
+	writer   *writer
+	applied  *translation
+	rechecks []time.Time
 }
 
 func (c *Controller) newGateway(at address) (*gateway, error) {
@@ -87,42 +100,55 @@ func (c *Controller) newGateway(at address) (*gateway, error) {
 		return nil, err
 	}
 	return &gateway{address: at, pusher: &pusher{
-		controller: c, admin: admin, log: c.log.WithValues("gateway", admin.String()), woken: wake.New(), suspect: true,
+		controller: c, admin: admin, log: c.log.WithValues("gateway", admin.String()), woken: wake.New(), needsInspect: true,
 	}}, nil
 }
 
 func (g *gateway) offer(t *translation) {
-	g.offered.Store(&offer{t, g.epoch})
+	if previous := g.offered.Swap(&offer{translation: t, epoch: g.epoch}); previous != nil && previous.isRetry {
+		previous.config.Supersede()
+	}
 	g.woken.Send()
 }
 
 func (g *gateway) outOfSync() bool {
+	if g.spare && !g.standby {
+		return g.failing
+	}
 	return !g.standby && (g.group == nil || g.group.latest == nil || g.has != g.group.latest.serial)
 }
 
 func (g *gateway) run(ctx context.Context) {
 	defer g.admin.Close()
+	defer g.stopWriting()
 	var logged string
 	for retry, routine := firstRetry, false; ; {
+		err := panics.Catch(func() error { return g.step(ctx, routine) })
+		_, refused := errors.AsType[*push.RejectedError](err)
+		failed := err != nil && !errors.Is(err, push.ErrSuperseded)
+		if g.isWriter() {
+			g.writer.failing.Store(failed && !refused)
+		}
 		pause := checkPeriod
-		switch err := g.step(ctx, routine); {
+		switch {
 		case ctx.Err() != nil:
 			return
-		case err == nil || errors.Is(err, push.ErrSuperseded):
+		case !failed:
 			retry, logged = firstRetry, ""
 		default:
-			if _, remedied := errors.AsType[ownersMistake](err); remedied {
-				g.log.Info("Setting aside what Kong has refused", "reason", err.Error())
-			} else if err.Error() != logged {
+			panicked, _ := errors.AsType[*panics.Error](err)
+			if err.Error() != logged {
 				logged = err.Error()
-				g.log.Error(err, "Cannot configure the gateway")
+				g.logFailure(err, panicked)
 			}
-			g.suspect, g.applied = true, 0
-			g.controller.post(ctx, func(l *loop) { l.fail(g) })
-			if _, refused := errors.AsType[*push.RejectedError](err); refused {
+			g.needsInspect, g.applied = true, nil
+			g.controller.post(ctx, func(l *loop) { l.fail(g, refused) })
+			pause = min(retry, checkPeriod)
+			if refused || panicked != nil {
 				pause = max(retry, checkPeriod)
-			} else {
-				pause = min(retry, checkPeriod)
+			}
+			if panicked != nil {
+				g.admin.Forget()
 			}
 			retry = min(2*retry, longestRetry)
 		}
@@ -137,92 +163,157 @@ func (g *gateway) run(ctx context.Context) {
 	}
 }
 
+func (p *pusher) logFailure(err error, panicked *panics.Error) {
+	log := p.log
+	if panicked != nil {
+		log = log.WithValues("stack", panicked.Stack)
+	}
+	log.Error(err, "Cannot configure the gateway")
+}
+
 // step brings the gateway up to date with the latest offer, if that is this replica's job.
 func (g *gateway) step(ctx context.Context, routine bool) error {
-	if routine && g.dbless && !g.suspect {
-		// One that is empty again has restarted, perhaps as another version.
-		hash, err := g.admin.Hash(ctx)
-		if err != nil {
-			return err
-		}
-		if hash == "" {
-			g.suspect, g.applied = true, 0
-		}
-	}
-	if g.suspect || g.said.standby != g.isStandby() {
-		if err := g.meet(ctx); err != nil {
+	if !g.needsInspect && !g.hasLostRole() {
+		if err := g.checkForOutsideChanges(ctx, routine); err != nil {
 			return err
 		}
 	}
-	next := g.offered.Load()
-	if next == nil || next.epoch != g.said.epoch || g.said.standby {
-		return nil
-	}
-	if len(next.report.BrokenGlobals) > 0 {
-		if hash, err := g.admin.Hash(ctx); err != nil || hash == "" {
-			return cmp.Or(err, errBrokenGlobal)
+	if g.needsInspect || g.hasLostRole() {
+		if err := g.inspect(ctx); err != nil {
+			return err
 		}
 	}
-	return g.apply(ctx, next.translation)
-}
-
-// isStandby is false for a DB-less Kong at a fixed URL, which is taken to be this replica's own.
-func (p *pusher) isStandby() bool {
-	return (p.controller.discovers() || !p.dbless) && !p.controller.leading.Load()
-}
-
-// meet asks the gateway what it is and, on taking charge of it, what it runs.
-func (g *gateway) meet(ctx context.Context) error {
-	info, err := g.admin.Inspect(ctx)
-	if err != nil {
-		return err
-	}
-	g.dbless = info.DBLess
-	now := hello{epoch: g.said.epoch + 1, info: info, standby: g.isStandby()}
-	if g.said.epoch > 0 && now.standby == g.said.standby && alike(info, g.said.info) {
-		g.suspect = false
+	next, granted := g.offered.Load(), g.lastInfo.role
+	if next == nil || next.epoch != g.lastInfo.epoch || granted.standby || g.isSpare() {
 		return nil
 	}
-	if !now.standby {
-		if now.running, err = g.recover(ctx); err != nil {
-			return fmt.Errorf("read its running configuration: %w", err)
-		}
+	mayWrite := func() error { return g.controller.checkRole(granted) }
+	err := g.converge(push.WithFence(ctx, mayWrite), next)
+	if ended := mayWrite(); err != nil && ended != nil {
+		g.log.Info("Breaking off a push", "reason", ended.Error())
+		g.woken.Send()
+		return nil
 	}
-	g.log.Info("Found a gateway", "version", info.Version, "dbless", info.DBLess, "router", info.Target.Flavor, "standby", now.standby)
-	g.controller.post(ctx, func(l *loop) { l.join(g, now) })
-	g.said, g.suspect, g.applied = hello{epoch: now.epoch, info: info, standby: now.standby}, false, 0
+	return err
+}
+
+// checkRole returns why a role no longer allows a write.
+func (c *Controller) checkRole(r role) error {
+	switch {
+	case r.term != nil && r.term != c.leadership.current():
+		return errors.New("this replica no longer leads")
+	case r.writer != nil && r.writer.replaced.Load():
+		return errors.New("another gateway has taken over the database")
+	}
 	return nil
 }
 
-func (p *pusher) recover(ctx context.Context) (*kongstate.Memory, error) {
-	if hash, err := p.admin.Hash(ctx); err != nil || hash == "" && p.dbless {
+func (p *pusher) hasLostRole() bool {
+	if p.lastInfo.standby {
+		return p.controller.leadership.current() != nil
+	}
+	return p.controller.checkRole(p.lastInfo.role) != nil || p.isSpare() && p.writer.failing.Load()
+}
+
+func (p *pusher) isWriter() bool { return p.writer != nil && p.writer.admin == p.admin }
+
+func (p *pusher) isSpare() bool { return p.writer != nil && p.writer.admin != p.admin }
+
+func (p *pusher) stopWriting() {
+	if p.isWriter() {
+		p.writer.replaced.Store(true)
+	}
+	p.writer = nil
+}
+
+// checkForOutsideChanges notices a restart of Kong, and late writes to a database. A DB-less Kong
+// shows those by its hash, at every Apply.
+func (p *pusher) checkForOutsideChanges(ctx context.Context, routine bool) error {
+	if p.isWriter() {
+		return p.checkForLateWrites(ctx)
+	}
+	if !routine || !p.lastInfo.DBLess && !p.isSpare() {
+		return nil
+	}
+	hash, err := p.admin.Hash(ctx)
+	if err == nil && hash == "" && p.lastInfo.DBLess {
+		// It has restarted, perhaps as another version.
+		p.needsInspect, p.applied = true, nil
+	}
+	return err
+}
+
+func (p *pusher) checkForLateWrites(ctx context.Context) error {
+	noticed, err := p.admin.TakeLateWriteNotice(ctx)
+	if noticed {
+		p.log.Info("A former leader may have written to the database, so it is compared again")
+		p.admin.Forget()
+	}
+	if len(p.rechecks) > 0 && time.Now().After(p.rechecks[0]) {
+		p.rechecks = p.rechecks[1:]
+		p.admin.Forget()
+	}
+	return err
+}
+
+// chooseRole takes a DB-less Kong at a fixed URL to be this replica's own. Any other is the leader's.
+func (p *pusher) chooseRole(ctx context.Context, dbless bool) (_ role, err error) {
+	term := p.controller.leadership.current()
+	if dbless || term == nil || !p.isWriter() || p.writer.replaced.Load() {
+		p.stopWriting()
+	}
+	switch {
+	case dbless && !p.controller.discovers():
+		return role{}, nil
+	case term == nil:
+		return role{standby: true}, nil
+	case !dbless && p.writer == nil:
+		mayWrite := func() error { return p.controller.checkRole(role{term: term}) }
+		p.writer, err = p.controller.writers.choose(push.WithFence(ctx, mayWrite), p.admin)
+	}
+	return role{term: term, writer: p.writer}, err
+}
+
+// inspect asks the gateway what it is and, on taking charge of it, what it runs.
+func (g *gateway) inspect(ctx context.Context) (err error) {
+	g.needsInspect = true
+	now := gatewayInfo{epoch: g.lastInfo.epoch + 1}
+	if now.Info, err = g.admin.Inspect(ctx); err != nil {
+		return err
+	}
+	if now.role, err = g.chooseRole(ctx, now.DBLess); err != nil {
+		return fmt.Errorf("find which gateways share its database: %w", err)
+	}
+	spare := g.isSpare()
+	// A spare accepts nothing, so only this tells the loop that it works again.
+	if g.lastInfo.epoch > 0 && now.role == g.lastInfo.role && alike(now.Info, g.lastInfo.Info) && !spare {
+		g.needsInspect = false
+		return nil
+	}
+	if !now.standby && !spare {
+		if now.running, err = g.takeCharge(ctx, now.DBLess); err != nil {
+			return fmt.Errorf("read its running configuration: %w", err)
+		}
+	}
+	g.log.Info("Found a gateway", "version", now.Version, "dbless", now.DBLess, "router", now.Target.Flavor, "standby", now.standby, "spare", spare)
+	g.controller.post(ctx, func(l *loop) { l.join(g, now, spare) })
+	g.lastInfo = gatewayInfo{Info: now.Info, role: now.role, epoch: now.epoch}
+	g.needsInspect, g.applied = false, nil
+	return nil
+}
+
+// takeCharge reads what the gateway runs, which others may have written since this pusher last did.
+func (p *pusher) takeCharge(ctx context.Context, dbless bool) (*kongstate.Memory, error) {
+	if !dbless {
+		p.admin.Forget()
+		p.rechecks = nil
+		for _, wait := range recheckAfter {
+			p.rechecks = append(p.rechecks, time.Now().Add(wait))
+		}
+	}
+	if hash, err := p.admin.Hash(ctx); err != nil || hash == "" && dbless {
 		return nil, err
 	}
 	memory, err := p.admin.Recover(ctx)
 	return &memory, err
-}
-
-func (g *gateway) apply(ctx context.Context, t *translation) error {
-	began, c := time.Now(), g.controller
-	err := g.admin.Apply(ctx, t.config)
-	refusal, refused := errors.AsType[*push.RejectedError](err)
-	if err == nil && g.applied == t.serial || errors.Is(err, push.ErrSuperseded) {
-		return err
-	}
-	c.metrics.pushes.WithLabelValues(lo.If(err == nil, "accepted").ElseIf(refused, "rejected").Else("failed")).Observe(time.Since(began).Seconds())
-	switch {
-	case err == nil:
-		g.applied = t.serial
-		g.log.V(1).Info("The gateway is up to date", "took", time.Since(began))
-		c.metrics.lastAccepted.Store(time.Now().UnixNano())
-		c.post(ctx, func(l *loop) { l.accept(g, t) })
-	case refused:
-		verdict := make(chan error, 1)
-		c.post(ctx, func(l *loop) { verdict <- lo.Ternary[error](l.reject(g, t, refusal), ownersMistake{err}, err) })
-		select {
-		case <-ctx.Done():
-		case err = <-verdict:
-		}
-	}
-	return err
 }

@@ -1,6 +1,7 @@
 package controller
 
 import (
+	"cmp"
 	"context"
 	"reflect"
 	"slices"
@@ -19,13 +20,15 @@ type group struct {
 	info    push.Info
 	members map[*gateway]bool
 
-	// quarantine last grew after the translation numbered quarantineSerial.
-	quarantine       push.Quarantine
-	quarantineSerial int
+	quarantine push.Quarantine
 	// memory comes from the translation numbered memorySerial, or from a running gateway.
 	memory       kongstate.Memory
 	memorySerial int
 	recovered    bool
+	// recalledSerial numbers the last translation made before a running gateway added to memory.
+	recalledSerial int
+	// term is the leadership under which memory was gathered, if any.
+	term *term
 
 	latest *translation
 	stale  bool
@@ -63,6 +66,10 @@ func (g *group) runsClusterPlugins() bool {
 	return lo.SomeBy(lo.Keys(g.memory.Plugins), func(ref store.Ref) bool { return ref.Kind == store.KongClusterPlugins.Kind.Kind })
 }
 
+func (g *group) runsLastAcceptedVersions() bool {
+	return lo.SomeBy(lo.Values(g.memory.Plugins), func(plugin *kongstate.Plugin) bool { return plugin.Outdated })
+}
+
 // recall takes in what a running gateway has accepted. The first such gateway says who holds the
 // shared names; any can supply a version of a plugin that has none.
 func (g *group) recall(running kongstate.Memory, serial int) {
@@ -72,7 +79,9 @@ func (g *group) recall(running kongstate.Memory, serial int) {
 	} else if len(plugins) == len(g.memory.Plugins) {
 		return
 	}
-	g.memory.Plugins, g.memorySerial, g.recovered, g.stale = plugins, serial, true, true
+	g.memory.Plugins = plugins
+	g.memorySerial, g.recalledSerial = serial, serial
+	g.recovered, g.stale = true, true
 }
 
 // setGateways starts and stops gateways' goroutines to match the addresses.
@@ -109,22 +118,30 @@ func (l *loop) setGateways(ctx context.Context, addresses []address) {
 func (l *loop) wakeGateways() {
 	for _, g := range l.gateways {
 		if g.standby {
-			g.heard, l.graceEnds = false, time.Now().Add(grace)
+			g.probed, l.graceEnds = false, time.Now().Add(grace)
 			g.woken.Send()
 		}
 	}
 }
 
-// join puts a gateway into the group for what it now is.
-func (l *loop) join(member *gateway, hello hello) {
+// join puts a gateway into the group for what it now is. A spare needs no translation, and so no group.
+func (l *loop) join(member *gateway, info gatewayInfo, spare bool) {
 	if l.gateways[member.address] != member {
 		return
 	}
-	g, found := lo.Find(l.groups, func(g *group) bool { return alike(g.info, hello.info) })
+	defer l.updateCandidacy()
+	member.epoch, member.has = info.epoch, 0
+	member.standby, member.spare, member.probed = info.standby, spare, true
+	if spare {
+		l.leave(member)
+		member.group, member.failing = nil, false
+		return
+	}
+	g, found := lo.Find(l.groups, func(g *group) bool { return alike(g.info, info.Info) })
 	if !found {
-		g = &group{info: hello.info, members: map[*gateway]bool{}, stale: true}
+		g = &group{info: info.Info, members: map[*gateway]bool{}, stale: true}
 		if len(l.groups) > 0 {
-			g.memory, g.recovered = l.groups[0].memory, l.groups[0].recovered
+			g.memory, g.recovered, g.term = l.groups[0].memory, l.groups[0].recovered, l.groups[0].term
 		}
 		l.groups = append(l.groups, g)
 	}
@@ -132,12 +149,14 @@ func (l *loop) join(member *gateway, hello hello) {
 	if member.group != g {
 		l.leave(member)
 	}
-	member.group, member.epoch, member.standby, member.heard, member.has = g, hello.epoch, hello.standby, true, 0
-	if hello.standby {
-		// Another replica is in charge, so what this one remembers goes out of date.
+	member.group = g
+	if info.standby || info.term != nil && g.term != nil && info.term != g.term {
+		// Another replica is or may have been in charge, so what this one remembers goes out of date.
 		g.memory, g.recovered = kongstate.Memory{}, false
-	} else if hello.running != nil {
-		g.recall(*hello.running, l.serial)
+	}
+	g.term = cmp.Or(info.term, g.term)
+	if info.running != nil {
+		g.recall(*info.running, l.serial)
 	}
 	if !g.stale {
 		member.offer(g.latest)
@@ -170,9 +189,13 @@ func (l *loop) workingGateway() *push.Gateway {
 // accept records that a gateway runs a translation.
 func (l *loop) accept(member *gateway, t *translation) {
 	g := member.group
-	member.has, member.failing, l.configured = t.serial, false, true
+	member.has = t.serial
+	member.failing, member.down = false, false
+	l.configured = true
+	l.updateCandidacy()
 	if t.serial > g.memorySerial {
 		g.memory, g.memorySerial = t.report.Memory, t.serial
+		g.stale = g.quarantine.ReleaseWhatFits(t.config) || g.stale
 	}
 	if g == l.groups[0] && t.serial >= l.reported {
 		l.publish(t, true)
@@ -183,11 +206,13 @@ func (l *loop) accept(member *gateway, t *translation) {
 }
 
 // fail records that a gateway could not be brought up to date.
-func (l *loop) fail(member *gateway) {
-	member.has, member.failing, member.heard = 0, true, true
+func (l *loop) fail(member *gateway, refused bool) {
+	member.has = 0
+	member.failing, member.down, member.probed = true, !refused, true
+	l.updateCandidacy()
 	if l.discovers() {
 		// A pod that is the leader's to configure must not keep this replica unready, and so stall a rollout.
-		member.standby = !l.leading.Load()
+		member.standby = l.leadership.current() == nil
 	}
 	l.publishIfStuck()
 }
@@ -211,13 +236,7 @@ func (l *loop) publish(t *translation, accepted bool) {
 	l.status.Publish(report)
 }
 
-// reject sets aside the objects that Kong refused, and reports whether that is more than t left out.
-func (l *loop) reject(member *gateway, t *translation, refusal *push.RejectedError) (remedied bool) {
-	g := member.group
-	l.mirror.Read(func(objects *store.Store) {
-		if g.quarantine.Add(refusal, objects) {
-			g.stale, g.quarantineSerial = true, l.serial
-		}
-	})
-	return len(refusal.Rejections) > 0 && t.serial <= g.quarantineSerial
+// reject keeps what Kong refused in a translation of objects out of the translations to come.
+func (g *group) reject(refusal *push.RejectedError, objects *store.Store) {
+	g.stale = g.quarantine.Add(refusal.Confirmed(), objects) || g.stale
 }

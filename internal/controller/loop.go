@@ -38,6 +38,7 @@ type translation struct {
 	options translator.Options
 	report  status.Report
 	config  *push.Config
+	input   input
 }
 
 // panicError is a panic in a translation. The group keeps its last configuration, and the next change is translated again.
@@ -116,7 +117,7 @@ func (l *loop) sync(ctx context.Context) error {
 	if err := l.load(ctx); err != nil {
 		return err
 	}
-	if left := time.Until(l.graceEnds); left > 0 && lo.SomeBy(lo.Values(l.gateways), func(g *gateway) bool { return !g.heard }) {
+	if left := time.Until(l.graceEnds); left > 0 && lo.SomeBy(lo.Values(l.gateways), func(g *gateway) bool { return !g.probed }) {
 		l.alarm.Reset(left)
 		return nil
 	}
@@ -183,6 +184,7 @@ func (l *loop) translate(ctx context.Context, g *group) (err error) {
 	var (
 		options translator.Options
 		result  *translator.Result
+		from    input
 	)
 	for {
 		began := time.Now()
@@ -192,6 +194,7 @@ func (l *loop) translate(ctx context.Context, g *group) (err error) {
 				// No gateway need have accepted it, so a replica on standby has it too.
 				options.Accepted.Ownership = latest.report.Memory.Ownership
 			}
+			from = g.input(objects, options)
 			result = translator.Translate(objects, options)
 		})
 		l.metrics.translations.WithLabelValues().Observe(time.Since(began).Seconds())
@@ -212,7 +215,7 @@ func (l *loop) translate(ctx context.Context, g *group) (err error) {
 	}
 	// The copy that is kept must not hold on to the translation before it.
 	options.Accepted = result.Memory
-	g.stale, g.latest = false, &translation{l.serial, options, status.NewReport(result, l.mirror.Find), configOf(result)}
+	g.stale, g.latest = false, &translation{l.serial, options, status.NewReport(result, l.mirror.Find), configOf(result), from}
 	for member := range g.members {
 		member.offer(g.latest)
 	}

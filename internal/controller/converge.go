@@ -1,0 +1,98 @@
+package controller
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/kongrant/kongrant/internal/controller/status"
+	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
+	"github.com/kongrant/kongrant/internal/dataplane/push"
+	"github.com/kongrant/kongrant/internal/dataplane/translator"
+	"github.com/kongrant/kongrant/internal/store"
+)
+
+// input is what a translation was made from, so that it can be made again without what Kong refuses.
+type input struct {
+	entries    []*store.Entry
+	quarantine push.Quarantine
+	accepted   kongstate.Memory
+}
+
+func (g *group) input(objects *store.Store, options translator.Options) input {
+	return input{slices.Collect(objects.Entries()), g.quarantine.Clone(), options.Accepted}
+}
+
+// converge applies an offer. After a refusal it translates the same objects again, without those at
+// fault, until Kong takes the rest. The cluster's latest objects would not do: a tenant who edits a
+// refused object during each push would get every push refused.
+func (g *gateway) converge(ctx context.Context, next *offer) error {
+	var objects *store.Store
+	quarantine := next.input.quarantine.Clone()
+	for {
+		err := g.apply(ctx, next.translation)
+		refusal, refused := errors.AsType[*push.RejectedError](err)
+		if !refused {
+			if err == nil && objects != nil && quarantine.ReleaseUnconfirmed() {
+				g.controller.post(ctx, func(*loop) { g.group.stale = true })
+			}
+			return err
+		}
+		if objects == nil {
+			objects = store.New(next.input.entries...)
+		}
+		if !quarantine.Add(refusal, objects) {
+			return err
+		}
+		g.log.Info("Setting aside what Kong has refused", "reason", err.Error())
+		retry := &offer{translation: next.without(&quarantine, objects), epoch: next.epoch, isRetry: true}
+		if !g.offered.CompareAndSwap(next, retry) {
+			retry.config.Supersede()
+		}
+		g.controller.post(ctx, func(*loop) { g.group.reject(refusal, objects) })
+		next = retry
+	}
+}
+
+// without makes a translation again, without the objects in a quarantine.
+func (t *translation) without(quarantine *push.Quarantine, objects *store.Store) *translation {
+	again := *t
+	again.options.Accepted = t.input.accepted
+	quarantine.Amend(&again.options, objects)
+	again.input.quarantine = quarantine.Clone()
+	result := translator.Translate(objects, again.options)
+	again.options.Accepted = result.Memory
+
+	type objectName struct{ kind, namespace, name string }
+	byName := make(map[objectName]*store.Entry, len(t.input.entries))
+	for _, entry := range t.input.entries {
+		byName[objectName{entry.Kind, entry.Namespace, entry.Name}] = entry
+	}
+	again.report = status.NewReport(result, func(kind, namespace, name string) *store.Entry { return byName[objectName{kind, namespace, name}] })
+	again.config = t.config.Next(result)
+	return &again
+}
+
+func (g *gateway) apply(ctx context.Context, t *translation) error {
+	if err := g.checkFitToStart(ctx, t); err != nil {
+		return err
+	}
+	began, c := time.Now(), g.controller
+	err := g.admin.Apply(ctx, t.config)
+	if err == nil && g.applied == t || errors.Is(err, push.ErrSuperseded) {
+		return err
+	}
+	outcome := "failed"
+	if _, refused := errors.AsType[*push.RejectedError](err); refused {
+		outcome = "rejected"
+	} else if err == nil {
+		outcome = "accepted"
+		g.applied = t
+		g.log.V(1).Info("The gateway is up to date", "took", time.Since(began))
+		c.metrics.lastAccepted.Store(time.Now().UnixNano())
+		c.post(ctx, func(l *loop) { l.accept(g, t) })
+	}
+	c.metrics.pushes.WithLabelValues(outcome).Observe(time.Since(began).Seconds())
+	return err
+}
