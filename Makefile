@@ -33,7 +33,7 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unkn
 GO_BUILD = CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X github.com/kongrant/kongrant/internal/version.Version=$(VERSION)'
 
 .DEFAULT_GOAL := help
-.PHONY: help build test test-race lint fmt golden-update generate
+.PHONY: help build test validation test-race lint fmt golden-update generate
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -43,6 +43,12 @@ build: ## Build bin/kongrant, static and with its version
 
 test: | $(KUBEBUILDER_ASSETS) ## Run all tests, with the Kong on the PATH or in KONG_BIN, and count the skipped ones
 	go run ./test/summary -timeout 15m $(TESTFLAGS) ./...
+
+SEEDS      ?= 20
+FIRST_SEED ?= $(shell date +%s)
+
+validation: ## Compare what kongrant and Kong refuse, on SEEDS fresh seeds
+	go run ./test/summary -timeout 0 ./test/validation -seeds=$(SEEDS) -first-seed=$(FIRST_SEED) $(TESTFLAGS)
 
 test-race: | $(KUBEBUILDER_ASSETS) ## Run the concurrent packages' tests under the race detector
 	go test -race -vet=off $(TESTFLAGS) $(RACE_PACKAGES)

@@ -44,7 +44,7 @@ func ParseRoute(annotations map[string]string, flavor kongspec.RouterFlavor) Rou
 	route := Route{
 		Protocols: r.protocols(),
 		Methods:   r.list(methodsKey, strings.ToUpper, kongspec.IsMethod, "an HTTP method"),
-		SNIs:      r.list(snisKey, strings.ToLower, isPlainSNI, "a server name without wildcard or port"),
+		SNIs:      r.list(snisKey, strings.ToLower, flavor.MatchesSNI, "a server name that this router can match"),
 		Headers:   r.headers(flavor),
 	}
 	route.dropUnmatchable(r)
@@ -98,8 +98,6 @@ func ParseRouteOfPaths(annotations map[string]string, paths int, flavor kongspec
 func (s *Route) IsGRPC() bool { return slices.ContainsFunc(s.Protocols, isGRPC) }
 
 func isGRPC(protocol string) bool { return strings.HasPrefix(protocol, "grpc") }
-
-func isPlainSNI(name string) bool { return kongspec.IsSNI(name) && !strings.Contains(name, "*") }
 
 // dropUnmatchable removes criteria that Kong does not allow beside the protocols.
 func (s *Route) dropUnmatchable(r *reader) {

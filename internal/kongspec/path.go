@@ -49,4 +49,3 @@ func decodeUnreserved(escape string) string {
 	}
 	return string([]byte{byte(value)})
 }
-

@@ -28,6 +28,9 @@ const RegexAdvice = `write [A-Za-z0-9_] for \w and [0-9] for \d, which stand for
 // headerRegexMark starts a header's value that is a regular expression.
 const headerRegexMark = "~*"
 
+// Kong hands a route's match to its router as a C string.
+var errNUL = errors.New("it holds a NUL character")
+
 // RegexPath returns the pattern for a route's paths, which may be a cheaper one with the same
 // matches, or why Kong would refuse it.
 func RegexPath(pattern string, flavor RouterFlavor) (string, error) {
@@ -74,7 +77,7 @@ func CheckRegex(pattern string, flavor RouterFlavor) error {
 		return errPathTooLong
 	}
 	if strings.Contains(pattern, "\x00") {
-		return errors.New("it holds a NUL character")
+		return errNUL
 	}
 	cost, err := regexCost(pattern, flavor)
 	if err == nil && cost > MaxRegexCost {

@@ -51,9 +51,7 @@ func CheckMatch(r *kong.Route, target Target) error {
 		problem = cmp.Or(problem, valid("an HTTP method", method, IsMethod))
 	}
 	for _, name := range r.SNIs {
-		problem = cmp.Or(problem, valid("a server name that this router can match", name, func(name string) bool {
-			return IsSNI(name) && (target.Flavor != Traditional || !strings.Contains(name, "*"))
-		}))
+		problem = cmp.Or(problem, valid("a server name that this router can match", name, target.Flavor.MatchesSNI))
 	}
 	for _, name := range slices.Sorted(maps.Keys(r.Headers)) {
 		problem = cmp.Or(problem, CheckHeaderMatch(name, r.Headers[name], target.Flavor))
@@ -62,7 +60,7 @@ func CheckMatch(r *kong.Route, target Target) error {
 		if end.IP == nil && end.Port == nil {
 			return errors.New("a source or destination needs an ip or a port")
 		}
-		problem = cmp.Or(problem, valid("an address or a CIDR range", end.IP, isIPOrRange), between("a port", end.Port, 0, math.MaxUint16))
+		problem = cmp.Or(problem, checkAddressRange(end.IP, target.Flavor), between("a port", end.Port, 0, math.MaxUint16))
 	}
 	return problem
 }
@@ -98,6 +96,8 @@ func CheckHeaderMatch(name string, values []string, flavor RouterFlavor) error {
 		return fmt.Errorf("Kong cannot match on a header named %q", name) //nolint:staticcheck // It starts with a name.
 	case len(values) == 0 || slices.Contains(values, ""):
 		return errors.New("no value is given")
+	case slices.ContainsFunc(values, func(value string) bool { return strings.Contains(value, "\x00") }):
+		return errNUL
 	}
 	for _, pattern := range headerPatterns(values, flavor) {
 		if err := CheckHeaderRegex(pattern, flavor); err != nil {
@@ -107,9 +107,40 @@ func CheckHeaderMatch(name string, values []string, flavor RouterFlavor) error {
 	return nil
 }
 
-func isIPOrRange(text string) bool {
-	_, err := netip.ParsePrefix(text)
-	return err == nil || isIP(text) && !strings.Contains(text, "%")
+// MatchesSNI reports whether this router can match a TLS server name.
+func (f RouterFlavor) MatchesSNI(name string) bool {
+	return IsSNI(name) && (f != Traditional || !strings.Contains(name, "*"))
+}
+
+func checkAddressRange(text *string, flavor RouterFlavor) error {
+	if text == nil {
+		return nil
+	}
+	prefix, err := netip.ParsePrefix(*text)
+	switch {
+	case err != nil && (!isIP(*text) || strings.Contains(*text, "%")):
+		return fmt.Errorf("%q is not an address or a CIDR range", *text)
+	case flavor == Traditional:
+	case strings.Contains(*text, ":") && strings.Contains(*text, "."):
+		return fmt.Errorf("%q must be written as IPv4 or in hexadecimal alone", *text)
+	case prefix != prefix.Masked() && (prefix.Addr().Is6() || prefix.Bits() == 0):
+		// Kong clears the other bits by itself only in IPv4, and not all 32.
+		return fmt.Errorf("the range %q must be written as %s", *text, prefix.Masked())
+	}
+	return nil
+}
+
+// MaxRouteValues bounds the hosts, paths and other values of one route together. The Rust routers
+// descend once for each, and a worker crashes between 20,000 and 50,000.
+const MaxRouteValues = 12_000
+
+// CountValues returns what counts toward MaxRouteValues.
+func CountValues(r *kong.Route) int {
+	count := len(r.Hosts) + len(r.Paths) + len(r.Methods) + len(r.SNIs) + len(r.Sources) + len(r.Destinations)
+	for _, values := range r.Headers {
+		count += len(values)
+	}
+	return count
 }
 
 // CheckRouteSettings says why Kong would refuse a route's fields that take no part in its match.

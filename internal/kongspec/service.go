@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/kong/go-kong/kong"
 	"github.com/samber/lo"
@@ -17,7 +16,7 @@ func CheckService(s *kong.Service, usesCertificates bool, edition Edition) error
 	switch {
 	case (usesCertificates || s.TLSVerify != nil || s.TLSVerifyDepth != nil) && !VerifiesTLS(protocol):
 		return fmt.Errorf("certificates and TLS verification need protocol https or tls, not %s", protocol)
-	case s.Path != nil && (slices.Contains(StreamProtocols, protocol) || strings.HasPrefix(protocol, "grpc")):
+	case s.Path != nil && slices.Contains([]string{"tcp", "tls", "udp", "grpc", "grpcs"}, protocol):
 		return fmt.Errorf("a %s service has no path", protocol)
 	}
 	const longestTimeout = math.MaxInt32 - 1
@@ -33,11 +32,3 @@ func CheckService(s *kong.Service, usesCertificates bool, edition Edition) error
 		between("tls_verify_depth", s.TLSVerifyDepth, 0, 64),
 	)
 }
-
-// IsHost reports whether text is a DNS name or an IP address, with no port.
-func IsHost(text string) bool {
-	return IsHostname(text) || isIP(text) && !strings.ContainsAny(text, "%.")
-}
-
-// IsUpstreamName reports whether text can name an upstream.
-func IsUpstreamName(text string) bool { return IsHostname(text) && !isIP(text) }

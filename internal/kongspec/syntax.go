@@ -30,32 +30,50 @@ func IsMethod(text string) bool {
 	return allOf(text, func(c rune) bool { return 'A' <= c && c <= 'Z' })
 }
 
+// maxLabelBytes bounds a part of a name. Kong's schema takes longer ones, but its resolver throws on
+// them, and then no later configuration loads.
+const maxLabelBytes = 255
+
 // IsHostname reports whether text is a DNS name or an IPv4 address, with no port.
 func IsHostname(text string) bool {
 	if allOf(text, func(c rune) bool { return c == '.' || '0' <= c && c <= '9' }) {
 		return isIP(text)
 	}
 	for label := range strings.SplitSeq(strings.TrimSuffix(text, "."), ".") {
-		if !allOf(label, isWordOrDash) || strings.HasSuffix(label, "-") {
+		if !allOf(label, isWordOrDash) || strings.HasSuffix(label, "-") || len(label) > maxLabelBytes {
 			return false
 		}
 	}
 	return true
 }
 
-// IsHostPort reports whether text is a hostname with an optional port.
+// IsHostPort reports whether text is a hostname or an IP address, with an optional port.
 func IsHostPort(text string) bool {
-	host, port, hasPort := strings.Cut(text, ":")
-	if hasPort {
-		if _, err := strconv.ParseUint(port, 10, 16); err != nil {
-			return false
-		}
+	if IsHost(text) {
+		return true
 	}
-	return IsHostname(host)
+	colon := strings.LastIndexByte(text, ':')
+	_, err := strconv.ParseUint(text[colon+1:], 10, 16)
+	return colon > 0 && err == nil && (IsHostname(text[:colon]) || isBracketedIPv6(text[:colon]))
 }
 
+// IsHost reports whether text is a DNS name or an IP address, with no port.
+func IsHost(text string) bool { return IsHostname(text) || isIPv6(text) || isBracketedIPv6(text) }
+
+func isIPv6(text string) bool { return isIP(text) && !strings.ContainsAny(text, "%.") }
+
+func isBracketedIPv6(text string) bool {
+	return strings.HasPrefix(text, "[") && strings.HasSuffix(text, "]") && isIPv6(text[1:len(text)-1])
+}
+
+// IsUpstreamName reports whether text can name an upstream.
+func IsUpstreamName(text string) bool { return IsHostname(text) && !isIP(text) }
+
 // IsRouteHost reports whether a route can match this host, whose first or last label may be "*".
-func IsRouteHost(text string) bool { return IsHostPort(withoutWildcard(text)) }
+// The Rust routers cut a host at its first colon, so IPv6 addresses are out.
+func IsRouteHost(text string) bool {
+	return strings.Count(text, ":") <= 1 && IsHostPort(withoutWildcard(text))
+}
 
 // IsSNI reports whether text can be a TLS server name, whose first or last label may be "*".
 func IsSNI(text string) bool { return IsHostname(withoutWildcard(text)) && !isIP(text) }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 	"strings"
@@ -17,60 +18,60 @@ func CheckUpstream(u *kong.Upstream, edition Edition) error {
 	if (lo.FromPtr(u.Algorithm) == "sticky-sessions" || u.StickySessionsCookie != nil) && edition != Enterprise {
 		return errors.New("sticky sessions need Kong Enterprise")
 	}
-	checks := lo.FromPtr(u.Healthchecks)
-	active, passive := lo.FromPtr(checks.Active), lo.FromPtr(checks.Passive)
-	checkTypes := []string{"tcp", "http", "https", "grpc", "grpcs"}
-	problem := cmp.Or(
+	return cmp.Or(
 		oneOf("the algorithm", u.Algorithm, "round-robin", "consistent-hashing", "least-connections", "latency", "sticky-sessions"),
-		between("slots", u.Slots, 10, 1<<16),
+		between("slots", u.Slots, 10, maxSlots),
 		checkHashing(u),
-		between("the threshold", new(int(lo.FromPtr(checks.Threshold))), 0, 100),
-		oneOf("a health check's type", active.Type, checkTypes...),
-		oneOf("a health check's type", passive.Type, checkTypes...),
+		checkHealthchecks(lo.FromPtr(u.Healthchecks)),
+	)
+}
+
+func checkHealthchecks(checks kong.Healthcheck) error {
+	active, passive := lo.FromPtr(checks.Active), lo.FromPtr(checks.Passive)
+	if threshold := lo.FromPtr(checks.Threshold); threshold < 0 || threshold > 100 {
+		return fmt.Errorf("the threshold must be from 0 to 100, not %v", threshold)
+	}
+	for _, name := range slices.Sorted(maps.Keys(active.Headers)) {
+		if !IsHeaderName(name) || slices.Contains(active.Headers[name], "") {
+			return fmt.Errorf("a health check's header %q has an invalid name or an empty value", name)
+		}
+	}
+	types := []string{"tcp", "http", "https"}
+	if !startsChecker(active, passive) {
+		// Kong's schema has these too, but its health checker throws on them, and no later configuration loads.
+		types = append(types, "grpc", "grpcs")
+	}
+	return cmp.Or(
+		oneOf("a health check's type", active.Type, types...),
+		oneOf("a health check's type", passive.Type, types...),
 		between("concurrency", active.Concurrency, 1, math.MaxInt32),
 		between("the timeout", active.Timeout, 0, math.MaxUint16),
 		valid("a URL path", active.HTTPPath, IsServicePath),
-		valid("a server name", active.HTTPSSni, func(name string) bool { return IsHostname(name) && !isIP(name) }),
+		valid("a server name", active.HTTPSSni, IsUpstreamName),
 		checkThresholds(lo.FromPtr(active.Healthy), lo.FromPtr(active.Unhealthy), math.MaxUint16),
 		checkThresholds(lo.FromPtr(passive.Healthy), lo.FromPtr(passive.Unhealthy), -1),
 	)
-	if problem == nil && !lo.EveryBy(lo.Keys(active.Headers), IsHeaderName) {
-		return errors.New("a health check has an invalid header name")
-	}
-	return problem
 }
 
-func checkHashing(u *kong.Upstream) error {
-	inputs := []string{"none", "consumer", "ip", "header", "cookie", "path", "query_arg", "uri_capture"}
-	on, fallback := lo.FromPtrOr(u.HashOn, "none"), lo.FromPtrOr(u.HashFallback, "none")
-	source := lo.FromPtr(cmp.Or(u.HashOnHeader, u.HashOnQueryArg, u.HashOnURICapture, u.HashOnCookie))
-	fallbackSource := lo.FromPtr(cmp.Or(u.HashFallbackHeader, u.HashFallbackQueryArg, u.HashFallbackURICapture, u.HashOnCookie))
-	needsSource := func(input string) bool { return !slices.Contains([]string{"none", "consumer", "ip", "path"}, input) }
-	switch {
-	case fallback != "none" && (on == "none" || on == "cookie" || on == fallback && source == fallbackSource):
-		return fmt.Errorf("hashing on %s cannot fall back to %s", on, fallback)
-	case needsSource(on) && source == "" || needsSource(fallback) && fallbackSource == "":
-		return errors.New("a hash input must be none, consumer, ip or path, or name a header, cookie, query argument or capture")
+// startsChecker reports whether Kong makes a health checker for these settings.
+func startsChecker(active kong.ActiveHealthcheck, passive kong.PassiveHealthcheck) bool {
+	failures := lo.FromPtr(passive.Unhealthy)
+	switches := []*int{
+		lo.FromPtr(active.Healthy).Interval, lo.FromPtr(active.Unhealthy).Interval, failures.TCPFailures, failures.HTTPFailures, failures.Timeouts,
 	}
-	return cmp.Or(
-		oneOf("a hash input", u.HashOn, inputs...), oneOf("a hash input", u.HashFallback, inputs...),
-		valid("a header name", u.HashOnHeader, IsHeaderName), valid("a header name", u.HashFallbackHeader, IsHeaderName),
-		valid("a cookie name", u.HashOnCookie, isCookieName), valid("a URL path", u.HashOnCookiePath, IsServicePath),
-	)
-}
-
-func isCookieName(text string) bool {
-	return allOf(text, func(c rune) bool { return c > ' ' && c < 0x7f && !strings.ContainsRune(`()<>@,;:\"/[]?={}`, c) })
+	return cmp.Or(lo.FromSlicePtr(switches)...) != 0
 }
 
 // checkThresholds takes a negative longestInterval for passive checks, which have no interval.
 func checkThresholds(healthy kong.Healthy, unhealthy kong.Unhealthy, longestInterval int) error {
+	// Kong's schema allows 255, but its health checker throws on that, and no later configuration loads.
+	const maxCount = 254
 	if longestInterval < 0 && cmp.Or(healthy.Interval, unhealthy.Interval) != nil {
 		return errors.New("a passive health check has no interval")
 	}
 	problem := cmp.Or(between("an interval", healthy.Interval, 0, longestInterval), between("an interval", unhealthy.Interval, 0, longestInterval))
 	for _, count := range []*int{healthy.Successes, unhealthy.HTTPFailures, unhealthy.TCPFailures, unhealthy.Timeouts} {
-		problem = cmp.Or(problem, between("a count of successes or failures", count, 0, math.MaxUint8))
+		problem = cmp.Or(problem, between("a count of successes or failures", count, 0, maxCount))
 	}
 	for _, status := range slices.Concat(healthy.HTTPStatuses, unhealthy.HTTPStatuses) {
 		problem = cmp.Or(problem, between("an HTTP status", &status, 100, 999))

@@ -64,12 +64,16 @@ func (c *checker) check(f *field, v value, required bool) value {
 	}
 	before := len(c.faults)
 	completed, want := c.checkType(f, v)
-	if want != "" {
-		c.fail("must be %s%s", want, lo.Ternary(strings.HasSuffix(want, "number") && describe(v) == "a number", "", ", not "+describe(v)))
-	} else if len(c.faults) == before && completed != (opaque{}) && !f.takesAsReference(v) {
-		if v == "" && f.LenMin == nil {
-			c.fail("must not be empty")
-		} else if problem, _ := f.violation(completed); problem != "" {
+	switch {
+	case strings.HasSuffix(want, "number") && describe(v) == "a number":
+		c.fail("must be %s", want)
+	case want != "":
+		c.fail("must be %s, not %s", want, describe(v))
+	case len(c.faults) > before || completed == (opaque{}) || f.takesAsReference(v):
+	case v == "" && f.LenMin == nil:
+		c.fail("must not be empty")
+	default:
+		if problem, _ := f.violation(completed); problem != "" {
 			c.fail("%s", problem)
 		}
 	}
@@ -99,10 +103,15 @@ func (c *checker) checkType(f *field, v value) (completed value, want string) {
 		}
 		return v, "a list"
 	case "integer":
-		n, isNumber := v.(float64)
-		return v, lo.Ternary(isNumber && n == math.Floor(n), "", "a whole number")
+		if n, isNumber := v.(float64); isNumber && n == math.Floor(n) {
+			return v, ""
+		}
+		return v, "a whole number"
 	case "string", "number", "boolean":
-		return v, lo.Ternary(describe(v) == "a "+f.Type, "", "a "+f.Type)
+		if describe(v) == "a "+f.Type {
+			return v, ""
+		}
+		return v, "a " + f.Type
 	}
 	return opaque{}, ""
 }

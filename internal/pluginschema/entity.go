@@ -52,7 +52,10 @@ func (r record) get(name string) (v value, reached bool) {
 		}
 		f = f.Fields.byName[part]
 	}
-	return lo.Ternary(f.takesAsReference(v), value(opaque{}), v), true
+	if f.takesAsReference(v) {
+		return opaque{}, true
+	}
+	return v, true
 }
 
 // filled returns the values of the named members that are not empty.
@@ -130,7 +133,11 @@ func (c *checker) checkConditionalAtLeastOneOf(r record, check *conditional) {
 		names = check.ElseAtLeastOneOf
 	}
 	if len(names) > 0 && len(r.filled(names)) == 0 && r.decidable(slices.Concat([]string{check.IfField}, check.ThenAtLeastOneOf, check.ElseAtLeastOneOf)...) {
-		c.failTogether(names, lo.Ternary(len(names) > 1, "at least one of ", "")+"%s must be set, given the value of "+c.qualified([]string{check.IfField}))
+		sentence := "%s must be set, given the value of " + c.qualified([]string{check.IfField})
+		if len(names) > 1 {
+			sentence = "at least one of " + sentence
+		}
+		c.failTogether(names, sentence)
 	}
 }
 

@@ -37,7 +37,10 @@ func (c *checker) at(s step, visit func()) {
 // describePath writes "*" for the names that a Secret chose.
 func (c *checker) describePath() (field, subject string) {
 	for i, s := range c.path {
-		name := lo.Ternary(s.kind != knownField && c.inSecret(i), "*", s.name)
+		name := s.name
+		if s.kind != knownField && c.inSecret(i) {
+			name = "*"
+		}
 		switch s.kind {
 		case keyItself:
 			return field, "the key of " + field
@@ -46,7 +49,7 @@ func (c *checker) describePath() (field, subject string) {
 		case inMap:
 			field += "[" + name + "]"
 		default:
-			field += lo.Ternary(i > 0, ".", "") + name
+			field = strings.TrimPrefix(field+"."+name, ".")
 		}
 	}
 	return field, field

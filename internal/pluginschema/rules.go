@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/samber/lo"
+
+	"github.com/kongrant/kongrant/internal/kongspec/regex"
 )
 
 var uuidForm = regexp.MustCompile(`^(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$`)
@@ -76,6 +78,9 @@ func (f *field) lengthViolation(v value) string {
 }
 
 func (f *field) textViolation(text string) (problem string, certain bool) {
+	if f.IsRegex && regex.RefusedByPCRE(text) {
+		return "must be a regular expression in PCRE's syntax", true
+	}
 	certain = !f.IsRegex
 	gives := func(p *pattern, outcome bool) bool {
 		certain = certain && (p == nil || p.regexp != nil)

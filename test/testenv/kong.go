@@ -109,7 +109,8 @@ func StartKong(t testing.TB, opts KongOptions) *Kong {
 	t.Cleanup(func() {
 		k.Stop(t)
 		if t.Failed() {
-			t.Logf("the end of Kong's error log:\n%s", k.errorLogTail())
+			log := k.ErrorLog()
+			t.Logf("the end of Kong's error log:\n%s", log[max(0, len(log)-4096):])
 		}
 	})
 	k.start(t)
@@ -168,12 +169,13 @@ func (k *Kong) command(args ...string) *exec.Cmd {
 	return cmd
 }
 
-func (k *Kong) errorLogTail() string {
+// ErrorLog returns what Kong has logged since it last started.
+func (k *Kong) ErrorLog() string {
 	log, err := os.ReadFile(filepath.Join(k.prefix, "logs", "error.log"))
 	if err != nil {
 		return err.Error()
 	}
-	return string(log[max(0, len(log)-4096):])
+	return string(log)
 }
 
 func call(ctx context.Context, method, url string, body []byte, wantStatus int) error {

@@ -92,6 +92,7 @@ func (b *Builder) Build() *Result {
 	b.enforceOwnership()
 	b.settleServices()
 	b.settleUpstreams()
+	b.fitHashing()
 	b.settleRoutes()
 	b.settleChosenIDs()
 	b.settleCertificates()

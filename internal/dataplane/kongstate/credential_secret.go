@@ -2,7 +2,6 @@ package kongstate
 
 import (
 	"cmp"
-	"encoding/pem"
 	"fmt"
 	"maps"
 	"net/url"
@@ -15,6 +14,7 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/kongrant/kongrant/internal/annotations"
+	"github.com/kongrant/kongrant/internal/kongspec"
 	"github.com/kongrant/kongrant/internal/store"
 	"github.com/kongrant/kongrant/pkg/apis/configuration/v1alpha1"
 )
@@ -58,7 +58,7 @@ var credentialReaders = map[string]func(*credential){
 			RSAPublicKey: c.optional("rsa_public_key"), Tags: Tags(c.secret),
 		}
 		if entity.Algorithm != nil && !strings.HasPrefix(*entity.Algorithm, "HS") {
-			if block, _ := pem.Decode([]byte(lo.FromPtr(entity.RSAPublicKey))); block == nil {
+			if !kongspec.IsJWTKey(lo.FromPtr(entity.RSAPublicKey), *entity.Algorithm) {
 				c.fail("needs a PEM public key in rsa_public_key for its algorithm")
 			}
 		}

@@ -58,7 +58,7 @@ func (b *Builder) settleServices() {
 
 func (b *Builder) settleRoutes() {
 	slices.SortStableFunc(b.state.Routes, byAge)
-	b.state.Routes = b.withinRegexBudget(b.state.Routes)
+	b.state.Routes = b.withinRouterLimits(b.state.Routes)
 	b.blockFallbacks(b.state.Routes, b.gaps)
 	b.state.Routes = b.rankRoutes(b.settleMatches(b.state.Routes))
 	b.containOverflows()

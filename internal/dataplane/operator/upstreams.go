@@ -78,8 +78,10 @@ func (g *gateway) addTargets() {
 		spec := &object.Value.Spec
 		upstream, problem := entityOf(g, store.KongUpstreams, g.upstreams, object.Entry, spec.UpstreamRef, "spec.upstreamRef")
 		address, valid := targetAddress(spec.Target)
-		if weight := lo.FromPtr(spec.Weight); !valid || weight < 0 || weight > math.MaxUint16 {
-			problem = g.invalid(object.Entry, "spec", "a target is a host with an optional port, and its weight is from 0 to %d", math.MaxUint16)
+		if !valid {
+			problem = g.invalid(object.Entry, "spec", "target %q is not a host with an optional port", spec.Target)
+		} else if weight := lo.FromPtr(spec.Weight); weight < 0 || weight > math.MaxUint16 {
+			problem = g.invalid(object.Entry, "spec", "the weight must be from 0 to %d, not %d", math.MaxUint16, weight)
 		}
 		if cmp.Or(g.admit(object.Entry), g.adopt(object.Entry), problem) != nil {
 			continue
@@ -104,5 +106,5 @@ func targetAddress(target string) (address string, valid bool) {
 		host, port = strings.TrimSuffix(strings.TrimPrefix(target, "["), "]"), "8000" // Kong's default.
 	}
 	number, err := strconv.ParseUint(port, 10, 16)
-	return net.JoinHostPort(strings.ToLower(host), strconv.FormatUint(number, 10)), err == nil && kongspec.IsHost(host)
+	return net.JoinHostPort(strings.ToLower(host), strconv.FormatUint(number, 10)), err == nil && kongspec.IsHost(host) && host[0] != '['
 }

@@ -52,7 +52,9 @@ func (m *heapMeter) Write(p []byte) (int, error) {
 
 func TestYAMLIsStreamed(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(2))
-	targets := lo.Times(500, func(i int) kong.Target { return kong.Target{Target: new(fmt.Sprintf("192.0.2.1:%d", i+1)), Weight: new(1)} })
+	targets := lo.Times(500, func(i int) kong.Target {
+		return kong.Target{Target: new(fmt.Sprintf("192.0.2.1:%d", i+1)), Weight: new(1)}
+	})
 	state := &kongstate.KongState{Upstreams: lo.Times(128, func(i int) *kongstate.Upstream {
 		return &kongstate.Upstream{Upstream: kong.Upstream{Name: new(fmt.Sprint("upstream", i))}, Targets: targets}
 	})}

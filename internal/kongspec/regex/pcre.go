@@ -21,7 +21,20 @@ const (
 // Recursion, conditions, callouts and verbs such as (*FAIL) are refused too. A pattern that fails
 // while it is matched makes the traditional router give up on the request, whoever's route it was for.
 func PCRECost(pattern string) (int64, error) {
-	p := &pcreParser{scanner: scanner{text: pattern}, names: map[string]int{}}
+	p, code := parsePCRE(pattern)
+	// The router compiles it twice, and to machine code too.
+	const fixed, perByte = 4 << 10, 64
+	return fixed + perByte*code, p.err
+}
+
+// RefusedByPCRE reports whether PCRE is certain not to compile a pattern.
+func RefusedByPCRE(pattern string) bool {
+	p, _ := parsePCRE(pattern)
+	return p.err != nil && !p.unsure
+}
+
+func parsePCRE(pattern string) (p *pcreParser, code int64) {
+	p = &pcreParser{scanner: scanner{text: pattern}, names: map[string]int{}}
 	whole := p.alternatives(false, false)
 	if !p.done() {
 		p.fail(unopenedGroup)
@@ -35,11 +48,9 @@ func PCRECost(pattern string) (int64, error) {
 		}
 	}
 	if whole.code > pcreMaxCode {
-		p.fail("it is too large for PCRE: repeat groups less often")
+		p.giveUp("it is too large for PCRE: repeat groups less often")
 	}
-	// The router compiles it twice, and to machine code too.
-	const fixed, perByte = 4 << 10, 64
-	return fixed + perByte*whole.code, p.err
+	return p, whole.code
 }
 
 type pcreParser struct {
@@ -102,6 +113,7 @@ func (p *pcreParser) skipPast(end string) bool {
 func (p *pcreParser) alternatives(resetsCaptures, isBehind bool) piece {
 	whole := piece{shortest: tooLarge, repeatable: true, isGroup: true}
 	firstCapture, lastCapture := p.captures, p.captures
+	varies := false
 	for more := true; more; more = p.skip("|") {
 		if resetsCaptures {
 			p.captures = firstCapture
@@ -113,13 +125,14 @@ func (p *pcreParser) alternatives(resetsCaptures, isBehind bool) piece {
 			branch.shortest += next.shortest
 			branch.longest += next.longest
 		}
-		if isBehind && (branch.longest > pcreMaxCount || branch.longest > pcreMaxBehind && branch.shortest != branch.longest) {
-			p.fail("a lookbehind may match at most %d bytes", pcreMaxBehind)
-		}
+		varies = varies || branch.shortest != branch.longest
 		whole.code = min(whole.code+branch.code+8, tooLarge)
 		whole.shortest = min(whole.shortest, branch.shortest)
 		whole.longest = min(max(whole.longest, branch.longest), tooLarge)
 		lastCapture = max(lastCapture, p.captures)
+	}
+	if isBehind && (whole.longest > pcreMaxCount || varies && whole.longest > pcreMaxBehind) {
+		p.giveUp("a lookbehind of varying length may match at most %d bytes", pcreMaxBehind)
 	}
 	p.captures = lastCapture
 	return whole
@@ -148,10 +161,11 @@ func (p *pcreParser) repeated() piece {
 	} else {
 		item.code += 8
 	}
-	if counts.most == unbounded {
-		counts.most = tooLarge
+	longest := min(item.longest*counts.most, tooLarge)
+	if counts.most == unbounded || item.longest == tooLarge {
+		longest = tooLarge
 	}
-	return piece{code: min(item.code, tooLarge), shortest: min(item.shortest*counts.least, tooLarge), longest: min(item.longest*counts.most, tooLarge)}
+	return piece{code: min(item.code, tooLarge), shortest: min(item.shortest*counts.least, tooLarge), longest: longest}
 }
 
 var pcreCounts = regexp.MustCompile(`^\{[ \t]*(?:(\d+)[ \t]*(?:(,)[ \t]*(\d*))?|(,)[ \t]*(\d+))[ \t]*\}`)
@@ -209,7 +223,7 @@ var (
 func (p *pcreParser) group() piece {
 	outer, kind := p.flags, ""
 	if p.take(pcreVerb) != nil {
-		p.fail("kongrant takes no recursion, condition, callout or verb")
+		p.giveUp("kongrant takes no recursion, condition, callout or verb")
 	} else if !p.at("?") {
 		if !p.flags.noCapture {
 			p.captures++

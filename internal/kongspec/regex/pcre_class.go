@@ -136,6 +136,6 @@ func (p *pcreParser) property() {
 	if known && (found.isLong || hasKey && found.key == "gc") {
 		p.fail("PCRE takes only the short name of a category, such as Lu, and not %q", name)
 	} else if !known && !pcreOwnProperty.MatchString(looseName(name)) {
-		p.fail(unknownProperty, name)
+		p.giveUp(unknownProperty, name)
 	}
 }

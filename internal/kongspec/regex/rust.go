@@ -20,12 +20,12 @@ const (
 )
 
 // RustCost returns the bytes that a pattern takes in each of Kong's workers, or why version 1.10
-// of Rust's regex crate would refuse it. The crate's own limit is a cost of over 22 MiB.
+// of Rust's regex crate would refuse it. The crate's own limit is a cost of about 25 MiB.
 func RustCost(pattern string) (int64, error) {
 	p, size := parseRust(pattern)
 	const fixed, onePassLimit = 8 << 10, 1 << 20
 	// There is an automaton for each direction, and a table with a column for each group.
-	cost := fixed + size*9/4 + size*p.captures/2
+	cost := fixed + size*5/2 + size*p.captures/2
 	if p.captures > 0 || p.hasWordBoundary {
 		// For these, the crate tries to build a one-pass DFA as well.
 		cost += min(12*size, onePassLimit)
@@ -109,14 +109,14 @@ func (p *rustParser) repeated() int64 {
 	}
 }
 
-var rustCounts = regexp.MustCompile(`^\s*(\d+)\s*(?:(,)(?:\s*(\d+)\s*)?)?\}`)
+var rustCounts = regexp.MustCompile(`^\s*(\d+)\s*(?:(,\s*)(?:(\d+)\s*)?)?\}`)
 
 func (p *rustParser) quantifier() repetition {
 	if counts, isShort := shortRepetitions[p.next()]; isShort {
 		return counts
 	}
 	parts := p.take(rustCounts)
-	if parts == nil {
+	if parts == nil || len(parts[2]) > 1 && parts[3] == "" && !p.flags.ignoreSpace {
 		p.fail(`a "{" starts no count such as {2} or {0,5}: write "\{" for the character`)
 		return repetition{}
 	}

@@ -36,9 +36,8 @@ func (p *rustParser) beyondASCII(size int64) int64 {
 func (p *rustParser) class() (size int64) {
 	p.descend()
 	size = stateBytes + branchBytes
-	if p.skipSpace(); p.skip("^") {
-		size += p.beyondASCII(anyBytes)
-	}
+	p.skipSpace()
+	negated := p.skip("^")
 	if p.flags.ignoreCase {
 		size += foldBytes
 	}
@@ -60,6 +59,10 @@ func (p *rustParser) class() (size int64) {
 		}
 	}
 	p.ascend("]")
+	if negated {
+		// The gaps between few characters beyond ASCII take more than those characters do.
+		size += p.beyondASCII(anyBytes + min(2*size*(size/anyBytes), perlClassBytes['D']))
+	}
 	return size
 }
 
@@ -149,7 +152,7 @@ func (p *rustParser) property() int64 {
 	found, _, known := findProperty(strings.Replace(name, "!=", "=", 1))
 	// Rust has no surrogates.
 	if loose := looseName(name); !known || strings.HasSuffix(loose, "cs") && found.key == "gc" || strings.HasSuffix(loose, "surrogate") {
-		p.fail(unknownProperty, name)
+		p.giveUp(unknownProperty, name)
 	}
 	// A category with few runs, or its opposite, still spreads over many lead bytes.
 	return min(found.ranges*3*rangeBytes, found.ranges*rangeBytes+perlClassBytes['D']) + 2*anyBytes

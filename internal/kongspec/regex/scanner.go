@@ -24,6 +24,8 @@ type scanner struct {
 	pos   int
 	depth int
 	err   error
+	// unsure is set if the fault is a limit of this package, which the engine may not have.
+	unsure bool
 }
 
 func (s *scanner) rest() string { return s.text[s.pos:] }
@@ -66,10 +68,16 @@ func (s *scanner) fail(format string, args ...any) {
 	s.pos = len(s.text)
 }
 
+// giveUp fails at what an engine might take.
+func (s *scanner) giveUp(format string, args ...any) {
+	s.unsure = s.unsure || s.err == nil
+	s.fail(format, args...)
+}
+
 // descend enters a group or a class, which ascend leaves at its closing character.
 func (s *scanner) descend() {
 	if s.depth++; s.depth > maxDepth {
-		s.fail("it is nested deeper than the limit of %d levels", maxDepth)
+		s.giveUp("it is nested deeper than the limit of %d levels", maxDepth)
 	}
 }
 

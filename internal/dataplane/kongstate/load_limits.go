@@ -1,0 +1,62 @@
+package kongstate
+
+import (
+	"slices"
+
+	"github.com/kongrant/kongrant/internal/kongspec"
+	"github.com/kongrant/kongrant/pkg/findings"
+)
+
+// This file holds back what Kong would accept, and then fail to run for every namespace.
+
+// withinRouterLimits leaves out the routes that would crash Kong's router, and a namespace's newest
+// where its regular expressions would take too much memory. A blocked route would keep its match.
+func (b *Builder) withinRouterLimits(oldestFirst []*Route) []*Route {
+	flavor := b.Options.Target.Flavor
+	spent := map[string]int64{}
+	return slices.DeleteFunc(oldestFirst, func(route *Route) bool {
+		var problem *findings.Finding
+		switch total := spent[route.Source.Namespace] + route.regexCost(flavor); {
+		case flavor != kongspec.Traditional && kongspec.CountValues(&route.Route) > kongspec.MaxRouteValues:
+			problem = findings.Errorf(findings.UnsupportedValue,
+				"it is left out, because one route would have more than %d hosts, paths and other values", kongspec.MaxRouteValues).WithHint("split it")
+		case total > kongspec.MaxNamespaceRegexCost:
+			problem = findings.Errorf(findings.UnsupportedValue,
+				"it is left out, because the regular expressions of its namespace would take more than %d MiB in each of Kong's workers",
+				kongspec.MaxNamespaceRegexCost>>20).WithHint("%s", kongspec.RegexAdvice)
+		default:
+			spent[route.Source.Namespace] = total
+			return false
+		}
+		b.AddGap(*route)
+		route.Block(b.Report(route.Source, problem.At(route.Field)))
+		return true
+	})
+}
+
+func (r *Route) regexCost(flavor kongspec.RouterFlavor) int64 {
+	cost := kongspec.RouteRegexCost(&r.Route, flavor)
+	if r.Matches != nil {
+		for _, query := range r.Matches.Queries {
+			if query.Regex {
+				cost += kongspec.RegexCost(query.Value, flavor)
+			}
+		}
+	}
+	return cost
+}
+
+// fitHashing runs once every upstream has its targets.
+func (b *Builder) fitHashing() {
+	for _, upstream := range b.state.Upstreams {
+		if kongspec.FitHashing(&upstream.Upstream, upstream.Targets) {
+			continue
+		}
+		source := upstream.Source
+		if source == nil {
+			source = b.state.Services[slices.IndexFunc(b.state.Services, func(s *Service) bool { return s.Upstream == upstream })].Source
+		}
+		b.Report(source, findings.Warningf(findings.UnsupportedValue,
+			"upstream %s has %d targets, which is too many for Kong's consistent hashing, so they take turns", *upstream.Name, len(upstream.Targets)))
+	}
+}
