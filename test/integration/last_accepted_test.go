@@ -1,6 +1,8 @@
 package integration
 
 import (
+	"net/http"
+	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -96,4 +98,23 @@ func TestAPluginThatNeverRanKeepsNoPodWaiting(t *testing.T) {
 	w.awaitCondition("KongPlugin", "$partners", "bad", "Programmed", "False/Invalid")
 	_, kong := w.startWithFake("POD_NAMESPACE=$platform")
 	awaitConfig(t, kong, "/orders", blocked)
+}
+
+func TestAnEmptyGatewayWaitsForASlowPeerToBeRead(t *testing.T) {
+	w := newWorld(t)
+	w.apply(limitedShop)
+	first, slow := w.startWithFake()
+	w.apply(refusedEdit)
+	w.awaitCondition("KongPlugin", "$platform", "limit", "LastAcceptedVersion", "True/LastAcceptedVersion")
+	first.Kill()
+
+	released := make(chan struct{})
+	release := sync.OnceFunc(func() { close(released) })
+	defer release()
+	slow.Intercept(func(http.ResponseWriter, *http.Request) bool { <-released; return false })
+	empty := kongfake.Start(t, kongfake.Options{})
+	w.start("--kong-admin-url="+empty.URL+","+slow.URL).awaitLog(t, awaitsLastAccepted)
+	release()
+	awaitConfig(t, empty, "/orders", `"minute":3`)
+	requireAlwaysProtected(t, empty)
 }

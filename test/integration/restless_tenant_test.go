@@ -4,7 +4,11 @@ import (
 	"bytes"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -14,6 +18,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/kongrant/kongrant/test/kongfake"
+	"github.com/kongrant/kongrant/test/testenv"
 )
 
 // inPartners moves manifests from the shop to another tenant.
@@ -95,6 +100,44 @@ func TestARestlessTenantHoldsUpNobody(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestARestlessTenantDelaysNoRevocationOnARealKong(t *testing.T) {
+	w := newWorld(t)
+	kong := testenv.StartKong(t, testenv.KongOptions{Env: map[string]string{"KONG_NGINX_WORKER_PROCESSES": "2"}})
+	backend := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
+	defer backend.Close()
+	// Only Kong's own code can tell that this is no address.
+	deny := func(address string) string {
+		return plugin("$partners", "bad", "ip-restriction", "{deny: ["+address+"]}")
+	}
+	w.apply(shop, serviceOnPort("orders", "$platform:auth", backend.Listener.Addr().(*net.TCPAddr).Port), credential("acme", "leaked-key"),
+		consumer("acme", ""), deny("192.0.2.1"), inPartners(service("bad", "bad"), ingress("bad", "bad")))
+	var posts atomic.Int32
+	var restless atomic.Bool
+	proxy := httputil.NewSingleHostReverseProxy(lo.Must(url.Parse(kong.AdminURL)))
+	admin := httptest.NewServer(http.HandlerFunc(func(response http.ResponseWriter, request *http.Request) {
+		if request.URL.Path == "/config" && restless.Load() {
+			_ = w.cluster.TryApply(t.Context(), w.expand(deny(fmt.Sprint("192.0.2.", 300+posts.Add(1))))) // It fails once the test is over.
+		}
+		proxy.ServeHTTP(response, request)
+	}))
+	t.Cleanup(admin.Close)
+	controller := w.start("--kong-admin-url=" + admin.URL)
+	expect := func(want int) {
+		Eventually(t, func(t *assert.CollectT) {
+			status, _, _ := Get(kong.ProxyURL+"/orders", "apikey", "leaked-key")
+			assert.Equal(t, want, status)
+		})
+	}
+	expect(http.StatusOK)
+	restless.Store(true)
+	w.apply(deny("192.0.2.300"))
+	Eventually(t, func(t *assert.CollectT) {
+		assert.Greater(t, controller.Metric(t, `kongrant_push_duration_seconds_count{outcome="rejected"}`), 3.0)
+	})
+	w.delete(credential("acme", "leaked-key"))
+	expect(http.StatusUnauthorized)
 }
 
 func TestWhatAFloodPushedOutReturnsWhenThereIsRoom(t *testing.T) {

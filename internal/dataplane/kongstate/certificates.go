@@ -81,7 +81,11 @@ func namesCertificateFirst(secret, rival *store.Entry) bool {
 }
 
 // AddSNI asks for a certificate to be served under a name that Kong accepts.
-func (b *Builder) AddSNI(sni *SNI) { b.state.SNIs = append(b.state.SNIs, sni) }
+func (b *Builder) AddSNI(sni *SNI) {
+	if !b.Options.Rejected[sni.Source.Ref].MakesRoom {
+		b.state.SNIs = append(b.state.SNIs, sni)
+	}
+}
 
 // settleCertificates keeps the certificates that a winning SNI or a service uses.
 func (b *Builder) settleCertificates() {

@@ -64,6 +64,9 @@ func (b *Builder) Join(fork *Result) {
 // DeclareService adds a service whose host is its owner's choice, and so may name an upstream.
 func (b *Builder) DeclareService(service *Service) {
 	b.AddService(service)
+	if b.Options.Rejected[service.Source.Ref].MakesRoom {
+		b.abandoned = append(b.abandoned, service)
+	}
 	b.declared.services = append(b.declared.services, service)
 }
 

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/kongrant/kongrant/internal/kongspec"
+	"github.com/kongrant/kongrant/internal/panics"
 	"github.com/kongrant/kongrant/internal/pluginschema"
 )
 
@@ -105,11 +106,12 @@ func (g *Gateway) readSchemas(ctx context.Context, types []string) (map[string]j
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(g.admin.transport.MaxIdleConnsPerHost)
 	for i, pluginType := range types {
-		group.Go(func() (err error) {
+		read := func() (err error) {
 			schemas[i].Key = pluginType
 			schemas[i].Value, err = get[jsontext.Value](ctx, g.admin, "/schemas/plugins/"+url.PathEscape(pluginType))
 			return err
-		})
+		}
+		group.Go(func() error { return panics.Catch(read) })
 	}
 	err := group.Wait()
 	return lo.FromEntries(schemas), err

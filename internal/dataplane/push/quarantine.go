@@ -103,7 +103,9 @@ func (q *Quarantine) Add(refusal *RejectedError, objects *store.Store) (changed 
 		merged.Unmatchable = lo.Union(old.Unmatchable, rejection.Unmatchable)
 		merged.Shed = lo.Union(old.Shed, rejection.Shed)
 		merged.outdated = old.outdated || rejection.outdated
-		if len(merged.Unmatchable) > len(old.Unmatchable) || len(merged.Shed) > len(old.Shed) || merged.outdated != old.outdated {
+		merged.MakesRoom = old.MakesRoom || rejection.MakesRoom
+		leavesOutMore := len(merged.Unmatchable) > len(old.Unmatchable) || len(merged.Shed) > len(old.Shed) || merged.MakesRoom != old.MakesRoom
+		if leavesOutMore || merged.outdated != old.outdated {
 			merged.size += rejection.size
 			q.held[rejection.Ref] = merged
 			changed = true

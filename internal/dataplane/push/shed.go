@@ -111,6 +111,7 @@ func (g *Gateway) traceSize(ctx context.Context, n *node, config, goal *Config) 
 		case len(rejection.Shed) < len(l.routes):
 			saved = max(l.growth, l.size*len(rejection.Shed)/len(l.routes))
 		}
+		rejection.MakesRoom = len(rejection.Shed) == len(l.routes)
 		largest.size -= saved
 		if inStage := sent[l.owner.Ref]; inStage != nil {
 			saved += inStage.size - l.size

@@ -10,6 +10,7 @@ import (
 	"github.com/samber/lo"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"k8s.io/client-go/util/cert"
 
 	"github.com/kongrant/kongrant/test/kongfake"
 )
@@ -119,4 +120,27 @@ func TestAKnownLimitIsCheckedWithTwoRequests(t *testing.T) {
 	c.put(hugeIngress("b"))
 	require.Error(t, c.gateway.Apply(t.Context(), c.config()))
 	assert.Equal(t, []int{http.StatusRequestEntityTooLarge, http.StatusBadRequest, http.StatusRequestEntityTooLarge}, tap.writes())
+}
+
+func TestFloodsWithoutRoutesAreShedToo(t *testing.T) {
+	chain, key, err := cert.GenerateSelfSignedCertKey("flood.test", nil, nil)
+	require.NoError(t, err)
+	hosts := lo.Times(1000, func(i int) string { return fmt.Sprintf("h%d.flood.test", i) })
+	for name, flood := range map[string][]string{
+		"server names": {
+			secret("tls", "", fmt.Sprintf("tls.crt: %q, tls.key: %q", chain, key)),
+			`{apiVersion: networking.k8s.io/v1, kind: Ingress, metadata: {name: names},
+			  spec: {ingressClassName: kong, tls: [{secretName: tls, hosts: [` + strings.Join(hosts, ", ") + "]}]}}",
+		},
+		"KongServices": lo.Map(hosts[:400], func(host string, _ int) string {
+			return fmt.Sprintf("{apiVersion: configuration.konghq.com/v1alpha1, kind: KongService, metadata: {name: %[1]s}, spec: {host: %[1]s}}", host)
+		}),
+	} {
+		t.Run(name, func(t *testing.T) {
+			c := newSmallGateway(t, service("open", ""), ingress("api", "open", "", "/api"))
+			c.put(in("flood", flood...))
+			assert.LessOrEqual(t, len(c.sync()), 3)
+			assert.Equal(t, []string{"flood"}, c.setAsideIn())
+		})
+	}
 }
