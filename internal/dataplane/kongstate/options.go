@@ -59,7 +59,7 @@ type Rejection struct {
 	Message string
 	// Unmatchable names routes that Kong refuses even when they are blocked. Each becomes a Gap.
 	Unmatchable []string
-	// MakesRoom leaves out the object's server names too, and its service if no route uses that.
+	// MakesRoom leaves out all the object's routes and server names, and its service if no route uses that.
 	MakesRoom bool
 	// Shed names routes that are left out to make room. They block no wider route, which would take room.
 	Shed []string

@@ -22,7 +22,7 @@ func (b *Builder) AddService(service *Service) {
 func (b *Builder) AddRoute(route *Route) {
 	// Kong may have refused only a part of it, which is split off later.
 	isPart := func(name string) bool { return name == *route.Name || strings.HasPrefix(name, *route.Name+"~") }
-	if route.Gap != nil || slices.ContainsFunc(b.Options.Rejected[route.Source.Ref].Unmatchable, isPart) {
+	if route.Gap != nil || b.Options.Rejected[route.Source.Ref].MakesRoom || slices.ContainsFunc(b.Options.Rejected[route.Source.Ref].Unmatchable, isPart) {
 		b.AddGap(*route)
 	}
 	if route.Gap == nil && !b.isSetAside(route) {
@@ -34,7 +34,7 @@ func (b *Builder) AddRoute(route *Route) {
 
 func (b *Builder) isSetAside(route *Route) bool {
 	rejection := b.Options.Rejected[route.Source.Ref]
-	return slices.Contains(rejection.Unmatchable, *route.Name) || slices.Contains(rejection.Shed, *route.Name)
+	return rejection.MakesRoom || slices.Contains(rejection.Unmatchable, *route.Name) || slices.Contains(rejection.Shed, *route.Name)
 }
 
 func (b *Builder) settleServices() {

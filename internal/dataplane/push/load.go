@@ -62,7 +62,8 @@ func weigh(state, running *kongstate.KongState) loads {
 		l := all.charge(route.Source, sizeOf(&route.Route))
 		l.routes = append(l.routes, route)
 		l.setAside = l.setAside || route.Blocked != nil && route.Blocked.Reason == findings.RejectedByKong
-		if route.Backend != nil && users[*route.Backend.ID] == nil {
+		// A service that lost its name to another has no id, and is not rendered.
+		if route.Backend != nil && route.Backend.ID != nil && users[*route.Backend.ID] == nil {
 			users[*route.Backend.ID] = route.Source
 		}
 	}

@@ -3,6 +3,7 @@ package push_test
 import (
 	"fmt"
 	"net/http"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -12,6 +13,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"k8s.io/client-go/util/cert"
 
+	"github.com/kongrant/kongrant/internal/manifest"
+	"github.com/kongrant/kongrant/internal/store"
 	"github.com/kongrant/kongrant/test/kongfake"
 )
 
@@ -122,7 +125,7 @@ func TestAKnownLimitIsCheckedWithTwoRequests(t *testing.T) {
 	assert.Equal(t, []int{http.StatusRequestEntityTooLarge, http.StatusBadRequest, http.StatusRequestEntityTooLarge}, tap.writes())
 }
 
-func TestFloodsWithoutRoutesAreShedToo(t *testing.T) {
+func TestFloodsOfOtherEntitiesAreShedToo(t *testing.T) {
 	chain, key, err := cert.GenerateSelfSignedCertKey("flood.test", nil, nil)
 	require.NoError(t, err)
 	hosts := lo.Times(1000, func(i int) string { return fmt.Sprintf("h%d.flood.test", i) })
@@ -132,6 +135,9 @@ func TestFloodsWithoutRoutesAreShedToo(t *testing.T) {
 			`{apiVersion: networking.k8s.io/v1, kind: Ingress, metadata: {name: names},
 			  spec: {ingressClassName: kong, tls: [{secretName: tls, hosts: [` + strings.Join(hosts, ", ") + "]}]}}",
 		},
+		"routes that are renamed": lo.Map(hosts[:200], func(host string, _ int) string {
+			return fmt.Sprintf("{apiVersion: configuration.konghq.com/v1alpha1, kind: KongRoute, metadata: {name: %[1]s}, spec: {name: same, hosts: [%[1]s]}}", host)
+		}),
 		"KongServices": lo.Map(hosts[:400], func(host string, _ int) string {
 			return fmt.Sprintf("{apiVersion: configuration.konghq.com/v1alpha1, kind: KongService, metadata: {name: %[1]s}, spec: {host: %[1]s}}", host)
 		}),
@@ -141,6 +147,19 @@ func TestFloodsWithoutRoutesAreShedToo(t *testing.T) {
 			c.put(in("flood", flood...))
 			assert.LessOrEqual(t, len(c.sync()), 3)
 			assert.Equal(t, []string{"flood"}, c.setAsideIn())
+		})
+	}
+}
+
+// An entity that stayed after its object was shed would let its owner stop every push.
+func TestEveryGoldenCaseCanBeShedToNothing(t *testing.T) {
+	inputs := lo.Must(filepath.Glob("../../../test/golden/cases/*/in.yaml"))
+	require.NotEmpty(t, inputs)
+	for _, input := range inputs {
+		t.Run(filepath.Base(filepath.Dir(input)), func(t *testing.T) {
+			c := newController(t, kongfake.Start(t, kongfake.Options{MaxBodySize: 600, Enterprise: true}).URL)
+			c.objects = store.New(lo.Must(manifest.Load([]string{input}, nil, "default")).Entries...)
+			assert.LessOrEqual(t, len(c.sync()), 6)
 		})
 	}
 }
