@@ -95,14 +95,7 @@ func (w *writeGuard) refused() bool {
 func (w *writeGuard) do(ctx context.Context, _ *http.Client, request *http.Request) (response *http.Response, err error) {
 	// The reconciler calls this from goroutines of its own.
 	err = panics.Catch(func() (err error) {
-		switch request.Method {
-		case http.MethodGet:
-			response, err = w.Client.DoRAW(ctx, request)
-		case http.MethodDelete:
-			response, err = w.remove(ctx, request)
-		default:
-			response, err = w.write(ctx, request)
-		}
+		response, err = w.forward(ctx, request) //nolint:bodyclose // The reconciler closes it.
 		return err
 	})
 	w.mu.Lock()
@@ -113,6 +106,16 @@ func (w *writeGuard) do(ctx context.Context, _ *http.Client, request *http.Reque
 		w.failure = cmp.Or[error](w.failure, &statusError{request.Method + " " + request.URL.Path, status})
 	}
 	return response, err
+}
+
+func (w *writeGuard) forward(ctx context.Context, request *http.Request) (*http.Response, error) {
+	switch request.Method {
+	case http.MethodGet:
+		return w.Client.DoRAW(ctx, request)
+	case http.MethodDelete:
+		return w.remove(ctx, request)
+	}
+	return w.write(ctx, request)
 }
 
 // send passes a write on to the Admin API.
