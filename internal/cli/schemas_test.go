@@ -52,10 +52,10 @@ func TestCheckAgainstKong(t *testing.T) {
 	offline := []string{"error InvalidPlugin patched", "error InvalidPlugin typo", "error InvalidPlugin api"}
 	require.ElementsMatch(t, offline, verdicts(t, run(t, line+saved(t, catalog.stdout), "")))
 
-	// Only a Lua function knows what an address is.
+	// Only a Lua function compares the limits.
 	got := run(t, line+url, "")
 	require.ElementsMatch(t, append(offline, "error InvalidPlugin office"), verdicts(t, got))
-	require.Contains(t, got.stdout, "config.allow: invalid ip or cidr range")
+	require.Contains(t, got.stdout, "cannot be lower than the limit for second")
 	require.NotContains(t, fmt.Sprint(got), "hidden")
 	require.Empty(t, got.stderr)
 }

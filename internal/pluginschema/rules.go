@@ -103,7 +103,7 @@ func (f *field) textViolation(text string) (problem string, certain bool) {
 			return "is invalid: " + rule.Err, true
 		}
 	}
-	return "", certain
+	return f.formatViolation(text), certain
 }
 
 // includes compares as Lua does, for which no two tables are equal.

@@ -1,5 +1,5 @@
 // Package pluginschema checks a plugin's config against the schema that Kong serves for it. A served
-// schema lacks the checks that are Lua functions, so the package may miss a fault, but what it
+// schema lacks most checks that are Lua functions, so the package may miss a fault, but what it
 // reports Kong would refuse too.
 package pluginschema
 
@@ -52,6 +52,7 @@ type value = any
 // field is Kong's description of a value. It also serves as a condition on one.
 type field struct {
 	Type          string  `json:"type"`
+	Description   string  `json:"description"`
 	Required      bool    `json:"required"`
 	Nilable       bool    `json:"nilable"`
 	Auto          bool    `json:"auto"`

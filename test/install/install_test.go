@@ -116,7 +116,7 @@ func TestBase(t *testing.T) {
 		if testenv.KongBin() != "" {
 			// The stand-in knows no plugin's config.
 			i.expect(t, plugin("new", "", "plugin: rate-limiting, config: {minute: many}"), "config.minute", "")
-			i.expect(t, plugin("new", "", "plugin: ip-restriction, config: {allow: [10.0.0.300]}"), "config.allow: invalid ip", "")
+			i.expect(t, plugin("new", "", "plugin: rate-limiting, config: {second: 10, minute: 1}"), "cannot be lower than", "")
 		}
 		i.expect(t, `{apiVersion: v1, kind: Service, metadata: {namespace: shop, name: new, annotations: {konghq.com/retries: many}}, spec: {ports: [{port: 80}]}}`,
 			"InvalidAnnotation", "")

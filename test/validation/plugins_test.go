@@ -65,7 +65,7 @@ func (g generator) mutate(s *shape, old any) any {
 	case s.IsRegex:
 		return g.regex()
 	case s.Type == "string":
-		return pick(g, texts...)
+		return pick(g, pick(g, texts...), pick(g, texts...), pick(g, g.text(), g.host(), g.path(), g.address()+g.word("/8 /33 /024"), g.spoil("http://a.test")))
 	case s.Type == "boolean":
 		return g.oneIn(2)
 	}

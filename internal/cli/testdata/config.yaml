@@ -14,13 +14,13 @@ configPatches: [{path: /minute, valueFrom: {secretKeyRef: {name: values, key: wo
 apiVersion: configuration.konghq.com/v1
 kind: KongPlugin
 metadata: {name: office}
-plugin: ip-restriction
-config: {allow: [10.0.0.0/33]}
+plugin: rate-limiting
+config: {second: 10, minute: 1}
 ---
 apiVersion: configuration.konghq.com/v1
 kind: KongPlugin
 metadata: {name: secret-office}
-plugin: ip-restriction
+plugin: rate-limiting
 configFrom: {secretKeyRef: {name: values, key: config}}
 ---
 apiVersion: v1
