@@ -20,17 +20,17 @@ import (
 // refusedOnPurpose matches our messages about what Kong's schema accepts. docs/check.md lists these.
 var refusedOnPurpose = regexp.MustCompile(strings.Join([]string{
 	// It would harm other namespaces.
-	`would take more than \d+ MiB`, `over the limit of \d+ bytes`, `no recursion, condition, callout or verb`,
+	`would take more than \d+ MiB`, `over the limit of \d+ bytes`, `and the limit is 4096`, `no recursion, condition, callout or verb`,
 	`successes or failures must be from 0 to 254, not 255`, `type must be one of tcp, http, https, not "grpc`, `(concurrency|priority).* "?2147483648`,
 	`"(\*|\*[^.*][^*]*|[^*]*[^.*]\*)" is not a server name`, `a{256}.*" is not an? (host|server name)|must be a DNS name, and is ".*a{256}`,
 	// No request would match it, or other requests than it says.
 	`starts no escape`, `control character`, `NUL character`, `no value is given`, `its value is empty`, `put "\|" inside parentheses`,
-	`takes no upper-case escapes`, `"[^"]*:[^"]*:[^"]*" is not a host( |,|$)`, `"[^"]*192\.000\.002\.001[^"]*" is not`,
-	`header named "[\w-]+\\n"`, `needs a PEM public key`, `must hold a number of seconds`, `does not hold text`,
+	`takes no upper-case escapes`, `"[^"]*:[^"]*:[^"]*" is not a host( |,|$)`, `"([\d.]+\.)?0\d[\d.:]*" is not`,
+	`header named "[\w-]+\\n"`, `needs a PEM public key`, `must hold a number of seconds`, `does not hold text`, `must hold absolute URLs`,
 	// Kubernetes or Kong Ingress Controller does not take it either.
 	`must start with "/"`, `Kong cannot name a route "[^"]*:\d`, `"tls_passthrough" is not one of`, `must be a whole number that fits`,
 	// kongrant cannot write it, or cannot rank it among other routes.
-	`must be whole seconds`, `cannot match on sources or destinations`, `that kongrant knows`, `too large for PCRE`,
+	`must be whole seconds`, `cannot match on sources or destinations`, `that kongrant knows`, `too large for PCRE`, `a lookbehind of varying`,
 }, "|"))
 
 func refusals(result *kongrant.Result) string {

@@ -186,7 +186,8 @@ func (t tenant) httpRoute() sample {
 		}
 		return t.route(entity, t.gatewayRoute("HTTPRoute", object{"path": object{"type": "RegularExpression", "value": "/" + pattern}}, nil))
 	case kind == 3:
-		return t.route(object{"headers": object{name: []string{value}}}, t.gatewayRoute("HTTPRoute", object{"headers": []object{{"name": name, "value": value}}}, nil))
+		match := object{"headers": []object{{"name": name, "value": value}}}
+		return t.route(object{"headers": object{name: []string{value}}}, t.gatewayRoute("HTTPRoute", match, nil))
 	case kind == 4:
 		path := t.path()
 		rewrite := object{"type": "URLRewrite", "urlRewrite": object{"path": object{"type": "ReplacePrefixMatch", "replacePrefixMatch": "/b"}}}
@@ -214,10 +215,14 @@ func (t tenant) operatorRoute(spec object) sample {
 }
 
 func (t tenant) kongRoute() sample {
+	pattern := "~*" + t.regex()
+	if t.flavor == kongrant.Traditional {
+		pattern = "~*a" // Its schema takes any text here, so headerRegex asks PCRE.
+	}
 	return t.operatorRoute(lo.Assign(object{"hosts": []string{t.ownHost()}}, t.some(2, object{
 		"name": t.namespace + t.text(), "tags": t.list(2, t.text), "hosts": t.list(2, t.host), "snis": t.list(1, t.host), "methods": t.list(2, t.method),
 		"paths":     t.list(2, func() string { return pick(t.generator, t.path(), "~/"+t.regex()) }),
-		"headers":   object{t.text(): lo.Drop(t.list(3, func() string { return pick(t.generator, t.text(), t.text(), "~*"+t.regex(), "") }), t.IntN(2))},
+		"headers":   object{t.text(): lo.Drop(t.list(3, func() string { return pick(t.generator, t.text(), t.text(), pattern, "") }), t.IntN(2))},
 		"protocols": t.list(2, func() string { return t.word("http https http https grpc grpcs tcp ws") }),
 		"sources":   []object{{"port": 80}}, "path_handling": t.word("v0 v1 v2"),
 		"regex_priority": t.number(), "https_redirect_status_code": t.number(),

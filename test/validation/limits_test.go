@@ -168,3 +168,19 @@ func TestKongAcceptsAndCannotLoad(t *testing.T) {
 		kong.Restart(t)
 	}
 }
+
+// On this router, a match that must outrank others gets a copy for each of their headers.
+func TestCopiesOfCostlyPatternsAreBoundedToo(t *testing.T) {
+	const costly = `[\w-]{1,100}`
+	manifests := []object{shop.service(nil)}
+	for i := range 20 {
+		path := object{"path": object{"type": "RegularExpression", "value": fmt.Sprintf("/f%d/%s", i, costly)}}
+		header := object{"headers": []object{{"name": fmt.Sprint("h", i), "value": "a"}}, "method": "GET"}
+		manifests = append(manifests,
+			named(fmt.Sprint("path", i), shop.gatewayRoute("HTTPRoute", path, nil)), named(fmt.Sprint("header", i), shop.gatewayRoute("HTTPRoute", header, nil)))
+	}
+	result := translate(t, kongrant.TraditionalCompatible, manifests...)
+	patterns := lo.CountBy(configOf(result).servedPaths(), func(path string) bool { return strings.HasSuffix(path, costly) })
+	assert.Greater(t, patterns, 20)
+	assert.LessOrEqual(t, int64(patterns)*kongspec.RegexCost(costly, kongrant.TraditionalCompatible), int64(2*kongspec.MaxNamespaceRegexCost))
+}

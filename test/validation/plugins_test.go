@@ -136,7 +136,11 @@ func TestPluginConfigsGetKongsVerdict(t *testing.T) {
 				entity := object{"name": plugin.name, "config": candidate}
 				switch verdict, found := kong.validate(t, "plugins", entity), plugin.faults(candidate); {
 				case verdict == nil:
-					assert.Empty(t, found, "only we refuse %s", shown(entity))
+					if len(found) > 0 {
+						// An older name of a session's field replaces the newer, so Kong overlooks a fault in that.
+						assert.True(t, plugin.name == "session" && shorthand.MatchString(shown(entity)), "only we refuse %s: %v", shown(entity), found)
+						continue
+					}
 					accepted = candidate
 					// These two call out of their own accord. The others wait for a request, which never comes.
 					if plugin.name != "acme" && plugin.name != "opentelemetry" {

@@ -90,7 +90,8 @@ const (
 		(?i) (?x) (?-i) (?s-m) (?U) (?u) (?-u) (?R) (?ii) (?i-) (?) (?^) (?n) (?J) (?xx) (?#c) (?P=n) (?1) (*F) (?(1)a) net.port`
 	quantifiers = `* + ? * + ? *? +? ?? *+ ++ {2} {1,} {0,3} {1,40} {3,12}? {2}+ {,3} {3,2} {} {,} {1 {2}{3} {300} {1001} {70000} {0} **`
 	groupOpens  = `( ( ( (?: (?: (?i: (?x: (?-u: (?<n> (?P<n> (?P<m> (?'n' (?<1> (?<n.a> (?<é> (?<> (?= (?! (?<= (?<! (?> (?| (?`
-	classParts  = `a z A 0 9 a-z a-z 0-9 z-a - - -- . _ / ^ [ ] \] \- && ~~ é à-ü \w \d \W \b \pL [:alpha:] [:^digit:] [:nope:] [.a.] [a] \x00-\x7f : \Q \E \1 \N \g`
+	classParts  = `a z A 0 9 a-z a-z 0-9 z-a - - -- . _ / ^ [ ] \] \- && ~~ é à-ü \w \d \W \b \pL [:alpha:] [:^digit:] [:nope:] [.a.] [a]
+		\x00-\x7f : \Q \E \1 \N \g`
 )
 
 func (g generator) regex() string { return g.regexOfDepth(2) }

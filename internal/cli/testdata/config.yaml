@@ -23,10 +23,16 @@ metadata: {name: secret-office}
 plugin: rate-limiting
 configFrom: {secretKeyRef: {name: values, key: config}}
 ---
+apiVersion: configuration.konghq.com/v1
+kind: KongPlugin
+metadata: {name: sound}
+plugin: ip-restriction
+config: {allow: [10.0.0.0/8]}
+---
 apiVersion: v1
 kind: Secret
 metadata: {name: values}
-stringData: {word: hidden, config: "allow: [hidden]"}
+stringData: {word: hidden, config: "{second: 10, minute: 1, error_message: hidden}"}
 ---
 apiVersion: v1
 kind: Service

@@ -3,6 +3,9 @@ package kongstate
 import (
 	"slices"
 
+	"github.com/kong/go-kong/kong"
+	"github.com/samber/lo"
+
 	"github.com/kongrant/kongrant/internal/kongspec"
 	"github.com/kongrant/kongrant/pkg/findings"
 )
@@ -44,6 +47,24 @@ func (r *Route) regexCost(flavor kongspec.RouterFlavor) int64 {
 		}
 	}
 	return cost
+}
+
+// affordCopies returns how many of the wanted copies of a match fit its namespace's second budget.
+// Kong compiles a regular expression anew for each.
+func (r *ranker) affordCopies(c *contender, wanted int) int {
+	const negligible = 64 << 10
+	if wanted == 0 {
+		return 0
+	}
+	flavor, namespace := r.Options.Target.Flavor, c.route.Source.Namespace
+	paths := lo.Map(c.match.Forms, func(form PathForm, _ int) *string { return &form.Text })
+	cost := kongspec.RouteRegexCost(&kong.Route{Paths: paths, Headers: c.route.Headers}, flavor)
+	if cost <= negligible {
+		return wanted
+	}
+	affordable := min(int64(wanted), (kongspec.MaxNamespaceRegexCost-r.copiedCost[namespace])/cost)
+	r.copiedCost[namespace] += affordable * cost
+	return int(affordable)
 }
 
 // fitHashing runs once every upstream has its targets.

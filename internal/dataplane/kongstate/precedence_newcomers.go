@@ -42,7 +42,7 @@ func (b *Builder) rankTraditionally(routes []*Route, contenders []*contender) []
 
 func (b *Builder) newRanker(final bool) *ranker {
 	return &ranker{
-		Builder: b, final: final, reported: len(b.findings),
+		Builder: b, final: final, reported: len(b.findings), copiedCost: map[string]int64{},
 		intruders: map[*Route]*Route{}, origins: map[*Route]*origin{}, unranked: map[*Route]Route{},
 	}
 }

@@ -52,6 +52,8 @@ type ranker struct {
 	unranked map[*Route]Route
 	// reported counts the findings before this round.
 	reported int
+	// copiedCost holds, by namespace, the memory that copies of costly regular expressions take.
+	copiedCost map[string]int64
 }
 
 // outrank finds the boosters that the contenders, lowest first, need.
@@ -121,6 +123,7 @@ func (r *ranker) place(c *contender) {
 			}
 		}
 	}
+	maxBoosters := r.affordCopies(c, min(len(needed), maxBoosters))
 	if len(needed) > maxBoosters {
 		r.reportUnranked(c.route, findings.Error)
 	}

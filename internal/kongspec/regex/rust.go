@@ -22,10 +22,15 @@ const (
 // RustCost returns the bytes that a pattern takes in each of Kong's workers, or why version 1.10
 // of Rust's regex crate would refuse it. The crate's own limit is a cost of about 25 MiB.
 func RustCost(pattern string) (int64, error) {
-	p, size := parseRust(pattern)
 	const fixed, onePassLimit = 8 << 10, 1 << 20
 	// There is an automaton for each direction, and a table with a column for each group.
-	cost := fixed + size*5/2 + size*p.captures/2
+	costOf := func(size, captures int64) int64 { return fixed + size*(5+captures)/2 }
+	if !strings.ContainsAny(pattern, `\.+*?()|[{`) && utf8.ValidString(pattern) {
+		// Every Exact and Prefix path comes here in every translation.
+		return costOf(stateBytes*int64(len(pattern)), 0), nil
+	}
+	p, size := parseRust(pattern)
+	cost := costOf(size, p.captures)
 	if p.captures > 0 || p.hasWordBoundary {
 		// For these, the crate tries to build a one-pass DFA as well.
 		cost += min(12*size, onePassLimit)
