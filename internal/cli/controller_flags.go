@@ -52,7 +52,7 @@ func (f *controllerFlags) register(cmd *cobra.Command) {
 
 	flags.StringVar(&f.kubeconfig, "kubeconfig", "", "kubeconfig `file` (default: as kubectl finds it, or the pod's own account)")
 	flags.StringVar(&f.apiServer, "apiserver-host", "", "`URL` of the API server, in place of the kubeconfig's")
-	flags.StringSliceVar(&o.Scope.Namespaces, "watch-namespace", nil, "`namespaces` to watch (default: all)")
+	flags.StringSliceVar(&o.Scope.Namespaces, "watch-namespace", nil, "`namespaces` to watch, besides that of --publish-service (default: all)")
 	flags.BoolVar(&f.operatorKinds, "operator-kinds", false, "handle Kong Operator's kinds and write their status; --control-plane implies it")
 	flags.StringVar(&f.secretLabel, "secret-label-selector", "", "see only the Secrets that have this `label` set to true")
 	flags.StringVar(&f.configMapLabel, "configmap-label-selector", "", "see only the ConfigMaps that have this `label` set to true")
@@ -143,7 +143,10 @@ func (f *controllerFlags) narrow(scope *cluster.Scope, translation translator.Op
 	if owners := translation.HostnameOwnership; owners.Name != "" && len(scope.Namespaces) > 0 && !slices.Contains(scope.Namespaces, owners.Namespace) {
 		return fmt.Errorf("--hostname-ownership names a ConfigMap in namespace %s, which --watch-namespace leaves out", owners.Namespace)
 	}
-	scope.SkipsUnresolved = translation.SkipUnresolved
+	// Gateways are usually beside the proxy's Service, so Kong Ingress Controller watches that namespace unasked.
+	if namespace := f.direct.PublishService.Namespace; namespace != "" && len(scope.Namespaces) > 0 && !slices.Contains(scope.Namespaces, namespace) {
+		scope.Namespaces, scope.OptionalNamespace = append(scope.Namespaces, namespace), namespace
+	}
 	return nil
 }
 

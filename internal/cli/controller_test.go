@@ -47,7 +47,7 @@ func TestControllerTakesTheChartsVariables(t *testing.T) {
 	assert.Equal(t, "kong/admin", options.AdminService.String())
 	assert.Equal(t, "kong/proxy", options.PublishService.String())
 	assert.True(t, options.Admin.TLSSkipVerify)
-	assert.Equal(t, []string{"a", "b"}, options.Scope.Namespaces)
+	assert.Equal(t, []string{"a", "b", "kong"}, options.Scope.Namespaces, "the publish Service's namespace is watched too")
 	assert.Contains(t, options.Scope.Without, "KongClusterPlugin")
 	assert.Equal(t, "konghq.com/secret=true", options.Scope.Labels[store.Secrets.Kind])
 }

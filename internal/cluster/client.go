@@ -1,6 +1,6 @@
 // Package cluster reads a live cluster into a store.Store: a Reader does so once, for a command,
 // and a Mirror keeps doing so, for the controller. Both hold, of Secrets and ConfigMaps, only those
-// that a translation asks for.
+// that are in use.
 package cluster
 
 import (
@@ -34,7 +34,8 @@ var errNotServed = errors.New("the cluster does not serve this kind")
 
 // Client reaches any kind, in the first of its versions that the cluster serves. It has no rate limit.
 type Client struct {
-	rest *rest.RESTClient
+	rest    *rest.RESTClient
+	metrics metrics
 
 	mu        sync.Mutex
 	discovery map[schema.GroupVersion]discovered
@@ -53,7 +54,7 @@ func newClient(config *rest.Config, compress bool) (*Client, error) {
 	config.GroupVersion, config.NegotiatedSerializer = &corev1.SchemeGroupVersion, scheme.Codecs.WithoutConversion()
 	config.QPS, config.DisableCompression, config.WarningHandlerWithContext = -1, !compress, rest.NoWarnings{}
 	client, err := rest.RESTClientFor(config)
-	return &Client{rest: client, discovery: map[schema.GroupVersion]discovered{}}, err
+	return &Client{rest: client, metrics: newMetrics(), discovery: map[schema.GroupVersion]discovered{}}, err
 }
 
 // locate asks discovery, which needs no rights, and so tells an absent CRD from a forbidden one.
@@ -103,12 +104,18 @@ func (c *Client) confirmAbsent(ctx context.Context, kind *store.Kind) error {
 	if err != nil && !apierrors.IsForbidden(err) && !apierrors.IsNotFound(err) {
 		return errors.New("the API server is not ready")
 	}
+	return c.confirmStillAbsent(ctx, kind)
+}
+
+// confirmStillAbsent asks discovery anew.
+func (c *Client) confirmStillAbsent(ctx context.Context, kind *store.Kind) error {
 	c.mu.Lock()
 	for _, version := range kind.Versions {
 		delete(c.discovery, schema.GroupVersion{Group: kind.Group, Version: version})
 	}
 	c.mu.Unlock()
-	if _, err = c.locate(ctx, kind); err == nil {
+	_, err := c.locate(ctx, kind)
+	if err == nil {
 		return errors.New("its CRD has just arrived")
 	} else if errors.Is(err, errNotServed) {
 		return nil
@@ -140,7 +147,7 @@ func (c *Client) WriteStatus(ctx context.Context, object store.Object) error {
 	// also store the metadata, of which we hold only part.
 	var body any
 	request := c.request("PUT", resource, object.GetNamespace()).SetHeader("Content-Type", runtime.ContentTypeJSON)
-	if status := statusOf(object).Addr().Interface(); isBuiltIn(kind) {
+	if status := store.StatusOf(object).Addr().Interface(); isBuiltIn(kind) {
 		request = c.request("PATCH", resource, object.GetNamespace()).SetHeader("Content-Type", string(types.JSONPatchType))
 		body = []map[string]any{
 			{"op": "replace", "path": "/metadata/resourceVersion", "value": object.GetResourceVersion()},

@@ -3,36 +3,27 @@ package cluster
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"maps"
 	"reflect"
 	"slices"
 	"sync"
 
 	"github.com/samber/lo"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/kongrant/kongrant/internal/cluster/order"
 	"github.com/kongrant/kongrant/internal/store"
 	"github.com/kongrant/kongrant/internal/wake"
 )
 
-// ErrNotListed is what Incomplete wraps while a first list is under way.
-var ErrNotListed = errors.New("it is not listed yet")
-
-// Mirror is a cluster's objects. One goroutine owns it and moves it forward with Update, Load and
-// Release; Read and Latest are for any other.
+// Mirror is a cluster's objects, with their changes in an order that opens nothing early: see package order.
+// One goroutine owns a Mirror and moves it forward with Update; Read and Latest are for any other.
 type Mirror struct {
 	client *Client
 	scope  Scope
-	feeds  []*feed
 
 	inbox struct {
 		sync.Mutex
-		changes map[store.Ref]*store.Entry
-		// unlisted holds why a feed has yet to deliver its first list.
-		unlisted map[*feed]error
+		update
 	}
 	arrived, statusChanged wake.Signal
 
@@ -42,51 +33,33 @@ type Mirror struct {
 	// restated holds the objects whose status has changed since their entry, still in the store, was made.
 	restated    map[*store.Entry]store.Object
 	unsupported map[store.Ref]*store.Entry
+	unread      map[store.Ref]bool
 
-	unlisted map[*feed]error
-	counts   map[*store.Kind]int
-	shelf    shelf
+	incomplete error
+	unlisted   map[*store.Kind]bool
 }
 
 // NewMirror returns an empty mirror, which Run fills.
 func NewMirror(client *Client, scope Scope) *Mirror {
 	m := &Mirror{
-		client: client, scope: scope, arrived: wake.New(), statusChanged: wake.New(),
-		objects: store.New(), restated: map[*store.Entry]store.Object{}, unsupported: map[store.Ref]*store.Entry{},
-		counts: map[*store.Kind]int{}, shelf: newShelf(),
+		client: client, scope: scope, arrived: wake.New(), statusChanged: wake.New(), incomplete: ErrNotListed,
+		objects: store.New(), restated: map[*store.Entry]store.Object{}, unsupported: map[store.Ref]*store.Entry{}, unread: map[store.Ref]bool{},
 	}
-	m.inbox.changes, m.inbox.unlisted = map[store.Ref]*store.Entry{}, map[*feed]error{}
-	for _, query := range scope.queries() {
-		f := &feed{Query: query, client: client}
-		f.deliver = func(changes []change) { m.receive(f, changes, nil) }
-		f.fail = func(err error) { m.receive(f, nil, err) }
-		m.feeds, m.inbox.unlisted[f] = append(m.feeds, f), ErrNotListed
-	}
-	m.unlisted = maps.Clone(m.inbox.unlisted)
+	m.inbox.update = update{changes: map[store.Ref]order.Admitted{}, incomplete: ErrNotListed}
 	return m
 }
 
 // Run watches every kind until ctx ends.
-func (m *Mirror) Run(ctx context.Context) {
-	var feeds sync.WaitGroup
-	for _, f := range m.feeds {
-		feeds.Go(func() { f.run(ctx) })
-	}
-	feeds.Wait()
-}
+func (m *Mirror) Run(ctx context.Context) { newWatches(m.client, m.scope, m.receive).run(ctx) }
 
-func (m *Mirror) receive(f *feed, changes []change, failure error) {
+func (m *Mirror) receive(next update) {
 	m.inbox.Lock()
 	defer m.inbox.Unlock()
-	if failure == nil {
-		delete(m.inbox.unlisted, f)
-	} else if m.inbox.unlisted[f] != nil {
-		m.inbox.unlisted[f] = failure
+	if len(next.changes) > 0 || next.incomplete != nil || m.inbox.incomplete != nil {
+		m.arrived.Send()
 	}
-	for _, change := range changes {
-		m.inbox.changes[change.ref] = change.entry
-	}
-	m.arrived.Send()
+	maps.Copy(m.inbox.changes, next.changes)
+	m.inbox.incomplete, m.inbox.unlisted = next.incomplete, next.unlisted
 }
 
 // Arrived signals that Update has work to do.
@@ -96,43 +69,35 @@ func (m *Mirror) Arrived() <-chan struct{} { return m.arrived }
 func (m *Mirror) StatusChanged() <-chan struct{} { return m.statusChanged }
 
 // Update takes in all that has arrived, and calls changed with each entry that comes or goes.
-// awaited tells, by its metadata, a Secret or ConfigMap that a translation has missed.
-func (m *Mirror) Update(changed func(*store.Entry), awaited func(*store.Entry) bool) {
+func (m *Mirror) Update(changed func(*store.Entry)) {
 	m.inbox.Lock()
 	changes := m.inbox.changes
-	m.inbox.changes, m.unlisted = map[store.Ref]*store.Entry{}, maps.Clone(m.inbox.unlisted)
+	m.inbox.changes, m.incomplete, m.unlisted = map[store.Ref]order.Admitted{}, m.inbox.incomplete, m.inbox.unlisted
 	m.inbox.Unlock()
 
-	m.write(func() {
-		for ref, entry := range changes {
-			switch kind := store.KindNamed(schema.GroupKind{Group: ref.Group, Kind: ref.Kind}); {
-			case kind == nil:
-				m.setUnsupported(ref, entry, changed)
-			case isBulky(kind) && entry != nil:
-				m.shelf.note(entry, awaited)
-			case isBulky(kind):
-				m.shelf.forget(ref)
-				m.set(ref, nil, changed)
-			default:
-				m.set(ref, entry, changed)
-			}
-		}
-	})
-}
-
-func (m *Mirror) write(change func()) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	change()
+	for ref, next := range changes {
+		if store.KindOfRef(ref) == nil {
+			m.setUnsupported(ref, next.Entry, changed)
+			continue
+		}
+		m.set(ref, next.Entry, changed)
+		if next.Unread {
+			m.unread[ref] = true
+		} else {
+			delete(m.unread, ref)
+		}
+	}
 	m.objects.Snapshot() // With the indexes settled, readers can take snapshots side by side.
 }
 
 // set keeps the old entry, and all that was derived from it, if only the status differs.
 func (m *Mirror) set(ref store.Ref, entry *store.Entry, changed func(*store.Entry)) {
 	old := m.objects.Get(ref)
-	if old != nil && entry != nil && reflect.DeepEqual(old.Defect, entry.Defect) && statusID(old) == statusID(entry) {
-		if restated := withStatusOf(old.Object, entry.Object); reflect.DeepEqual(restated, entry.Object) {
-			if statusOf(restated).IsValid() {
+	if old != nil && entry != nil && reflect.DeepEqual(old.Defect, entry.Defect) && old.StatusID() == entry.StatusID() {
+		if restated := store.WithStatusOf(old.Object, entry.Object); reflect.DeepEqual(restated, entry.Object) {
+			if store.StatusOf(restated).IsValid() {
 				m.restated[old] = restated
 				m.statusChanged.Send()
 			}
@@ -142,12 +107,10 @@ func (m *Mirror) set(ref store.Ref, entry *store.Entry, changed func(*store.Entr
 	if old != nil {
 		delete(m.restated, old)
 		m.objects.Delete(ref)
-		m.counts[old.Type]--
 		changed(old)
 	}
 	if entry != nil && entry.Object.GetDeletionTimestamp() == nil {
 		m.objects.Put(entry)
-		m.counts[entry.Type]++
 		changed(entry)
 	}
 }
@@ -165,21 +128,13 @@ func (m *Mirror) setUnsupported(ref store.Ref, entry *store.Entry, changed func(
 }
 
 // Incomplete returns why the store may lack objects that a translation must not go without.
-func (m *Mirror) Incomplete() error {
-	hasGateways := m.counts[store.GatewayClasses.Kind] > 0 && m.counts[store.Gateways.Kind] > 0
-	for _, f := range m.feeds {
-		err := m.unlisted[f]
-		if err != nil && (!apierrors.IsForbidden(err) || m.scope.needs(f.Kind, hasGateways)) {
-			return fmt.Errorf("waiting for kind %s: %w", f.Kind.Kind, err)
-		}
-	}
-	return nil
-}
+func (m *Mirror) Incomplete() error { return m.incomplete }
 
 // Unlisted reports whether some objects of a kind have never been listed.
-func (m *Mirror) Unlisted(kind *store.Kind) bool {
-	return slices.ContainsFunc(m.feeds, func(f *feed) bool { return f.Kind == kind && m.unlisted[f] != nil })
-}
+func (m *Mirror) Unlisted(kind *store.Kind) bool { return m.unlisted[kind] }
+
+// Unread reports whether a Secret or ConfigMap exists and is not in the store. It may be called within Read.
+func (m *Mirror) Unread(ref store.Ref) bool { return m.unread[ref] }
 
 // Watches reports whether the scope includes the objects of a kind in a namespace. It is for any goroutine.
 func (m *Mirror) Watches(kind *store.Kind, namespace string) bool {

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"math/rand/v2"
 	"net/http"
+	"net/url"
 	"slices"
 	"strconv"
 	"strings"
@@ -37,6 +38,9 @@ type secretServer struct {
 
 	watcher *io.PipeWriter
 	sent    int
+
+	requests, watches int
+	lists             []url.Values
 }
 
 type secretEvent struct {
@@ -47,6 +51,7 @@ type secretEvent struct {
 func (s *secretServer) RoundTrip(request *http.Request) (*http.Response, error) {
 	s.Lock()
 	defer s.Unlock()
+	s.requests++
 	query := request.URL.Query()
 	status, body := http.StatusOK, []byte(`{"resources": [{"name": "secrets", "kind": "Secret"}]}`)
 	switch from, _ := strconv.Atoi(query.Get("resourceVersion")); {
@@ -56,10 +61,12 @@ func (s *secretServer) RoundTrip(request *http.Request) (*http.Response, error) 
 		body = []byte(`{"type": "ERROR", "object": {"code": 410, "reason": "Expired"}}`)
 	case query.Has("watch"):
 		reader, writer := io.Pipe()
+		s.watches++
 		context.AfterFunc(request.Context(), func() { writer.CloseWithError(request.Context().Err()) })
 		s.watcher, s.sent = writer, from
 		return &http.Response{StatusCode: status, Body: reader}, nil
 	case strings.HasSuffix(request.URL.Path, "/secrets"):
+		s.lists = append(s.lists, query)
 		name, named := strings.CutPrefix(query.Get("fieldSelector"), "metadata.name=")
 		body = lo.Must(json.Marshal(corev1.SecretList{
 			ListMeta: metav1.ListMeta{ResourceVersion: strconv.Itoa(len(s.events))},
@@ -74,6 +81,9 @@ func (s *secretServer) change(name string, remove bool) {
 	event := secretEvent{watch.Modified, corev1.Secret{
 		ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: name, ResourceVersion: version}, Data: map[string][]byte{"key": []byte(version)},
 	}}
+	if _, exists := s.secrets[name]; remove && !exists {
+		return
+	}
 	if s.secrets[name] = event.Object; remove {
 		event.Type = watch.Deleted
 		delete(s.secrets, name)
@@ -95,50 +105,20 @@ func (s *secretServer) endWatch(cause error) {
 	}
 }
 
-// secretUser drives a Mirror as the controller does, translating only when told of a change.
-type secretUser struct {
-	*Mirror
-	names []string
-	stale bool
-	reads *store.Reads
-	// keys is what the last translation found.
-	keys map[string]string
-}
-
-func (u *secretUser) concerns(entry *store.Entry) bool {
-	return u.reads != nil && u.reads.Concern(entry)
-}
-
-func (u *secretUser) sync(ctx context.Context) {
-	notice := func(entry *store.Entry) { u.stale = u.stale || u.concerns(entry) }
-	u.Update(notice, u.concerns)
-	for again := true; again; again = u.Want(*u.reads) {
-		if _ = u.Load(ctx, notice); !u.stale { // After a failure it goes on without.
-			return
-		}
-		u.Read(func(objects *store.Store) {
-			snapshot := objects.Snapshot()
-			u.keys = map[string]string{}
-			for _, name := range u.names {
-				if secret := store.Secrets.ForAdministrator(snapshot, "shop", name); secret.Entry != nil {
-					u.keys[name] = string(secret.Value.Data["key"])
-				}
-			}
-			u.reads, u.stale = new(snapshot.Reads()), false
-		})
-	}
-}
-
+// The API server's watches lag, break and expire, and the server itself goes down.
 func TestSecretsCatchUpAfterAnyMixOfChangesAndOutages(t *testing.T) {
 	names := []string{"a", "b", "c", "d"}
-	others := lo.Without(slices.Collect(maps.Keys(kindsByName())), store.Secrets.Kind.Kind)
+	scope := Scope{Without: lo.Without(slices.Collect(maps.Keys(kindsByName())), store.Secrets.Kind.Kind)}
+	for _, name := range names[1:] {
+		scope.Order.Settings = append(scope.Order.Settings, store.Secrets.Ref("shop", name))
+	}
 	for seed := range uint64(300) {
 		synctest.Test(t, func(t *testing.T) {
-			random, server := rand.New(rand.NewPCG(seed, 0)), &secretServer{secrets: map[string]corev1.Secret{}}
+			random, server := rand.New(rand.NewPCG(seed, 0)), &secretServer{secrets: map[string]corev1.Secret{}, events: []secretEvent{{}}}
 			client, err := NewClient(&rest.Config{Host: "http://127.0.0.1:1", Transport: server})
 			require.NoError(t, err)
-			user := &secretUser{Mirror: NewMirror(client, Scope{Without: others}), names: names, stale: true}
-			go user.Run(t.Context())
+			mirror := NewMirror(client, scope)
+			go mirror.Run(t.Context())
 
 			serve := func(action func()) func() {
 				return func() {
@@ -148,28 +128,39 @@ func TestSecretsCatchUpAfterAnyMixOfChangesAndOutages(t *testing.T) {
 				}
 			}
 			change := serve(func() { server.change(names[random.IntN(len(names))], random.IntN(3) == 0) })
-			pause := func() { time.Sleep(2 * afterFailure) }
+			pause := func() { time.Sleep(2 * time.Second) }
 			steps := []func(){
 				change, change, change, pause,
 				serve(func() { server.flush(1 + random.IntN(3)) }),
-				serve(func() { server.endWatch(lo.Ternary(random.IntN(2) == 0, nil, io.ErrUnexpectedEOF)) }),
+				serve(func() { server.endWatch([]error{nil, io.ErrUnexpectedEOF}[random.IntN(2)]) }),
 				serve(func() { server.oldest = len(server.events) }),
 				serve(func() { server.down = random.IntN(3) == 0 }),
-				func() { user.sync(t.Context()) },
-				func() { user.Release(user.concerns) },
-				func() { user.names, user.stale = lo.SamplesBy(names, 3, random.IntN), true },
 			}
 			for range 60 {
 				synctest.Wait()
 				steps[random.IntN(len(steps))]()
 			}
 
-			for _, step := range []func(){serve(func() { server.down = false }), pause, pause, serve(func() { server.flush(len(server.events)) }), pause} {
-				step()
+			serve(func() { server.down = false })()
+			for range 3 {
+				time.Sleep(10 * time.Second)
+				serve(func() { server.flush(len(server.events)) })()
 			}
-			user.sync(t.Context())
-			want := lo.MapValues(lo.PickByKeys(server.secrets, user.names), func(s corev1.Secret, _ string) string { return string(s.Data["key"]) })
-			require.Equal(t, want, user.keys, "seed %d", seed)
+			synctest.Wait()
+			mirror.Update(func(*store.Entry) {})
+			require.NoError(t, mirror.Incomplete(), "seed %d", seed)
+			mirror.Read(func(objects *store.Store) {
+				for _, name := range names {
+					ref := store.Secrets.Ref("shop", name)
+					secret, exists := server.secrets[name]
+					inUse := slices.Contains(scope.Order.Settings, ref)
+					require.Equal(t, exists && !inUse, mirror.Unread(ref), "seed %d", seed)
+					require.Equal(t, exists && inUse, objects.Get(ref) != nil, "seed %d", seed)
+					if exists && inUse {
+						require.Equal(t, secret.Data, store.Secrets.Item(objects.Get(ref)).Value.Data, "seed %d", seed)
+					}
+				}
+			})
 		})
 	}
 }

@@ -48,13 +48,13 @@ func (q Query) decodeFields(raw jsontext.Value) (*store.Entry, error) {
 	if entries, err := manifest.FromObjects([]runtime.Object{whole}, nil, metav1.NamespaceDefault); err == nil && len(entries) == 1 {
 		object, defect = entries[0].Object, entries[0].Defect
 	}
-	field(object, "ObjectMeta").Set(reflect.ValueOf(metadata.ObjectMeta))
+	reflect.ValueOf(object).Elem().FieldByName("ObjectMeta").Set(reflect.ValueOf(metadata.ObjectMeta))
 	entry := q.entry(object)
 	entry.Defect = defect
 	return entry, nil
 }
 
-// entry drops the bulk that no translation reads.
+// entry drops the large fields that no translation reads.
 func (q Query) entry(decoded runtime.Object) *store.Entry {
 	object := decoded.(store.Object) //nolint:forcetypeassert // Every item of a list or watch has metadata.
 	object.GetObjectKind().SetGroupVersionKind(q.Kind.GroupVersionKind)
@@ -66,34 +66,7 @@ func (q Query) entry(decoded runtime.Object) *store.Entry {
 	return q.Kind.Entry(object, nil)
 }
 
-func field(object store.Object, name string) reflect.Value {
-	return reflect.ValueOf(object).Elem().FieldByName(name)
-}
-
-// statusOf is the zero Value for a kind that has no status.
-func statusOf(object store.Object) reflect.Value { return field(object, "Status") }
-
 // SameStatus compares the status of two objects of one kind.
 func SameStatus(a, b store.Object) bool {
-	return reflect.DeepEqual(statusOf(a).Addr().Interface(), statusOf(b).Addr().Interface())
-}
-
-// withStatusOf returns a shallow copy of an object that has another's status and resourceVersion.
-func withStatusOf(object, other store.Object) store.Object {
-	value := reflect.New(reflect.TypeOf(object).Elem())
-	value.Elem().Set(reflect.ValueOf(object).Elem())
-	merged := value.Interface().(store.Object) //nolint:forcetypeassert // It has the type of object.
-	merged.SetResourceVersion(other.GetResourceVersion())
-	if status := statusOf(merged); status.IsValid() {
-		status.Set(statusOf(other))
-	}
-	return merged
-}
-
-// statusID returns the one part of a status that a translation reads.
-func statusID(entry *store.Entry) string {
-	if !entry.Type.ReadsStatusID {
-		return ""
-	}
-	return statusOf(entry.Object).FieldByName("ID").String()
+	return reflect.DeepEqual(store.StatusOf(a).Addr().Interface(), store.StatusOf(b).Addr().Interface())
 }

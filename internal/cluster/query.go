@@ -1,32 +1,25 @@
 package cluster
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"io"
-	"math/rand/v2"
 	"net/http"
-	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
 
+	"github.com/kongrant/kongrant/internal/cluster/order"
 	"github.com/kongrant/kongrant/internal/store"
 )
 
-const (
-	pageSize        = 500
-	minWatchSeconds = 300
-)
+const pageSize = 500
 
 // Query selects objects of one kind.
 type Query struct {
@@ -37,6 +30,11 @@ type Query struct {
 
 	// metadataOnly yields entries that hold a PartialObjectMetadata.
 	metadataOnly bool
+}
+
+// Named selects one object.
+func Named(kind *store.Kind, namespace, name string) Query {
+	return Query{Kind: kind, Namespace: namespace, Fields: fields.OneTermEqualSelector(metav1.ObjectNameField, name).String()}
 }
 
 // source is a Query with the place where the cluster serves it.
@@ -52,17 +50,19 @@ func (c *Client) open(ctx context.Context, query Query) (source, error) {
 }
 
 // usesProtobuf is false for what may be large: JSON is read an object at a time, not a page.
-func (s source) usesProtobuf() bool { return isBuiltIn(s.Kind) && !isBulky(s.Kind) }
+func (s source) usesProtobuf() bool {
+	return !order.FetchedOnDemand(s.Kind) && !isUnsupported(s.Kind) && (isBuiltIn(s.Kind) || s.metadataOnly)
+}
 
 func (s source) request(options metav1.ListOptions) *rest.Request {
 	options.LabelSelector, options.FieldSelector = s.Labels, s.Fields
 	accept := runtime.ContentTypeJSON
-	switch {
-	case s.usesProtobuf():
+	if s.usesProtobuf() {
 		accept = runtime.ContentTypeProtobuf
-	case s.metadataOnly && options.Watch:
+	}
+	if s.metadataOnly && options.Watch {
 		accept += ";as=PartialObjectMetadata;g=meta.k8s.io;v=v1"
-	case s.metadataOnly:
+	} else if s.metadataOnly {
 		accept += ";as=PartialObjectMetadataList;g=meta.k8s.io;v=v1"
 	}
 	return s.client.request(http.MethodGet, s.resource, s.Namespace).VersionedParams(&options, scheme.ParameterCodec).SetHeader("Accept", accept)
@@ -86,7 +86,7 @@ func (s source) page(ctx context.Context, request *rest.Request, each func(*stor
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	if s.usesProtobuf() {
-		list, err := request.Do(ctx).Get()
+		list, err := s.decodeProtobuf(request.Do(ctx))
 		if err != nil {
 			return nil, err
 		}
@@ -135,54 +135,10 @@ func (s source) get(ctx context.Context, ref store.Ref) (*store.Entry, error) {
 	return s.decode(raw)
 }
 
-// watch reports changes until the server ends the watch.
-func (s source) watch(ctx context.Context, resourceVersion string, each func(watch.EventType, *store.Entry)) error {
-	seconds := minWatchSeconds + rand.Int64N(minWatchSeconds) //nolint:gosec // It only spreads the load.
-	// A proxy that has lost its API server may keep the connection open and silent for good.
-	ctx, cancel := context.WithTimeout(ctx, time.Duration(seconds)*time.Second+requestTimeout)
-	defer cancel()
-	request := s.request(metav1.ListOptions{Watch: true, ResourceVersion: resourceVersion, AllowWatchBookmarks: true, TimeoutSeconds: &seconds})
-	if !s.usesProtobuf() {
-		return s.watchJSON(ctx, request, each)
+func (s source) decodeProtobuf(result rest.Result) (runtime.Object, error) {
+	if !s.metadataOnly {
+		return result.Get()
 	}
-	events, err := request.Watch(ctx)
-	if err != nil {
-		return err
-	}
-	defer events.Stop()
-	for event := range events.ResultChan() {
-		if event.Type == watch.Error {
-			return apierrors.FromObject(event.Object)
-		}
-		each(event.Type, s.entry(event.Object))
-	}
-	return nil
-}
-
-func (s source) watchJSON(ctx context.Context, request *rest.Request, each func(watch.EventType, *store.Entry)) error {
-	body, err := request.Stream(ctx)
-	if err != nil {
-		return err
-	}
-	defer body.Close()
-	for decoder := jsontext.NewDecoder(limitDepth(body, 1), lenient); ; {
-		var event struct {
-			Type   watch.EventType `json:"type"`
-			Object jsontext.Value  `json:"object"`
-		}
-		if err := json.UnmarshalDecode(decoder, &event); errors.Is(err, io.EOF) {
-			return nil
-		} else if err != nil {
-			return err
-		}
-		if event.Type == watch.Error {
-			failure := &apierrors.StatusError{}
-			return cmp.Or[error](json.Unmarshal(event.Object, &failure.ErrStatus), failure)
-		}
-		entry, err := s.decode(event.Object)
-		if err != nil {
-			return err
-		}
-		each(event.Type, entry)
-	}
+	list := &metav1.PartialObjectMetadataList{}
+	return list, result.Into(list)
 }

@@ -16,6 +16,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/kongrant/kongrant/internal/annotations"
+	"github.com/kongrant/kongrant/internal/cluster/order"
 	"github.com/kongrant/kongrant/internal/store"
 )
 
@@ -62,8 +63,10 @@ func (r *Reader) Received() int64 { return r.received.Load() }
 func (r *Reader) Read(ctx context.Context, namespaces []string) error {
 	err := inParallel(ctx, store.Kinds(), func(ctx context.Context, kind *store.Kind) error {
 		source, err := r.client.open(ctx, Query{Kind: kind})
-		if err != nil {
-			return lo.Ternary(errors.Is(err, errNotServed), nil, err)
+		if errors.Is(err, errNotServed) {
+			return nil
+		} else if err != nil {
+			return err
 		}
 		r.lock.Lock()
 		r.sources[kind] = source
@@ -97,10 +100,10 @@ func (r *Reader) each(ctx context.Context, source source, visit func(*store.Entr
 	return nil
 }
 
-// list takes, of a bulky kind, only CA certificates. The others are fetched when a translation asks for them.
+// list takes, of Secrets and ConfigMaps, only CA certificates. The others are fetched when a translation asks for them.
 func (r *Reader) list(ctx context.Context, source source) error {
 	kind, namespace := source.Kind, source.Namespace
-	if isBulky(kind) {
+	if order.FetchedOnDemand(kind) {
 		source.Labels = annotations.CACertificateSelector
 	}
 	err := r.each(ctx, source, r.keep)
@@ -136,7 +139,10 @@ func (r *Reader) listUnsupported(ctx context.Context) error {
 	}
 	return inParallel(ctx, lo.Values(sources), func(ctx context.Context, source source) error {
 		err := r.each(ctx, source, func(entry *store.Entry) { r.keep(asUnsupported(entry)) })
-		return lo.Ternary(apierrors.IsForbidden(err), nil, err)
+		if apierrors.IsForbidden(err) {
+			return nil
+		}
+		return err
 	})
 }
 

@@ -7,6 +7,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/kongrant/kongrant/internal/cluster/order"
 	"github.com/kongrant/kongrant/internal/store"
 )
 
@@ -14,14 +15,15 @@ import (
 type Scope struct {
 	// Namespaces is empty for all.
 	Namespaces []string
+	// OptionalNamespace is one of Namespaces that may be left out if the role cannot read it.
+	OptionalNamespace string
 	// Without names the kinds that count as empty.
 	Without []string
 	// Operator adds Kong Operator's kinds.
 	Operator bool
-	// SkipsUnresolved says that a route is served without a plugin that no grant permits.
-	SkipsUnresolved bool
 	// Labels holds a label selector for some kinds.
 	Labels map[*store.Kind]string
+	Order  order.Options
 }
 
 // unsupportedKinds are Kong Ingress Controller's kinds that are watched only to tell their owners
@@ -47,11 +49,6 @@ func asUnsupported(entry *store.Entry) *store.Entry {
 	return store.Unsupported(entry.Object.(*metav1.PartialObjectMetadata)) //nolint:forcetypeassert // Such kinds are metadataOnly.
 }
 
-// isBulky tells the kinds that are watched by their metadata and fetched when wanted.
-func isBulky(kind *store.Kind) bool {
-	return kind == store.Secrets.Kind || kind == store.ConfigMaps.Kind
-}
-
 func (s Scope) queries() (queries []Query) {
 	for _, kind := range slices.Concat(store.Kinds(), unsupportedKinds) {
 		if slices.Contains(s.Without, kind.Kind) || kind.Operator && !s.Operator {
@@ -62,7 +59,8 @@ func (s Scope) queries() (queries []Query) {
 			namespaces = lo.Uniq(s.Namespaces)
 		}
 		for _, namespace := range namespaces {
-			queries = append(queries, Query{Kind: kind, Namespace: namespace, Labels: s.Labels[kind], metadataOnly: isBulky(kind) || isUnsupported(kind)})
+			metadataOnly := order.FetchedOnDemand(kind) || isUnsupported(kind)
+			queries = append(queries, Query{Kind: kind, Namespace: namespace, Labels: s.Labels[kind], metadataOnly: metadataOnly})
 		}
 	}
 	return queries
@@ -82,7 +80,7 @@ var (
 // then counts as empty: a missing grant permits nothing, and a missing ConfigMap blocks its routes.
 func (s Scope) needs(kind *store.Kind, hasGateways bool) bool {
 	switch {
-	case hasGateways && slices.Contains(essentialToGateways, kind), s.SkipsUnresolved && kind == store.ReferenceGrants.Kind:
+	case hasGateways && slices.Contains(essentialToGateways, kind), s.Order.SkipsUnresolved && kind == store.ReferenceGrants.Kind:
 		return true
 	case !kind.Namespaced && len(s.Namespaces) > 0:
 		// Roles cannot give a right to these, and a controller for some namespaces may have no more.

@@ -4,13 +4,11 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"reflect"
 	"slices"
 	"strings"
 	"sync"
 
 	"github.com/samber/lo"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kongrant/kongrant/internal/dataplane/translator"
 	"github.com/kongrant/kongrant/internal/store"
@@ -41,7 +39,7 @@ func (r *Reader) Translate(ctx context.Context, change Change, options translato
 		objects := r.after(change)
 		result := translator.Translate(objects, options)
 		again, err := r.tryNamespaces(ctx, lo.Keys(missed))
-		for _, kind := range bulkyKinds {
+		for _, kind := range []*store.Kind{store.Secrets.Kind, store.ConfigMaps.Kind} {
 			if err == nil {
 				var more bool
 				more, err = r.fetch(ctx, kind, result.Reads)
@@ -78,9 +76,9 @@ func Applied(entry, stored *store.Entry) *store.Entry {
 	object := entry.Object.DeepCopyObject().(store.Object) //nolint:forcetypeassert // A copy has the same type.
 	object.SetCreationTimestamp(identity.GetCreationTimestamp())
 	object.SetUID(identity.GetUID())
-	if status := reflect.ValueOf(object).Elem().FieldByName("Status"); stored != nil && status.IsValid() {
+	if status := store.StatusOf(object); stored != nil && status.IsValid() {
 		// An apply leaves status alone, and some kinds have their id there.
-		status.Set(reflect.ValueOf(stored.Object).Elem().FieldByName("Status"))
+		status.Set(store.StatusOf(stored.Object))
 	}
 	return entry.Type.Entry(object, entry.Defect)
 }
@@ -91,7 +89,7 @@ func (r *Reader) Unread(ref store.Ref) bool {
 	if answered, asked := r.fetched[ref]; asked {
 		return !answered
 	}
-	listed, restricted := r.restricted[store.KindNamed(schema.GroupKind{Group: ref.Group, Kind: ref.Kind})]
+	listed, restricted := r.restricted[store.KindOfRef(ref)]
 	return restricted && !listed[ref.Namespace] && r.objects[ref] == nil
 }
 
@@ -102,8 +100,10 @@ func (r *Reader) Gaps() []string {
 		where := ""
 		if names := slices.Sorted(maps.Keys(listed)); len(names) > 5 {
 			where = fmt.Sprintf(" outside %d namespaces", len(names))
-		} else if len(names) > 0 {
-			where = " outside " + lo.Ternary(len(names) == 1, "namespace ", "namespaces ") + strings.Join(names, ", ")
+		} else if len(names) > 1 {
+			where = " outside namespaces " + strings.Join(names, ", ")
+		} else if len(names) == 1 {
+			where = " outside namespace " + names[0]
 		}
 		kindsAt[where] = append(kindsAt[where], kind.Kind)
 	}

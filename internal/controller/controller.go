@@ -19,9 +19,11 @@ import (
 	"k8s.io/client-go/util/flowcontrol"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
+	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	"github.com/kongrant/kongrant/internal/cluster"
+	"github.com/kongrant/kongrant/internal/cluster/order"
 	"github.com/kongrant/kongrant/internal/controller/status"
 	"github.com/kongrant/kongrant/internal/dataplane/push"
 	"github.com/kongrant/kongrant/internal/dataplane/translator"
@@ -86,7 +88,10 @@ func New(options Options, log logr.Logger) (*Controller, error) {
 	if c.client, err = cluster.NewClient(options.Cluster); err != nil {
 		return nil, err
 	}
-	c.mirror = cluster.NewMirror(c.client, options.Scope)
+	ctrlmetrics.Registry.MustRegister(c.client.Collectors()...)
+	scope := options.Scope
+	scope.Order = orderOptions(options.Translation)
+	c.mirror = cluster.NewMirror(c.client, scope)
 	if c.status, err = c.newStatusWriter(); err != nil {
 		return nil, err
 	}
@@ -107,6 +112,19 @@ func New(options Options, log logr.Logger) (*Controller, error) {
 		c.addDebugServer(),
 		c.Add(untilDone(c.mirror.Run)), c.Add(untilDone(c.followAddresses)), c.Add(untilDone(elect)), c.Add(untilDone(c.runLoop)),
 	)
+}
+
+// orderOptions tells the mirror which objects bear on each other. A ConfigMap that a flag names must be
+// among the Settings, or its data is never fetched.
+func orderOptions(translation translator.Options) order.Options {
+	options := order.Options{
+		IngressClass: translation.IngressClass, SkipsUnresolved: translation.SkipUnresolved,
+		GlobalBindingNamespaces: translation.Operator.GlobalBindingNamespaces,
+	}
+	if owners := translation.HostnameOwnership; owners.Name != "" {
+		options.Settings = append(options.Settings, store.ConfigMaps.Ref(owners.Namespace, owners.Name))
+	}
+	return options
 }
 
 func (c *Controller) newStatusWriter() (*status.Writer, error) {
@@ -142,8 +160,7 @@ func (c *Controller) Run(ctx context.Context) error { return c.manager.Start(ctx
 
 // View is the controller's knowledge at one moment. Nothing in it may be changed.
 type View struct {
-	// Objects may be a little ahead of Result. It has only the Secrets and ConfigMaps that are in
-	// use; Client can list any other.
+	// Objects may be a little ahead of Result. It has only the Secrets and ConfigMaps that are in use.
 	Objects *store.Store
 	Result  *translator.Result
 	// Options are those that gave Result, with Unread telling the Secrets and ConfigMaps not in Objects.
@@ -163,9 +180,6 @@ func (c *Controller) Read(read func(View)) (called bool) {
 	}
 	return latest != nil
 }
-
-// Client reaches the cluster directly.
-func (c *Controller) Client() *cluster.Client { return c.client }
 
 // post has the loop run a task.
 func (c *Controller) post(ctx context.Context, task func(*loop)) {

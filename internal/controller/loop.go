@@ -4,9 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"runtime"
-	"runtime/debug"
 	"slices"
 	"sync"
 	"time"
@@ -17,19 +14,13 @@ import (
 	"github.com/kongrant/kongrant/internal/controller/status"
 	"github.com/kongrant/kongrant/internal/dataplane/push"
 	"github.com/kongrant/kongrant/internal/dataplane/translator"
+	"github.com/kongrant/kongrant/internal/panics"
 	"github.com/kongrant/kongrant/internal/store"
 	"github.com/kongrant/kongrant/pkg/findings"
 )
 
-const (
-	// retryLoad is the wait after a failure to fetch Secrets.
-	retryLoad = time.Second
-	// loadPatience is how long such failures may hold up every other change, revocations included.
-	loadPatience = 5 * time.Second
-	// grace is how long a first configuration waits for gateways that may know what ran before.
-	grace = 2 * time.Second
-	lull  = 500 * time.Millisecond
-)
+// grace is how long a first configuration waits for gateways that may know what ran before.
+const grace = 2 * time.Second
 
 // translation is one result on its way to the gateways.
 type translation struct {
@@ -39,20 +30,6 @@ type translation struct {
 	report  status.Report
 	config  *push.Config
 	input   input
-}
-
-// panicError is a panic in a translation. The group keeps its last configuration, and the next change is translated again.
-type panicError struct {
-	cause any
-	stack []byte
-}
-
-func (p *panicError) Error() string {
-	// Any cause but the runtime's own might quote a Secret.
-	if cause, known := p.cause.(runtime.Error); known {
-		return "the translation panicked: " + cause.Error()
-	}
-	return fmt.Sprintf("the translation panicked with a value of type %T", p.cause)
 }
 
 // loop is the state that only the loop's goroutine touches. There is no timer between a change and
@@ -70,11 +47,6 @@ type loop struct {
 	alarm      *time.Timer
 	configured bool
 	waiting    string
-	// loadFailing is since when Secrets cannot be fetched, and goingWithout that the loop has stopped waiting.
-	loadFailing  time.Time
-	goingWithout bool
-	// release is set from a translation until the Secrets that it left unused are dropped.
-	release <-chan time.Time
 }
 
 func (c *Controller) runLoop(ctx context.Context) {
@@ -91,8 +63,6 @@ func (c *Controller) runLoop(ctx context.Context) {
 			task(l)
 		case <-c.mirror.Arrived():
 		case <-l.alarm.C:
-		case <-l.release:
-			l.releaseUnused()
 		case <-review.C:
 			for _, g := range l.groups {
 				g.stale = g.stale || g.dependsOnTime()
@@ -102,19 +72,14 @@ func (c *Controller) runLoop(ctx context.Context) {
 			(<-c.tasks)(l)
 		}
 		l.answering.Store(l.workingGateway())
-		l.setReadiness(l.sync(ctx))
+		l.setReadiness(l.sync())
 	}
 }
 
 // sync takes in the cluster's changes and translates if they matter. It returns what stands in the way.
-func (l *loop) sync(ctx context.Context) error {
-	l.mirror.Update(l.notice, func(entry *store.Entry) bool {
-		return slices.ContainsFunc(l.groups, func(g *group) bool { return g.reads(entry) })
-	})
+func (l *loop) sync() error {
+	l.mirror.Update(l.notice)
 	if err := l.mirror.Incomplete(); err != nil {
-		return err
-	}
-	if err := l.load(ctx); err != nil {
 		return err
 	}
 	if left := time.Until(l.graceEnds); left > 0 && lo.SomeBy(lo.Values(l.gateways), func(g *gateway) bool { return !g.probed }) {
@@ -125,24 +90,18 @@ func (l *loop) sync(ctx context.Context) error {
 	before := l.serial
 	for _, g := range l.groups {
 		if g.stale {
-			obstacle = cmp.Or(l.translate(ctx, g), obstacle)
+			err := panics.Catch(func() error { return l.translate(g) })
+			if _, panicked := errors.AsType[*panics.Error](err); panicked {
+				// The group keeps its last configuration, and stays stale, so the next change is translated again.
+				l.metrics.panics.Inc()
+			}
+			obstacle = cmp.Or(err, obstacle)
 		}
 	}
 	if l.serial > before && l.groups[0].latest != nil {
 		l.describe(l.groups[0].latest)
-		if l.release == nil {
-			l.release = time.After(lull) // By then the change has reached Kong.
-		}
 	}
 	return obstacle
-}
-
-func (l *loop) releaseUnused() {
-	l.release = nil
-	l.mirror.Release(func(entry *store.Entry) bool {
-		// A translation that is held up may want what the last one did not.
-		return slices.ContainsFunc(l.groups, func(g *group) bool { return g.stale || g.concerns(entry) })
-	})
 }
 
 func (l *loop) notice(entry *store.Entry) {
@@ -151,33 +110,8 @@ func (l *loop) notice(entry *store.Entry) {
 	}
 }
 
-// load fetches the Secrets that are due. Only a first configuration waits for them without end.
-func (l *loop) load(ctx context.Context) error {
-	err := l.mirror.Load(ctx, l.notice)
-	if err == nil {
-		l.loadFailing, l.goingWithout = time.Time{}, false
-		return nil
-	}
-	l.alarm.Reset(retryLoad)
-	l.loadFailing = cmp.Or(l.loadFailing, time.Now())
-	if l.serial == 0 || time.Since(l.loadFailing) < loadPatience {
-		return err
-	}
-	if !l.goingWithout {
-		l.goingWithout = true
-		l.log.Error(err, "Going on without what cannot be fetched: it stays as last seen, or counts as missing")
-	}
-	return nil
-}
-
 // translate makes a group's next configuration and hands it to the group's gateways.
-func (l *loop) translate(ctx context.Context, g *group) (err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			l.metrics.panics.Inc()
-			err = &panicError{cause: cause, stack: debug.Stack()}
-		}
-	}()
+func (l *loop) translate(g *group) error {
 	if l.mirror.Unlisted(store.KongClusterPlugins.Kind) && g.runsClusterPlugins() {
 		return errors.New("the gateway runs KongClusterPlugins, which would be lost because the role cannot list them")
 	}
@@ -186,25 +120,17 @@ func (l *loop) translate(ctx context.Context, g *group) (err error) {
 		result  *translator.Result
 		from    input
 	)
-	for {
-		began := time.Now()
-		l.mirror.Read(func(objects *store.Store) {
-			options = g.options(l.options.Translation, objects)
-			if latest := l.latest.Load(); latest != nil {
-				// No gateway need have accepted it, so a replica on standby has it too.
-				options.Accepted.Ownership = latest.report.Memory.Ownership
-			}
-			from = g.input(objects, options)
-			result = translator.Translate(objects, options)
-		})
-		l.metrics.translations.WithLabelValues().Observe(time.Since(began).Seconds())
-		if !l.mirror.Want(result.Reads) {
-			break
+	began := time.Now()
+	l.mirror.Read(func(objects *store.Store) {
+		options = g.options(l.options.Translation, objects)
+		if latest := l.latest.Load(); latest != nil {
+			// No gateway need have accepted it, so a replica on standby has it too.
+			options.Accepted.Ownership = latest.report.Memory.Ownership
 		}
-		if err := l.load(ctx); err != nil {
-			return err
-		}
-	}
+		from = g.input(objects, options)
+		result = translator.Translate(objects, options)
+	})
+	l.metrics.translations.WithLabelValues().Observe(time.Since(began).Seconds())
 	if err := result.Check(); err != nil {
 		return err
 	}
@@ -254,7 +180,7 @@ func (l *loop) setReadiness(obstacle error) {
 	outOfSync := lo.CountBy(lo.Values(l.gateways), (*gateway).outOfSync)
 	l.metrics.gateways.Set(float64(len(l.gateways)))
 	l.metrics.outOfSync.Set(float64(outOfSync))
-	switch _, panicked := errors.AsType[*panicError](obstacle); {
+	switch _, panicked := errors.AsType[*panics.Error](obstacle); {
 	case l.configured && !panicked:
 		obstacle = nil
 	case obstacle == nil && (outOfSync > 0 || len(l.gateways) == 0 && !l.discovers()):
@@ -273,8 +199,8 @@ func (l *loop) logObstacle(obstacle error) {
 		return
 	}
 	l.waiting = obstacle.Error()
-	if panicked, is := errors.AsType[*panicError](obstacle); is {
-		l.log.Error(obstacle, "Gateways keep their last configuration; please report this", "stack", string(panicked.stack))
+	if panicked, is := errors.AsType[*panics.Error](obstacle); is {
+		l.log.Error(obstacle, "A translation has failed, and gateways keep their last configuration; please report this", "stack", panicked.Stack)
 	} else if !errors.Is(obstacle, cluster.ErrNotListed) {
 		l.log.Error(obstacle, "Nothing can be pushed")
 	}

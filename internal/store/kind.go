@@ -38,6 +38,9 @@ func Kinds() []*Kind { return slices.Clone(kinds) }
 // KindNamed returns the registered kind, or nil.
 func KindNamed(name schema.GroupKind) *Kind { return kindsByName[name] }
 
+// KindOfRef returns the registered kind of the object that a Ref names, or nil.
+func KindOfRef(ref Ref) *Kind { return kindsByName[schema.GroupKind{Group: ref.Group, Kind: ref.Kind}] }
+
 // KindOf returns the registered kind of a typed object, or nil.
 func KindOf(object Object) *Kind { return kindsByType[reflect.TypeOf(object)] }
 

@@ -35,7 +35,7 @@ func (s *Snapshot) Reads() Reads {
 			sought[read{entry.Type, objectKey{entry.Namespace, entry.Name}}] = true
 		}
 		for _, ref := range done.missed {
-			sought[read{KindNamed(groupKind(ref)), objectKey{ref.Namespace, ref.Name}}] = true
+			sought[read{KindOfRef(ref), objectKey{ref.Namespace, ref.Name}}] = true
 		}
 		return sought
 	})}

@@ -4,8 +4,6 @@ import (
 	"iter"
 	"maps"
 
-	"k8s.io/apimachinery/pkg/runtime/schema"
-
 	"github.com/kongrant/kongrant/pkg/grants"
 )
 
@@ -97,5 +95,3 @@ func (s *Snapshot) find(kind *Kind, namespace, name string) *Entry {
 	}
 	return entry
 }
-
-func groupKind(ref Ref) schema.GroupKind { return schema.GroupKind{Group: ref.Group, Kind: ref.Kind} }

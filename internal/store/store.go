@@ -75,7 +75,7 @@ func (s *Store) Put(entry *Entry) (old *Entry) {
 func (s *Store) Delete(ref Ref) *Entry {
 	entry := s.Get(ref)
 	if entry == nil {
-		if KindNamed(groupKind(ref)) == nil {
+		if KindOfRef(ref) == nil {
 			entry = s.defective[ref]
 			delete(s.defective, ref)
 		}
@@ -101,7 +101,7 @@ func (s *Store) Delete(ref Ref) *Entry {
 // Get returns an object's entry, or nil. It is for the store's owner: a translation has only a
 // Snapshot, and so cannot skip a grant this way.
 func (s *Store) Get(ref Ref) *Entry {
-	if t := s.tables[KindNamed(groupKind(ref))]; t != nil {
+	if t := s.tables[KindOfRef(ref)]; t != nil {
 		return t.byName[objectKey{ref.Namespace, ref.Name}]
 	}
 	return nil

@@ -56,7 +56,7 @@ func TestAPanicInATranslationKeepsTheLastConfiguration(t *testing.T) {
 	Eventually(t, func(t *assert.CollectT) {
 		status, reason, _ := Get(probes.ProbeURL + "/readyz/configured")
 		assert.Equal(t, http.StatusInternalServerError, status)
-		assert.Contains(t, reason, "the translation panicked")
+		assert.Contains(t, reason, "caused a panic")
 	})
 	assert.Positive(t, probes.Metric(t, "kongrant_translation_panics_total"))
 	assert.Contains(t, *logged.Load(), "panic_test.go")

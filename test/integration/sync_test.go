@@ -118,7 +118,7 @@ func TestManyWantedSecretsTakeFewRequests(t *testing.T) {
 		return false
 	}))
 	assert.Equal(t, consumers, bytes.Count(kong.Accepted()[0], []byte(`"key-`)))
-	assert.EqualValues(t, 2, secretRequests.Load(), "one list of metadata and one of data")
+	assert.EqualValues(t, 3, secretRequests.Load(), "one list of metadata, one to confirm it, and one of data")
 }
 
 func TestUnrelatedSecretsTakeNoMemory(t *testing.T) {
