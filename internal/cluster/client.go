@@ -147,17 +147,18 @@ func (c *Client) WriteStatus(ctx context.Context, object store.Object) error {
 	// also store the metadata, of which we hold only part.
 	var body any
 	request := c.request("PUT", resource, object.GetNamespace()).SetHeader("Content-Type", runtime.ContentTypeJSON)
-	if status := store.StatusOf(object).Addr().Interface(); isBuiltIn(kind) {
+	if isBuiltIn(kind) {
 		request = c.request("PATCH", resource, object.GetNamespace()).SetHeader("Content-Type", string(types.JSONPatchType))
 		body = []map[string]any{
 			{"op": "replace", "path": "/metadata/resourceVersion", "value": object.GetResourceVersion()},
-			{"op": "add", "path": "/status", "value": status},
+			{"op": "add", "path": "/status", "value": store.StatusOf(object).Addr().Interface()},
 		}
 	} else {
-		body = map[string]any{
-			"apiVersion": resource.GroupVersion().String(), "kind": kind.Kind, "status": status,
-			"metadata": metav1.ObjectMeta{Namespace: object.GetNamespace(), Name: object.GetName(), ResourceVersion: object.GetResourceVersion()},
-		}
+		// The API server stores only the status. Yet any other field that the body lacks would lose its
+		// manager, and server-side apply could then no longer remove a credential, for one.
+		whole := object.DeepCopyObject()
+		whole.GetObjectKind().SetGroupVersionKind(resource.GroupVersion().WithKind(kind.Kind))
+		body = whole
 	}
 	encoded, err := stdjson.Marshal(body)
 	if err != nil {
