@@ -56,7 +56,9 @@ type leadership struct {
 	candidacy atomic.Int32
 	// holding is set from the taking of the Lease until the elector gives it up. Only the elector uses it.
 	holding bool
-	onTerm  func(context.Context)
+	// heldByOther says that the Lease was another replica's when the elector last read it.
+	heldByOther bool
+	onTerm      func(context.Context)
 }
 
 // current returns the term that this replica is in at this moment, or nil.
@@ -65,6 +67,16 @@ func (l *leadership) current() *term {
 		return t
 	}
 	return nil
+}
+
+func (l *leadership) Get(ctx context.Context) (*resourcelock.LeaderElectionRecord, []byte, error) {
+	record, raw, err := l.Interface.Get(ctx)
+	if err == nil {
+		if l.heldByOther = record.HolderIdentity != l.Identity(); l.heldByOther {
+			l.term.Store(nil)
+		}
+	}
+	return record, raw, err
 }
 
 func (l *leadership) Create(ctx context.Context, record resourcelock.LeaderElectionRecord) error {
@@ -79,7 +91,10 @@ func (l *leadership) write(ctx context.Context, record resourcelock.LeaderElecti
 	send func(context.Context, resourcelock.LeaderElectionRecord) error,
 ) error {
 	if record.HolderIdentity != l.Identity() {
-		l.term.Store(nil) // The Lease is being released.
+		l.term.Store(nil)
+		if l.heldByOther {
+			return nil // An elector that was frozen during a renewal would release its successor's Lease.
+		}
 		return send(ctx, record)
 	}
 	if !l.holding {
@@ -95,7 +110,7 @@ func (l *leadership) write(ctx context.Context, record resourcelock.LeaderElecti
 	if err := send(ctx, record); err != nil {
 		return err
 	}
-	l.holding = true
+	l.holding, l.heldByOther = true, false
 	switch t := l.term.Load(); {
 	case t == nil:
 		t = &term{}
