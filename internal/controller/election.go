@@ -42,11 +42,11 @@ func (t *term) isOver() bool {
 type candidacy = int32
 
 const (
-	// waiting gives the other replicas a head start.
-	waiting candidacy = iota
-	standing
 	// abstaining neither takes nor renews the Lease.
-	abstaining
+	abstaining candidacy = iota - 1
+	// waiting, the zero value, gives the other replicas a head start.
+	waiting
+	standing
 )
 
 // leadership is the elector's lock, which notes until when this replica is sure to lead.
@@ -99,11 +99,14 @@ func (l *leadership) write(ctx context.Context, record resourcelock.LeaderElecti
 	}
 	if !l.holding {
 		// If another replica takes the Lease meanwhile, the write conflicts.
-		_ = wait.PollUntilContextTimeout(ctx, 20*time.Millisecond, headStart, true, func(context.Context) (bool, error) {
-			return l.candidacy.Load() != waiting, nil
-		})
-	}
-	if l.candidacy.Load() == abstaining {
+		since := time.Now()
+		if err := wait.PollUntilContextCancel(ctx, 50*time.Millisecond, true, func(context.Context) (bool, error) {
+			now := l.candidacy.Load()
+			return now == standing || now == waiting && time.Since(since) > headStart, nil
+		}); err != nil {
+			return err
+		}
+	} else if l.candidacy.Load() == abstaining {
 		return errors.New("this replica's Kong is down, and new pods must not wait for it")
 	}
 	ends := time.Now().Add(renewDeadline)

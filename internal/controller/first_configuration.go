@@ -6,9 +6,12 @@ import (
 	"fmt"
 
 	"github.com/kongrant/kongrant/internal/controller/status"
+	"github.com/kongrant/kongrant/internal/dataplane/push"
 	"github.com/kongrant/kongrant/internal/store"
 	"github.com/kongrant/kongrant/pkg/findings"
 )
+
+var errUnfitToStart = errors.New("it stays unconfigured")
 
 // checkFitToStart returns why an empty gateway must stay unconfigured, and so unready, rather than
 // start serving with a translation that is worse than what its peers run.
@@ -21,7 +24,7 @@ func (g *gateway) checkFitToStart(ctx context.Context, t *translation) error {
 		return err
 	}
 	if len(t.report.BrokenGlobals) > 0 {
-		return errors.New("it stays unconfigured while a global plugin is broken")
+		return fmt.Errorf("%w while a global plugin is broken", errUnfitToStart)
 	}
 	answer := make(chan error, 1)
 	g.controller.post(ctx, func(l *loop) { answer <- l.checkPeersLack(invalid, g, t) })
@@ -67,7 +70,7 @@ func (l *loop) checkPeersLack(plugins []store.Ref, empty *gateway, t *translatio
 		var entry *store.Entry
 		l.mirror.Read(func(objects *store.Store) { entry = objects.Get(ref) })
 		if entry != nil && status.HasVersionInEffect(l.mirror.Latest(entry)) {
-			return fmt.Errorf("it stays unconfigured while other gateways may serve the last accepted version of %s, which is now invalid", ref)
+			return fmt.Errorf("%w while other gateways may serve the last accepted version of %s, which is now invalid", errUnfitToStart, ref)
 		}
 	}
 	return nil
@@ -78,15 +81,23 @@ func (l *loop) updateCandidacy() {
 	if l.discovers() {
 		return
 	}
-	next := waiting
+	next := abstaining
 	for _, g := range l.gateways {
-		if g.spare || g.group != nil && !g.group.info.DBLess || l.configured && !g.down {
-			l.leadership.candidacy.Store(standing)
-			return
-		}
-		if l.configured && g.group != nil && g.group.runsLastAcceptedVersions() {
-			next = abstaining
-		}
+		next = max(next, l.candidacyFor(g))
 	}
 	l.leadership.candidacy.Store(next)
+}
+
+func (l *loop) candidacyFor(g *gateway) candidacy {
+	_, refused := errors.AsType[*push.RejectedError](g.failure)
+	switch {
+	case g.spare, g.group != nil && !g.group.info.DBLess, l.configured && (g.failure == nil || refused):
+		return standing
+	case g.failure == nil, errors.Is(g.failure, errUnfitToStart):
+		return waiting
+	case g.group == nil || g.group.latest == nil, g.group.runsLastAcceptedVersions(), len(invalidPluginsThatBlock(g.group.latest)) > 0:
+		return abstaining
+	}
+	// No new pod would wait for this replica, and owners should still hear of their mistakes.
+	return waiting
 }

@@ -42,8 +42,8 @@ type gateway struct {
 	spare bool
 	// probed is set once it has answered or failed.
 	probed bool
-	// failing is set from a failure until it accepts a configuration, and down unless that was a refusal.
-	failing, down bool
+	// failure is the last one since it accepted a configuration.
+	failure error
 	// has is the serial of the translation that it runs.
 	has int
 }
@@ -113,7 +113,7 @@ func (g *gateway) offer(t *translation) {
 
 func (g *gateway) outOfSync() bool {
 	if g.spare && !g.standby {
-		return g.failing
+		return g.failure != nil
 	}
 	return !g.standby && (g.group == nil || g.group.latest == nil || g.has != g.group.latest.serial)
 }
@@ -142,7 +142,7 @@ func (g *gateway) run(ctx context.Context) {
 				g.logFailure(err, panicked)
 			}
 			g.needsInspect, g.applied = true, nil
-			g.controller.post(ctx, func(l *loop) { l.fail(g, refused) })
+			g.controller.post(ctx, func(l *loop) { l.fail(g, err) })
 			pause = min(retry, checkPeriod)
 			if refused || panicked != nil {
 				pause = max(retry, checkPeriod)

@@ -134,7 +134,7 @@ func (l *loop) join(member *gateway, info gatewayInfo, spare bool) {
 	member.standby, member.spare, member.probed = info.standby, spare, true
 	if spare {
 		l.leave(member)
-		member.group, member.failing = nil, false
+		member.group, member.failure = nil, nil
 		return
 	}
 	g, found := lo.Find(l.groups, func(g *group) bool { return alike(g.info, info.Info) })
@@ -178,7 +178,7 @@ func (l *loop) leave(member *gateway) {
 func (l *loop) workingGateway() *push.Gateway {
 	if len(l.groups) > 0 {
 		for member := range l.groups[0].members {
-			if !member.failing || member.standby {
+			if member.failure == nil || member.standby {
 				return member.admin
 			}
 		}
@@ -190,7 +190,7 @@ func (l *loop) workingGateway() *push.Gateway {
 func (l *loop) accept(member *gateway, t *translation) {
 	g := member.group
 	member.has = t.serial
-	member.failing, member.down = false, false
+	member.failure = nil
 	l.configured = true
 	l.updateCandidacy()
 	if t.serial > g.memorySerial {
@@ -206,9 +206,9 @@ func (l *loop) accept(member *gateway, t *translation) {
 }
 
 // fail records that a gateway could not be brought up to date.
-func (l *loop) fail(member *gateway, refused bool) {
+func (l *loop) fail(member *gateway, failure error) {
 	member.has = 0
-	member.failing, member.down, member.probed = true, !refused, true
+	member.failure, member.probed = failure, true
 	l.updateCandidacy()
 	if l.discovers() {
 		// A pod that is the leader's to configure must not keep this replica unready, and so stall a rollout.
@@ -224,7 +224,7 @@ func (l *loop) publishIfStuck() {
 		return
 	}
 	g := l.groups[0]
-	working := lo.SomeBy(lo.Keys(g.members), func(member *gateway) bool { return !member.failing && !member.standby })
+	working := lo.SomeBy(lo.Keys(g.members), func(member *gateway) bool { return member.failure == nil && !member.standby })
 	if !working && g.latest != nil && g.latest.serial > l.reported {
 		l.publish(g.latest, false)
 	}

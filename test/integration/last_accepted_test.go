@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 
@@ -114,7 +115,21 @@ func TestAnEmptyGatewayWaitsForASlowPeerToBeRead(t *testing.T) {
 	slow.Intercept(func(http.ResponseWriter, *http.Request) bool { <-released; return false })
 	empty := kongfake.Start(t, kongfake.Options{})
 	w.start("--kong-admin-url="+empty.URL+","+slow.URL).awaitLog(t, awaitsLastAccepted)
+	// By now the new controller has written status, and has asked again whether to wait.
+	assert.Never(t, func() bool { return len(empty.Accepted()) > 0 }, 4*time.Second, 100*time.Millisecond)
 	release()
 	awaitConfig(t, empty, "/orders", `"minute":3`)
 	requireAlwaysProtected(t, empty)
+}
+
+func TestANewPodDoesNotWaitForOneWhoseKongNeverStarts(t *testing.T) {
+	w := newWorld(t)
+	old, fresh, _, _ := tolerateTypo(w, refusedEdit)
+	fresh.Kill()
+	old.Stop(t)
+	down := kongfake.Start(t, kongfake.Options{})
+	down.Intercept(unavailable)
+	w.start("POD_NAMESPACE=$platform", "--kong-admin-url="+down.URL).awaitLog(t, "Cannot configure the gateway")
+	_, kong := w.startWithFake("POD_NAMESPACE=$platform")
+	awaitConfig(t, kong, "/orders", blocked)
 }

@@ -107,18 +107,18 @@ func TestARestlessTenantDelaysNoRevocationOnARealKong(t *testing.T) {
 	kong := testenv.StartKong(t, testenv.KongOptions{Env: map[string]string{"KONG_NGINX_WORKER_PROCESSES": "2"}})
 	backend := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
 	defer backend.Close()
-	// Only Kong's own code can tell that this is no address.
-	deny := func(address string) string {
-		return plugin("$partners", "bad", "ip-restriction", "{deny: ["+address+"]}")
+	// Only Kong's own code knows that a limit for a second must not be above the one for a minute.
+	perSecond := func(limit int32) string {
+		return plugin("$partners", "bad", "rate-limiting", fmt.Sprintf("{second: %d, minute: 5, policy: local}", limit))
 	}
 	w.apply(shop, serviceOnPort("orders", "$platform:auth", backend.Listener.Addr().(*net.TCPAddr).Port), credential("acme", "leaked-key"),
-		consumer("acme", ""), deny("192.0.2.1"), inPartners(service("bad", "bad"), ingress("bad", "bad")))
+		consumer("acme", ""), perSecond(1), inPartners(service("bad", "bad"), ingress("bad", "bad")))
 	var posts atomic.Int32
 	var restless atomic.Bool
 	proxy := httputil.NewSingleHostReverseProxy(lo.Must(url.Parse(kong.AdminURL)))
 	admin := httptest.NewServer(http.HandlerFunc(func(response http.ResponseWriter, request *http.Request) {
 		if request.URL.Path == "/config" && restless.Load() {
-			_ = w.cluster.TryApply(t.Context(), w.expand(deny(fmt.Sprint("192.0.2.", 300+posts.Add(1))))) // It fails once the test is over.
+			_ = w.cluster.TryApply(t.Context(), w.expand(perSecond(10+posts.Add(1)))) // It fails once the test is over.
 		}
 		proxy.ServeHTTP(response, request)
 	}))
@@ -132,7 +132,7 @@ func TestARestlessTenantDelaysNoRevocationOnARealKong(t *testing.T) {
 	}
 	expect(http.StatusOK)
 	restless.Store(true)
-	w.apply(deny("192.0.2.300"))
+	w.apply(perSecond(10))
 	Eventually(t, func(t *assert.CollectT) {
 		assert.Greater(t, controller.Metric(t, `kongrant_push_duration_seconds_count{outcome="rejected"}`), 3.0)
 	})

@@ -72,16 +72,19 @@ func inEffect(report Report) map[*store.Entry]bool {
 
 func conditionsFor(report Report, object *store.Entry, inEffect bool) Update {
 	list, accepted := report.About[object], report.Accepted
+	isPlugin := object.Type == store.KongPlugins.Kind || object.Type == store.KongClusterPlugins.Kind
 	plugin := report.Memory.Plugins[object.Ref]
 	outdated := plugin != nil && plugin.Outdated
 	sound := inEffect && len(list) == 0
 	return Update{Object: object, Basis: lo.Ternary[any](sound, true, nil), Urgent: !sound, Set: func(object store.Object) {
+		if isPlugin {
+			setLastAcceptedVersion(object, outdated, inEffect, accepted)
+		}
 		if !inEffect {
 			setCondition(object, programmed, metav1.ConditionFalse, string(kongv1.ReasonInvalid), list)
 		} else if accepted {
 			setCondition(object, programmed, metav1.ConditionTrue, string(kongv1.ReasonProgrammed), nil)
 		}
-		setLastAcceptedVersion(object, outdated)
 		unresolved := lo.Filter(list, func(finding *findings.Finding, _ int) bool { return isUnresolved(finding) })
 		if len(unresolved) == 0 {
 			setCondition(object, resolvedRefs, metav1.ConditionTrue, resolvedRefs, nil)

@@ -11,10 +11,12 @@ import (
 // lastAcceptedVersion is a condition that a plugin has only while an earlier version of it is in effect.
 const lastAcceptedVersion = string(findings.LastAcceptedVersion)
 
-func setLastAcceptedVersion(plugin store.Object, inEffect bool) {
-	if inEffect {
+// setLastAcceptedVersion must come before Programmed is set. A report that no gateway has accepted
+// says nothing of what gateways run, so an invalid plugin then keeps the version that it had in effect.
+func setLastAcceptedVersion(plugin store.Object, outdated, inEffect, accepted bool) {
+	if outdated || !accepted && !inEffect && HasVersionInEffect(plugin) {
 		setCondition(plugin, lastAcceptedVersion, metav1.ConditionTrue, lastAcceptedVersion, nil)
-	} else {
+	} else if accepted {
 		meta.RemoveStatusCondition(conditionsOf(plugin), lastAcceptedVersion)
 	}
 }
