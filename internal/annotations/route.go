@@ -34,8 +34,12 @@ type Route struct {
 
 	// Problems lists the values that were left out. The routes must not be served without them.
 	Problems []*findings.Finding
-	// MatchWidened is set if one of those values would have narrowed the match.
+	// MatchWidened is set if one of those values would have narrowed the match, and Lost counts those that rank it.
 	MatchWidened bool
+	Lost         Criteria
+	// AliasesLost is set if the host aliases are among them. MeantAliases is then a guess, or nil.
+	AliasesLost  bool
+	MeantAliases []string
 }
 
 // ParseRoute reads the annotations of an Ingress or of a Gateway API route.
@@ -48,12 +52,17 @@ func ParseRoute(annotations map[string]string, flavor kongspec.RouterFlavor) Rou
 		Headers:   r.headers(flavor),
 	}
 	route.dropUnmatchable(r)
-	route.MatchWidened = len(r.problems) > 0
+	if route.MatchWidened = len(r.problems) > 0; route.MatchWidened {
+		route.Lost = route.lostFrom(r)
+	}
 
 	route.HostAliases = r.list(hostAliasesKey, strings.ToLower, kongspec.IsRouteHost, "a host")
 	if len(route.HostAliases) > MaxHostAliases {
 		r.fail(hostAliasesKey, "it lists %d hosts, and the limit is %d", len(route.HostAliases), MaxHostAliases)
 		route.HostAliases = nil
+	}
+	if aliases := r.values[hostAliasesKey]; route.HostAliases == nil && len(split(aliases, ",")) > 0 {
+		route.AliasesLost, route.MeantAliases = true, MeantHosts(aliases)
 	}
 	route.StripPath = r.flag(stripPathKey)
 	route.PreserveHost = r.flag(preserveHostKey)
@@ -91,7 +100,10 @@ func ParseRouteOfPaths(annotations map[string]string, paths int, flavor kongspec
 		return route
 	}
 	problem := findings.Errorf(findings.InvalidAnnotation, "its %d paths would repeat more than %d MiB of annotations", paths, maxRepeatedBytes>>20)
-	return Route{RegexPrefix: route.RegexPrefix, MatchWidened: true, Problems: []*findings.Finding{problem.At("metadata.annotations").WithHint("split it")}}
+	return Route{
+		RegexPrefix: route.RegexPrefix, MatchWidened: true, Lost: AnyCriteria, AliasesLost: route.AliasesLost || route.HostAliases != nil,
+		Problems: []*findings.Finding{problem.At("metadata.annotations").WithHint("split it")},
+	}
 }
 
 // IsGRPC reports whether the protocols are gRPC's.
@@ -122,10 +134,12 @@ func (r *reader) protocols() []string {
 	return protocols
 }
 
+func isHeaderKey(key string) bool { return strings.HasPrefix(key, headersPrefix) }
+
 func (r *reader) headers(flavor kongspec.RouterFlavor) map[string][]string {
 	var headers map[string][]string
 	separator := lo.CoalesceOrEmpty(r.values[headersSeparatorKey], ",")
-	for _, key := range keysWhere(r.values, func(key string) bool { return strings.HasPrefix(key, headersPrefix) }) {
+	for _, key := range keysWhere(r.values, isHeaderKey) {
 		name, values := strings.TrimPrefix(key, headersPrefix), split(r.values[key], separator)
 		if err := kongspec.CheckHeaderMatch(name, values, flavor); err != nil {
 			r.fail(key, "%s", err)

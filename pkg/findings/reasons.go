@@ -21,6 +21,7 @@ const (
 	NotProgrammed         Reason = "NotProgrammed"
 	PluginNotFound        Reason = "PluginNotFound"
 	RefNotPermitted       Reason = "RefNotPermitted"
+	NotBlocked            Reason = "NotBlocked"
 	RejectedByKong        Reason = "RejectedByKong"
 	ScopeNotSupported     Reason = "ScopeNotSupported"
 	TooManyInstances      Reason = "TooManyInstances"

@@ -67,6 +67,11 @@ func (g *generator) cluster(seed uint64) {
 			g.plugin("KongClusterPlugin", "", "global-"+pluginType, `labels: {global: "true"},`, pluginType)
 		}
 	}
+	if seed%3 == 0 {
+		// It could answer, so blocked routes answer before every plugin. No request is one that it would cache.
+		g.object(kongV1, "KongClusterPlugin", "", "cache", `labels: {global: "true"}, annotations: {kubernetes.io/ingress.class: kong}`,
+			"plugin: proxy-cache, config: {strategy: memory, request_method: [PATCH]}")
+	}
 	// Once this route has its plugin, the configuration is live.
 	g.object(kongV1, "KongPlugin", "ready", "ready", "", "plugin: request-termination, config: {status_code: 202}")
 	g.service("ready", "ready", `konghq.com/plugins: ready`)

@@ -61,7 +61,7 @@ func TestExplainAgreesWithKong(t *testing.T) {
 			for _, situation := range []string{
 				"200", "401", "404", "500", "outmatched", "anonymous consumer", "global", "service", "route", "consumer", "service+consumer",
 				"route+consumer", "route+service", "route+service+consumer", "Ingress", "HTTPRoute",
-				"Outranked", "Conflict", "Disabled", "OtherProtocol", "Unidentified",
+				"Outranked", "Conflict", "Disabled", "OtherProtocol", "Unidentified", "pre-function",
 			} {
 				assert.Positive(t, met[situation], "the clusters never led to: %s", situation)
 			}
@@ -127,6 +127,7 @@ func predict(answer explain.Explanation, consumer string, marks map[string]strin
 	for _, step := range chain.Plugins {
 		want.Marks[step.Type] = marks[step.Source.Namespace+"/"+step.Source.Name]
 		met[step.Scope]++
+		met[step.Type]++
 	}
 	return observable(want)
 }

@@ -15,6 +15,11 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/kongrant/kongrant/internal/dataplane/render"
+	"github.com/kongrant/kongrant/internal/dataplane/translator"
+	"github.com/kongrant/kongrant/internal/kongspec"
+	"github.com/kongrant/kongrant/internal/manifest"
+	"github.com/kongrant/kongrant/internal/store"
 	"github.com/kongrant/kongrant/pkg/findings"
 	"github.com/kongrant/kongrant/pkg/kongrant"
 	"github.com/kongrant/kongrant/test/testenv"
@@ -50,6 +55,15 @@ func TestTraffic(t *testing.T) {
 			t.Run("shared client certificate", r.testSharedClientCertificate)
 			t.Run("gRPC", r.testGRPC)
 			t.Run("streams", r.testStreams)
+			t.Run("new paths with queries", r.testNewPathsWithQueries)
+			t.Run("regular expressions", r.testRegularExpressions)
+			t.Run("what leaves a route served", r.testWhatLeavesARouteServed)
+			t.Run("plugins answer without a backend", r.testPluginsAnswerWithoutABackend)
+			t.Run("blocked routes answer nothing", r.testBlockedRoutesAnswerNothing)
+			t.Run("blocked routes are closed to an old router", r.testBlockedRoutesAreClosedToAnOldRouter)
+			t.Run("a redirect's script skips no protection", r.testRedirectScriptSkipsNoProtection)
+			t.Run("lost rules fall to no open one", r.testLostRulesFallToNoOpenOne)
+			t.Run("lost streams fall to no open one", r.testLostStreamsFallToNoOpenOne)
 		})
 	}
 }
@@ -141,14 +155,22 @@ func ingress(metadata, host, path, backend string) string {
 // apply returns once Kong runs the manifests, plugins included: those go live after the routes.
 func (r *rig) apply(t *testing.T, manifests ...string) []findings.Finding {
 	t.Helper()
+	return r.applyWith(t, func(*translator.Result) {}, manifests...)
+}
+
+// applyWith lets a test change the result before Kong gets it.
+func (r *rig) applyWith(t *testing.T, change func(*translator.Result), manifests ...string) []findings.Finding {
+	t.Helper()
 	r.revisions++
 	marker := fmt.Sprintf("revision%d.invalid", r.revisions)
 	manifests = append(manifests, r.services, ingress("marker, annotations: {konghq.com/plugins: marker}", marker, "/", "one"),
 		document("configuration.konghq.com/v1", "KongPlugin", "marker",
 			fmt.Sprintf("plugin: request-termination, config: {status_code: 418, body: %s}", marker)))
-	result, err := kongrant.TranslateReader(strings.NewReader(strings.Join(manifests, "")), kongrant.Options{RouterFlavor: r.flavor})
+	set, err := manifest.Load([]string{manifest.Stdin}, strings.NewReader(strings.Join(manifests, "")), "default")
 	require.NoError(t, err)
-	require.NoError(t, r.PostConfig(t.Context(), result.DBLess()))
+	result := translator.Translate(store.New(set.Entries...), translator.Options{Target: kongspec.Target{Flavor: r.flavor}, Offline: true})
+	change(result)
+	require.NoError(t, r.PostConfig(t.Context(), render.DBLess(result.State)))
 	for deadline := time.Now().Add(20 * time.Second); r.send(t, "GET http://"+marker).body != marker; time.Sleep(10 * time.Millisecond) {
 		require.True(t, time.Now().Before(deadline), "the configuration did not go live")
 	}

@@ -53,6 +53,7 @@ type object struct {
 var apiVersions = map[string]string{
 	"Service": "v1", "Secret": "v1", "Ingress": "networking.k8s.io/v1", "EndpointSlice": "discovery.k8s.io/v1",
 	"ReferenceGrant": gatewayGroup + "/v1beta1", "GatewayClass": gatewayGroup + "/v1", "Gateway": gatewayGroup + "/v1", "HTTPRoute": gatewayGroup + "/v1",
+	"TLSRoute": gatewayGroup + "/v1",
 }
 
 func (o object) apiVersion() string {
@@ -110,7 +111,8 @@ type generator struct{ *rand.Rand }
 
 func eachSeed(t *testing.T, count int, check func(*testing.T, generator)) {
 	t.Helper()
-	for seed := range uint64(count) { //nolint:gosec // The count is small.
+	for i := range uint64(count) { //nolint:gosec // The count is small.
+		seed := *firstSeed + i
 		if !t.Run(fmt.Sprint("seed", seed), func(t *testing.T) { check(t, seeded(seed)) }) {
 			return
 		}

@@ -36,6 +36,8 @@ const (
 	Conflict      Cause = "Conflict"
 	Disabled      Cause = "Disabled"
 	OtherProtocol Cause = "OtherProtocol"
+	// RouteBlocked is an instance that a blocked route has lost, or whose turn comes after the route has answered.
+	RouteBlocked Cause = "Blocked"
 	// Unidentified is a caller's instance whose turn comes before any plugin has identified the caller.
 	Unidentified Cause = "Unidentified"
 )
@@ -85,7 +87,9 @@ func (x *Index) choose(scopes []kongstate.Scope, stream bool, identifies func(pl
 		for _, instance := range x.byScope[scope] {
 			plugin := instance.Plugin
 			switch winner := chain.Of(plugin.Type); {
-			case x.isLiftedBlock(instance):
+			case instance.Blocks && !x.closes(instance.Route):
+			case lo.HasKey(x.withheld, instance) && x.closes(instance.Route):
+				chain.Idle = append(chain.Idle, Idle{instance, RouteBlocked, nil})
 			case plugin.Disabled:
 				chain.Idle = append(chain.Idle, Idle{instance, Disabled, nil})
 			case !plugin.RunsOn(stream):
@@ -102,13 +106,24 @@ func (x *Index) choose(scopes []kongstate.Scope, stream bool, identifies func(pl
 			}
 		}
 	}
+	chain.stopAtBlock()
 	slices.SortFunc(chain.Runs, func(a, b *kongstate.Instance) int { return CompareTypes(a.Plugin.Type, b.Plugin.Type) })
 	return chain
 }
 
-// isLiftedBlock reports whether an instance only serves to close a route that counts as open.
-func (x *Index) isLiftedBlock(i *kongstate.Instance) bool {
-	return i.Route != nil && i.Route.Blocked != nil && !x.closes(i.Route) && i.Plugin.IsGenerated() && i.Plugin.Type == "request-termination"
+// stopAtBlock takes out what Kong skips once a pre-function has answered for a blocked route.
+func (c *Chain) stopAtBlock() {
+	first := c.Of(kongstate.PreFunction)
+	if first == nil || !first.Blocks {
+		return
+	}
+	c.Runs = slices.DeleteFunc(c.Runs, func(i *kongstate.Instance) bool {
+		skipped := i != first && !kongspec.ActsOnResponses(i.Plugin.Type)
+		if skipped && !i.Blocks {
+			c.Idle = append(c.Idle, Idle{i, RouteBlocked, nil})
+		}
+		return skipped
+	})
 }
 
 // CompareTypes orders types of plugin as Kong runs them.

@@ -28,6 +28,7 @@ type Index struct {
 	byHandle   map[string]*kongstate.Consumer
 	references map[*store.Entry][]*kongstate.Reference
 	anonymous  map[*kongstate.Plugin]string
+	withheld   map[*kongstate.Instance]struct{}
 }
 
 func newIndex(result *kongstate.Result, references map[*store.Entry][]*kongstate.Reference) *Index {
@@ -40,8 +41,9 @@ func newIndex(result *kongstate.Result, references map[*store.Entry][]*kongstate
 		byHandle:   make(map[string]*kongstate.Consumer, 2*len(state.Consumers)),
 		references: references,
 		anonymous:  map[*kongstate.Plugin]string{},
+		withheld:   lo.Keyify(result.Withheld),
 	}
-	for _, instance := range state.Plugins {
+	for _, instance := range slices.Concat(state.Plugins, result.Withheld) {
 		x.byScope[instance.Scope] = append(x.byScope[instance.Scope], instance)
 		if instance.HasCaller() {
 			traffic := kongstate.Scope{Service: instance.Service, Route: instance.Route}

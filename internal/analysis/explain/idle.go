@@ -57,12 +57,16 @@ func (l *idleList) addChain(chain effect.Chain, first bool) {
 	}
 }
 
+const routeBlocked = "the route is blocked"
+
 func whyIdle(idle effect.Idle) string {
 	switch idle.Cause {
 	case effect.Outranked:
 		return fmt.Sprintf("Kong runs one %s, and %s (%s) outranks it", idle.Plugin.Type, idle.Rival.Plugin.Source.Ref, effect.ScopeName(idle.Rival.Scope))
 	case effect.Conflict:
 		return fmt.Sprintf("%s is a %s for the same requests, and comes first", idle.Rival.Plugin.Source.Ref, idle.Plugin.Type)
+	case effect.RouteBlocked:
+		return routeBlocked
 	case effect.Disabled:
 		return "it is disabled"
 	case effect.OtherProtocol:
@@ -85,7 +89,7 @@ func (e *explainer) addDeclared(idle *idleList, route *kongstate.Route) {
 			failed(row)
 		case idle.seen[row.Plugin]:
 		case effect.Blocked(route):
-			idle.add(row.To, "Blocked", "the route is blocked", row.From.Ref)
+			idle.add(row.To, string(effect.RouteBlocked), routeBlocked, row.From.Ref)
 		case row.Field == kongstate.PluginRefField:
 			idle.add(row.To, OtherCallers, "its binding has other targets, or is not in effect", row.From.Ref)
 		case e.chosen != nil:

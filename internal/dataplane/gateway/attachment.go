@@ -21,6 +21,8 @@ type Attachment struct {
 	Route *store.Entry
 	// Hosts is what the route is served for. If it is empty, the route gets no traffic.
 	Hosts []Host
+	// Lost is what the route asks for and is not served for, because of an error.
+	Lost []LostHosts
 	// Listeners is empty for a route that counts as attached because the input has no Gateway.
 	Listeners []*Listener
 
@@ -100,6 +102,7 @@ func parentField(index int) string { return fmt.Sprintf("spec.parentRefs[%d]", i
 
 func (s *Set) attachTo(a *Attachment, g *gateway, index int, ref *gatewayv1.ParentReference, hostnames []string) parent {
 	p, admitted := parent{ref: ref}, false
+	var refusing []*Listener
 	reason, message := findings.NoMatchingParent, "%s has no listener of that name and port"
 	for _, l := range g.listeners {
 		if lo.FromPtrOr(ref.SectionName, l.spec.Name) != l.spec.Name || lo.FromPtrOr(ref.Port, l.spec.Port) != l.spec.Port {
@@ -107,10 +110,13 @@ func (s *Set) attachTo(a *Attachment, g *gateway, index int, ref *gatewayv1.Pare
 		}
 		switch {
 		case !s.admits(l, a.Route):
+			if slices.Contains(kindsByProtocol[l.spec.Protocol], a.Route.Kind) && l.meets(hostnames) {
+				refusing = append(refusing, l)
+			}
 			if reason == findings.NoMatchingParent {
 				reason, message = findings.NotAllowedByListeners, "no accepted listener of %s allows routes of this kind from this namespace"
 			}
-		case len(hostnames) > 0 && !slices.ContainsFunc(hostnames, func(host string) bool { _, meets := intersect(l.host, host); return meets }):
+		case !l.meets(hostnames):
 			reason, message = findings.NoMatchingListenerHostname, "no listener of %s that allows the route has one of its hostnames"
 		default:
 			admitted = true
@@ -122,7 +128,20 @@ func (s *Set) attachTo(a *Attachment, g *gateway, index int, ref *gatewayv1.Pare
 	if !admitted {
 		p.refusal = s.Report(a.Route, findings.Errorf(reason, message, g.Ref).At(parentField(index)))
 	}
+	if !admitted && refusing == nil {
+		a.lose(hostnames, nil)
+	}
+	for _, l := range refusing {
+		// Beside a listener that admits the route, one that chooses not to is no error.
+		if !admitted || !l.accepted() {
+			a.lose(hostnames, l)
+		}
+	}
 	return p
+}
+
+func (l *Listener) meets(hostnames []string) bool {
+	return len(hostnames) == 0 || slices.ContainsFunc(hostnames, func(host string) bool { _, meets := intersect(l.host, host); return meets })
 }
 
 func intersect(a, b string) (common string, meets bool) {
@@ -142,6 +161,9 @@ func (s *Set) settleHosts(a *Attachment, hostnames []string) {
 		host = s.widen(host)
 		if refusal := s.Report(a.Route, s.checkHost(a.Route, host)); refusal != nil {
 			problem = cmp.Or(problem, refusal)
+			for _, l := range lo.CoalesceSliceOrEmpty(a.Listeners, []*Listener{nil}) {
+				a.lose([]string{host.Name}, l)
+			}
 			continue
 		}
 		kept = append(kept, host)
@@ -152,6 +174,10 @@ func (s *Set) settleHosts(a *Attachment, hostnames []string) {
 	} else {
 		a.Hosts, a.Dropped = kept, problem
 	}
+	if len(hostnames) == 0 && a.mayHideHostnames() {
+		a.lose(nil, nil)
+	}
+	a.dropServedFromLost()
 }
 
 func (s *Set) servedHosts(a *Attachment, hostnames []string) (hosts []Host) {

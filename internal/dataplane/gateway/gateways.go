@@ -87,8 +87,7 @@ func (s *Set) readClasses() (ours map[string]bool) {
 }
 
 func (s *Set) readGateway(object store.Item[*gatewayv1.Gateway]) *gateway {
-	s.Adopt(object.Entry) // A bad tag is no reason to refuse it.
-	g := &gateway{Item: object, refusal: cmp.Or(s.Unusable(object.Entry), s.Report(object.Entry, checkGateway(&object.Value.Spec)))}
+	g := &gateway{Item: object, refusal: cmp.Or(s.Adopt(object.Entry), s.Report(object.Entry, checkGateway(&object.Value.Spec)))}
 	s.gateways = append(s.gateways, g)
 	if tls := object.Value.Spec.TLS; tls != nil && tls.Backend != nil {
 		s.Report(g.Entry, findings.Errorf(findings.UnsupportedValue, "no client certificate is shown to backends").

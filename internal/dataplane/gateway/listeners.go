@@ -75,6 +75,11 @@ func (l *Listener) scheme() kongstate.Schemes {
 	return 0
 }
 
+// usesTLS reports whether server names can tell the listener from another on its port.
+func (l *Listener) usesTLS() bool {
+	return l.spec.Protocol == gatewayv1.HTTPSProtocolType || l.spec.Protocol == gatewayv1.TLSProtocolType
+}
+
 func (l *Listener) terminatesTLS() bool {
 	return l.spec.Protocol == gatewayv1.HTTPSProtocolType || l.spec.Protocol == gatewayv1.TLSProtocolType && !l.PassesThrough()
 }
@@ -196,7 +201,7 @@ func (s *Set) compareListeners(g *gateway) {
 			for _, other := range group {
 				switch {
 				case other == l || l.refusal != nil:
-				case other.spec.Protocol != l.spec.Protocol:
+				case other.spec.Protocol != l.spec.Protocol && (!l.usesTLS() || !other.usesTLS()):
 					l.refusal = s.Report(g.Entry, l.problem(findings.ProtocolConflict, ".protocol", "listener %s has its port with another protocol", other.spec.Name))
 				case other.host == l.host:
 					l.refusal = s.Report(g.Entry, l.problem(findings.HostnameConflict, "", "listener %s has the same port and hostname", other.spec.Name))

@@ -26,7 +26,8 @@ func (s *Set) AnswerUnmatched() {
 	refusal := func(g *gateway, name, field string) *kongstate.Route {
 		route := &kongstate.Route{
 			Route:  kong.Route{Name: new(strings.Join([]string{"gateway", g.Namespace, g.Name, name}, ".")), Tags: kongstate.Tags(g.Entry)},
-			Source: g.Entry, Field: field, Filters: []*kongstate.Plugin{kongstate.Generated(g.Entry, "request-termination", notFound)},
+			Source: g.Entry, Field: field, Guarded: true,
+			Filters: []*kongstate.Plugin{kongstate.Generated(g.Entry, kongstate.Termination, notFound)},
 		}
 		if grpc >= 0 {
 			route.Filters = append(route.Filters, kongstate.Generated(g.Entry, "response-transformer", unimplemented))

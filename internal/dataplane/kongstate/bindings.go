@@ -157,6 +157,9 @@ func (b *binder) instancesOf(binding *Binding) (instances []*Instance) {
 		if problem == nil {
 			problem = b.Report(binding.Source, b.checkScope(scope, binding.row))
 		}
+		if problem == nil && !scope.HasCaller() {
+			b.requireStreamBinding(binding, scope)
+		}
 		if problem == nil && found {
 			instances = append(instances, binding.instance(scope))
 			b.noteBackend(boundScope{binding.row.Plugin, scope}, binding.Service)
@@ -173,6 +176,18 @@ func (b *binder) instancesOf(binding *Binding) (instances []*Instance) {
 		}
 	}
 	return instances
+}
+
+func (b *binder) requireStreamBinding(binding *Binding, scope Scope) {
+	routes := lo.FromPtr(scope.Service).Routes
+	if scope.Route != nil {
+		routes = []*Route{scope.Route}
+	}
+	for _, route := range routes {
+		if route.IsStream() {
+			b.requireStreamPlugin(route, binding.row)
+		}
+	}
 }
 
 func (b *binder) trafficOf(binding *Binding) (scopes []Scope) {

@@ -16,6 +16,8 @@ type Result struct {
 	Findings []findings.Finding
 	// References has a row for each plugin reference and each reference across namespaces.
 	References []*Reference
+	// Withheld holds the instances that their routes would have if they were not blocked.
+	Withheld []*Instance
 	// Plugins holds each KongPlugin and KongClusterPlugin that can run, whether or not anything uses it.
 	Plugins map[store.Ref]*Plugin
 	// Foreign holds the plugins that may be another controller's, and so get no status or Events:
@@ -44,8 +46,9 @@ type Builder struct {
 	memory     Memory
 	matches    matchTable
 	// abandoned holds the backends of the routes that were left out as unmatchable.
-	abandoned []*Service
-	gaps      []*Route
+	abandoned   []*Service
+	gaps        []*Route
+	protections map[*Route]*protection
 
 	plugins      map[*store.Entry]*Plugin
 	usedPlugins  map[store.Ref]bool
@@ -89,6 +92,7 @@ func (b *Builder) Build() *Result {
 	awaitCallers := b.startCallers()
 	// After a panic too, for the caller may then change the store.
 	defer awaitCallers()
+	b.compilePlugins()
 	b.enforceOwnership()
 	b.settleServices()
 	b.settleUpstreams()
@@ -100,7 +104,6 @@ func (b *Builder) Build() *Result {
 	awaitCallers()
 	b.addVaults()
 
-	b.compilePlugins()
 	related := b.getPluginRelations()
 	table := newInstanceTable(b)
 	brokenGlobals := b.addGlobals(table)
@@ -112,15 +115,17 @@ func (b *Builder) Build() *Result {
 	b.warnOfGenerated(table)
 	b.addScripts(table)
 	b.blockRoutes(table, brokenGlobals)
-	b.state.Plugins = table.named()
+	var withheld []*Instance
+	b.state.Plugins, withheld = b.closeBlockedRoutes(table)
 	b.rememberPlugins()
 	foreign := b.settleForeignPlugins()
 	if b.unfit != nil {
 		b.state = KongState{}
 	}
 	return &Result{
-		State: &b.state, Findings: findings.Normalize(b.findings), References: b.references, Plugins: b.usablePlugins(), Foreign: foreign,
-		Unfit: b.unfit, BrokenGlobals: brokenGlobals, Memory: b.memory, Reads: b.Snapshot.Reads(), Neighbours: b.neighbours(),
+		State: &b.state, Findings: findings.Normalize(b.findings), References: b.references, Withheld: withheld,
+		Plugins: b.usablePlugins(), Foreign: foreign, Unfit: b.unfit, BrokenGlobals: brokenGlobals,
+		Memory: b.memory, Reads: b.Snapshot.Reads(), Neighbours: b.neighbours(),
 	}
 }
 

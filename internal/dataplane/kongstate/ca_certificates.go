@@ -41,7 +41,7 @@ func (b *Builder) addCACertificates() {
 	slices.SortFunc(objects, store.CompareAge)
 	authorities := lo.FilterMap(objects, func(object *store.Entry, _ int) (*CACertificate, bool) {
 		// The label is enough: a CA certificate needs no class, but may be another's.
-		if class := annotations.IngressClass(object.Annotations()); class != "" && class != b.Class.Name || !b.adoptIfUsable(object) {
+		if class := annotations.IngressClass(object.Annotations()); class != "" && class != b.Class.Name || b.Adopt(object) != nil {
 			return nil, false
 		}
 		ca := store.Derive(object, readCACertificate)

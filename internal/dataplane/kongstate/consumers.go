@@ -17,14 +17,9 @@ import (
 // manages reports whether a consumer, group or vault is ours to translate and can be.
 func (b *Builder) manages(object *store.Entry, controlPlane *common.ControlPlaneRef) bool {
 	if controlPlane.IsKonnect() {
-		return b.inControlPlane && b.adoptIfUsable(object)
+		return b.inControlPlane && b.Adopt(object) == nil
 	}
-	return b.Owns(object) && b.adoptIfUsable(object)
-}
-
-func (b *Builder) adoptIfUsable(object *store.Entry) bool {
-	b.Adopt(object) // A bad tag is left out; it is no reason to drop the object.
-	return b.Unusable(object) == nil
+	return b.Owns(object) && b.Adopt(object) == nil
 }
 
 // addConsumerGroups returns the groups that made it into the state, by their objects.

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/samber/lo"
+
+	"github.com/kongrant/kongrant/internal/kongspec"
 )
 
 // Schemes says over which of HTTP and HTTPS a route is served.
@@ -49,6 +51,8 @@ type PathMatch struct {
 	Length int
 	// Order is the match's place in its object. The first wins a tie.
 	Order int
+	// Field is the rule that has the match.
+	Field string
 	// Forms are the Kong paths that together make the match.
 	Forms []PathForm
 }
@@ -87,7 +91,7 @@ func startOf(path string) string {
 		return path
 	}
 	literal := pattern
-	if strings.Contains(pattern, "|") {
+	if strings.Contains(pattern, "|") && kongspec.HasTopLevelAlternative(pattern) {
 		literal = "/"
 	} else if i := strings.IndexAny(pattern, `\.+*?()[]{}^$`); i >= 0 {
 		// A quantifier can make the character before it optional.
@@ -105,13 +109,7 @@ func (f PathForm) isRegex() bool { return strings.HasPrefix(f.Text, "~") }
 // SetMatches gives the route its paths and headers, beside the headers that it has.
 func (r *Route) SetMatches(matches *Matches, schemes Schemes) {
 	r.Matches, r.Schemes = matches, schemes
-	for _, match := range matches.Paths {
-		for i, form := range match.Forms {
-			if !r.hasPath(form.Text) {
-				r.Paths = append(r.Paths, &match.Forms[i].Text)
-			}
-		}
-	}
+	r.addPaths()
 	if len(matches.Headers) > 0 {
 		r.Headers = lo.MapKeys(r.Headers, func(_ []string, name string) string { return strings.ToLower(name) })
 	}
@@ -126,6 +124,16 @@ func (r *Route) SetMatches(matches *Matches, schemes Schemes) {
 	}
 	if schemes == Secure {
 		r.Protocols = []*string{new(lo.Ternary(r.isGRPC(), "grpcs", "https"))}
+	}
+}
+
+func (r *Route) addPaths() {
+	for _, match := range r.Matches.Paths {
+		for i, form := range match.Forms {
+			if !r.hasPath(form.Text) {
+				r.Paths = append(r.Paths, &match.Forms[i].Text)
+			}
+		}
 	}
 }
 

@@ -62,6 +62,8 @@ type Instance struct {
 	Binding *store.Entry
 	// Displaced holds the instances of other plugins that lost the scope to this one.
 	Displaced []*Instance
+	// Blocks marks an instance that is only there to close a blocked route.
+	Blocks bool
 }
 
 // ID returns the instance's id, which depends on its type and scope only.

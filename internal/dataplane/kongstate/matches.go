@@ -1,6 +1,7 @@
 package kongstate
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -24,11 +25,18 @@ type matchTable struct {
 	hosts map[string]*Route
 	// variants holds the matches that are contested between Gateway API routes.
 	variants map[variant]*Route
+	// losers holds, by the object that keeps them, the matches that protected routes have lost.
+	losers map[*store.Entry][]*Route
+	// standIns names the routes that have the match in place of a protected, widened route of their namespace.
+	standIns map[string]bool
 }
 
 // settleMatches gives each match to the oldest route that has it. Kong would pick one at random.
 func (b *Builder) settleMatches(oldestFirst []*Route) []*Route {
-	table := matchTable{b, make(map[match]*Route, 2*len(oldestFirst)), map[string]*Route{}, map[variant]*Route{}}
+	table := matchTable{
+		Builder: b, holders: make(map[match]*Route, 2*len(oldestFirst)), hosts: map[string]*Route{}, variants: map[variant]*Route{},
+		losers: map[*store.Entry][]*Route{}, standIns: map[string]bool{},
+	}
 	kept := make([]*Route, 0, len(oldestFirst))
 	for _, widened := range []bool{false, true} {
 		for _, route := range oldestFirst {
@@ -36,6 +44,9 @@ func (b *Builder) settleMatches(oldestFirst []*Route) []*Route {
 				kept = table.claim(kept, route)
 			}
 		}
+	}
+	for _, route := range kept {
+		route.Guarded = route.Guarded || table.standIns[*route.Name]
 	}
 	b.matches = table
 	return kept
@@ -92,9 +103,48 @@ func (t matchTable) take(m match, route *Route) bool {
 	default:
 		t.Report(route.Source, findings.Errorf(findings.Conflict, "another route already matches the same requests on %s, and keeps them",
 			m.where()).At(route.Field).WithHint("%s has that route", holder.Source.Ref))
+		t.lose(m, route, holder)
 		return false
 	}
 	return true
+}
+
+// lose notes a match that goes to a holder. What the holder does not take of its requests falls to wider routes.
+func (t matchTable) lose(m match, route, holder *Route) {
+	if !t.isProtected(route) {
+		return
+	}
+	lost := new(*route)
+	lost.Gap, lost.declaredPaths = &Gap{}, route.Paths
+	if m.host != "" {
+		lost.Hosts = []*string{&m.host}
+	}
+	if m.path != "" {
+		lost.Paths = []*string{&m.path}
+	}
+	if !t.takesAll(holder, route) {
+		t.AddGap(*lost)
+		return
+	}
+	if route.Claim == Widened && namespaceOf(holder) == namespaceOf(route) {
+		t.standIns[*holder.Name] = true
+	}
+	t.losers[holder.Source] = append(t.losers[holder.Source], lost)
+	// An Ingress's exact path, for one, ranks below that of an HTTPRoute.
+	if (route.Matches == nil) != (holder.Matches == nil) && holder.precedenceOn(m.host, m.path) < route.precedenceOn(m.host, m.path) {
+		outranked := *lost
+		outranked.Gap = &Gap{StandIn: holder}
+		t.AddGap(outranked)
+	}
+}
+
+// takesAll reports whether a holder gets all that it and a route both match.
+func (t matchTable) takesAll(holder, route *Route) bool {
+	// Without a part that ranking adds and Kong has refused, it may lose to wider routes.
+	rejection := t.Options.Rejected[holder.Source.Ref]
+	sameProtocols := len(holder.Protocols) == 0 || slices.Equal(lo.FromSlicePtr(holder.Protocols), lo.FromSlicePtr(route.Protocols))
+	return sameProtocols && cmp.Or(route.Schemes, AnyScheme)&^cmp.Or(holder.Schemes, AnyScheme) == 0 && !holder.isDisabled() &&
+		len(rejection.Unmatchable)+len(rejection.Shed) == 0
 }
 
 // where leaves the path out, because one Ingress path makes two matches.
@@ -124,6 +174,7 @@ func remainder(route *Route, keep func(host, path string) bool) []*Route {
 		part := byPaths[key]
 		if part == nil {
 			part = new(*route)
+			part.declaredPaths = route.Paths
 			part.Hosts, part.Paths = nil, lo.Ternary(len(route.Paths) == 0, nil, paths)
 			if len(parts) > 0 {
 				part.Name, part.ID = new(*route.Name+"~"+strconv.Itoa(len(parts))), nil

@@ -109,8 +109,8 @@ func (b *Builder) Adopt(object *store.Entry) *findings.Finding {
 		// Beside a misspelt field these would only distract.
 		b.ReportAll(object, described.warnings)
 	}
-	badTag := b.Report(object, described.tagProblem)
-	return lo.CoalesceOrEmpty(b.Unusable(object), badTag)
+	b.Report(object, described.tagProblem) // The tag is left out, which changes nothing for a request.
+	return b.Unusable(object)
 }
 
 // Unusable reports and returns the finding for an object that is defective or that Kong rejected.

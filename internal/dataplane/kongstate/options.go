@@ -61,7 +61,7 @@ type Rejection struct {
 	Unmatchable []string
 	// MakesRoom leaves out all the object's routes and server names, and its service if no route uses that.
 	MakesRoom bool
-	// Shed names routes that are left out to make room. They block no wider route, which would take room.
+	// Shed names routes that are left out to make room. Each becomes a Gap too.
 	Shed []string
 }
 

@@ -50,6 +50,9 @@ func (b *Builder) enforceOwnership() {
 		owned := lo.Filter(orAnything(*hosts), func(host *string, _ int) bool {
 			return b.Report(route.Source, b.CheckOwner(route.Source, *host, route.Field)) == nil
 		})
+		if len(owned) < len(*hosts) && !route.IsStream() {
+			b.AddLostHosts(*route, lo.FromSlicePtr(lo.Without(*hosts, owned...)))
+		}
 		if len(*hosts) > 0 {
 			*hosts = owned
 		}

@@ -84,9 +84,8 @@ func (b *Builder) compilePlugins() {
 func (b *Builder) compilePlugin(object *store.Entry) {
 	spec := store.Derive(object, readPlugin)
 	plugin := new(spec.Plugin)
-	b.Adopt(object) // A bad tag is left out; it is no reason to take the plugin's routes down.
 	b.ReportAll(object, spec.warnings)
-	if plugin.Problem = b.Unusable(object); plugin.Problem == nil {
+	if plugin.Problem = b.Adopt(object); plugin.Problem == nil {
 		plugin.Problem = b.Report(object, cmp.Or(spec.Problem, b.checkSupport(plugin), b.readSecrets(plugin, spec)))
 	}
 	if plugin.Problem == nil {

@@ -3,6 +3,7 @@ package kongstate
 import (
 	"cmp"
 	"iter"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -85,11 +86,11 @@ func contendersOf(oldestFirst []*Route, takesPart func(route *Route, host string
 			}
 		}
 		if route.Matches != nil {
-			add(orAnything(route.Hosts), route.remainingMatches())
+			add(orAnything(route.Hosts), route.pathMatches())
 		} else if !route.IsStream() && route.Expression == nil && route.Sources == nil && route.Destinations == nil {
 			hosts := lo.Filter(orAnything(route.Hosts), func(host *string, _ int) bool { return takesPart(route, *host) })
 			for _, group := range lo.PartitionBy(hosts, func(host *string) int { return kongspec.HostRank(*host) }) {
-				add(group, matchesOfPaths(route))
+				add(group, route.pathMatches())
 			}
 		}
 	}
@@ -134,21 +135,31 @@ func coveringInKong(host string) iter.Seq[string] {
 	}
 }
 
-// remainingMatches leaves out the paths that went to older routes.
-func (r *Route) remainingMatches() []PathMatch {
-	kept := func(form PathForm) bool { return r.hasPath(form.Text) }
-	if lo.EveryBy(r.Matches.Paths, func(match PathMatch) bool { return lo.EveryBy(match.Forms, kept) }) {
-		return r.Matches.Paths
+// pathMatches returns the route's matches, less the paths that went to older routes.
+func (r *Route) pathMatches() []PathMatch {
+	switch {
+	case r.Matches != nil:
+		return r.remaining(r.Matches.Paths)
+	case len(r.declaredPaths) > 0:
+		return r.remaining(matchesOfPaths(r.declaredPaths))
 	}
-	return lo.FilterMap(r.Matches.Paths, func(match PathMatch, _ int) (PathMatch, bool) {
+	return matchesOfPaths(r.Paths)
+}
+
+func (r *Route) remaining(matches []PathMatch) []PathMatch {
+	kept := func(form PathForm) bool { return r.hasPath(form.Text) }
+	if lo.EveryBy(matches, func(match PathMatch) bool { return lo.EveryBy(match.Forms, kept) }) {
+		return matches
+	}
+	return lo.FilterMap(matches, func(match PathMatch, _ int) (PathMatch, bool) {
 		match.Forms = lo.Filter(match.Forms, func(form PathForm, _ int) bool { return kept(form) })
 		return match, len(match.Forms) > 0
 	})
 }
 
 // matchesOfPaths reads Kong paths as Gateway API matches.
-func matchesOfPaths(route *Route) (matches []PathMatch) {
-	paths := lo.Uniq(lo.FromSlicePtr(lo.Ternary(len(route.Paths) == 0, []*string{new("/")}, route.Paths)))
+func matchesOfPaths(kongPaths []*string) (matches []PathMatch) {
+	paths := lo.CoalesceSliceOrEmpty(lo.Uniq(lo.FromSlicePtr(kongPaths)), []string{"/"})
 	unpaired := lo.SliceToMap(paths, func(path string) (string, bool) { return path, true })
 	for _, path := range paths {
 		if base, isDirectory := strings.CutSuffix(path, "/"); isDirectory && path[0] != '~' && unpaired[ExactForm(base).Text] {
@@ -171,19 +182,24 @@ func matchesOfPaths(route *Route) (matches []PathMatch) {
 // precedenceOf packs what ranks a match into 36 bits, the most important first.
 func precedenceOf(route *Route, host string, match PathMatch) (precedence uint64) {
 	put := func(value, bits int) { precedence = precedence<<bits | uint64(lo.Clamp(value, 0, 1<<bits-1)) } //nolint:gosec // It is not negative.
+	lost := lo.FromPtr(route.Gap).Lost
+	methods, headers := min(len(route.Methods)+lost.Methods, 1), len(route.Headers)+lost.Headers
 	put(kongspec.HostRank(host), 8)
 	if route.Matches == nil {
 		// Kong puts these before the path, and they stay there for the routes that were written for Kong.
-		put(min(len(route.Methods), 1)+min(len(route.Headers), 1)+min(len(route.SNIs), 1), 2)
-		put(len(route.Headers), 2)
+		put(methods+min(headers, 1)+min(len(route.SNIs)+lost.SNIs, 1), 2)
+		put(headers, 2)
 	} else {
 		put(0, 4)
 	}
+	if lost.Path {
+		match.Class, match.Length = ExactPath, math.MaxInt
+	}
 	put(int(match.Class), 2)
 	put(lo.Ternary(match.Class == RegexPath, 1024+lo.FromPtr(route.RegexPriority), match.Length), 11)
-	put(len(route.Methods), 1)
-	put(len(route.Headers), 5)
-	put(len(lo.FromPtr(route.Matches).Queries), 5)
+	put(methods, 1)
+	put(headers, 5)
+	put(len(lo.FromPtr(route.Matches).Queries)+lost.Queries, 5)
 	return precedence
 }
 

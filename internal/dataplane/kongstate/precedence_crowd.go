@@ -102,7 +102,7 @@ func (r *ranker) decisive(route *Route, rival *rival) []*Route {
 		found = append(found, c.ordinary)
 	}
 	if own := c.peers[route.Source.Namespace]; own != nil {
-		if r.protects(route, &Route{}) {
+		if route.Backend == nil || r.isProtected(route) {
 			own.open = slices.DeleteFunc(own.open, func(other *Route) bool { return other.Blocked != nil || r.isIntruder(other) })
 			found = append(found, own.open...)
 		}

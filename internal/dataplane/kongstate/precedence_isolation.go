@@ -41,30 +41,36 @@ func (b *Builder) exemptFromIsolation(oldestFirst []*Route) (copies []*Route, ma
 			continue
 		}
 		precedence := precedenceOf(resort, host, resort.Matches.Paths[0])
+		first := len(copies)
+		var lost []*Route
 		for _, pattern := range slices.Backward(patterns) {
 			copyOf := map[*Route]*Route{}
 			for _, c := range wide[pattern] {
 				if !lo.HasKey(copyOf, c.route) {
-					copyOf[c.route] = b.exempt(c.route, resort, pattern)
-					copies = append(copies, copyOf[c.route])
+					if exempted, fits := b.exempt(c.route, resort, pattern); fits {
+						copyOf[c.route], copies = exempted, append(copies, exempted)
+					} else {
+						copyOf[c.route], lost = nil, append(lost, exempted)
+					}
 				}
 				if precedence++; copyOf[c.route] != nil {
 					matches = append(matches, &contender{copyOf[c.route], resort.Hosts, c.match, precedence, c.age})
 				}
 			}
 		}
+		b.blockFallbacks(copies[first:], lost)
 	}
-	return lo.Compact(copies), matches
+	return copies, matches
 }
 
-// exempt returns nil if the copy's priority would overflow, and so beat the listener's own routes.
-func (b *Builder) exempt(route, resort *Route, pattern string) *Route {
-	exempted := new(*route)
+// exempt returns the copy. It does not fit if its priority would overflow, and so beat the listener's own routes.
+func (b *Builder) exempt(route, resort *Route, pattern string) (exempted *Route, fits bool) {
+	exempted = new(*route)
 	exempted.Name, exempted.ID = new(*route.Name+"~"+fingerprint(*resort.Name, pattern)[:8]), nil
 	exempted.Hosts, exempted.Schemes, exempted.Booster = resort.Hosts, resort.Schemes, true
 	if flavor := b.Options.Target.Flavor; flavor == kongspec.Traditional || flavor == kongspec.Expressions || kindsOf(exempted) < maxKinds {
-		return exempted
+		return exempted, true
 	}
 	exempted.Schemes = AnyScheme // To keep it to one would take a further criterion.
-	return lo.Ternary(kindsOf(exempted) > maxKinds, nil, exempted)
+	return exempted, kindsOf(exempted) <= maxKinds
 }

@@ -61,8 +61,7 @@ func rankIn(flavor kongspec.RouterFlavor, route *Route, form PathForm) kongRank 
 		regex, priority, length = 1, lo.FromPtr(route.RegexPriority), 0
 	}
 	if flavor == kongspec.Traditional {
-		category := hosts<<3 | min(headers, 1)<<2 | min(len(route.Methods), 1)<<1 | min(len(route.SNIs), 1)
-		return kongRank{documented: [7]int{kinds, category, exactHosts, regex, headers, priority, length}}
+		return kongRank{documented: [7]int{kinds, luaCategory(route), exactHosts, regex, headers, priority, length}}
 	}
 	low := uint64(kinds<<29 | headers<<20 | priority<<19 | length) //nolint:gosec // It may overflow, as in Kong.
 	return kongRank{
@@ -77,6 +76,7 @@ func (r *ranker) distrust(c *contender, rival *rival) bool {
 	route := rival.route
 	if rival.crowded {
 		r.reportUnranked(c.route, findings.Error)
+		r.blockUnranked(c.route, rival.routes, anyRoute)
 	}
 	switch {
 	case r.Options.Target.Flavor == kongspec.Traditional:

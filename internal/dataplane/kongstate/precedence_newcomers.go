@@ -57,7 +57,11 @@ func (r *ranker) undo() {
 
 func (r *ranker) withoutIntruders(oldestFirst []*Route) []*Route {
 	intruders, kept := lo.FilterReject(oldestFirst, func(route *Route, _ int) bool { return r.intruders[route] != nil })
-	r.blockFallbacks(oldestFirst, intruders)
+	leftOut := slices.Clone(intruders)
+	for _, route := range intruders {
+		leftOut = append(leftOut, r.matches.losers[route.Source]...)
+	}
+	r.blockFallbacks(oldestFirst, leftOut)
 	for route, older := range r.intruders {
 		r.Report(route.Source, findings.Errorf(findings.UnsupportedValue,
 			"router flavor %s cannot keep this match below an older one of another namespace, so it is left out",
@@ -158,7 +162,7 @@ func (r *ranker) settleOverflow(route *Route, rivals []*Route) (settled bool) {
 		case route.isNewcomerTo(other):
 			older = other
 		case r.intruders[other] != nil || r.expels(route, other):
-		case !r.protects(route, other):
+		case route.Backend != nil && !r.protects(route, other):
 			settled, weaker = false, other
 		default:
 			if settled = false; other.Blocked == nil {
@@ -176,6 +180,20 @@ func (r *ranker) settleOverflow(route *Route, rivals []*Route) (settled bool) {
 	}
 	return settled
 }
+
+// blockUnranked closes the rivals of a route's own namespace that Kong may prefer to it, if they lack its plugins.
+func (r *ranker) blockUnranked(route *Route, rivals []*Route, mayWin func(*Route) bool) {
+	if !r.isProtected(route) {
+		return
+	}
+	for _, other := range rivals {
+		if namespaceOf(other) == namespaceOf(route) && r.mayServe(other) && !differInMethod(route, other) && mayWin(other) && r.protects(route, other) {
+			r.change(other).Block(r.reportUnranked(other, findings.Error))
+		}
+	}
+}
+
+func anyRoute(*Route) bool { return true }
 
 func differInMethod(a, b *Route) bool {
 	return len(a.Methods) > 0 && len(b.Methods) > 0 && !lo.Some(lo.FromSlicePtr(a.Methods), lo.FromSlicePtr(b.Methods))

@@ -126,6 +126,9 @@ func (r *ranker) place(c *contender) {
 	maxBoosters := r.affordCopies(c, min(len(needed), maxBoosters))
 	if len(needed) > maxBoosters {
 		r.reportUnranked(c.route, findings.Error)
+		for _, key := range slices.Sorted(maps.Keys(needed))[maxBoosters:] {
+			r.blockUnranked(c.route, slices.Concat(needed[key].beats...), anyRoute)
+		}
 	}
 	if len(needed) > 0 {
 		if r.Options.Target.Flavor == kongspec.Traditional {
@@ -161,7 +164,8 @@ func (r *ranker) findBoosts(c *contender, own placement, host *string, pattern s
 			if settled || differInMethod(c.route, rival.route) || rank == rival.rank && c.excludes(rival.contender) {
 				continue
 			}
-			if r.distrust(c, rival) || rank.above(rival.rank) {
+			needsBooster := r.guardFromLuaRouter(c.route, rival, host, pattern, form)
+			if r.distrust(c, rival) || rank.above(rival.rank) && !needsBooster {
 				continue
 			}
 			criteria := r.match(c.route, rival.route, host)
@@ -220,6 +224,7 @@ func (r *ranker) addBooster(c *contender, key string, need *boost) {
 		for route.RegexPriority = &priority; !rankIn(r.Options.Target.Flavor, route, forms[0]).computesAbove(need.rank); priority++ {
 			if priority >= maxRegexPriority {
 				r.reportUnranked(c.route, findings.Error)
+				r.blockUnranked(c.route, slices.Concat(need.beats...), anyRoute)
 				break
 			}
 		}

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/samber/lo"
-	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	"github.com/kongrant/kongrant/internal/annotations"
 	"github.com/kongrant/kongrant/internal/store"
@@ -103,21 +102,25 @@ func (r *pluginRelations) addRoute(route *Route) {
 		route.Block(r.attach(Scope{Route: route}, row))
 	}
 	route.Block(r.unlessSkipped(r.attachAll(Scope{Route: route}, r.pluginList(route.Source, findings.Error))))
-	if route.IsStream() && route.Backend != nil && route.Source.Group == gatewayv1.GroupName {
+	if route.IsStream() && route.Backend != nil {
 		r.requireStreamPlugins(route)
 	}
 }
 
-// requireStreamPlugins blocks a stream that would reach its backend past a plugin that runs for HTTP only.
 func (b *Builder) requireStreamPlugins(route *Route) {
 	for _, declarer := range append([]*store.Entry{route.Source}, route.Backend.Backends...) {
 		for _, row := range b.pluginList(declarer, findings.Error) {
-			if row.Plugin != nil && !row.Plugin.Disabled && !row.Plugin.RunsOn(true) {
-				route.Block(b.unlessSkipped(b.Report(route.Source, findings.Errorf(findings.ScopeNotSupported,
-					"%s declares a plugin that does not run on streams", declarer.Ref).At(route.Field).
-					WithHint("%s needs tcp, tls or udp among its protocols", row.To))))
-			}
+			b.requireStreamPlugin(route, row)
 		}
+	}
+}
+
+// requireStreamPlugin blocks a stream that would reach its backend past a plugin that runs for HTTP only.
+func (b *Builder) requireStreamPlugin(route *Route, row *Reference) {
+	if row.Plugin != nil && !row.Plugin.Disabled && !row.Plugin.RunsOn(true) {
+		route.Block(b.unlessSkipped(b.Report(route.Source, findings.Errorf(findings.ScopeNotSupported,
+			"%s declares a plugin that does not run on streams", row.From.Ref).At(route.Field).
+			WithHint("%s needs tcp, tls or udp among its protocols", row.To))))
 	}
 }
 

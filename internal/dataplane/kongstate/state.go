@@ -54,6 +54,11 @@ type Route struct {
 	Field  string
 	// Backend is nil for a route that answers by itself.
 	Backend *Service
+	// NoBackend is set if the route should have a backend and has none.
+	NoBackend *NoBackend
+	// Guarded says that no other route may serve its requests, whatever their plugins: it is meant to
+	// refuse them all, or has a protection that cannot be seen or applied.
+	Guarded bool
 	// Filters are the plugins made from the route's own settings.
 	Filters []*Plugin
 	// ExtensionRefs are the plugins that the route's filters name.
@@ -73,6 +78,19 @@ type Route struct {
 	Gap *Gap
 	// Script runs for each of the route's requests.
 	Script *Script
+
+	// declaredPaths is set once the route has lost some paths to others. The rest keep the rank that they had.
+	declaredPaths []*string
+	// uniqueRegexes asks for regular expressions whose text no other route has.
+	uniqueRegexes bool
+}
+
+// NoBackend blocks a route, unless a plugin of its own answers and no Service that it names has plugins.
+type NoBackend struct {
+	Cause *findings.Finding
+	// Services holds the Services that the route names and does not use, and Absent those that do not exist.
+	Services []*store.Entry
+	Absent   []store.Ref
 }
 
 // ExtensionRef is a filter that names a plugin.

@@ -5,7 +5,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/samber/lo"
 
 	"github.com/kongrant/kongrant/internal/kongspec"
@@ -21,8 +20,12 @@ func (b *Builder) AddService(service *Service) {
 // AddRoute adds a named route whose match Kong accepts. Its backend must be added too.
 func (b *Builder) AddRoute(route *Route) {
 	// Kong may have refused only a part of it, which is split off later.
-	isPart := func(name string) bool { return name == *route.Name || strings.HasPrefix(name, *route.Name+"~") }
-	if route.Gap != nil || b.Options.Rejected[route.Source.Ref].MakesRoom || slices.ContainsFunc(b.Options.Rejected[route.Source.Ref].Unmatchable, isPart) {
+	isPart := func(name string) bool {
+		rest, found := strings.CutPrefix(name, *route.Name)
+		return found && (rest == "" || rest[0] == '~')
+	}
+	rejection := b.Options.Rejected[route.Source.Ref]
+	if route.Gap != nil || rejection.MakesRoom || slices.ContainsFunc(rejection.Unmatchable, isPart) || slices.ContainsFunc(rejection.Shed, isPart) {
 		b.AddGap(*route)
 	}
 	if route.Gap == nil && !b.isSetAside(route) {
@@ -59,9 +62,9 @@ func (b *Builder) settleServices() {
 func (b *Builder) settleRoutes() {
 	slices.SortStableFunc(b.state.Routes, byAge)
 	b.state.Routes = b.withinRouterLimits(b.state.Routes)
-	b.blockFallbacks(b.state.Routes, b.gaps)
-	b.state.Routes = b.rankRoutes(b.settleMatches(b.state.Routes))
+	b.state.Routes = b.rankRoutes(b.closeGaps(b.settleMatches(b.state.Routes)))
 	b.containOverflows()
+	b.respellRegexes()
 	if len(b.Options.Rejected) > 0 {
 		// Kong may have refused a part that was split off just now.
 		b.state.Routes = slices.DeleteFunc(b.state.Routes, b.isSetAside)
@@ -88,27 +91,6 @@ func (b *Builder) settleRoutes() {
 		lo.Must0(route.FillID(""))
 		if route.Backend != nil {
 			route.Backend.Routes = append(route.Backend.Routes, route)
-		}
-	}
-}
-
-var blockedConfig = jsontext.Value(`{"message":"This route is not available because of an error in its configuration","status_code":500}`)
-
-// blockRoutes closes each route that cannot be served as declared. It runs after the plugin
-// instances are settled, so that blocking changes none of them.
-func (b *Builder) blockRoutes(table *instanceTable, brokenGlobals []*store.Entry) {
-	var missingGlobal *findings.Finding
-	if len(brokenGlobals) > 0 && !b.Options.SkipUnresolved && !b.Options.ServeWithoutBrokenGlobals {
-		missingGlobal = b.plugins[brokenGlobals[0]].Problem
-	}
-	for _, route := range b.state.Routes {
-		if route.Backend != nil {
-			route.Block(route.Backend.Broken)
-		}
-		route.Block(missingGlobal)
-		// A stream with no service is closed; no plugin can answer it.
-		if route.Blocked != nil && !route.IsStream() {
-			table.force(&Instance{Plugin: Generated(route.Source, "request-termination", blockedConfig), Scope: Scope{Route: route}})
 		}
 	}
 }

@@ -31,7 +31,7 @@ func (g *gateway) addBindings() {
 		if g.homeOf(object.Entry) != g.name {
 			excluded = g.Report(object.Entry, findings.Errorf(findings.InvalidReference, "it and its target belong to different control planes").At(controlPlaneField))
 		}
-		binding.Problem = cmp.Or(excluded, g.adopt(object.Entry), g.readPluginRef(binding, spec.PluginRef), g.readTargets(binding, spec))
+		binding.Problem = cmp.Or(excluded, g.Adopt(object.Entry), g.readPluginRef(binding, spec.PluginRef), g.readTargets(binding, spec))
 		if spec.Scope == v1alpha1.GlobalInControlPlane && spec.Targets == nil && excluded == nil {
 			refusal := g.checkGlobal(object.Entry)
 			binding.Global, binding.Problem = refusal == nil, cmp.Or(refusal, binding.Problem)

@@ -85,7 +85,7 @@ func checkSource(sourceType string, hasSecret, hasInline bool) error {
 
 func (g *gateway) addCertificates() {
 	for object := range each(g, store.KongCertificates) {
-		excluded := cmp.Or(g.admit(object.Entry), g.adopt(object.Entry))
+		excluded := cmp.Or(g.admit(object.Entry), g.Adopt(object.Entry))
 		pairs, problem := g.keyPairs(object)
 		if problem == nil && pairs[0].algorithm == pairs[1].algorithm && pairs[0].algorithm != x509.UnknownPublicKeyAlgorithm {
 			problem = g.Report(object.Entry, findings.Errorf(findings.InvalidCertificate, "its two certificates must have keys of different algorithms").At("spec"))
@@ -133,7 +133,7 @@ func (g *gateway) pairInSecret(object *store.Entry, ref common.Ref, field string
 
 func (g *gateway) addCACertificates() {
 	for object := range each(g, store.KongCACertificates) {
-		excluded := cmp.Or(g.admit(object.Entry), g.adopt(object.Entry))
+		excluded := cmp.Or(g.admit(object.Entry), g.Adopt(object.Entry))
 		text, problem := g.authorityText(object)
 		if excluded == nil && problem == nil {
 			g.authorities[object.Entry], problem = g.DeclareCACertificate(new(kongstate.NewCACertificate(object.Entry, text, "")))
@@ -168,7 +168,7 @@ func (g *gateway) addSNIs() {
 		if !kongspec.IsSNI(spec.Name) {
 			problem = g.invalid(object.Entry, nameField, "%q is not a TLS server name", spec.Name)
 		}
-		if cmp.Or(g.admit(object.Entry), g.adopt(object.Entry), problem) == nil {
+		if cmp.Or(g.admit(object.Entry), g.Adopt(object.Entry), problem) == nil {
 			g.AddSNI(&kongstate.SNI{
 				Name: strings.ToLower(spec.Name), Certificate: certificate, Source: object.Entry, Field: nameField, Tags: kongstate.Tags(object.Entry),
 			})

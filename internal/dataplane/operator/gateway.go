@@ -89,12 +89,6 @@ func (g *gateway) admit(object *store.Entry) *findings.Finding {
 	return problem
 }
 
-// adopt returns why an object cannot be used as it stands. A bad tag is no reason.
-func (g *gateway) adopt(object *store.Entry) *findings.Finding {
-	g.Adopt(object)
-	return g.Unusable(object)
-}
-
 // invalid reports a fault, unless it may be only an echo of a field that could not be read.
 func (t *Translation) invalid(object *store.Entry, field, format string, args ...any) *findings.Finding {
 	if object.Defect != nil {
@@ -160,7 +154,7 @@ func (g *gateway) addCredentials() {
 				g.Report(object, findings.Warningf(findings.UnsupportedValue, "a credential's id cannot be chosen").At("spec.id"))
 			}
 			consumer, problem := find(g.Translation, store.KongConsumers, object, common.Ref{Name: credential.Consumer}, kongstate.ConsumerRefField)
-			if g.adopt(object) == nil && problem == nil {
+			if g.Adopt(object) == nil && problem == nil {
 				g.DeclareCredential(consumer.Entry, object)
 			}
 		}

@@ -105,6 +105,6 @@ func (t *Translation) translate(g *gateway) {
 func (t *Translation) Finish(result *kongstate.Result) Outcome {
 	emitted := cmp.Or(t.emitted, result)
 	result.State, result.BrokenGlobals, result.Memory = emitted.State, emitted.BrokenGlobals, emitted.Memory
-	result.Neighbours = emitted.Neighbours
+	result.Neighbours, result.Withheld = emitted.Neighbours, emitted.Withheld
 	return Outcome{Statuses: t.statuses(result), ControlPlane: t.konnect, Checked: t.checked, selected: t.selected}
 }

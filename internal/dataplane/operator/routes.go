@@ -8,6 +8,7 @@ import (
 	"github.com/kong/go-kong/kong"
 	"github.com/samber/lo"
 
+	"github.com/kongrant/kongrant/internal/annotations"
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 	"github.com/kongrant/kongrant/internal/kongspec"
 	"github.com/kongrant/kongrant/internal/store"
@@ -56,6 +57,11 @@ func standIn(route kong.Route) kong.Route {
 	if len(route.Hosts)+len(route.Paths)+len(route.Methods)+len(route.Headers) > 0 {
 		route.Protocols, route.Sources, route.Destinations = nil, nil, nil
 	}
+	for _, host := range route.Hosts {
+		if !kongspec.IsRouteHost(*host) {
+			route.Hosts = append(route.Hosts, lo.ToSlicePtr(annotations.MeantHosts(*host))...)
+		}
+	}
 	if !lo.EveryBy(lo.FromSlicePtr(route.Methods), kongspec.IsMethod) {
 		// With none at all it would rank lower.
 		route.Methods = append(route.Methods, kong.StringSlice("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS", "TRACE", "CONNECT")...)
@@ -84,18 +90,21 @@ func (g *gateway) addRoutes() {
 		match := store.DeriveWith(object.Entry, matchSettings{g.Options.Target.Edition, g.Options.Target.Flavor}, readMatch)
 		route := &kongstate.Route{Route: match.entity, Source: object.Entry, Field: "spec"}
 		route.Block(g.Adopt(object.Entry))
-		if object.Defect != nil {
-			route.Claim = kongstate.Widened
-		}
 		g.configureRoute(route, spec)
 		if match.err != nil && object.Defect == nil {
 			g.Report(object.Entry, findings.Errorf(findings.UnsupportedValue, "Kong cannot match it, so it is left out: %v", match.err).At("spec"))
 		}
-		switch {
-		case excluded != nil || route.Backend == nil && spec.ControlPlaneRef == nil && !g.takesOrphan(object):
-		case match.err != nil:
-			g.AddGap(*route)
-		default:
+		leftOut := match.err != nil || excluded != nil || route.Backend == nil && spec.ControlPlaneRef == nil && !g.takesOrphan(object)
+		gap := *route
+		if object.Defect != nil {
+			// What cannot be read may be any part of the match.
+			gap.Gap = &kongstate.Gap{Lost: annotations.AnyCriteria, AnyHost: len(route.Hosts)+len(route.SNIs) == 0}
+			route.Claim = kongstate.Widened
+		}
+		if leftOut || object.Defect != nil {
+			g.AddGap(gap)
+		}
+		if !leftOut {
 			g.AddRoute(route)
 			g.ChooseID(object.Entry, spec.ID)
 			g.reportOn(object.Entry).obstacle = &route.Blocked
@@ -110,6 +119,7 @@ func (g *gateway) configureRoute(route *kongstate.Route, spec *v1alpha1.KongRout
 	if spec.ServiceRef != nil {
 		route.Backend, problem = entityOf(g, store.KongServices, g.services, route.Source, lo.FromPtr(spec.ServiceRef.NamespacedRef), "spec.serviceRef")
 		route.Block(problem)
+		route.Guarded = problem != nil // The service may have plugins.
 	}
 	route.Tags = kongstate.Tags(route.Source)
 	route.PreserveHost, route.StripPath = spec.PreserveHost, spec.StripPath

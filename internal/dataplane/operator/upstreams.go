@@ -51,7 +51,7 @@ func (g *gateway) addUpstreams() {
 	for object := range each(g, store.KongUpstreams) {
 		read := store.DeriveWith(object.Entry, g.Options.Target.Edition, readUpstream)
 		upstream := &kongstate.DeclaredUpstream{Upstream: kongstate.Upstream{Upstream: read.entity, Source: object.Entry}}
-		upstream.Problem = cmp.Or(g.admit(object.Entry), g.adopt(object.Entry))
+		upstream.Problem = cmp.Or(g.admit(object.Entry), g.Adopt(object.Entry))
 		if read.err != nil {
 			upstream.Problem = g.invalid(object.Entry, "spec", "%v", read.err)
 		}
@@ -83,7 +83,7 @@ func (g *gateway) addTargets() {
 		} else if weight := lo.FromPtr(spec.Weight); weight < 0 || weight > math.MaxUint16 {
 			problem = g.invalid(object.Entry, "spec", "the weight must be from 0 to %d, not %d", math.MaxUint16, weight)
 		}
-		if cmp.Or(g.admit(object.Entry), g.adopt(object.Entry), problem) != nil {
+		if cmp.Or(g.admit(object.Entry), g.Adopt(object.Entry), problem) != nil {
 			continue
 		}
 		if holder := holders[place{upstream, address}]; holder != nil {

@@ -130,7 +130,7 @@ func TestMatchThatKongRejectsBlocksItsFallbacks(t *testing.T) {
 				options.Rejected = map[store.Ref]kongstate.Rejection{part.Source.Ref: {Unmatchable: []string{*part.Name}}}
 				assert.ElementsMatch(t, want, serving(translate()), "%s: %s is refused", flavor, *part.Name)
 				options.Rejected = map[store.Ref]kongstate.Rejection{part.Source.Ref: {Shed: []string{*part.Name}}}
-				assert.ElementsMatch(t, []string{"apart", "wide"}, serving(translate()), "%s: %s makes room", flavor, *part.Name)
+				assert.ElementsMatch(t, want, serving(translate()), "%s: %s makes room", flavor, *part.Name)
 			}
 		}
 	}

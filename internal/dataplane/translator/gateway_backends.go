@@ -24,6 +24,7 @@ import (
 type backend struct {
 	weight    int
 	problem   *findings.Finding
+	name      store.Ref
 	object    service
 	port      corev1.ServicePort
 	protocol  string
@@ -31,12 +32,30 @@ type backend struct {
 	addresses []string
 }
 
-// ruleTarget is where a rule's requests go: to a service, or nowhere because of a problem.
+// ruleTarget is where a rule's requests go: to a service, or nowhere for lack of one.
 type ruleTarget struct {
 	service *kongstate.Service
 	policy  *gateway.TLSPolicy
 	script  *kongstate.Script
-	problem *findings.Finding
+	lack    *kongstate.NoBackend
+}
+
+// hidesPlugins reports whether a backend may have plugins that the route is not allowed to see.
+func (b backend) hidesPlugins() bool {
+	return b.problem != nil && (b.problem.Reason == findings.RefNotPermitted || b.problem.Reason == findings.Unknown)
+}
+
+// unused lists the backends of a rule that sends no request to any.
+func unused(backends []backend, cause *findings.Finding) *kongstate.NoBackend {
+	lack := &kongstate.NoBackend{Cause: cause}
+	for _, b := range backends {
+		if b.object.Entry != nil {
+			lack.Services = append(lack.Services, b.object.Entry)
+		} else if b.name.Name != "" {
+			lack.Absent = append(lack.Absent, b.name)
+		}
+	}
+	return lack
 }
 
 func (t *translation) resolveBackends(a *gateway.Attachment, plan *servicePlan) []backend {
@@ -58,6 +77,7 @@ func (t *translation) resolveBackend(a *gateway.Attachment, ref *backendPlan, b 
 	if b.object, row = kongstate.Follow(t.Builder, store.Services, ref.link, ref.field); row.Problem != nil {
 		return row.Problem
 	}
+	b.name = row.To
 	problem := t.checkBackend(a, ref, row.To, b)
 	if problem != nil {
 		row.Problem = t.Report(a.Route, problem.At(ref.field))
@@ -86,6 +106,10 @@ func (t *translation) checkBackend(a *gateway.Attachment, ref *backendPlan, name
 		return findings.Errorf(findings.UnsupportedProtocol, "Kong cannot take this route's traffic to port %d of %s in the protocol that it asks for",
 			*ref.port, name)
 	}
+	if b.protocol == "http" && applicationProtocol(b.port) == "h2c" {
+		t.Report(a.Route, findings.Warningf(findings.UnsupportedProtocol,
+			"port %d of %s asks for h2c and gets HTTP/1.1: Kong speaks HTTP/2 to gRPC backends only", *ref.port, name).At(ref.field))
+	}
 	// What passes through is encrypted already, by the client.
 	if a.Route.Type == store.UDPRoutes.Kind || len(a.Listeners) > 0 && lo.EveryBy(a.Listeners, (*gateway.Listener).PassesThrough) {
 		return nil
@@ -102,13 +126,17 @@ func (t *translation) checkBackend(a *gateway.Attachment, ref *backendPlan, name
 	return nil
 }
 
+func applicationProtocol(port corev1.ServicePort) string {
+	return strings.TrimPrefix(strings.ToLower(lo.FromPtr(port.AppProtocol)), "kubernetes.io/")
+}
+
 // backendProtocol returns the protocol of the Kong service, or "" if there is none that fits.
 func backendProtocol(route *store.Entry, b *backend) string {
 	if annotated := store.Derive(b.object.Entry, serviceSettings).Protocol; annotated != nil {
 		fits := slices.Contains(kongspec.StreamProtocols, *annotated) == isStreamRoute(route) && (*annotated == "udp") == (route.Type == store.UDPRoutes.Kind)
 		return lo.Ternary(fits, *annotated, "")
 	}
-	application := strings.TrimPrefix(strings.ToLower(lo.FromPtr(b.port.AppProtocol)), "kubernetes.io/")
+	application := applicationProtocol(b.port)
 	switch {
 	case route.Type == store.UDPRoutes.Kind:
 		return "udp"
@@ -116,8 +144,6 @@ func backendProtocol(route *store.Entry, b *backend) string {
 		return "tcp"
 	case route.Type == store.GRPCRoutes.Kind:
 		return lo.Ternary(application == "h2c" || application == "grpc" || application == "http", "grpc", "grpcs")
-	case application == "h2c":
-		return "" // Kong speaks HTTP/2 to gRPC backends only.
 	}
 	return lo.Ternary(application == "https" || application == "wss", "https", "http")
 }
@@ -132,15 +158,13 @@ func (t *translation) newTarget(a *gateway.Attachment, plan *servicePlan, backen
 		}
 	}
 	if len(usable) == 0 {
-		if problem == nil {
-			problem = t.Report(a.Route, findings.Warningf(findings.NoBackend, "the rule has no backend with a weight, so its requests fail").At(plan.field))
-		}
-		return ruleTarget{problem: problem}
+		// The warning is reported only if no plugin answers.
+		noWeight := findings.Warningf(findings.NoBackend, "the rule has no backend with a weight, so its requests fail").At(plan.field)
+		return ruleTarget{lack: unused(backends, cmp.Or(problem, noWeight))}
 	}
 	if plan.id == nil {
-		return ruleTarget{problem: t.Report(a.Route, findings.Errorf(findings.InvalidObject, "Kong cannot name a service %q", plan.name))}
+		return ruleTarget{lack: unused(backends, t.Report(a.Route, findings.Errorf(findings.InvalidObject, "Kong cannot name a service %q", plan.name)))}
 	}
-
 	first := usable[0]
 	tags := kongstate.Tags(lo.Ternary(len(backends) == 1, first.object.Entry, a.Route))
 	result := &kongstate.Service{

@@ -24,6 +24,8 @@ type filterPlan struct {
 	prefix *string
 	// host is the Host header that a filter sets.
 	host string
+	// target is the path that a filter sets.
+	target newPath
 }
 
 // transformer is the configuration of a request-transformer or a response-transformer.
@@ -37,6 +39,7 @@ type transformer struct {
 type transformation struct {
 	Headers []string `json:"headers,omitzero"`
 	URI     string   `json:"uri,omitzero"`
+	Query   []string `json:"querystring,omitzero"`
 }
 
 type filterReader struct {
@@ -114,13 +117,7 @@ func (r *filterReader) modifyRequest(filter *gatewayv1.HTTPHeaderFilter) error {
 			r.host = header.Value
 		}
 	}
-	return r.request.modify(filter, func(value string) string {
-		// The plugin takes every colon after the name for the separator.
-		if rest, found := strings.CutPrefix(value, ":"); found {
-			return `$(":")` + kongspec.TemplateText(rest)
-		}
-		return kongspec.TemplateText(value)
-	})
+	return r.request.modify(filter, templateValue)
 }
 
 func (t *transformer) modify(filter *gatewayv1.HTTPHeaderFilter, escape func(string) string) (err error) {
@@ -156,10 +153,16 @@ func (r *filterReader) rewrite(filter *gatewayv1.HTTPURLRewriteFilter) error {
 	if filter.Path == nil {
 		return nil
 	}
-	path, err := r.newPath(filter.Path)
+	if err := r.readPath(filter.Path); err != nil {
+		return err
+	}
+	// A request has no fragment. Kong puts the request's own query after the path, so the new one goes apart.
+	path := r.target.path
+	query, err := r.target.parameters()
 	if err != nil {
 		return err
 	}
+	r.request.Append.Query = query
 	r.request.Replace.URI = kongspec.TemplateText(path)
 	if r.prefix == nil {
 		return nil
@@ -176,20 +179,18 @@ func (r *filterReader) rewrite(filter *gatewayv1.HTTPURLRewriteFilter) error {
 	return nil
 }
 
-// newPath returns the whole new path, or the new prefix without its last slash.
-func (r *filterReader) newPath(modifier *gatewayv1.HTTPPathModifier) (path string, err error) {
+func (r *filterReader) readPath(modifier *gatewayv1.HTTPPathModifier) (err error) {
 	switch {
 	case modifier.Type == gatewayv1.FullPathHTTPPathModifier && modifier.ReplaceFullPath != nil:
-		path = cmp.Or(*modifier.ReplaceFullPath, "/")
+		r.target, err = parseNewPath(*modifier.ReplaceFullPath)
+		r.target.path = cmp.Or(r.target.path, "/")
 	case modifier.Type != gatewayv1.PrefixMatchHTTPPathModifier || modifier.ReplacePrefixMatch == nil:
-		return "", fmt.Errorf("a path of type %q lacks its value or is not supported", modifier.Type)
+		return fmt.Errorf("a path of type %q lacks its value or is not supported", modifier.Type)
 	case r.match.prefix == nil:
-		return "", fmt.Errorf("%s needs a match of type PathPrefix", modifier.Type)
+		return fmt.Errorf("%s needs a match of type PathPrefix", modifier.Type)
 	default:
-		path, r.prefix = strings.TrimSuffix(*modifier.ReplacePrefixMatch, "/"), r.match.prefix
+		r.target, err = parseNewPath(*modifier.ReplacePrefixMatch)
+		r.target.path, r.prefix = strings.TrimSuffix(r.target.path, "/"), r.match.prefix
 	}
-	if path != "" && !kongspec.IsServicePath(path) {
-		return "", fmt.Errorf(`%q is not a URL path that starts with "/"`, path)
-	}
-	return path, nil
+	return err
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/samber/lo"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
+	"github.com/kongrant/kongrant/internal/annotations"
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 	"github.com/kongrant/kongrant/internal/kongspec"
 	"github.com/kongrant/kongrant/pkg/findings"
@@ -27,6 +28,7 @@ type ruleMatch struct {
 	method           *string
 	headers, queries []kongstate.ValueMatch
 	problem          *findings.Finding
+	lost             annotations.Criteria
 }
 
 func (m *ruleMatch) lose(what string, err error) {
@@ -48,6 +50,7 @@ func (p *planner) httpMatch(spec gatewayv1.HTTPRouteMatch, _ int) (m ruleMatch) 
 		m.method = &method
 	} else if spec.Method != nil {
 		m.lose(fmt.Sprintf("method %q", *spec.Method), errors.New("it is not an HTTP method"))
+		m.lost.Methods++
 	}
 	for _, header := range spec.Headers {
 		m.addHeader(string(header.Name), header.Value, string(lo.FromPtr(header.Type)), p.flavor)
@@ -78,6 +81,11 @@ func (m *ruleMatch) readPath(pathType gatewayv1.PathMatchType, text string, flav
 }
 
 func (m *ruleMatch) readRegexPath(pattern string, flavor kongspec.RouterFlavor) (err error) {
+	// A stray bracket must not find its partner in the group below.
+	if kongspec.HasTopLevelAlternative(pattern) && kongspec.CheckRegex(pattern, flavor) == nil {
+		// Kong would anchor the first alternative only. It wants a slash first, which {0} takes back.
+		pattern = "/{0}(?:" + pattern + ")"
+	}
 	if flavor == kongspec.Expressions {
 		pattern, err = kongspec.ExpressionPath(pattern)
 	} else {
@@ -85,10 +93,6 @@ func (m *ruleMatch) readRegexPath(pattern string, flavor kongspec.RouterFlavor) 
 	}
 	if err != nil {
 		return err
-	}
-	if kongspec.HasTopLevelAlternative(pattern) {
-		// Kong would anchor the first alternative only.
-		return errors.New(`put "|" inside parentheses`)
 	}
 	m.path = kongstate.PathMatch{Class: kongstate.RegexPath, Forms: []kongstate.PathForm{kongstate.RegexForm(pattern)}}
 	return nil
@@ -140,6 +144,7 @@ func (m *ruleMatch) addHeader(name, value, matchType string, flavor kongspec.Rou
 	header, err := valueMatch(strings.ToLower(name), value, matchType, flavor)
 	switch {
 	case named(m.headers, header.Name):
+		return
 	case !kongspec.IsHeaderName(name) || header.Name == "host":
 		m.lose(fmt.Sprintf("header %q", name), errors.New("its router does not know that name"))
 	case err != nil:
@@ -148,7 +153,9 @@ func (m *ruleMatch) addHeader(name, value, matchType string, flavor kongspec.Rou
 		m.lose("header "+name, errors.New("the traditional_compatible router takes no upper-case escapes or flags"))
 	default:
 		m.headers = append(m.headers, header)
+		return
 	}
+	m.lost.Headers++
 }
 
 var queryName = regexp.MustCompile(`^\w+$`)
@@ -165,6 +172,7 @@ func (m *ruleMatch) addQuery(name, value, matchType string, flavor kongspec.Rout
 	}
 	if err != nil {
 		m.lose(fmt.Sprintf("query parameter %q", name), err)
+		m.lost.Queries++
 	} else {
 		m.queries = append(m.queries, query)
 	}

@@ -31,7 +31,7 @@ func (r *filterReader) readRedirect(filter *gatewayv1.HTTPRequestRedirectFilter)
 	case !slices.Contains([]int{301, 302, 303, 307, 308}, lo.FromPtrOr(filter.StatusCode, defaultRedirectStatus)):
 		return fmt.Errorf("%d is not the status of a redirect", *filter.StatusCode)
 	case filter.Path != nil:
-		_, err = r.newPath(filter.Path)
+		err = r.readPath(filter.Path)
 	}
 	return err
 }
@@ -67,7 +67,7 @@ func (t *translation) redirect(route *kongstate.Route, filters *filterPlan, a *g
 		fmt.Sprintf(`local origin = kong.request.get_forwarded_scheme() == "https" and %q .. host .. %q or %q .. host .. %q`,
 			secureScheme+"://", securePort, plainScheme+"://", plainPort),
 		"local path, query = " + redirectPath(filters) + ", kong.request.get_raw_query()",
-		fmt.Sprintf(`return kong.response.exit(%d, nil, { Location = origin .. (path == "" and "/" or path) .. (query == "" and "" or "?" .. query) })`, status),
+		fmt.Sprintf(`return kong.response.exit(%d, nil, { Location = origin .. (path == "" and "/" or path) .. %s })`, status, afterPath(filters.target)),
 	}, "\n")}
 }
 
@@ -81,16 +81,27 @@ func redirectTarget(filter *gatewayv1.HTTPRequestRedirectFilter, requestScheme s
 	return scheme, ":" + strconv.Itoa(number)
 }
 
+// afterPath returns a Lua expression for the filter's query, the request's, and the filter's fragment.
+func afterPath(target newPath) string {
+	expression := `(query == "" and "" or "?" .. query)`
+	if target.query != "" {
+		expression = fmt.Sprintf(`%q .. (query == "" and "" or "&" .. query)`, "?"+target.query)
+	}
+	if target.fragment != "" {
+		expression += " .. " + strconv.Quote("#"+target.fragment)
+	}
+	return expression
+}
+
 // redirectPath returns a Lua expression.
 func redirectPath(filters *filterPlan) string {
-	modifier := filters.redirect.Path
 	switch {
-	case modifier == nil:
+	case filters.redirect.Path == nil:
 		return "kong.request.get_raw_path()"
 	case filters.prefix == nil:
-		return strconv.Quote(*modifier.ReplaceFullPath)
+		return strconv.Quote(filters.target.path)
 	}
 	// The prefix was matched in the normalized path, whose decoded characters need their escapes back.
 	return fmt.Sprintf(`%q .. kong.request.get_path():sub(%d):gsub("[^!-~]", function(c) return ("%%%%%%02X"):format(c:byte()) end)`,
-		strings.TrimSuffix(*modifier.ReplacePrefixMatch, "/"), len(*filters.prefix)+1)
+		filters.target.path, len(*filters.prefix)+1)
 }

@@ -6,7 +6,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/kong/go-kong/kong"
 	"github.com/samber/lo"
 
@@ -32,6 +31,11 @@ func translateRoutes[T store.Object](t *translation, kind store.Typed[T]) {
 		plan := store.DeriveWith(object.Entry, t.Options.Target.Flavor, readRoute)
 		if a := t.gateways.Attach(object.Entry, plan.parents, plan.hostnames); a != nil {
 			t.translateRoute(a, plan)
+		} else if object.Defect != nil && len(plan.parents) == 0 {
+			// What cannot be read may be its parents.
+			for _, service := range plan.services {
+				t.addLostHosts(gateway.Unattached(object.Entry, plan.hostnames), service, nil)
+			}
 		}
 	}
 }
@@ -47,10 +51,12 @@ func (t *translation) translateRoute(a *gateway.Attachment, plan *routePlan) {
 			a.Refusal = cmp.Or(a.Refusal, reported)
 		}
 	}
+	t.ReportAll(a.Route, plan.repeats)
 	hosts := plan.groupsOf(a.Hosts)
 	for _, service := range plan.services {
 		// A route that no listener serves still has its references checked, for its status.
 		backends := t.resolveBackends(a, service)
+		t.addLostHosts(a, service, backends)
 		if hosts == nil {
 			continue
 		}
@@ -64,7 +70,7 @@ func (t *translation) translateRoute(a *gateway.Attachment, plan *routePlan) {
 				target = t.newTarget(a, service, backends)
 			}
 			for i, hosts := range hosts {
-				t.addHTTPRoute(a, group, hosts, i, target)
+				t.addHTTPRoute(a, group, hosts, i, target, backends)
 			}
 		}
 	}
@@ -112,17 +118,15 @@ func partName(name *string, part int) *string {
 	return new(*name + "~h" + strconv.Itoa(part))
 }
 
-var (
-	grpcProtocols = []*string{new("grpc"), new("grpcs")}
-	unavailable   = jsontext.Value(`{"message":"This route has no usable backend","status_code":503}`)
-)
+var grpcProtocols = []*string{new("grpc"), new("grpcs")}
 
-func (t *translation) addHTTPRoute(a *gateway.Attachment, group *matchGroup, hosts hostGroup, part int, target ruleTarget) {
+func (t *translation) addHTTPRoute(a *gateway.Attachment, group *matchGroup, hosts hostGroup, part int, target ruleTarget, backends []backend) {
 	route := &kongstate.Route{
 		Route: kong.Route{
 			ID: lo.Ternary(part == 0, group.id, nil), Name: partName(&group.name, part), Paths: group.paths, StripPath: &no, PreserveHost: &yes,
 		},
 		Source: a.Route, Field: group.field, Filters: group.filters.plugins, ExtensionRefs: group.filters.extensions,
+		Guarded: group.guarded || slices.ContainsFunc(backends, backend.hidesPlugins),
 	}
 	isGRPC := a.Route.Type == store.GRPCRoutes.Kind
 	if isGRPC {
@@ -130,11 +134,13 @@ func (t *translation) addHTTPRoute(a *gateway.Attachment, group *matchGroup, hos
 	}
 	settings := t.configureRoute(route)
 	route.Hosts, route.Tags = hosts.names, group.tags
+	lost := group.lost
 	if group.method != nil && !settings.IsGRPC() {
 		route.Methods = []*string{group.method}
 	} else if group.method != nil || isGRPC && !settings.IsGRPC() && (route.Methods != nil || *route.StripPath) {
 		route.Block(t.Report(a.Route, unsupported(group.field, "a gRPC route can neither match on HTTP methods nor strip its path")))
-		route.Methods, route.StripPath, route.Claim = nil, &no, kongstate.Widened
+		route.Methods, route.StripPath = nil, &no
+		lost.Methods++
 	}
 	if lo.FromPtr(route.RegexPriority) < 0 {
 		route.RegexPriority = nil // Kong's default router would read it as the highest of all.
@@ -143,9 +149,6 @@ func (t *translation) addHTTPRoute(a *gateway.Attachment, group *matchGroup, hos
 	if route.Gap = group.gap; route.Gap == nil {
 		route.Block(t.Report(a.Route, group.problem))
 	}
-	if group.widened {
-		route.Claim = kongstate.Widened
-	}
 
 	switch {
 	case group.filters.redirect != nil:
@@ -153,16 +156,16 @@ func (t *translation) addHTTPRoute(a *gateway.Attachment, group *matchGroup, hos
 	case target.service != nil:
 		route.Backend, route.Script = target.service, target.script
 		t.keepServerName(route, target.policy, group.filters.host)
-	case isGRPC:
-		// Kong turns 503 into UNAVAILABLE, which Gateway API asks for.
-		route.Filters = []*kongstate.Plugin{kongstate.Generated(a.Route, "request-termination", unavailable)}
 	default:
-		route.Block(target.problem)
+		route.NoBackend = target.lack
+		if hidden, found := lo.Find(backends, backend.hidesPlugins); found {
+			route.Block(hidden.problem) // The rule's own plugin must not answer without those of that backend.
+		}
 	}
 	if lo.HasKey(t.Options.Rejected, a.Route.Ref) {
 		route.Filters, route.Script = nil, nil // One of them may be what Kong refused.
 	}
-	t.AddRoute(route)
+	t.addConfigured(route, settings, lost)
 }
 
 // keepServerName protects a policy's hostname: Kong sends and verifies the name in the Host header.
@@ -188,7 +191,8 @@ func (t *translation) addStreamRoutes(a *gateway.Attachment, plan *servicePlan, 
 	add := func(protocol, host string, port int) {
 		route := &kongstate.Route{
 			Route:  kong.Route{Name: partName(&name, part), Protocols: []*string{&protocol}, Tags: kongstate.Tags(a.Route)},
-			Source: a.Route, Field: plan.field, Backend: target.service, Claim: kongstate.Yields,
+			Source: a.Route, Field: plan.field, Backend: target.service, NoBackend: target.lack, Claim: kongstate.Yields,
+			Guarded: slices.ContainsFunc(backends, backend.hidesPlugins),
 		}
 		if port != 0 {
 			route.Destinations = []*kong.CIDRPort{{Port: &port}}
@@ -200,12 +204,12 @@ func (t *translation) addStreamRoutes(a *gateway.Attachment, plan *servicePlan, 
 			// Kong ranks all server names alike. One more criterion puts this one before wildcards.
 			route.Sources = everySource
 		}
-		route.Block(cmp.Or(t.Adopt(a.Route), target.problem))
+		route.Block(t.Adopt(a.Route))
 		if part++; port != 0 || host != "" {
 			t.AddRoute(route)
 		}
 	}
-	protocol := strings.ToLower(strings.TrimSuffix(a.Route.Kind, "Route"))
+	protocol := streamProtocol(a.Route)
 	for _, host := range a.Hosts {
 		if a.Listeners == nil {
 			add(lo.Ternary(protocol == "tls", "tls_passthrough", protocol), host.Name, t.assumedPort(a, plan))
@@ -216,6 +220,10 @@ func (t *translation) addStreamRoutes(a *gateway.Attachment, plan *servicePlan, 
 			}
 		}
 	}
+}
+
+func streamProtocol(route *store.Entry) string {
+	return strings.ToLower(strings.TrimSuffix(route.Kind, "Route"))
 }
 
 // assumedPort stands in for the listener's port when the input has no Gateway.

@@ -13,6 +13,7 @@ import (
 	"github.com/samber/lo"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
+	"github.com/kongrant/kongrant/internal/annotations"
 	"github.com/kongrant/kongrant/internal/dataplane/gateway"
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 	"github.com/kongrant/kongrant/internal/kongspec"
@@ -30,6 +31,8 @@ type routePlan struct {
 	// problems lists what Kong cannot do as asked. If no rule is without one, the route is refused.
 	problems  []*findings.Finding
 	anyUsable bool
+	// repeats lists the matches that are left out because an earlier rule has them.
+	repeats []*findings.Finding
 }
 
 // servicePlan is one Kong service, for the rules that have the same backends.
@@ -60,9 +63,11 @@ type matchGroup struct {
 	matches     kongstate.Matches
 	method      *string
 	filters     filterPlan
-	// problem blocks the route. If widened, it cost the route a criterion.
+	// problem blocks the route, and may have cost it some criteria.
 	problem *findings.Finding
-	widened bool
+	lost    annotations.Criteria
+	// guarded says that the rule is meant to refuse its requests, or has a filter that may be a protection.
+	guarded bool
 	gap     *kongstate.Gap
 }
 
@@ -75,6 +80,8 @@ type planner struct {
 	order    int
 	byTarget map[string]*servicePlan
 	groups   map[groupKey]*matchGroup
+	// firsts holds the first group that has each match.
+	firsts map[string]*matchGroup
 }
 
 type groupKey struct {
@@ -83,7 +90,10 @@ type groupKey struct {
 }
 
 func readRoute(object *store.Entry, flavor kongspec.RouterFlavor) routePlan {
-	p := &planner{object: object, flavor: flavor, byTarget: map[string]*servicePlan{}, groups: map[groupKey]*matchGroup{}}
+	p := &planner{
+		object: object, flavor: flavor,
+		byTarget: map[string]*servicePlan{}, groups: map[groupKey]*matchGroup{}, firsts: map[string]*matchGroup{},
+	}
 	var hostnames []gatewayv1.Hostname
 	switch route := object.Object.(type) {
 	case *gatewayv1.HTTPRoute:
@@ -126,6 +136,7 @@ func (s *servicePlan) finish() {
 		lo.Must0(named.FillID("")) // It fails only without a name.
 		s.id = named.ID
 	}
+	s.routes = slices.DeleteFunc(s.routes, func(group *matchGroup) bool { return len(group.matches.Paths) == 0 })
 	for _, group := range s.routes {
 		route := kongstate.Route{Route: kong.Route{Name: &group.name}}
 		lo.Must0(route.FillID(""))
@@ -186,9 +197,10 @@ func (p *planner) addRule(index int, rule *gatewayv1.HTTPRouteRule, matches []ru
 
 	for i, match := range matches {
 		p.order++
-		group := &matchGroup{name: fmt.Sprintf("%s.%d", p.name(index), i), field: field, method: match.method, widened: match.problem != nil}
+		group := &matchGroup{name: fmt.Sprintf("%s.%d", p.name(index), i), field: field, method: match.method, lost: match.lost}
 		var filterProblem *findings.Finding
 		group.filters, filterProblem = readFilters(p.object, rule, field, &match)
+		group.guarded = filterProblem != nil || hasBackendFilters(rule) || len(rule.BackendRefs) == 0 && group.filters.redirect == nil
 		if match.problem != nil {
 			match.problem.At(fmt.Sprintf("%s.matches[%d]", field, i))
 		}
@@ -208,10 +220,28 @@ func (p *planner) addRule(index int, rule *gatewayv1.HTTPRouteRule, matches []ru
 			service.routes = append(service.routes, group)
 			p.groups[key] = lo.Ternary(group.problem == nil, group, shared)
 		}
-		match.path.Order = p.order
-		group.matches.Paths = append(group.matches.Paths, match.path)
+		match.path.Order, match.path.Field = p.order, field
+		p.addMatch(group, &match)
 		group.tagWith(rule.Name)
 	}
+}
+
+// addMatch leaves out a match that an earlier rule has too. Routes are listed by their backends, so
+// their order would not tell which rule came first.
+func (p *planner) addMatch(group *matchGroup, match *ruleMatch) {
+	if match.problem == nil {
+		methods := store.DeriveWith(p.object, p.flavor, routeSettings).Methods
+		if match.method != nil {
+			methods = []string{*match.method}
+		}
+		key := identity(match.path.Class, match.path.Forms[0].Text, methods, match.headers, match.queries)
+		if first := cmp.Or(p.firsts[key], group); first != group {
+			p.repeats = append(p.repeats, findings.Errorf(findings.Conflict, "an earlier match has the same requests, and keeps them").At(match.path.Field))
+			return
+		}
+		p.firsts[key] = group
+	}
+	group.matches.Paths = append(group.matches.Paths, match.path)
 }
 
 func (g *matchGroup) tagWith(ruleName *gatewayv1.SectionName) {
@@ -233,16 +263,20 @@ func unsupported(field, format string, args ...any) *findings.Finding {
 }
 
 func unsupportedIn(rule *gatewayv1.HTTPRouteRule, field string) *findings.Finding {
-	hasFilters := func(ref gatewayv1.HTTPBackendRef) bool { return len(ref.Filters) > 0 }
 	switch {
 	case rule.Retry != nil:
 		return unsupported(field+".retry", "retry is not supported").WithHint("a Service's annotations can set the number of retries")
 	case rule.SessionPersistence != nil:
 		return unsupported(field+".sessionPersistence", "sessionPersistence is not supported").WithHint("a KongUpstreamPolicy can hash on a cookie")
-	case len(rule.BackendRefs) > 1 && slices.ContainsFunc(rule.BackendRefs, hasFilters):
+	case hasBackendFilters(rule):
 		return unsupported(field+".backendRefs", "Kong cannot apply a filter to one of several backends")
 	}
 	return nil
+}
+
+// hasBackendFilters reports whether one of several backends has filters of its own.
+func hasBackendFilters(rule *gatewayv1.HTTPRouteRule) bool {
+	return len(rule.BackendRefs) > 1 && slices.ContainsFunc(rule.BackendRefs, func(ref gatewayv1.HTTPBackendRef) bool { return len(ref.Filters) > 0 })
 }
 
 // readTimeouts takes the shorter limit. Kong applies it to each connect, write and read.

@@ -10,6 +10,7 @@ import (
 	"github.com/samber/lo"
 	networkingv1 "k8s.io/api/networking/v1"
 
+	"github.com/kongrant/kongrant/internal/annotations"
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 	"github.com/kongrant/kongrant/internal/kongspec"
 	"github.com/kongrant/kongrant/internal/store"
@@ -64,10 +65,7 @@ func (t *translation) addIngressRoute(object ingress, rule *ingressRoute) {
 		route.Filters = []*kongstate.Plugin{kongstate.Generated(object.Entry, "request-transformer", config)}
 	}
 	t.attachBackend(route, rule)
-	if settings.MatchWidened {
-		t.AddLostCriterion(*route)
-	}
-	t.AddRoute(route)
+	t.addConfigured(route, settings, annotations.Criteria{})
 }
 
 func (t *translation) translateTLS(object ingress) {

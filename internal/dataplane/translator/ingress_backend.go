@@ -67,8 +67,16 @@ func (t *translation) attachBackend(route *kongstate.Route, rule *ingressRoute) 
 		problem = t.Missing(name, findings.Errorf(findings.BackendNotFound, "%s does not exist", name))
 	}
 	// A defective Ingress is blocked already, and this may be only an echo of its defect.
-	if route.Source.Defect == nil {
-		route.Block(t.Report(route.Source, new(*problem).At(route.Field)))
+	if route.Source.Defect != nil {
+		return
+	}
+	problem = t.Report(route.Source, new(*problem).At(route.Field))
+	if problem.Reason == findings.BackendNotFound || problem.Reason == findings.InvalidKind {
+		route.NoBackend = &kongstate.NoBackend{Cause: problem, Absent: []store.Ref{store.Services.Ref(backend.namespace, backend.name)}}
+	} else {
+		// The Service may well exist, and have plugins.
+		route.Block(problem)
+		route.Guarded = true
 	}
 }
 

@@ -113,7 +113,11 @@ func pathsOfType(path string, pathType networkingv1.PathType, marker string, asR
 		if base == "" {
 			return []string{marker + "/"}
 		}
-		return []string{marker + base + "/", "~" + asRegex(base) + "$"}
+		if marker != "" {
+			// As two paths, the one that ends in a slash would keep the last segment from a capture such as (.*).
+			return []string{marker + base + "(?:/|$)"}
+		}
+		return []string{base + "/", "~" + asRegex(base) + "$"}
 	default:
 		return []string{marker + path}
 	}

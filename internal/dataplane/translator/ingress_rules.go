@@ -7,7 +7,9 @@ import (
 
 	"github.com/kong/go-kong/kong"
 	"github.com/samber/lo"
+	networkingv1 "k8s.io/api/networking/v1"
 
+	"github.com/kongrant/kongrant/internal/annotations"
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 	"github.com/kongrant/kongrant/internal/kongspec"
 	"github.com/kongrant/kongrant/internal/store"
@@ -47,9 +49,11 @@ func readRules(entry *store.Entry, syntax pathSyntax) ingressRules {
 		if host != "" && !kongspec.IsRouteHost(host) {
 			rules.findings = append(rules.findings,
 				findings.Errorf(findings.UnsupportedValue, "%q is not a host, so its rule is left out", rule.Host).At(ruleField+".host"))
+			rules.addLost(entry, syntax, rule, ruleField, annotations.MeantHosts(host))
 			continue
 		}
 		if host == "" && mayHideHost(entry.Defect, ruleField) {
+			rules.addLost(entry, syntax, rule, ruleField, nil)
 			continue
 		}
 		hosts := lo.Ternary(host == "", nil, []*string{&host})
@@ -92,6 +96,21 @@ func readRules(entry *store.Entry, syntax pathSyntax) ingressRules {
 		rules.routes[i].paths = slices.Clip(rules.routes[i].paths)
 	}
 	return rules
+}
+
+// addLost adds a gap for each path of a rule whose host is only a guess, or with nil unknown.
+func (r *ingressRules) addLost(entry *store.Entry, syntax pathSyntax, rule networkingv1.IngressRule, field string, hosts []string) {
+	for _, path := range lo.FromPtr(rule.HTTP).Paths {
+		path, _ = mend(path)
+		paths, gap, _ := syntax.routePaths(entry, path)
+		if gap != "" {
+			paths = []string{gap}
+		}
+		r.routes = append(r.routes, ingressRoute{
+			field: field, hosts: lo.ToSlicePtr(lo.Compact(hosts)), paths: lo.ToSlicePtr(paths), backend: readBackend(entry.Namespace, &path.Backend),
+			gap: &kongstate.Gap{AnyHost: hosts == nil},
+		})
+	}
 }
 
 // mayHideHost reports whether a rule's host may be the field that could not be read. Blocked, the

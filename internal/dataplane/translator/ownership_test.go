@@ -24,17 +24,17 @@ func TestFaultyOwnershipKeepsTheLastGoodVersion(t *testing.T) {
 	const good = "blog: [blog.test]\nshop: [api.test]\n"
 	apps := strings.Join([]string{limitedApp("api"), limitedApp("blog"), limitPlugin("one", "{minute: 5}")}, "\n---\n")
 	for cause, configMap := range map[string]string{
-		"line 3: invalid YAML: did not find expected alphabetic or numeric character; put quotes": owners(good + "new: [*.new.test]\nlast: []"),
-		"line 4: invalid YAML: unknown anchor":                                                    owners(good + "new:\n- *new\nlast: []"),
-		"line 3: invalid YAML":                                                                    owners(good + "  new: [new.test]\nlast: []"),
-		`line 4: "https://new.test", listed for new`:                                              owners(good + "new:\n- https://new.test"),
-		"line 3: namespace new needs a list":                                                      owners(good + "new: new.test"),
-		`line 3: mapping key "shop" already defined`:                                              owners(good + "shop: [new.test]"),
-		"line 3: a second document":                                                               owners(good + "---\nnew: [new.test]"),
-		"line 1: it is not a map":                                                                 owners("- api.test"),
-		"it is empty":                                                                             owners("# nothing\n"),
-		"it has no readable key ownership.yaml":                                                   strings.Replace(owners(good), "ownership.yaml", "ownership.yml", 1),
-		"it does not exist":                                                                       "",
+		"line 3: invalid YAML: did not find expected alphabetic or numeric character; put": owners(good + "new: [*.new.test]\nlast: []"),
+		"line 4: invalid YAML: unknown anchor":                                             owners(good + "new:\n- *new\nlast: []"),
+		"line 3: invalid YAML":                                                             owners(good + "  new: [new.test]\nlast: []"),
+		`line 4: "https://new.test", listed for new`:                                       owners(good + "new:\n- https://new.test"),
+		"line 3: namespace new needs a list":                                               owners(good + "new: new.test"),
+		`line 3: mapping key "shop" already defined`:                                       owners(good + "shop: [new.test]"),
+		"line 3: a second document":                                                        owners(good + "---\nnew: [new.test]"),
+		"line 1: it is not a map":                                                          owners("- api.test"),
+		"it is empty":                                                                      owners("# nothing\n"),
+		"it has no readable key ownership.yaml":                                            strings.Replace(owners(good), "ownership.yaml", "ownership.yml", 1),
+		"it does not exist":                                                                "",
 	} {
 		t.Run(cause, func(t *testing.T) {
 			first := translateYAML(t, owned, apps, configMap)

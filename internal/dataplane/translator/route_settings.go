@@ -33,9 +33,6 @@ func (t *translation) configureRoute(route *kongstate.Route) *annotations.Route 
 	settings := store.DeriveWith(route.Source, t.Options.Target.Flavor, routeSettings)
 	route.Block(t.Adopt(route.Source))
 	route.Block(t.ReportAll(route.Source, settings.Problems))
-	if settings.MatchWidened || route.Source.Defect != nil {
-		route.Claim = kongstate.Widened
-	}
 	route.Tags = kongstate.Tags(route.Source)
 	route.Hosts = append(slices.Clip(route.Hosts), lo.ToSlicePtr(settings.HostAliases)...)
 	override(&route.Protocols, settings.Protocols)
@@ -50,6 +47,34 @@ func (t *translation) configureRoute(route *kongstate.Route) *annotations.Route 
 	route.RequestBuffering, route.ResponseBuffering = settings.RequestBuffering, settings.ResponseBuffering
 	route.HTTPSRedirectStatusCode, route.PathHandling = settings.RedirectStatus, settings.PathHandling
 	return settings
+}
+
+// addConfigured adds a route that has been through configureRoute, with a gap for what Kong does not get
+// of its match. The route may have lost further criteria by itself.
+func (t *translation) addConfigured(route *kongstate.Route, settings *annotations.Route, lost annotations.Criteria) {
+	lost = lostCriteria(route.Source, settings, lost)
+	if settings.AliasesLost {
+		aliased := *route
+		aliased.Gap = &kongstate.Gap{Lost: lost}
+		hosts := settings.MeantAliases
+		if hosts != nil {
+			hosts = lo.Without(hosts, lo.FromSlicePtr(route.Hosts)...)
+		}
+		t.AddLostHosts(aliased, hosts)
+	}
+	// With no host of its own, a route that has lost its aliases matches every host.
+	if lost != (annotations.Criteria{}) || settings.MatchWidened || settings.AliasesLost && len(route.Hosts) == 0 {
+		t.AddWidened(route, lost)
+	} else {
+		t.AddRoute(route)
+	}
+}
+
+func lostCriteria(object *store.Entry, settings *annotations.Route, own annotations.Criteria) annotations.Criteria {
+	if object.Defect != nil {
+		return annotations.AnyCriteria // What cannot be read may be any part of a match.
+	}
+	return own.Plus(settings.Lost)
 }
 
 func override(field *[]*string, values []string) {
