@@ -87,10 +87,17 @@ func (s *fallbackSearch) search(index rivalIndex, lost *contender, pattern strin
 	if standIn := lo.FromPtr(lost.route.Gap).StandIn; standIn != nil {
 		floor = standIn.precedenceOn(*lost.hosts[0], form.Text)
 	}
+	// Thousands of routes may share a directory, so most are told apart by this alone.
+	start := startOf(form.Text)
+	sharesStart := func(path *string) bool {
+		other := startOf(*path)
+		return strings.HasPrefix(start, other) || strings.HasPrefix(other, start)
+	}
 	for rivals := range index.overlapping(pattern, form) {
 		for _, route := range rivals.routes {
 			// Each route of a disabled service has to learn whether it has a fallback.
-			if s.settled[route] && !lost.route.isDisabled() || !mayGetRequests(lost.route, route) || !s.protects(lost.route, route) {
+			if s.settled[route] && !lost.route.isDisabled() || !slices.ContainsFunc(orAnything(route.Paths), sharesStart) ||
+				!mayGetRequests(lost.route, route) || !s.protects(lost.route, route) {
 				continue
 			}
 			for _, match := range route.pathMatches() {
