@@ -217,13 +217,10 @@ func (s *watches) Confirm(selection order.Selection, done func()) {
 	s.confirmations.add(selection, func(*store.Entry) { done() })
 }
 
-// ConfirmIfBroken implements order.Cluster.
-func (s *watches) ConfirmIfBroken(kind *store.Kind, done func()) {
-	if watchers := s.byKind[kind]; len(watchers) == 1 && watchers[0].Namespace == "" && watchers[0].isBroken() {
-		s.Confirm(order.Selection{Kind: kind}, done)
-	} else {
-		s.post(done)
-	}
+// IsBroken implements order.Cluster.
+func (s *watches) IsBroken(kind *store.Kind) bool {
+	watchers := s.byKind[kind]
+	return len(watchers) == 1 && watchers[0].Namespace == "" && watchers[0].isBroken()
 }
 
 // Fetch implements order.Cluster.

@@ -97,7 +97,7 @@ func (s *simulation) Confirm(selection order.Selection, done func()) {
 	})
 }
 
-func (s *simulation) ConfirmIfBroken(_ *store.Kind, done func()) { done() }
+func (s *simulation) IsBroken(*store.Kind) bool { return false }
 
 func (s *simulation) Fetch(object order.Selection, done func(*store.Entry)) {
 	var answer map[store.Ref]*store.Entry

@@ -10,6 +10,8 @@ import (
 // maxBatches bounds the work for many changes of one kind and namespace that arrive at once. Up to it, each change has a batch.
 const maxBatches = 16
 
+const slowStep = 250 * time.Millisecond
+
 // batch is versions of one kind and namespace that are verified and admitted together.
 type batch struct {
 	kind      *store.Kind
@@ -17,15 +19,18 @@ type batch struct {
 	versions  []*version
 	// serial is that of the last change to arrive before the batch was made.
 	serial int
-	since  time.Time
-	// patient is false once the batch has stopped waiting for what is optional.
-	patient bool
 
-	step    step
-	pending *pending
-	// objects are those being read, and blockers their changes that were held when the reads ended.
-	objects  needs[*node]
+	step      step
+	stepBegan time.Time
+	// pending holds the reads of this step that have not ended.
+	pending map[Selection]need
+	objects needs[*node]
+	// blockers are the changes to those objects that were held when the last read ended.
 	blockers []blocker
+
+	// patientUntil is set while the batch waits only for what is not required.
+	patientUntil time.Time
+	sawBroken    bool
 }
 
 // step is how far a batch has come. Collections are read first, since they may reveal objects. Reading those by name afterwards
@@ -35,27 +40,16 @@ type step int
 const (
 	readingCollections step = iota
 	readingObjects
+	// rereading follows only if reading the objects was slow, which leaves time for a change and its undoing to pass unseen.
+	rereading
 	verified
 )
 
-// pending counts the reads of one step that have not ended.
-type pending struct{ required, optional int }
-
-// add returns what to call when a read ends.
-func (p *pending) add(optional bool) (done func()) {
-	count := &p.required
-	if optional {
-		count = &p.optional
-	}
-	*count++
-	return func() { *count-- }
-}
-
 // blocker is a change that may have been made before a batch's, and so must be admitted no later.
 type blocker struct {
-	node     *node
-	serial   int
-	optional bool
+	node   *node
+	serial int
+	need   need
 }
 
 func (b *batch) nodes() (nodes []*node) {
@@ -80,19 +74,16 @@ func (s *Sequencer) plan() {
 	for _, n := range s.held {
 		if h := n.hold; h != nil && h.verifying == nil && h.seen > n.admittedSerial && (h.verified == nil || h.seen > h.verified.serial) {
 			group := Selection{Kind: n.Kind, Namespace: n.Namespace}
-			groups.add(group, false)
+			groups.add(group, required)
 			members[group] = append(members[group], n)
 		}
 	}
 	for _, group := range groups.members {
 		for nodes := range slices.Chunk(members[group], (len(members[group])+maxBatches-1)/maxBatches) {
-			b := &batch{kind: group.Kind, namespace: group.Namespace, serial: s.serial, since: time.Now()}
+			b := &batch{kind: group.Kind, namespace: group.Namespace, serial: s.serial}
 			for _, n := range nodes {
 				n.hold.verifying = &version{n, n.seen, n.hold.seen, b}
 				b.versions = append(b.versions, n.hold.verifying)
-				if n.hold.since.Before(b.since) {
-					b.since = n.hold.since
-				}
 			}
 			s.batches = append(s.batches, b)
 			s.readCollections(b)
@@ -100,64 +91,83 @@ func (s *Sequencer) plan() {
 	}
 }
 
+func (b *batch) begin(next step) {
+	b.step, b.stepBegan, b.pending, b.patientUntil = next, time.Now(), map[Selection]need{}, time.Time{}
+}
+
 func (s *Sequencer) readCollections(b *batch) {
 	r := s.relatedTo(b)
-	b.pending, b.patient = &pending{}, time.Since(b.since) < patience
-	for _, collection := range r.collections.members {
-		s.confirm(b, collection, r.collections.optional[collection])
-	}
+	b.begin(readingCollections)
+	b.objects = r.objects
 	for _, kind := range r.kinds.members {
-		s.cluster.ConfirmIfBroken(kind, b.pending.add(false))
+		if s.cluster.IsBroken(kind) {
+			r.addCollections("", required, kind)
+		}
+	}
+	for _, collection := range r.collections.members {
+		s.confirm(b, collection, r.collections.of[collection])
 	}
 }
 
 func (s *Sequencer) readObjects(b *batch) {
-	b.step, b.pending, b.objects = readingObjects, &pending{}, s.relatedTo(b).objects
+	b.begin(readingObjects)
+	b.objects = s.relatedTo(b).objects
 	for _, n := range b.objects.members {
 		// Every KongClusterPlugin has just been listed.
 		if n.Kind != nil && (n.Kind != store.KongClusterPlugins.Kind || n.hold != nil) {
-			s.confirm(b, n.Selection, b.objects.optional[n])
+			s.confirm(b, n.Selection, b.objects.of[n])
 		}
 	}
 }
 
-func (s *Sequencer) confirm(b *batch, selection Selection, optional bool) {
-	if b.patient || !optional {
-		s.cluster.Confirm(selection, b.pending.add(optional))
-	}
+func (s *Sequencer) confirm(b *batch, selection Selection, level need) {
+	pending := b.pending
+	pending[selection] = level
+	s.cluster.Confirm(selection, func() { delete(pending, selection) })
 }
 
 // verify moves on the batches whose reads have ended, and reports whether there were any.
 func (s *Sequencer) verify() (moved bool) {
+	ready := s.ready(required)
 	for _, b := range s.batches {
-		b.patient = time.Since(b.since) < patience
-		if b.step == verified || b.pending.required > 0 || b.patient && b.pending.optional > 0 {
+		moved = s.stopWaiting(b, ready) || moved
+		if b.step == verified || len(b.pending) > 0 {
 			continue
 		}
-		if moved = true; b.step == readingCollections {
+		switch moved = true; {
+		case b.step == readingCollections:
 			s.readObjects(b)
-			continue
-		}
-		for _, v := range b.versions {
-			if h := v.node.hold; v.isLive() {
-				h.verifying, h.verified = nil, v
-				h.verifications++
+		case b.step == readingObjects && time.Since(b.stepBegan) > slowStep:
+			b.begin(rereading)
+			for _, n := range b.nodes() {
+				s.confirm(b, n.Selection, required)
 			}
+		default:
+			b.finishReading()
 		}
-		own := setOf(b.nodes())
-		for _, n := range b.objects.members {
-			// An overdue change has closed what it can, and need not hold up other namespaces.
-			if optional := b.objects.optional[n]; n.hold != nil && !own[n] && (!optional || !n.hold.overdue) {
-				b.blockers = append(b.blockers, blocker{n, n.hold.noticed, optional})
-			}
-		}
-		b.step, b.objects = verified, needs[*node]{}
 	}
 	return moved
 }
 
-// admitVerified admits the largest set of verified batches that wait for nothing but each other.
-func (s *Sequencer) admitVerified() (admitted bool) {
+func (b *batch) finishReading() {
+	b.begin(verified)
+	for _, v := range b.versions {
+		if h := v.node.hold; v.isLive() {
+			h.verifying, h.verified = nil, v
+			h.verifications++
+		}
+	}
+	own := setOf(b.nodes())
+	for _, n := range b.objects.members {
+		// An overdue change has closed what it can, and is not worth an optional wait.
+		if level := b.objects.of[n]; n.hold != nil && !own[n] && (level != optional || !n.hold.overdue) {
+			b.blockers = append(b.blockers, blocker{n, n.hold.noticed, level})
+		}
+	}
+}
+
+// ready returns the largest set of verified batches that wait for nothing but each other, counting only needs up to a level.
+func (s *Sequencer) ready(weakest need) map[*batch]bool {
 	ready := map[*batch]bool{}
 	for _, b := range s.batches {
 		ready[b] = b.step == verified
@@ -165,11 +175,16 @@ func (s *Sequencer) admitVerified() (admitted bool) {
 	for shrunk := true; shrunk; {
 		shrunk = false
 		for _, b := range s.batches {
-			if ready[b] && b.isBlocked(ready) {
+			if ready[b] && b.isBlocked(ready, weakest) {
 				ready[b], shrunk = false, true
 			}
 		}
 	}
+	return ready
+}
+
+func (s *Sequencer) admitVerified() (admitted bool) {
+	ready := s.ready(optional)
 	for _, b := range s.batches {
 		for _, v := range b.versions {
 			if ready[b] && v.isLive() {
@@ -181,7 +196,7 @@ func (s *Sequencer) admitVerified() (admitted bool) {
 	return admitted
 }
 
-func (b *batch) isBlocked(ready map[*batch]bool) bool {
+func (b *batch) isBlocked(ready map[*batch]bool, weakest need) bool {
 	for _, v := range b.versions {
 		h := v.node.hold
 		if h == nil {
@@ -197,7 +212,7 @@ func (b *batch) isBlocked(ready map[*batch]bool) bool {
 			return true
 		}
 	}
-	return slices.ContainsFunc(b.blockers, func(other blocker) bool { return (b.patient || !other.optional) && !other.isCleared(ready) })
+	return slices.ContainsFunc(b.blockers, func(other blocker) bool { return other.need <= weakest && !other.isCleared(ready) })
 }
 
 func (b blocker) isCleared(ready map[*batch]bool) bool {

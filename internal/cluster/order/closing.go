@@ -66,16 +66,16 @@ func (s *Sequencer) close(n *node) {
 	// Under a deny list, a lost membership may open as well as close. Without its consumer it does neither.
 	if s.denyLists > 0 && s.losesMembership(n) {
 		for _, consumer := range withRole(caller, affectedBy(n)) {
-			s.suspend(consumer)
+			// A consumer that is out of effect already is left to its verification.
+			if suspended(consumer.admitted) != consumer.admitted {
+				s.suspend(consumer)
+			}
 		}
 	}
 }
 
 // suspend blocks a route or leaves out a consumer, until it has been verified again.
 func (s *Sequencer) suspend(n *node) {
-	if n.admitted == nil || n.admitted.Defect != nil {
-		return
-	}
 	if n.hold == nil {
 		serial := s.notice(n)
 		n.hold.seen = serial
@@ -85,6 +85,9 @@ func (s *Sequencer) suspend(n *node) {
 
 // suspended returns a version that fails closed. A route that was simply removed would hand its requests to a wider one.
 func suspended(entry *store.Entry) *store.Entry {
+	if entry == nil || entry.Defect != nil {
+		return entry
+	}
 	return entry.Type.Entry(entry.Object, &store.Defect{
 		Field: "metadata", Message: "it is out of effect until the controller has caught up with a change that bears on it",
 	})

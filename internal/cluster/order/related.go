@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/samber/lo"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	"github.com/kongrant/kongrant/internal/store"
@@ -18,21 +19,33 @@ var (
 	trafficKinds = slices.Concat(httpRouteKinds, serviceKinds, grantKinds, []*store.Kind{store.KongPlugins.Kind, store.KongPluginBindings.Kind})
 )
 
-// needs is a set in the order of insertion. An optional member is one that a batch waits for only while it is patient.
+// need is how much a batch depends on a read or on another change.
+type need int
+
+const (
+	required need = iota
+	// dependent marks what bears on another namespace's use of the batch's objects. If it stays out of
+	// reach, that namespace's routes are suspended, so that the batch neither waits without end nor opens them.
+	dependent
+	// optional marks what is waited for only for a while.
+	optional
+)
+
+// needs is a set in the order of insertion, with each member's strongest need.
 type needs[T comparable] struct {
-	members  []T
-	optional map[T]bool
+	members []T
+	of      map[T]need
 }
 
-func (n *needs[T]) add(member T, optional bool) {
-	if n.optional == nil {
-		n.optional = map[T]bool{}
+func (n *needs[T]) add(member T, level need) {
+	if known, exists := n.of[member]; exists {
+		n.of[member] = min(known, level)
+		return
 	}
-	wasOptional, known := n.optional[member]
-	if !known {
-		n.members = append(n.members, member)
+	if n.of == nil {
+		n.of = map[T]need{}
 	}
-	n.optional[member] = optional && (wasOptional || !known)
+	n.members, n.of[member] = append(n.members, member), level
 }
 
 // related is all that bears on the requests that a batch may change.
@@ -48,72 +61,87 @@ type related struct {
 func (s *Sequencer) relatedTo(b *batch) *related {
 	r := &related{}
 	changed := b.nodes()
-	r.addObjects(changed, func(*node) bool { return false })
+	r.addObjects(changed, required)
 	s.addWhatKeepsRoutesWorking(r, changed)
 
 	affected := withRole(route|caller|gatewayWide, affectedBy(changed...))
 	if len(affected) == 0 {
 		return r
 	}
-	r.addObjects(s.gatewayWide, func(*node) bool { return false })
-	r.collections.add(Selection{Kind: store.KongClusterPlugins.Kind}, false)
+	r.addObjects(s.gatewayWide, required)
+	r.addCollections("", required, store.KongClusterPlugins.Kind)
 	for _, namespace := range s.options.GlobalBindingNamespaces {
-		r.collections.add(Selection{Kind: store.KongPluginBindings.Kind, Namespace: namespace}, false)
+		r.addCollections(namespace, required, store.KongPluginBindings.Kind)
 	}
 
-	byNamespace := map[string][]*node{}
-	for _, n := range slices.Concat(withRole(route|caller, affected), s.heirsOf(changed)) {
-		byNamespace[n.Namespace] = append(byNamespace[n.Namespace], n)
-	}
+	users := byNamespace(withRole(route|caller, affected))
 	if len(withRole(gatewayWide, affected)) > 0 {
 		for namespace, routes := range s.routes {
-			byNamespace[namespace] = append(byNamespace[namespace], routes...)
+			users[namespace] = append(users[namespace], routes...)
 		}
 	}
-	for _, namespace := range slices.Sorted(maps.Keys(byNamespace)) {
-		s.addNamespace(r, b, namespace, byNamespace[namespace])
+	for _, namespace := range slices.Sorted(maps.Keys(users)) {
+		if namespace == b.namespace {
+			s.addNamespace(r, b, namespace, users[namespace], required)
+		} else {
+			s.addNamespace(r, b, namespace, users[namespace], dependent)
+		}
+	}
+	// An heir has not agreed to depend on the changed route, so it is never suspended.
+	heirs := byNamespace(s.heirsOf(changed))
+	for _, namespace := range slices.Sorted(maps.Keys(heirs)) {
+		s.addNamespace(r, b, namespace, heirs[namespace], optional)
 	}
 	return r
 }
 
-func (r *related) addObjects(users []*node, optional func(*node) bool) {
+func byNamespace(nodes []*node) map[string][]*node {
+	return lo.GroupBy(nodes, func(n *node) string { return n.Namespace })
+}
+
+func (r *related) addObjects(users []*node, level need) {
 	for _, n := range dependenciesOf(users...) {
-		r.objects.add(n, optional(n))
+		r.objects.add(n, level)
 	}
 }
 
 // addNamespace adds what bears on some routes and callers of one namespace.
-func (s *Sequencer) addNamespace(r *related, b *batch, namespace string, affected []*node) {
-	foreign := namespace != b.namespace
+func (s *Sequencer) addNamespace(r *related, b *batch, namespace string, affected []*node, level need) {
 	routes, callers := withRole(route, affected), withRole(caller, affected)
-	overlapping := s.overlapping(b, namespace, routes)
-	r.addObjects(slices.Concat(affected, overlapping), func(*node) bool { return foreign })
-
 	// A namespace's callers and routes bear on each other, although neither names the other.
-	var counterparts []*node
 	if len(routes) > 0 {
 		// A consumer that is not in effect yet will itself wait for the routes.
-		counterparts = slices.DeleteFunc(slices.Clone(s.callers[namespace]), func(n *node) bool { return n.admitted == nil && n.hold.verified == nil })
-	}
-	if len(callers)+len(counterparts) > 0 {
-		r.addCollections(namespace, foreign, store.KongCredentials...)
-	}
-	if len(callers) > 0 {
-		counterparts, routes = append(counterparts, s.routes[namespace]...), s.routes[namespace]
-	}
-	r.addObjects(counterparts, func(n *node) bool { return foreign || n.Namespace != namespace })
-
-	r.addCollections(namespace, foreign, store.KongPluginBindings.Kind)
-	for _, kind := range rivalKinds(slices.Concat(routes, overlapping)) {
-		// One watch delivers a namespace's objects of one kind in order.
-		if kind != b.kind || foreign {
-			r.addCollections(namespace, foreign, kind)
+		inEffect := slices.DeleteFunc(slices.Clone(s.callers[namespace]), func(n *node) bool { return n.admitted == nil && n.hold.verified == nil })
+		for _, n := range dependenciesOf(inEffect...) {
+			if n.Namespace == namespace {
+				r.objects.add(n, level)
+			} else {
+				r.objects.add(n, optional)
+			}
+		}
+		if len(inEffect) > 0 {
+			r.addCollections(namespace, level, store.KongCredentials...)
+		}
+		if len(s.callers) > 0 {
+			r.addKinds(callerKinds)
 		}
 	}
-	if len(routes) > 0 && len(s.callers) > 0 {
-		r.addKinds(callerKinds)
+	if len(callers) > 0 {
+		r.addCollections(namespace, level, store.KongCredentials...)
+		routes = s.routes[namespace]
+	} else {
+		routes = append(routes, s.overlapping(b, namespace, routes)...)
 	}
-	if foreign || len(callers) > 0 {
+	r.addObjects(slices.Concat(callers, routes), level)
+
+	r.addCollections(namespace, level, store.KongPluginBindings.Kind)
+	for _, kind := range rivalKinds(routes) {
+		// One watch delivers a namespace's objects of one kind in order.
+		if kind != b.kind || namespace != b.namespace {
+			r.addCollections(namespace, level, kind)
+		}
+	}
+	if namespace != b.namespace || len(callers) > 0 {
 		r.addKinds(trafficKinds)
 	}
 }
@@ -137,15 +165,15 @@ func rivalKinds(routes []*node) (kinds []*store.Kind) {
 	return kinds
 }
 
-func (r *related) addCollections(namespace string, optional bool, kinds ...*store.Kind) {
+func (r *related) addCollections(namespace string, level need, kinds ...*store.Kind) {
 	for _, kind := range kinds {
-		r.collections.add(Selection{Kind: kind, Namespace: namespace}, optional)
+		r.collections.add(Selection{Kind: kind, Namespace: namespace}, level)
 	}
 }
 
 func (r *related) addKinds(kinds []*store.Kind) {
 	for _, kind := range kinds {
-		r.kinds.add(kind, false)
+		r.kinds.add(kind, required)
 	}
 }
 
@@ -195,10 +223,10 @@ func (s *Sequencer) addWhatKeepsRoutesWorking(r *related, changed []*node) {
 		inEffect := setOf(s.options.referencesOf(n.admitted))
 		for _, ref := range s.options.referencesOf(n.seen) {
 			if !s.permits(n, ref, seen) {
-				r.addCollections(ref.target.Namespace, !s.options.SkipsUnresolved, grantKinds...)
+				r.addCollections(ref.target.Namespace, required, grantKinds...)
 			}
 			if ref.target.Kind == store.Services.Kind && n.is(route) && n.admitted != nil && !inEffect[ref] {
-				r.addCollections(ref.target.Namespace, true, store.EndpointSlices.Kind)
+				r.addCollections(ref.target.Namespace, optional, store.EndpointSlices.Kind)
 			}
 		}
 	}

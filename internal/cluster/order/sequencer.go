@@ -18,8 +18,8 @@ import (
 const (
 	// closeAfter is how long a change is held whole. Then its closing part takes effect without the rest.
 	closeAfter = 2 * time.Second
-	// patience is how long a change waits for namespaces other than its own and those that it refers to.
-	patience = 5 * time.Second
+	// patience is how long each step of a verification waits for what is not required, once the rest is done.
+	patience = 3 * time.Second
 )
 
 // Options are the settings that decide which objects bear on each other.
@@ -44,8 +44,8 @@ type Selection struct {
 type Cluster interface {
 	// Confirm calls done once Observe has had every change to the selection that was made before this call.
 	Confirm(selection Selection, done func())
-	// ConfirmIfBroken is Confirm for a whole kind, if the kind has one watch and that watch is known to be broken.
-	ConfirmIfBroken(kind *store.Kind, done func())
+	// IsBroken reports whether a kind has one watch for all namespaces, and that watch is known to be broken.
+	IsBroken(kind *store.Kind) bool
 	// Fetch reads one Secret or ConfigMap. The entry is nil if there is none.
 	Fetch(object Selection, done func(*store.Entry))
 }
@@ -160,7 +160,8 @@ func (s *Sequencer) notice(n *node) int {
 // receive takes the version that a noticed change has made.
 func (s *Sequencer) receive(n *node, entry *store.Entry, serial int) {
 	// Others may be waiting for a held version, so its successor is verified whatever its direction.
-	previous, wasHeld := n.seen, n.hold.seen > n.admittedSerial
+	// A fetch may have skipped such a version.
+	previous, wasHeld := n.seen, n.hold.first < serial || n.data != nil && entry != nil && entry.Object.GetResourceVersion() != n.data.resourceVersion
 	n.seen, n.hold.seen = entry, serial
 	s.loadAll(s.link(n, entry))
 	switch {
@@ -229,12 +230,12 @@ func (s *Sequencer) Advance() Progress {
 		}
 	}
 	for _, b := range s.batches {
-		if b.patient {
-			wakeAt(b.since.Add(patience))
+		if !b.patientUntil.IsZero() {
+			wakeAt(b.patientUntil)
 		}
 	}
 	if s.firstLists != nil && s.firstLists.patient {
-		wakeAt(s.firstLists.confirmed.Add(patience))
+		wakeAt(s.firstLists.confirmed.Add(startPatience))
 	}
 	return progress
 }

@@ -29,6 +29,7 @@ type rig struct {
 	reads    []read
 	// stuck tells the reads that never end.
 	stuck    func(Selection) bool
+	broken   *store.Kind
 	asked    int
 	inUse    map[store.Ref]*store.Entry
 	progress Progress
@@ -44,7 +45,7 @@ func (r *rig) Confirm(selection Selection, done func()) {
 	r.asked++
 }
 
-func (r *rig) ConfirmIfBroken(_ *store.Kind, done func()) { done() }
+func (r *rig) IsBroken(kind *store.Kind) bool { return kind == r.broken }
 
 func (r *rig) Fetch(object Selection, done func(*store.Entry)) {
 	r.Confirm(object, func() { done(r.stored[object]) })
@@ -214,6 +215,28 @@ func TestAChangeTakesTwoRoundsOfReadsHoweverManyTenantsThereAre(t *testing.T) {
 	assert.Equal(t, asked[2], asked[200])
 }
 
+func TestARouteThatWasDeletedDuringASlowReadIsNotAdmitted(t *testing.T) {
+	run(t, Options{}, tenants, func(t *testing.T, r *rig) {
+		added := ingress("shop/new", "/new", "")
+		r.stuck = func(read Selection) bool { return read.Kind == store.Services.Kind }
+		r.apply(added)
+		r.settle()
+		// The Ingress is deleted now, and a list of it would wait for that event.
+		r.stuck = func(read Selection) bool { return read.Kind == store.Ingresses.Kind }
+		r.wait(time.Second)
+		assert.Nil(t, r.entry(added))
+	})
+}
+
+func TestASecretThatChangedAndChangedBackIsVerified(t *testing.T) {
+	group := func(name string) string { return secret("group", "acl", "group: "+name) }
+	run(t, Options{}, append(slices.Clone(tenants), group("friends"), consumer("group")), func(t *testing.T, r *rig) {
+		r.apply(group("banned"), group("friends"))
+		r.answer()
+		assert.NotEmpty(t, r.held)
+	})
+}
+
 func TestALongRunOfNewRoutesIsAdmittedAsItGoes(t *testing.T) {
 	run(t, Options{}, tenants, func(t *testing.T, r *rig) {
 		overlapping := func(i int) string { return ingress(fmt.Sprint("shop/new-", i), "/shop", "") }
@@ -242,16 +265,77 @@ func TestAnObjectThatNeverRestsStarvesNobody(t *testing.T) {
 	})
 }
 
-func TestASharedPluginWaitsOnlySoLongForAStuckTenant(t *testing.T) {
+var editedAuth = kongPlugin("platform/auth", "key-auth", "{anonymous: guest}")
+
+func TestASharedPluginPassesAStuckTenantWithoutOpeningItsRoutes(t *testing.T) {
 	run(t, Options{}, tenants, func(t *testing.T, r *rig) {
 		r.stuck = func(read Selection) bool { return read.Namespace == "blog" }
-		edited := kongPlugin("platform/auth", "key-auth", "{key_in_query: false}")
-		r.apply(edited)
+		r.apply(editedAuth)
+		r.wait(0)
 		r.wait(patience - time.Second)
-		assert.False(t, r.has(edited))
-		assert.Equal(t, time.Now().Add(time.Second), r.progress.Deadline)
-		r.wait(time.Second)
-		assert.True(t, r.has(edited))
+		assert.False(t, r.has(editedAuth))
+		assert.True(t, r.has(tenants[5]))
+		for range 3 {
+			r.wait(patience)
+		}
+		assert.True(t, r.has(editedAuth))
+		assert.True(t, r.has(tenants[3]))
+		assert.NotNil(t, r.entry(tenants[5]).Defect)
+
+		r.stuck = func(Selection) bool { return false }
+		r.settle()
+		assert.True(t, r.has(tenants[5]))
+	})
+}
+
+func TestATenantThatOnlyWaitsForASharedPluginIsNotSuspended(t *testing.T) {
+	config := `{apiVersion: v1, kind: Secret, metadata: {namespace: blog, name: config}, stringData: {config: "{}"}}`
+	run(t, Options{}, append(slices.Clone(tenants), config), func(t *testing.T, r *rig) {
+		r.stuck = func(read Selection) bool { return read.Name == "config" }
+		moved := ingress("shop/web", "/moved", "")
+		r.apply(object("KongPlugin", "blog/cors", "", "plugin: cors, configFrom: {secretKeyRef: {name: config, key: config}}"),
+			ingress("blog/web", "/blog", "cors"), editedAuth, moved)
+		for range 4 {
+			r.wait(patience)
+			require.Nil(t, r.entry(moved).Defect)
+		}
+		assert.True(t, r.has(editedAuth))
+		assert.True(t, r.has(moved))
+	})
+}
+
+func TestNoTenantIsSuspendedForTheAPIServersFault(t *testing.T) {
+	for name, fault := range map[string]func(*rig){
+		"every tenant is slow": func(r *rig) { r.stuck = func(read Selection) bool { return read.Kind == store.Services.Kind } },
+		"a watch of all is broken": func(r *rig) {
+			r.stuck, r.broken = func(read Selection) bool { return read.Namespace == "blog" }, store.Services.Kind
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			run(t, Options{}, tenants, func(t *testing.T, r *rig) {
+				fault(r)
+				r.apply(editedAuth)
+				for range 10 {
+					r.wait(patience)
+				}
+				for _, object := range tenants {
+					assert.True(t, r.has(object), object)
+				}
+			})
+		})
+	}
+}
+
+func TestAStuckTenantNeitherKeepsAnothersRouteNorLosesItsOwn(t *testing.T) {
+	wide := ingress("blog/web", "/", "")
+	run(t, Options{}, append(slices.Clone(tenants), wide), func(t *testing.T, r *rig) {
+		r.stuck = func(read Selection) bool { return read.Namespace == "blog" }
+		r.delete(tenants[3])
+		for range 5 {
+			r.wait(patience)
+		}
+		assert.Nil(t, r.entry(tenants[3]))
+		assert.True(t, r.has(wide))
 	})
 }
 
@@ -349,7 +433,7 @@ func TestARouteThatCannotBeVerifiedAtTheStartIsBlocked(t *testing.T) {
 		r.apply(service("shop/app", ""))
 		r.wait(0)
 		assert.False(t, r.progress.Consistent)
-		r.wait(patience)
+		r.wait(startPatience)
 		assert.True(t, r.progress.Consistent)
 		assert.NotNil(t, r.entry(tenants[3]).Defect)
 		assert.True(t, r.has(tenants[5]))

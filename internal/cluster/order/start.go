@@ -7,10 +7,13 @@ import (
 	"github.com/kongrant/kongrant/internal/store"
 )
 
+// startPatience is how long a first configuration waits for changes that cannot be verified.
+const startPatience = 5 * time.Second
+
 // firstLists is the check that the first lists fit together. Each kind is confirmed once more after
 // the last first list, and whatever has changed by then must be admitted as any other change is.
 type firstLists struct {
-	pending   pending
+	pending   int
 	confirmed time.Time
 	blockers  []blocker
 	patient   bool
@@ -18,10 +21,12 @@ type firstLists struct {
 
 // Start says that every kind has been listed. Call it again whenever a kind that could not be listed has been.
 func (s *Sequencer) Start() {
-	s.started, s.firstLists = true, &firstLists{}
+	check := &firstLists{}
+	s.started, s.firstLists = true, check
 	for _, kind := range store.Kinds() {
 		if kind != store.EndpointSlices.Kind {
-			s.cluster.Confirm(Selection{Kind: kind}, s.firstLists.pending.add(false))
+			check.pending++
+			s.cluster.Confirm(Selection{Kind: kind}, func() { check.pending-- })
 		}
 	}
 }
@@ -30,7 +35,7 @@ func (s *Sequencer) Start() {
 // changing must not keep the gateway unconfigured, so the routes and callers that depend on it start suspended.
 func (s *Sequencer) checkFirstLists() (passed bool) {
 	check := s.firstLists
-	if check == nil || check.pending.required > 0 {
+	if check == nil || check.pending > 0 {
 		return false
 	}
 	if check.confirmed.IsZero() {
@@ -41,7 +46,7 @@ func (s *Sequencer) checkFirstLists() (passed bool) {
 			}
 		}
 	}
-	check.patient = time.Since(check.confirmed) < patience
+	check.patient = time.Since(check.confirmed) < startPatience
 	check.blockers = slices.DeleteFunc(check.blockers, func(b blocker) bool { return b.isCleared(nil) })
 	unfetched := slices.ContainsFunc(check.blockers, func(b blocker) bool { return b.node.hold.seen < b.serial })
 	if unfetched || check.patient && len(check.blockers) > 0 {
