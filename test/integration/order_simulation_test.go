@@ -201,11 +201,13 @@ func simulate(t *testing.T, seed uint64, h history, parse func(string) *store.En
 		s.serve(0.3)
 	}
 	s.Start()
-	for len(h.steps) > 0 {
+	// Some clusters are written to faster than they can be read, and some slower.
+	for pace := 1 + random.IntN(8); len(h.steps) > 0; {
 		kind := s.kinds[random.IntN(len(s.kinds))]
 		switch roll := random.IntN(100); {
-		case roll < 8:
+		case roll < pace:
 			writeNext()
+		case roll < 8:
 		case roll < 14:
 			s.watches[kind].stalled = random.IntN(3) == 0
 		case roll < 15:
