@@ -26,7 +26,7 @@ var refusedOnPurpose = regexp.MustCompile(strings.Join([]string{
 	// No request would match it, or other requests than it says.
 	`starts no escape`, `control character`, `NUL character`, `no value is given`, `its value is empty`, `put "\|" inside parentheses`,
 	`takes no upper-case escapes`, `"[^"]*:[^"]*:[^"]*" is not a host( |,|$)`, `"([\d.]+\.)?0\d[\d.:]*" is not`,
-	`header named "[\w-]+\\n"`, `needs a PEM public key`, `must hold a number of seconds`, `does not hold text`, `must hold absolute URLs`,
+	`header (named )?"[\w-]+\\n"`, `needs a PEM public key`, `must hold a number of seconds`, `does not hold text`, `must hold absolute URLs`,
 	// Kubernetes or Kong Ingress Controller does not take it either.
 	`must start with "/"`, `Kong cannot name a route "[^"]*:\d`, `"tls_passthrough" is not one of`, `must be a whole number that fits`,
 	// kongrant cannot write it, or cannot rank it among other routes.

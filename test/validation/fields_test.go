@@ -100,11 +100,7 @@ func (t tenant) ingressPath() sample {
 
 func (t tenant) ingressRegex() sample {
 	pattern, pathType := "/"+t.regex(), t.word("Prefix ImplementationSpecific ImplementationSpecific")
-	paths := []string{"~" + pattern}
-	if base := "~" + strings.TrimSuffix(pattern, "/"); pathType == "Prefix" {
-		paths = append(paths, base+"/", base+"$")
-	}
-	return t.route(object{"paths": paths}, t.ingress(nil, t.ownHost(), "/~"+pattern, pathType))
+	return t.route(object{"paths": []string{"~" + pattern}}, t.ingress(nil, t.ownHost(), "/~"+pattern, pathType))
 }
 
 func (t tenant) ingressHost() sample {
@@ -266,22 +262,22 @@ func (t tenant) kongService() sample {
 
 func (t tenant) healthchecks() object {
 	outcome := func(counters ...string) object {
-		settings := object{"http_statuses": []int{t.number()}, "interval": pick[any](t.generator, 1, 1, t.number(), 0.5)}
+		settings := object{"http_statuses": []int{pick(t.generator, 200, 500, t.number())}, "interval": pick[any](t.generator, 1, 1, t.number(), 0.5)}
 		for _, counter := range counters {
-			settings[counter] = pick(t.generator, 1, 254, 255, t.number())
+			settings[counter] = pick(t.generator, 1, 1, 2, 254, 255, t.number())
 		}
 		return t.some(2, settings)
 	}
 	check := func() object {
-		return t.some(3, object{
-			"type": t.word("http https tcp grpc grpcs udp"), "healthy": outcome("successes"), "unhealthy": outcome("tcp_failures", "http_failures", "timeouts"),
+		return t.some(2, object{
+			"type": t.word("http http https tcp tcp grpc grpcs udp"), "healthy": outcome("successes"), "unhealthy": outcome("tcp_failures", "http_failures", "timeouts"),
 		})
 	}
 	active := lo.Assign(check(), t.some(1, object{
 		"concurrency": t.number(), "timeout": pick[any](t.generator, t.number(), 0.5), "http_path": t.path(), "https_sni": t.host(),
 		"headers": object{t.text(): lo.Drop(t.list(2, func() string { return pick(t.generator, t.text(), "") }), t.IntN(2))},
 	}))
-	return t.some(2, object{"active": active, "passive": check(), "threshold": pick[any](t.generator, t.number(), 100.5, -0.5, 0.5)})
+	return t.some(2, object{"active": active, "passive": check(), "threshold": pick[any](t.generator, 0, 50, 100, t.number(), 100.5, -0.5, 0.5)})
 }
 
 // kongUpstream has no targets, so its health checks reach nothing.

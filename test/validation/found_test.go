@@ -70,6 +70,7 @@ func verdicts() []verdict {
 		{path(`/\w{1,60}/\w{1,60}`), "", ""},
 		{path(`/\<a{1001}b++\p{Greek}`), "", ""},
 		{path(`/(?x) a`), "", ""},
+		{ingress(nil, `/~/a\/`, "Prefix"), "", ""},
 		{ingress(nil, "/"+strings.Repeat("a", 40_000), "Exact"), "CET", "over the limit"},
 		{annotated("headers.a", `~*v{1`), "CE", "starts no count"},
 		{annotated("headers.a", `plain,~*(`), "CE", `closing ")"`},

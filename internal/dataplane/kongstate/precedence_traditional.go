@@ -123,10 +123,10 @@ func (r *ranker) place(c *contender) {
 			}
 		}
 	}
-	maxBoosters := r.affordCopies(c, min(len(needed), maxBoosters))
-	if len(needed) > maxBoosters {
+	copies := r.affordCopies(c, min(len(needed), maxBoosters))
+	if len(needed) > copies {
 		r.reportUnranked(c.route, findings.Error)
-		for _, key := range slices.Sorted(maps.Keys(needed))[maxBoosters:] {
+		for _, key := range slices.Sorted(maps.Keys(needed))[copies:] {
 			r.blockUnranked(c.route, slices.Concat(needed[key].beats...), anyRoute)
 		}
 	}
@@ -134,7 +134,7 @@ func (r *ranker) place(c *contender) {
 		if r.Options.Target.Flavor == kongspec.Traditional {
 			r.reportUnranked(c.route, findings.Warning)
 		}
-		for _, key := range lo.Slice(slices.Sorted(maps.Keys(needed)), 0, maxBoosters) {
+		for _, key := range lo.Slice(slices.Sorted(maps.Keys(needed)), 0, copies) {
 			r.addBooster(c, key, needed[key])
 		}
 	}

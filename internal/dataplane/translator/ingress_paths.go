@@ -114,6 +114,9 @@ func pathsOfType(path string, pathType networkingv1.PathType, marker string, asR
 			return []string{marker + "/"}
 		}
 		if marker != "" {
+			if backslashes := len(base) - len(strings.TrimRight(base, `\`)); backslashes%2 == 1 {
+				base = base[:len(base)-1] // It escaped the last slash.
+			}
 			// As two paths, the one that ends in a slash would keep the last segment from a capture such as (.*).
 			return []string{marker + base + "(?:/|$)"}
 		}
