@@ -46,7 +46,8 @@ func TestATypoInHostnameOwnershipTakesNoRouteDown(t *testing.T) {
 
 func TestPluginsThatMayBeAnotherControllersAreLeftAlone(t *testing.T) {
 	broken := func(name string) string { return plugin("$shop", name, "not-installed", "{}") }
-	theirs := strings.Replace(plugin("$shop", "theirs", "cors", "{}"), "namespace: $shop", "namespace: $shop, annotations: {kubernetes.io/ingress.class: other}", 1)
+	theirs := strings.Replace(plugin("$shop", "theirs", "cors", "{}"),
+		"namespace: $shop", "namespace: $shop, annotations: {kubernetes.io/ingress.class: other}", 1)
 	require.Contains(t, theirs, "other")
 	w := newWorld(t)
 	w.apply(shop, plugin("$shop", "unused", "cors", "{}"), broken("unused-broken"), theirs, service("more", "theirs"), ingress("more", "more"))

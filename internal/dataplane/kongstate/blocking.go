@@ -20,7 +20,8 @@ import (
 // its plugins that could answer, and gets a pre-function, which comes first, if it shares any with others.
 //
 // While Kong reloads, a worker may still send the route to its service and have these plugins
-// already. So they close the route with its service too.
+// already. So they close the route with its service too. The opposite order, in which the old plugins
+// meet the route without its service, depends on what ran before, and so is left to package push.
 
 // The types of the plugins that answer for a blocked route.
 const (
