@@ -54,17 +54,25 @@ func rulesOf(route *kongstate.Route, flavor kongspec.RouterFlavor) []*rule {
 		if parsed == nil {
 			return nil
 		}
-		return []*rule{{condition: append(common, parsed), route: route, priority: 0xFF<<56 | lo.FromPtr(route.Priority)}}
+		return []*rule{{condition: append(common, parsed), route: route, priority: expressionPriority | lo.FromPtr(route.Priority)}}
 	}
 
 	common = slices.Clip(append(common, criteriaOf(route)...))
-	groups := lo.PartitionBy(lo.FromSlicePtr(route.Paths), func(path string) int { return lo.Ternary(isRegex(path), 0, len(path)) })
+	groups := lo.PartitionBy(lo.FromSlicePtr(route.Paths), pathGroup)
 	if len(groups) == 0 {
 		groups = [][]string{nil}
 	}
 	return lo.Map(groups, func(paths []string, i int) *rule {
 		return &rule{common.andOneOf(paths, pathCondition), route, priorityOf(route, paths), lo.Ternary(len(groups) > 1, i+1, 0)}
 	})
+}
+
+// pathGroup is equal for paths that Kong keeps in one part of a route.
+func pathGroup(path string) int {
+	if isRegex(path) {
+		return 0
+	}
+	return len(path)
 }
 
 // andOneOf asks for one of the values, if there are any.

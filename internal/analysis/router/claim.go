@@ -1,0 +1,283 @@
+package router
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/kong/go-kong/kong"
+	"github.com/samber/lo"
+
+	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
+	"github.com/kongrant/kongrant/internal/kongspec"
+)
+
+// Claim is a route's claim to the requests of one host and one path, or of its whole expression.
+type Claim struct {
+	// Match is the same text for claims whose criteria are written alike.
+	Match    string
+	Priority uint64
+	// Part counts from 1 if Kong splits the route by its paths. Each part is a separate entry in the router.
+	Part int
+	// Host and Path are as the route has them, and "" for an expression.
+	Host, Path string
+	// Unreadable marks an expression that is not understood, and so overlaps everything.
+	Unreadable bool
+
+	// required holds, for each field that the claim reads, comparisons of which a request must pass one.
+	required map[string][]*comparison
+}
+
+// Claims returns what a route adds to the router.
+func Claims(route *kongstate.Route, flavor kongspec.RouterFlavor) (claims []Claim) {
+	if route.Proxies() && !lo.FromPtrOr(route.Backend.Enabled, true) {
+		return nil
+	}
+	criteria := describeCriteria(&route.Route)
+	if route.Expression != nil {
+		parsed, _ := parseExpression(rawString.ReplaceAllStringFunc(*route.Expression, quoteRawString))
+		return []Claim{{
+			Match: criteria + *route.Expression, Priority: expressionPriority | lo.FromPtr(route.Priority),
+			Unreadable: parsed == nil, required: requirements(parsed, route.IsStream()),
+		}}
+	}
+	if route.IsStream() {
+		return streamClaims(route, criteria)
+	}
+	for _, rule := range rulesOf(route, flavor) {
+		part, priority := rule.part, rule.priority
+		if flavor == kongspec.Traditional {
+			part, priority = 0, traditionalPriority(route, pathsOf(rule)[0])
+		}
+		for _, host := range orAny(route.Hosts) {
+			single := kongstate.Route{Route: route.Route}
+			single.Hosts = kong.StringSlice(lo.Compact([]string{host})...)
+			for _, path := range pathsOf(rule) {
+				claims = append(claims, Claim{
+					Match: criteria + strings.ToLower(host) + " " + path, Priority: priority, Part: part, Host: host, Path: path,
+					required: requirements(criteriaOf(&single).andOneOf(lo.Compact([]string{path}), pathCondition), false),
+				})
+			}
+		}
+	}
+	return claims
+}
+
+const expressionPriority = 0xFF << 56
+
+// traditionalPriority orders as the traditional router does, which keeps a route whole. That router
+// compares the number of criteria, which those are, and then much as the others are documented to.
+func traditionalPriority(route *kongstate.Route, path string) (priority uint64) {
+	put := func(value, bits int) { priority = priority<<bits | uint64(lo.Clamp(value, 0, 1<<bits-1)) } //nolint:gosec // It is not negative.
+	put(countCriteria(route), 3)
+	for _, count := range []int{len(route.Hosts), len(route.Headers), len(route.Paths), len(route.Methods), len(route.SNIs)} {
+		put(count, 1)
+	}
+	put(1-lo.CountBy(route.Hosts, func(host *string) bool { return kongspec.IsWide(*host) }), 1)
+	regex := 1 - min(pathGroup(path), 1)
+	put(min(regex, len(path)), 1)
+	put(len(route.Headers), 8)
+	put(regex*lo.FromPtr(route.RegexPriority), 24)
+	put(pathGroup(path), 19)
+	return priority
+}
+
+func pathsOf(r *rule) []string {
+	paths := lo.FromSlicePtr(r.route.Paths)
+	if r.part == 0 {
+		return orAny(r.route.Paths)
+	}
+	return lo.PartitionBy(paths, pathGroup)[r.part-1]
+}
+
+func orAny(values []*string) []string {
+	if len(values) == 0 {
+		return []string{""}
+	}
+	return lo.FromSlicePtr(values)
+}
+
+// describeCriteria writes down what a route matches besides hosts, paths and an expression.
+func describeCriteria(route *kong.Route) string {
+	sorted := func(values []*string) []string { return slices.Sorted(slices.Values(lo.FromSlicePtr(values))) }
+	ends := func(list []*kong.CIDRPort) []string {
+		return lo.Map(list, func(end *kong.CIDRPort, _ int) string {
+			return fmt.Sprint(lo.FromPtr(end.IP), ":", lo.FromPtr(end.Port))
+		})
+	}
+	protocols := sorted(route.Protocols)
+	if len(protocols) == 0 {
+		protocols = []string{"http", "https"}
+	}
+	headers := lo.MapKeys(route.Headers, func(_ []string, name string) string { return strings.ToLower(name) })
+	return fmt.Sprintf("%q %q %q %q %q %q ", protocols, sorted(route.Methods), headers, sorted(route.SNIs), ends(route.Sources), ends(route.Destinations))
+}
+
+// streamClaims ranks an exact server name above a wildcard, and that above none.
+func streamClaims(route *kongstate.Route, criteria string) []Claim {
+	all := allOf{}.andOneOf(lo.FromSlicePtr(route.SNIs), func(name string) condition { return nameCondition(sniField, name) })
+	if ports := lo.Map(route.Destinations, func(end *kong.CIDRPort, _ int) string { return strconv.Itoa(lo.FromPtr(end.Port)) }); !slices.Contains(ports, "0") {
+		all = all.andOneOf(ports, func(port string) condition { return &comparison{field: portField, operator: equals, operand: port} })
+	}
+	claim := Claim{Match: criteria, required: requirements(all, true)}
+	if len(route.SNIs) > 0 {
+		claim.Priority++
+		if !slices.ContainsFunc(route.SNIs, func(name *string) bool { return kongspec.IsWide(*name) }) {
+			claim.Priority++
+		}
+	}
+	return []Claim{claim}
+}
+
+// Other controllers write regular expressions as raw strings.
+var rawString = regexp.MustCompile(`r#".*?"#`)
+
+func quoteRawString(raw string) string { return strconv.Quote(raw[len(`r#"`) : len(raw)-len(`"#`)]) }
+
+// streamField is no field of Kong's. It keeps apart the two routers, for HTTP and for streams.
+const streamField = "stream"
+
+func requirements(root condition, stream bool) map[string][]*comparison {
+	required := map[string][]*comparison{streamField: {{operator: equals, operand: strconv.FormatBool(stream)}}}
+	var walk func(condition)
+	walk = func(c condition) {
+		var parts []condition
+		switch c := c.(type) {
+		case allOf:
+			parts = c
+		case oneOf:
+			parts = c
+		case *comparison:
+			if _, known := required[c.field]; !known {
+				required[c.field] = root.needs(c.field)
+			}
+		}
+		for _, part := range parts {
+			walk(part)
+		}
+	}
+	walk(root)
+	return required
+}
+
+// Fields lists what the router has to read from a request for the claim.
+func (c *Claim) Fields() []string { return lo.Keys(c.required) }
+
+// Overlaps is false only if no request matches both claims, short of one that repeats a header or parameter.
+func (c *Claim) Overlaps(other *Claim) bool {
+	for field, own := range c.required {
+		theirs := other.required[field]
+		if own != nil && theirs != nil && !slices.ContainsFunc(own, func(a *comparison) bool { return slices.ContainsFunc(theirs, a.overlaps) }) {
+			return false
+		}
+	}
+	return true
+}
+
+func (c *comparison) overlaps(other *comparison) bool {
+	if value, only := c.onlyValue(); only {
+		return other.mayPass(value)
+	}
+	if value, only := other.onlyValue(); only {
+		return c.mayPass(value)
+	}
+	if c.operator == suffixed && other.operator == suffixed {
+		return strings.HasSuffix(c.operand, other.operand) || strings.HasSuffix(other.operand, c.operand)
+	}
+	return strings.HasPrefix(c.start(), other.start()) || strings.HasPrefix(other.start(), c.start())
+}
+
+func (c *comparison) onlyValue() (value string, only bool) {
+	value = c.start()
+	return value, c.operator == equals || c.operator == matches && c.operand == "^"+value+"$"
+}
+
+// mayPass spares compiling a regular expression.
+func (c *comparison) mayPass(value string) bool {
+	if own, only := c.onlyValue(); only {
+		return own == value
+	}
+	if c.operator == matches {
+		return strings.HasPrefix(value, c.start())
+	}
+	return c.passes(value)
+}
+
+// ClaimIndex finds the claims that overlap a given one, without comparing it to all.
+type ClaimIndex[T any] struct {
+	// all holds every claim, and byHost those of one exact host, or under "" those with none. Each list is sorted.
+	all    []indexed[T]
+	byHost map[string][]indexed[T]
+}
+
+type indexed[T any] struct {
+	// start is how the request's path starts.
+	start string
+	claim *Claim
+	item  T
+}
+
+// NewClaimIndex indexes items by their claims.
+func NewClaimIndex[T any](items []T, claimOf func(T) *Claim) *ClaimIndex[T] {
+	index := &ClaimIndex[T]{byHost: map[string][]indexed[T]{}}
+	for _, item := range items {
+		claim := claimOf(item)
+		index.all = append(index.all, indexed[T]{claim.start(), claim, item})
+	}
+	slices.SortStableFunc(index.all, func(a, b indexed[T]) int { return cmp.Compare(a.start, b.start) })
+	for _, entry := range index.all {
+		for _, host := range entry.claim.exactHosts() {
+			index.byHost[host] = append(index.byHost[host], entry)
+		}
+	}
+	return index
+}
+
+// Any reports whether some item that overlaps the claim passes a test.
+func (x *ClaimIndex[T]) Any(claim *Claim, test func(T) bool) bool {
+	start := claim.start()
+	search := func(list []indexed[T]) bool {
+		// First come the shorter starts, each by itself, and then the claim's own with all longer ones.
+		for end := range len(start) + 1 {
+			i, _ := slices.BinarySearchFunc(list, start[:end], func(entry indexed[T], text string) int { return cmp.Compare(entry.start, text) })
+			for ; i < len(list) && (list[i].start == start[:end] || end == len(start) && strings.HasPrefix(list[i].start, start)); i++ {
+				if claim.Overlaps(list[i].claim) && test(list[i].item) {
+					return true
+				}
+			}
+		}
+		return false
+	}
+	hosts := claim.exactHosts()
+	if hosts[0] == "" {
+		return search(x.all)
+	}
+	return slices.ContainsFunc(append(hosts, ""), func(host string) bool { return search(x.byHost[host]) })
+}
+
+// exactHosts returns only "" unless the claim names each of its hosts.
+func (c *Claim) exactHosts() (hosts []string) {
+	for _, host := range c.required[hostField] {
+		if host.operator != equals {
+			return []string{""}
+		}
+		hosts = append(hosts, host.operand)
+	}
+	return lo.CoalesceSliceOrEmpty(hosts, []string{""})
+}
+
+// start returns text with which the path of every matching request starts.
+func (c *Claim) start() (start string) {
+	for i, path := range c.required[pathField] {
+		if i == 0 {
+			start = path.start()
+		}
+		for !strings.HasPrefix(path.start(), start) {
+			start = start[:len(start)-1]
+		}
+	}
+	return start
+}
