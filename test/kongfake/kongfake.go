@@ -16,6 +16,7 @@ import (
 	"testing"
 
 	"github.com/go-json-experiment/json"
+	"github.com/samber/lo"
 
 	"github.com/kongrant/kongrant/internal/kongspec"
 )
@@ -42,6 +43,9 @@ type Kong struct {
 	accepted  [][]byte
 	posts     int
 	intercept func(http.ResponseWriter, *http.Request) bool
+	// loaded holds the upstreams that the worker has balancers for.
+	loaded  []entity
+	stalled bool
 }
 
 // Start serves an empty gateway on loopback until the test ends.
@@ -55,6 +59,8 @@ func Start(t testing.TB, options Options) *Kong {
 	})
 	mux.HandleFunc("GET /schemas/plugins/{name}", schema)
 	mux.HandleFunc("GET /upstreams/{name}/health", k.health)
+	mux.HandleFunc("GET /upstreams/{name}", k.upstream)
+	mux.HandleFunc("GET /upstreams/{name}/targets", k.upstream)
 	mux.HandleFunc("GET /{collection}", k.list)
 	mux.HandleFunc("POST /config", k.configure)
 	k.Server = httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -86,7 +92,21 @@ func (k *Kong) Intercept(intercept func(http.ResponseWriter, *http.Request) (ans
 func (k *Kong) Restart() {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	k.hash, k.body, k.entities = "", nil, nil
+	k.hash, k.body, k.entities, k.loaded, k.stalled = "", nil, nil, nil, false
+}
+
+// Stall has the worker load no further configuration until Load is called, although they are accepted.
+func (k *Kong) Stall() {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.stalled = true
+}
+
+// Load has a stalled worker load the configuration that is stored.
+func (k *Kong) Load() {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.loaded = k.entities["upstreams"]
 }
 
 // Running returns the configuration as it was sent, or nil.
@@ -149,12 +169,38 @@ func (k *Kong) stored(collection string) []entity {
 	return k.entities[collection]
 }
 
+// health answers from what the worker has loaded, about an upstream that is stored.
 func (k *Kong) health(w http.ResponseWriter, r *http.Request) {
-	if !slices.ContainsFunc(k.stored("upstreams"), func(e entity) bool { return e.text("name") == r.PathValue("name") }) {
+	named := func(e entity) bool { return e.text("name") == r.PathValue("name") }
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if !slices.ContainsFunc(k.entities["upstreams"], named) {
 		reply(w, http.StatusNotFound, object{"message": "Not found"})
 		return
 	}
-	reply(w, http.StatusOK, object{"data": object{"health": "HEALTHCHECKS_OFF"}})
+	upstream, found := lo.Find(k.loaded, named)
+	if !found {
+		reply(w, http.StatusOK, object{})
+		return
+	}
+	hosts := lo.Map(upstream.children("targets"), func(target entity, _ int) object {
+		address := target.text("target")
+		return object{"host": address[:max(strings.LastIndex(address, ":"), 0)]}
+	})
+	reply(w, http.StatusOK, object{"data": object{"health": "HEALTHCHECKS_OFF", "details": object{"hosts": hosts}}})
+}
+
+// upstream returns one upstream, or with /targets its targets.
+func (k *Kong) upstream(w http.ResponseWriter, r *http.Request) {
+	upstream, found := lo.Find(k.stored("upstreams"), func(e entity) bool { return e.text("name") == r.PathValue("name") })
+	switch {
+	case !found:
+		reply(w, http.StatusNotFound, object{"message": "Not found"})
+	case strings.HasSuffix(r.URL.Path, "/targets"):
+		reply(w, http.StatusOK, object{"data": upstream["targets"]})
+	default:
+		reply(w, http.StatusOK, lo.OmitByKeys(upstream, []string{"targets"}))
+	}
 }
 
 func (k *Kong) list(w http.ResponseWriter, r *http.Request) {
@@ -197,6 +243,9 @@ func (k *Kong) configure(w http.ResponseWriter, r *http.Request) {
 	link(entities)
 	k.mu.Lock()
 	k.hash, k.body, k.entities, k.accepted = "", body, entities, append(k.accepted, body)
+	if !k.stalled {
+		k.loaded = entities["upstreams"]
+	}
 	if len(entities) > 0 {
 		// Kong's hash is that of the bytes only if they come as YAML.
 		salt := ""

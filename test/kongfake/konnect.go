@@ -5,6 +5,7 @@ import (
 	"maps"
 	"net/http"
 	"net/http/httptest"
+	"reflect"
 	"slices"
 	"strings"
 	"sync"
@@ -65,15 +66,22 @@ func (k *Konnect) serve(r *http.Request, path string) (int, Entity) {
 	}
 	parts, body := strings.Split(path, "/"), Entity{}
 	_ = json.NewDecoder(r.Body).Decode(&body) // Some requests have none.
+	isListed := func(Entity) bool { return true }
 	if len(parts) > 2 {
-		body[strings.TrimSuffix(parts[0], "s")], parts = Entity{"id": parts[1]}, parts[2:]
+		field, parent := strings.TrimSuffix(parts[0], "s"), parts[1]
+		if named := k.find(parts[0], parent); named != nil {
+			parent, _ = named["id"].(string)
+		}
+		body[field], parts = map[string]any{"id": parent}, parts[2:]
+		isListed = func(e Entity) bool { return reflect.DeepEqual(e[field], body[field]) }
 	}
 	collection, id := lo.ValueOr(nested, parts[0], parts[0]), lo.NthOrEmpty(parts, 1)
-	stored, _ := lo.Find(lo.Values(k.entities[collection]), func(e Entity) bool { return e["id"] == id || e["name"] == id })
+	stored := k.find(collection, id)
 	switch {
 	case r.Method == http.MethodGet && id == "":
 		wanted := lo.Compact(strings.Split(r.URL.Query().Get("tags"), ","))
-		return http.StatusOK, Entity{"data": lo.Filter(lo.Values(k.entities[collection]), func(e Entity, _ int) bool { return lo.Every(e.Tags(), wanted) })}
+		listed := lo.Filter(lo.Values(k.entities[collection]), func(e Entity, _ int) bool { return isListed(e) && lo.Every(e.Tags(), wanted) })
+		return http.StatusOK, Entity{"data": listed}
 	case r.Method == http.MethodPost || r.Method == http.MethodPut:
 		given, _ := body["id"].(string)
 		body["id"] = lo.CoalesceOrEmpty(id, given, uuid.NewString())
@@ -90,6 +98,11 @@ func (k *Konnect) serve(r *http.Request, path string) (int, Entity) {
 		maps.Copy(stored, body)
 	}
 	return http.StatusOK, stored
+}
+
+func (k *Konnect) find(collection, nameOrID string) Entity {
+	entity, _ := lo.Find(lo.Values(k.entities[collection]), func(e Entity) bool { return e["id"] == nameOrID || e["name"] == nameOrID })
+	return entity
 }
 
 func (k *Konnect) put(collection string, entity Entity) {
