@@ -253,6 +253,9 @@ func (s *syncCommand) push(cmd *cobra.Command, target *syncTarget) (err error) {
 		if err := target.Apply(ctx, config); err != nil {
 			return err
 		}
+		if err := target.Confirm(ctx); err != nil {
+			return err
+		}
 	}
 	for _, change := range changes {
 		fmt.Fprintln(cmd.OutOrStdout(), change.Action, change.Kind, report.Printable(change.Name))

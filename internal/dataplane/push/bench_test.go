@@ -9,8 +9,8 @@ import (
 	"github.com/kongrant/kongrant/test/fleet"
 )
 
-// BenchmarkFindGap times the one step that Apply adds before a push, beside the rendering that it overlaps.
-func BenchmarkFindGap(b *testing.B) {
+// BenchmarkPlan times the one step that Apply adds before a push, beside the rendering that it overlaps.
+func BenchmarkPlan(b *testing.B) {
 	for _, tenants := range []int{100, 1000} {
 		f := fleet.Fleet{Shape: fleet.Shared, Tenants: tenants}
 		objects := store.New(f.Entries()...)
@@ -21,12 +21,12 @@ func BenchmarkFindGap(b *testing.B) {
 		last := NewConfig(translate(fleet.Limit(0, 1)))
 		last.prepare()
 		edited, extended := translate(fleet.Limit(0, 2)), translate(f.Route(0, 0, "added"))
-		settled := origin{last: last, proven: last}
+		settled := origin{configs: []*Config{last}, firstLoaded: true}
 		for name, step := range map[string]func(){
 			"render":        func() { NewConfig(edited).body() },
 			"plugin edit":   func() { NewConfig(edited).stageFrom(settled) },
 			"route added":   func() { NewConfig(extended).stageFrom(settled) },
-			"empty gateway": func() { NewConfig(edited).stageFrom(origin{last: nothing, proven: nothing}) },
+			"empty gateway": func() { NewConfig(edited).stageFrom(origin{configs: []*Config{nothing}, firstLoaded: true}) },
 		} {
 			b.Run(fmt.Sprintf("tenants=%d/%s", tenants, name), func(b *testing.B) {
 				b.ReportAllocs()

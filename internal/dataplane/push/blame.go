@@ -108,15 +108,8 @@ func blame(state *kongstate.KongState, faults []fault) []Rejection {
 		return nil
 	}
 	s := newRejectionSet(state)
-	var standIns map[string]*kongstate.Route
 	for _, f := range faults {
-		route := s.routes[f.name]
-		if f.entityType == "route" && strings.HasPrefix(f.name, standInPrefix) {
-			if standIns == nil {
-				standIns = lo.KeyBy(state.Routes, func(r *kongstate.Route) string { return standInPrefix + standInID(matchKey(r)) })
-			}
-			route = standIns[f.name]
-		}
+		route := s.routes[declaredName(f.name)]
 		field, _, _ := strings.Cut(strings.ReplaceAll(f.field, "[", "."), ".")
 		aboutMatch := slices.Contains(matchFields, field) || strings.HasPrefix(f.message, "Router Expression")
 		switch kind, ref, _ := ownerOf(f.tags); {

@@ -2,6 +2,7 @@ package push
 
 import (
 	"errors"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"weak"
@@ -23,15 +24,21 @@ type Config struct {
 	body   func() render.Text
 	// renderer is shared with the Configs before and after, which have most entities in common.
 	renderer *render.Renderer
-	// marker names the upstream by which a stage shows that it is live.
-	marker string
+
+	// The rest of these are set for a stage. marker is what a DB-less worker shows once it has loaded the stage.
+	isStage bool
+	marker  string
+	// content is the body without the marker.
+	content func() render.Text
+	// leftovers marks the instances that are only there for old routers.
+	leftovers map[slot]bool
 
 	superseded chan struct{}
 	supersede  func()
 
 	mu sync.Mutex
 	// stages lets gateways that start from the same state share a stage. Nil means that none is needed.
-	stages map[originKey]*weak.Pointer[Config]
+	stages map[string]*weak.Pointer[Config]
 }
 
 // NewConfig wraps a result, which nobody may change afterwards. It is rendered when first needed.
@@ -50,8 +57,26 @@ func newConfig(state *kongstate.KongState, renderer *render.Renderer) *Config {
 		index: newIndex(state), serial: serials.Add(1), renderer: renderer,
 		body:       sync.OnceValue(func() render.Text { return orPlaceholder(renderer.Render(state)) }),
 		superseded: superseded, supersede: sync.OnceFunc(func() { close(superseded) }),
-		stages: map[originKey]*weak.Pointer[Config]{},
+		stages: map[string]*weak.Pointer[Config]{},
 	}
+}
+
+// newStage adds the marker upstream to a state. In a database that only shows that a rollout is under way.
+func newStage(state *kongstate.KongState, renderer *render.Renderer, database bool) *Config {
+	marker, marked := "", *state
+	if !database {
+		marker = markerAddress(serials.Add(1))
+	}
+	marked.Upstreams = append(slices.Clip(state.Upstreams), markerUpstream(marker))
+	stage := newConfig(&marked, renderer)
+	stage.isStage, stage.marker = true, marker
+	stage.content = sync.OnceValue(func() render.Text { return renderer.Render(state) })
+	return stage
+}
+
+// again returns a Config with the same entities, for a gateway that has run them before.
+func (c *Config) again() *Config {
+	return &Config{index: c.index, serial: c.serial, isStage: c.isStage, leftovers: c.leftovers}
 }
 
 // nothing is what an empty gateway runs.

@@ -122,6 +122,8 @@ func stagesOnlyWhenNeeded(c *controller, tap *tap) {
 		{"grant returns", func() { c.put(grant) }, 2},
 		{"protected route", func() { c.put(ingress("admin", "open", "auth", "/admin")) }, 2},
 		{"other service", func() { c.put(service("v2", "auth"), ingress("api", "v2", "", "/api")) }, 2},
+		{"other service, with the old one gone", func() { c.put(service("v3", "auth"), ingress("api", "v3", "", "/api")) }, 2},
+		{"wider match with a plugin", func() { c.put(ingress("open", "open", "limit, auth", "/open", "/opener")) }, 2},
 		{"consumer with a plugin", func() { c.put(limit("tier", 9), consumer("cy", "tier", "key-auth", "key: k3")) }, 2},
 		{"new key", func() { c.put(consumer("cy", "tier", "key-auth", "key: k4")) }, 1},
 	} {

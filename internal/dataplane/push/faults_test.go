@@ -110,16 +110,7 @@ func TestRevocationDoesNotWaitForANewRoute(t *testing.T) {
 	c, kong := serving(t, kongfake.Options{})
 	c.put(ingress("new", "open", "auth", "/new"))
 	first := c.config()
-	// The worker is slow: it has loaded a stage only once the next one is stored.
-	kong.Intercept(func(w http.ResponseWriter, r *http.Request) bool {
-		marker, asks := strings.CutSuffix(strings.TrimPrefix(r.URL.Path, "/upstreams/"), "/health")
-		accepted := kong.Accepted()
-		if !asks || bytes.Contains(accepted[len(accepted)-2], []byte(marker)) {
-			return false
-		}
-		_, _ = io.WriteString(w, "{}")
-		return true
-	})
+	kong.Stall()
 	time.AfterFunc(50*time.Millisecond, first.Supersede)
 	require.ErrorIs(t, c.gateway.Apply(t.Context(), first), push.ErrSuperseded)
 
@@ -131,6 +122,8 @@ func TestRevocationDoesNotWaitForANewRoute(t *testing.T) {
 	assert.Contains(t, string(kong.Running()), "request-termination")
 
 	// Nor does a stream of changes keep the route waiting.
+	kong.Load()
+	require.NoError(t, c.gateway.AwaitWorkers(t.Context()))
 	c.put(consumer("ann", "", "key-auth", "key: a"))
 	third := c.config()
 	third.Supersede()

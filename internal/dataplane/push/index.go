@@ -17,12 +17,16 @@ type index struct {
 	// recovered marks a state that was read from a gateway: it is partial, and has defaults filled in.
 	recovered bool
 
-	// routes and services are keyed by name, consumers by id.
-	routes    func() map[string]*kongstate.Route
-	services  func() map[string]*kongstate.Service
-	consumers func() map[string]*kongstate.Consumer
-	// ids holds those of the routes and services.
-	ids func() map[string]struct{}
+	// routes, services and upstreams are keyed by name, the others by id.
+	routes, routeByID     func() map[string]*kongstate.Route
+	services, serviceByID func() map[string]*kongstate.Service
+	upstreams             func() map[string]*kongstate.Upstream
+	consumers             func() map[string]*kongstate.Consumer
+	certificates          func() map[string]*kongstate.Certificate
+	// backends holds, by the name of each upstream that was made for a service, a service with its backends.
+	// It adds to upstreamBackends, which a stage sets for the upstreams that are not where they belong.
+	backends         func() map[string]*kongstate.Service
+	upstreamBackends map[string]*kongstate.Service
 	// The tables of instances leave out disabled ones. byTraffic is keyed by the id of an instance's
 	// route, else by that of its service, and byCaller by that of its consumer or group.
 	bySlot              func() map[slot]*kongstate.Plugin
@@ -60,30 +64,42 @@ func newIndex(state *kongstate.KongState) *index {
 			return lo.GroupBy(enabled(), func(i *kongstate.Instance) string { return key(slotOf(i)) })
 		})
 	}
-	return &index{
-		KongState: state,
-		routes:    keyed(state.Routes, func(r *kongstate.Route) string { return *r.Name }),
-		services:  keyed(state.Services, func(s *kongstate.Service) string { return *s.Name }),
-		consumers: keyed(state.Consumers, func(c *kongstate.Consumer) string { return *c.ID }),
-		ids: sync.OnceValue(func() map[string]struct{} {
-			return lo.Keyify(append(lo.Map(state.Routes, func(r *kongstate.Route, _ int) string { return *r.ID }),
-				lo.Map(state.Services, func(s *kongstate.Service, _ int) string { return *s.ID })...))
-		}),
+	x := &index{
+		KongState:    state,
+		routes:       keyed(state.Routes, func(r *kongstate.Route) string { return *r.Name }),
+		routeByID:    keyed(state.Routes, func(r *kongstate.Route) string { return *r.ID }),
+		services:     keyed(state.Services, func(s *kongstate.Service) string { return *s.Name }),
+		serviceByID:  keyed(state.Services, func(s *kongstate.Service) string { return *s.ID }),
+		upstreams:    keyed(state.Upstreams, func(u *kongstate.Upstream) string { return *u.Name }),
+		consumers:    keyed(state.Consumers, func(c *kongstate.Consumer) string { return *c.ID }),
+		certificates: keyed(state.Certificates, func(c *kongstate.Certificate) string { return *c.ID }),
 		bySlot: sync.OnceValue(func() map[slot]*kongstate.Plugin {
 			return lo.SliceToMap(enabled(), func(i *kongstate.Instance) (slot, *kongstate.Plugin) { return slotOf(i), i.Plugin })
 		}),
 		byTraffic: grouped(func(s slot) string { return lo.CoalesceOrEmpty(s.route, s.service, s.caller, global) }),
 		byCaller:  grouped(func(s slot) string { return s.caller }),
 	}
+	x.backends = sync.OnceValue(func() map[string]*kongstate.Service {
+		backends := map[string]*kongstate.Service{}
+		for _, service := range state.Services {
+			if service.Host != nil && !namesItsHost(service) && (x.recovered || x.upstreams()[*service.Host] != nil) {
+				backends[*service.Host] = service
+			}
+		}
+		return lo.Assign(backends, x.upstreamBackends)
+	})
+	return x
 }
 
 func keyed[T any](list []T, key func(T) string) func() map[string]T {
 	return sync.OnceValue(func() map[string]T { return lo.KeyBy(list, key) })
 }
 
+func (x *index) hasLiveRoutes() bool { return !lo.EveryBy(x.Routes, isParked) }
+
 // prepare builds the tables that every next push looks at, while Kong is busy with this one.
 func (x *index) prepare() {
-	x.routes()
+	x.routeByID()
 	x.consumers()
 }
 
@@ -98,14 +114,6 @@ func matchOf(r *kong.Route) kong.Route {
 
 func sameMatch(a, b *kong.Route) bool {
 	return sameTexts(a.Hosts, b.Hosts) && sameTexts(a.Paths, b.Paths) && sameCriteria(a, b)
-}
-
-// includes reports whether one route's match is plainly part of another's.
-func includes(wide, narrow *kong.Route) bool {
-	within := func(all, some []*string) bool {
-		return len(all) == 0 || len(some) > 0 && lo.Every(lo.FromSlicePtr(all), lo.FromSlicePtr(some))
-	}
-	return within(wide.Hosts, narrow.Hosts) && within(wide.Paths, narrow.Paths) && sameCriteria(wide, narrow)
 }
 
 var defaultProtocols = kong.StringSlice("http", "https")

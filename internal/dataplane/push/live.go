@@ -1,97 +1,242 @@
 package push
 
 import (
+	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
-	"net/http"
+	"fmt"
+	"maps"
+	mathrand "math/rand/v2"
+	"reflect"
+	"slices"
+	"strings"
+	"sync"
 	"time"
+
+	"github.com/kong/go-kong/kong"
+	"github.com/samber/lo"
+
+	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
+	"github.com/kongrant/kongrant/internal/panics"
+	"github.com/kongrant/kongrant/internal/wake"
 )
 
-// awaitLive waits until every worker runs the plugins of the stage that was just written.
-func (g *Gateway) awaitLive(ctx context.Context, n *node, goal *Config) error {
-	r := &g.running
-	wait := func(duration time.Duration) error { return pause(ctx, duration, goal) }
-	err := g.await(ctx, n, r.last, r.settles, wait)
-	if err == nil {
-		r.proven, r.pending = r.last, nil
-		return nil
-	}
-	// Under a stream of changes no wait is ever finished, and new routes must go live all the same.
-	giveUp := func(time.Duration) error { return ErrSuperseded }
-	if errors.Is(err, ErrSuperseded) && r.pending != nil && r.pending != r.last && g.await(ctx, n, r.pending, r.pendingSettles, giveUp) == nil {
-		r.proven, r.pending, r.pendingSettles = r.pending, r.last, r.settles
-	}
-	return err
+// The Admin API gives one sign of how far a DB-less worker has got. It drops the balancers of all
+// upstreams when it starts to load a configuration, and makes them again after it has swapped its plugins.
+
+// NotLoadedError says that Kong accepted a configuration and then failed to load it. Apply goes on
+// pushing what it is given, and returns this error for as long as the fault lasts.
+type NotLoadedError struct {
+	// Upstream names one that a worker has no balancer for. It is "" if a worker has not loaded a stage.
+	Upstream string
 }
 
-// nginx hands new connections to one worker, and moves on to the next after 16.
-const connectionsPerWorker = 32
+func (e *NotLoadedError) Error() string {
+	symptom := "a worker still runs an earlier one"
+	if e.Upstream != "" {
+		symptom = "upstream " + e.Upstream + " has no balancer"
+	}
+	return "Kong accepted a configuration but has not loaded it: " + symptom + "; see Kong's error log, and restart Kong if this lasts"
+}
 
-// await asks each worker whether it has loaded a stage. Those that cannot be asked are given until
-// settles: the nodes around a database, and workers that no connection reaches.
-func (g *Gateway) await(ctx context.Context, n *node, stage *Config, settles time.Time, wait func(time.Duration) error) error {
-	if n.dbless() {
-		if all, err := g.askWorkers(ctx, stage.marker, wait); all || err != nil {
-			return err
+// A configuration has failed to load after loadPatience, plus loadFactor times as long as it was presumed to take.
+const loadFactor = 3
+
+var loadPatience = 12 * time.Second
+
+// markerName is the upstream by which a stage shows that it is live. It is the same in all stages,
+// since Kong never frees the balancer of a deleted upstream. A request to it would make the balancer
+// early, so nobody must be able to guess it.
+var markerName = markerPrefix + strings.ToLower(rand.Text()) + ".invalid"
+
+const markerPrefix = "kongrant-stage-"
+
+// markerAddress tells stages apart. It is in the block that IPv6 discards, written as Kong writes it.
+func markerAddress(serial uint64) string {
+	return fmt.Sprintf("[0100:0000:0000:0000:0000:%04x:%04x:%04x]", serial>>32&0xffff, serial>>16&0xffff, serial&0xffff)
+}
+
+func markerUpstream(address string) *kongstate.Upstream {
+	marker := &kongstate.Upstream{Upstream: kong.Upstream{Name: &markerName, Tags: ownTags}}
+	if address != "" {
+		marker.Targets = []kong.Target{{Target: new(address + ":1"), Weight: new(0)}}
+	}
+	return marker
+}
+
+// loadWatch asks a DB-less gateway, beside the pushes, which of them its workers have loaded. It
+// sends requests only while some push is in doubt.
+type loadWatch struct {
+	admin   *admin
+	history *history
+
+	mu sync.Mutex
+	// stop is nil while nothing is asked.
+	stop context.CancelFunc
+	// witnesses holds the upstreams whose balancers are yet to be seen, each with the push that it speaks for.
+	witnesses map[string]pushed
+	failure   error
+	pushed    wake.Signal
+}
+
+// sampleSize is how many upstreams are asked about after any push. A request makes a missing balancer,
+// so only upstreams with no traffic show a failure, and each push picks others.
+const sampleSize = 3
+
+// follow starts watching a push.
+func (w *loadWatch) follow(push pushed, previous *Config) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	upstreams := push.config.Upstreams
+	push.config = nil // A witness may outlast its configuration by far.
+	for _, upstream := range upstreams {
+		// Settings are what Kong has been seen to accept and then stumble over.
+		if old := previous.upstreams()[*upstream.Name]; hasSettings(upstream) && (old == nil || !reflect.DeepEqual(old.Upstream, upstream.Upstream)) {
+			w.witnesses[*upstream.Name] = push
 		}
 	}
-	if remaining := time.Until(settles); remaining > 0 {
-		return wait(remaining)
+	for range min(sampleSize, len(upstreams)) {
+		name := *upstreams[mathrand.IntN(len(upstreams))].Name //nolint:gosec // Any will do.
+		if _, known := w.witnesses[name]; !known && push.marker == "" {
+			w.witnesses[name] = push
+		}
+	}
+	if w.stop == nil {
+		var ctx context.Context
+		ctx, w.stop = context.WithCancel(context.Background())
+		go func() {
+			if err := panics.Catch(func() error { w.run(ctx); return nil }); err != nil {
+				w.conclude(ctx, err, true)
+			}
+		}()
+	}
+	w.pushed.Send()
+}
+
+func hasSettings(upstream *kongstate.Upstream) bool {
+	return upstream.Healthchecks != nil || upstream.Algorithm != nil || upstream.HashOn != nil || upstream.Slots != nil
+}
+
+func (w *loadWatch) close() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.stop != nil {
+		w.stop()
+		w.stop = nil
+	}
+}
+
+// verdict returns whether anything is in doubt, and a *NotLoadedError if something is overdue.
+func (w *loadWatch) verdict() (inDoubt bool, err error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.stop != nil, w.failure
+}
+
+func (w *loadWatch) run(ctx context.Context) {
+	workers := &workerPool{admin: w.admin, byID: map[int]*worker{}}
+	defer workers.close()
+	for since := time.Now(); ; {
+		if w.conclude(ctx, cmp.Or(w.askWitnesses(ctx), w.askWorkers(ctx, workers)), false) {
+			return
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-w.pushed:
+			since = time.Now()
+		// Kong logs an error for each question that comes too early.
+		case <-time.After(min(20*time.Millisecond+time.Since(since)/4, time.Second)):
+		}
+	}
+}
+
+// conclude publishes the result of a round, and reports whether it was the last.
+func (w *loadWatch) conclude(ctx context.Context, failure error, giveUp bool) (done bool) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if ctx.Err() != nil {
+		return true
+	}
+	_, pending := w.history.snapshot()
+	if done = giveUp || len(pending)+len(w.witnesses) == 0; done {
+		w.stop()
+		w.stop = nil
+	}
+	if w.failure = failure; done || failure != nil {
+		w.history.advanced.Send()
+	}
+	return done
+}
+
+// askWitnesses checks, on any one worker, the pushes that should be loaded by now. A configuration
+// that is no stage has no marker, so it counts as loaded when its time is up and a balancer is there.
+func (w *loadWatch) askWitnesses(ctx context.Context) error {
+	settled := w.history.settled()
+	loaded, _ := w.history.snapshot()
+	w.mu.Lock()
+	due := lo.PickBy(w.witnesses, func(_ string, push pushed) bool { return push.number <= max(settled, loaded.number) })
+	w.mu.Unlock()
+
+	var missing []string
+	for _, name := range slices.Sorted(maps.Keys(due)) {
+		balancer, err := getBalancer(ctx, w.admin, name)
+		if _, answered := errors.AsType[*statusError](err); balancer != nil || answered {
+			// A 404 means that the upstream is gone, and another status that the question is not allowed.
+			w.mu.Lock()
+			if w.witnesses[name].number == due[name].number {
+				delete(w.witnesses, name)
+			}
+			w.mu.Unlock()
+		} else if err != nil {
+			return nil // Apply reports a gateway that does not answer.
+		} else if missing = append(missing, name); len(missing) == sampleSize {
+			break
+		}
+	}
+	if len(missing) == 0 || len(missing) < min(len(due), sampleSize) || time.Now().After(due[missing[0]].overdue) {
+		_, pending := w.history.snapshot()
+		for _, push := range pending {
+			if push.marker == "" && push.number <= settled {
+				w.history.markLoaded(push.number)
+			}
+		}
+	}
+	for _, name := range missing {
+		if time.Now().After(due[name].overdue) {
+			return &NotLoadedError{Upstream: name}
+		}
 	}
 	return nil
 }
 
-func (g *Gateway) askWorkers(ctx context.Context, marker string, wait func(time.Duration) error) (all bool, err error) {
-	// A connection stays with one worker, so this client must have no more than one.
-	line, err := newAdmin(g.admin.url.String(), g.admin.options)
-	if err != nil {
-		return false, err
+// askWorkers finds the latest stage that every worker has loaded.
+func (w *loadWatch) askWorkers(ctx context.Context, pool *workerPool) error {
+	loaded, pending := w.history.snapshot()
+	if len(pending) == 0 || pending[len(pending)-1].marker == "" {
+		return nil
 	}
-	line.transport.MaxConnsPerHost = 1
-	defer line.transport.CloseIdleConnections()
-	live, workers := map[int]bool{}, 1
-	for attempt := 0; len(live) < workers && attempt < workers*connectionsPerWorker; attempt++ {
-		line.transport.CloseIdleConnections()
-		timers, err := getNode[struct {
-			Worker struct {
-				ID    int `json:"id"`
-				Count int `json:"count"`
-			} `json:"worker"`
-		}](ctx, line, "/timers")
-		if err == nil && !live[timers.Worker.ID] {
-			err = awaitBalancer(ctx, line, marker, wait)
-		}
-		if _, refused := errors.AsType[*statusError](err); refused {
-			return false, nil
-		} else if err != nil {
-			return false, err
-		}
-		live[timers.Worker.ID], workers = true, timers.Worker.Count
+	settled := w.history.settled()
+	workers, all, err := pool.ask(ctx, pending[len(pending)-1].number)
+	// A stage may have been stored while the workers were asked.
+	_, pending = w.history.snapshot()
+	least := pending[len(pending)-1].number
+	switch {
+	case err != nil:
+		workers, least = nil, loaded.number
+	case !all:
+		least = max(settled, loaded.number)
 	}
-	return len(live) == workers, nil
+	for _, worker := range workers {
+		least = min(least, worker.progress(loaded.number, settled, pending))
+	}
+	if all && len(workers) > 0 {
+		w.history.markShown(least)
+	}
+	w.history.markLoaded(least)
+	if next, late := lo.Find(pending, func(push pushed) bool { return push.number > least }); late && time.Now().After(next.overdue) {
+		return &NotLoadedError{}
+	}
+	return nil
 }
-
-const longestReload = 2 * time.Minute
-
-// awaitBalancer polls for the one sign of a finished reload that the Admin API gives: a worker
-// makes its balancers right after it has swapped its plugins.
-func awaitBalancer(ctx context.Context, line *admin, upstream string, wait func(time.Duration) error) error {
-	for start := time.Now(); time.Since(start) < longestReload; {
-		health, err := getNode[struct {
-			Balancer *struct{} `json:"data"`
-		}](ctx, line, "/upstreams/"+upstream+"/health?balancer_health=1")
-		if hasStatus(err, http.StatusNotFound) {
-			return errReplaced
-		}
-		if err != nil || health.Balancer != nil {
-			return err
-		}
-		// Kong logs an error for each question that comes too early.
-		if err := wait(min(20*time.Millisecond+time.Since(start)/4, time.Second)); err != nil {
-			return err
-		}
-	}
-	return errors.New("a worker of Kong has not loaded the configuration after " + longestReload.String() + "; see Kong's error log")
-}
-
-var errReplaced = errors.New("the gateway was restarted, or configured by someone else, during the push")

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/url"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -53,12 +54,13 @@ func (g *Gateway) read(ctx context.Context, n *node) (_ Contents, err error) {
 			return Contents{}, err
 		}
 		if hash == "" {
-			g.running = running{last: nothing, proven: nothing}
+			g.running = running{last: nothing}
+			g.startHistory(nothing)
 			return Contents{}, nil
 		}
 	}
 	r := &reader{
-		gateway: g, selection: g.selection(n, 1000),
+		gateway: g, selection: g.selection(n, 1000), database: !n.dbless(),
 		services: map[string]*kongstate.Service{}, routes: map[string]*kongstate.Route{},
 		consumers: map[string]*kongstate.Consumer{}, groups: map[string]*kongstate.ConsumerGroup{},
 		Contents: Contents{Owners: map[store.Ref]*store.Entry{}, Memory: kongstate.Memory{Plugins: map[store.Ref]*kongstate.Plugin{}}},
@@ -78,9 +80,17 @@ func (g *Gateway) read(ctx context.Context, n *node) (_ Contents, err error) {
 		lag = reloadMargin + reloadFactor*time.Since(start)
 	}
 	if g.running.last == nil || g.running.hash != hash {
+		stored := newConfig(new(r.state), new(render.Renderer))
+		stored.recovered, stored.upstreamBackends = true, r.unusedUpstreams()
 		// Whoever wrote this may have done so a moment ago.
-		g.running = running{last: newConfig(new(r.state), new(render.Renderer)), hash: hash, proven: nothing, seen: time.Now(), settles: time.Now().Add(lag)}
-		g.running.last.recovered = true
+		g.running = running{hash: hash}
+		if n.dbless() {
+			g.startHistory(nil)
+		}
+		if r.midRollout {
+			g.running.quietUntil = time.Now().Add(lag)
+		}
+		g.record(n, stored, lag)
 	}
 	return r.Contents, nil
 }
@@ -104,9 +114,13 @@ type reader struct {
 	Contents
 	gateway   *Gateway
 	selection url.Values
+	database  bool
 	state     kongstate.KongState
 	// err is the first failure. After it nothing more is read.
 	err error
+	// upstreams lists the names of all upstreams, and midRollout says that one is the marker of a stage that the history lacks.
+	upstreams  []string
+	midRollout bool
 
 	// These are keyed by id.
 	services  map[string]*kongstate.Service
@@ -115,11 +129,14 @@ type reader struct {
 	groups    map[string]*kongstate.ConsumerGroup
 }
 
+// licensed lists the collections that Kong Enterprise forbids while it has no licence, and so holds none of.
+var licensed = []string{"/consumer_groups", "/mtls-auths", "/vaults"}
+
 // each visits a collection, which is absent if the gateway lacks its plugin or edition.
 func each[T any](ctx context.Context, r *reader, endpoint string, visit func(*T)) {
 	for offset := ""; r.err == nil; {
 		next, err := get[page[T]](ctx, r.gateway.admin, endpoint+"?"+r.selection.Encode()+lo.Ternary(offset == "", "", "&offset="+url.QueryEscape(offset)))
-		if !hasStatus(err, http.StatusNotFound) {
+		if forbidden := hasStatus(err, http.StatusForbidden) && slices.Contains(licensed, endpoint); !forbidden && !hasStatus(err, http.StatusNotFound) {
 			r.err = err
 		}
 		for _, entity := range next.Data {
@@ -224,6 +241,9 @@ func (r *reader) readNames(ctx context.Context) {
 	each(ctx, r, "/vaults", func(vault *kong.Vault) { r.hold(kongstate.VaultPrefix, vault.Prefix, r.owner(vault.Tags)) })
 	each(ctx, r, "/ca_certificates", func(ca *kong.CACertificate) { r.hold(kongstate.CACertificateID, ca.ID, r.owner(ca.Tags)) })
 	each(ctx, r, "/upstreams", func(upstream *kong.Upstream) {
+		name := lo.FromPtr(upstream.Name)
+		r.upstreams = append(r.upstreams, name)
+		r.midRollout = r.midRollout || hasOwnTag(upstream.Tags) && strings.HasPrefix(name, markerPrefix) && (name != markerName || !r.database)
 		if owner := r.owner(upstream.Tags); owner != nil && owner.Type.Operator && upstream.Name != nil {
 			r.Memory.HoldUpstream(*upstream.Name, owner.Ref)
 		}
@@ -235,6 +255,12 @@ func (r *reader) readNames(ctx context.Context) {
 		}
 	})
 	each(ctx, r, "/certificates", func(certificate *kong.Certificate) { r.owner(certificate.Tags) })
+}
+
+// unusedUpstreams returns the upstreams that no service has, whose backends are therefore unknown.
+func (r *reader) unusedUpstreams() map[string]*kongstate.Service {
+	used := lo.Map(r.state.Services, func(service *kongstate.Service, _ int) string { return lo.FromPtr(service.Host) })
+	return lo.SliceToMap(lo.Without(r.upstreams, used...), func(name string) (string, *kongstate.Service) { return name, &kongstate.Service{} })
 }
 
 type reference struct {
@@ -290,14 +316,17 @@ func (r *reader) addPlugin(entity *listedPlugin) {
 	r.state.Plugins = append(r.state.Plugins, instance)
 }
 
-// readUpstreams completes the recovered services that are about to go, so that a stage can keep
-// them serving until their successors are ready.
+// readUpstreams completes the recovered services that the next configuration does not plainly have
+// too, so that a stage can compare their targets and keep them.
 func (g *Gateway) readUpstreams(ctx context.Context, last, next *Config) error {
 	if !last.recovered {
 		return nil
 	}
 	for _, service := range last.Services {
-		if service.Upstream != nil || service.Source == nil || service.Host == nil || next.services()[*service.Name] != nil {
+		if service.Upstream != nil || service.Source == nil || service.Host == nil {
+			continue
+		}
+		if own := next.serviceByID()[*service.ID]; own != nil && same(own.Host, service.Host) && sameBackends(service, own) {
 			continue
 		}
 		if service.Source.Type.Operator {

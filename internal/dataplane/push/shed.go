@@ -9,7 +9,6 @@ import (
 	"net/http"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/kongrant/kongrant/internal/dataplane/render"
 )
@@ -82,7 +81,7 @@ func sharesOf(list []*load) (shares []*share) {
 func (g *Gateway) traceSize(ctx context.Context, n *node, config, goal *Config) ([]Rejection, error) {
 	size, last := config.body().Len(), g.running.last
 	sent, list := weigh(config.KongState, last.KongState), compareLoads(last, goal)
-	if len(sent) > len(list) && g.running.proven != last {
+	if len(sent) > len(list) && g.isLoading() {
 		return nil, g.outwaitLeavingRoutes(ctx, n)
 	}
 	limit, err := g.measureLimit(ctx, n, size)
@@ -129,15 +128,9 @@ var errStageOutdated = errors.New("the stage is no longer needed as it is")
 
 // outwaitLeavingRoutes is for a stage that carries routes on their way out, as it does until Kong
 // has loaded the push before. Shedding more would only add to those.
-func (g *Gateway) outwaitLeavingRoutes(ctx context.Context, n *node) (err error) {
+func (g *Gateway) outwaitLeavingRoutes(ctx context.Context, n *node) error {
 	// A newer goal would need the same wait, so none cuts it short.
-	r := &g.running
-	if r.last.marker != "" {
-		err = g.awaitLive(ctx, n, nothing)
-	} else if err = pause(ctx, time.Until(r.settles), nothing); err == nil {
-		r.proven = r.last
-	}
-	return cmp.Or(err, errStageOutdated)
+	return cmp.Or(g.awaitWorkers(ctx, n), errStageOutdated)
 }
 
 // limitPrecision is how closely the limit is measured, in bytes.

@@ -1,7 +1,7 @@
 package push
 
 import (
-	"crypto/rand"
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -11,287 +11,305 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
-	"github.com/kongrant/kongrant/internal/store"
+	"github.com/kongrant/kongrant/internal/kongspec"
 )
 
-// staging builds a stage: the next state with all its plugins and all its revocations, except that
-//   - a held route is parked on a match that no request has, and new credentials are left out;
-//   - the old route that a held one replaces keeps serving, if it has the same plugins;
-//   - otherwise a stand-in with no service answers 503, so that no wider route gets the requests;
-//   - a leaving route is parked with its plugins.
-type staging struct {
-	*gap
-	state kongstate.KongState
-	// secret is a host name that nobody can guess.
-	secret string
-
-	// routes holds by name what takes the place of a next route, and added what comes on top.
-	routes map[string]*kongstate.Route
-	added  []*kongstate.Route
-	// carried holds the old services that the next state lacks.
-	carried map[string]*kongstate.Service
-	// matches holds the keys of the matches that need no stand-in.
-	matches map[string]bool
+// draft holds the entities that a stage has beside the goal's, or in their place. Of the goal's, the
+// stage also leaves out those whose id or name is taken, with their plugins.
+type draft struct {
+	// routes and services are keyed by id, upstreams by name.
+	routes       map[string]*kongstate.Route
+	services     map[string]*kongstate.Service
+	upstreams    map[string]*kongstate.Upstream
+	certificates map[string]*kongstate.Certificate
+	instances    map[slot]*kongstate.Instance
+	// upstreamBackends holds a service with the backends of each of upstreams.
+	upstreamBackends map[string]*kongstate.Service
+	// leftovers marks the instances that are only there for old routers.
+	leftovers map[slot]bool
 }
 
-func (g *gap) stage() *Config {
-	s := &staging{
-		gap: g, state: *g.next.KongState, secret: strings.ToLower(rand.Text()[:16]) + ".invalid",
-		routes: map[string]*kongstate.Route{}, carried: map[string]*kongstate.Service{}, matches: map[string]bool{},
+func newDraft() draft {
+	return draft{
+		routes: map[string]*kongstate.Route{}, services: map[string]*kongstate.Service{}, upstreams: map[string]*kongstate.Upstream{},
+		certificates: map[string]*kongstate.Certificate{}, instances: map[slot]*kongstate.Instance{},
+		upstreamBackends: map[string]*kongstate.Service{}, leftovers: map[slot]bool{},
 	}
-	s.state.Plugins, s.state.Upstreams = slices.Clone(s.state.Plugins), slices.Clone(s.state.Upstreams)
-	s.state.Consumers = lo.Map(s.state.Consumers, func(c *kongstate.Consumer, _ int) *kongstate.Consumer {
-		return lo.CoalesceOrEmpty(g.withheld[c], c)
-	})
-	if len(g.held) > 0 {
-		s.hold()
-	}
-	for _, old := range g.leaving {
-		s.carry(s.parked(old), nil)
-	}
-	s.assemble()
-	if len(s.carried) > 0 {
-		// Services may share an upstream.
-		s.state.Upstreams = lo.UniqBy(s.state.Upstreams, func(u *kongstate.Upstream) string { return *u.Name })
-	}
-
-	marker := "kongrant-" + strings.ToLower(rand.Text()) + ".invalid"
-	if !g.database {
-		for _, name := range lo.Compact([]string{lo.CoalesceOrEmpty(g.pending, nothing).marker, marker}) {
-			s.state.Upstreams = append(s.state.Upstreams, &kongstate.Upstream{Upstream: kong.Upstream{Name: &name, Tags: ownTags}})
-		}
-	}
-	// A copy, so that the stage does not keep the states that it was made from.
-	stage := newConfig(new(s.state), g.next.renderer)
-	stage.marker = marker
-	return stage
 }
 
 var ownTags = kong.StringSlice(ownTag)
 
-func isOurs(route *kongstate.Route) bool {
-	return slices.ContainsFunc(route.Tags, func(tag *string) bool { return *tag == ownTag })
+func hasOwnTag(tags []*string) bool {
+	return slices.ContainsFunc(tags, func(tag *string) bool { return *tag == ownTag })
 }
 
-func isParked(route *kongstate.Route) bool { return route.Proxies() && isOurs(route) }
-
-func (s *staging) parked(route *kongstate.Route) *kongstate.Route {
-	entity := kong.Route{ID: route.ID, Name: route.Name, Protocols: route.Protocols, StripPath: new(false), Tags: ownTags}
-	switch {
-	case !route.IsStream():
-		entity.Hosts = []*string{&s.secret}
-	case slices.Contains(lo.FromSlicePtr(route.Protocols), "tls_passthrough"):
-		entity.SNIs = []*string{&s.secret}
-	default:
-		// No connection is ever made to the broadcast address at port 1.
-		entity.Destinations = []*kong.CIDRPort{{IP: new("255.255.255.255"), Port: new(1)}}
+func withOwnTag(tags []*string) []*string {
+	if hasOwnTag(tags) {
+		return tags
 	}
-	return &kongstate.Route{Route: entity, Source: route.Source, Backend: route.Backend}
+	return slices.Concat(tags, ownTags)
 }
 
-// succession is where a held route may take over from an old one.
-type succession struct {
-	source store.Ref
-	path   string
+const stagedSuffix = "~staged-"
+
+// stagedName names an entity that stands for a declared one under another id.
+func stagedName(name, id string) string { return declaredName(name) + stagedSuffix + id[len(id)-12:] }
+
+// declaredName undoes stagedName.
+func declaredName(name string) string {
+	if i := strings.LastIndex(name, stagedSuffix); i >= 0 {
+		return name[:i]
+	}
+	return name
 }
 
-func (s *staging) hold() {
-	successors := map[succession][]*kongstate.Route{}
-	for _, route := range s.held {
-		s.routes[*route.Name] = s.parked(route)
-		for _, path := range lo.CoalesceSliceOrEmpty(lo.FromSlicePtr(route.Paths), []string{""}) {
-			key := succession{route.Source.Ref, path}
-			successors[key] = append(successors[key], route)
-		}
+// route returns what the stage has under an id so far, or nil.
+func (p *planner) route(id string) *kongstate.Route {
+	if p.routes[id] != nil || p.takenRoutes[id] {
+		return p.routes[id]
 	}
-	for _, route := range s.changed {
-		if s.routes[*route.Name] == nil {
-			s.matches[matchKey(route)] = true
-		}
-	}
-	var vacated []*kongstate.Route
-	for _, old := range s.last.Routes {
-		if isParked(old) || s.next.routes()[*old.Name] != nil && s.routes[*old.Name] == nil {
-			continue
-		}
-		if old.Source == nil || !s.keep(old, successors[succession{old.Source.Ref, lo.FromPtr(lo.FirstOrEmpty(old.Paths))}]) {
-			vacated = append(vacated, old)
-		}
-	}
-	heldHosts, changedHosts := countHosts(s.held), countHosts(s.changed)
-	for _, old := range vacated {
-		if heldHosts.overlapping(old) > 0 {
-			s.close(old)
-		}
-	}
-	for _, route := range s.held {
-		// Its requests may go where they went before, but not to another new route.
-		if s.last == nothing || changedHosts.overlapping(route) > 1 {
-			s.close(route)
-		}
-	}
+	return p.goal.routeByID()[id]
 }
 
-// keep lets an old route serve on until its successor is ready, if that delays no revocation.
-func (s *staging) keep(old *kongstate.Route, successors []*kongstate.Route) bool {
-	successor, found := lo.Find(successors, func(r *kongstate.Route) bool { return includes(&r.Route, &old.Route) })
-	if !found || !old.Proxies() || s.renamed(old) {
-		return false
+func (p *planner) liveRoute(id string) *kongstate.Route {
+	if route := p.route(id); route != nil && !isParked(route) {
+		return route
 	}
-	service, current := old.Backend, s.next.services()[*old.Backend.Name]
-	// A backend in another namespace may have lost its grant.
-	if service.Source == nil || slices.ContainsFunc(append(slices.Clone(service.Backends), service.Source),
-		func(backend *store.Entry) bool { return backend.Namespace != old.Source.Namespace }) {
-		return false
-	}
-	plugins := s.next.attachments(*successor.ID, *successor.Backend.ID)
-	if !sameKeys(plugins, s.last.attachments(*old.ID, *service.ID)) {
-		return false
-	}
-	if current != nil && (current.Broken != nil || !sameKeys(s.next.attachments(*current.ID), s.last.attachments(*service.ID))) ||
-		current == nil && (service.Upstream == nil || service.ClientCert != nil || service.ClientCertificate != nil || len(service.CACertificates) > 0) {
-		return false
-	}
-	if namesake := s.next.routes()[*old.Name]; namesake != nil {
-		if namesake != successor || *namesake.ID != *old.ID {
-			return false
-		}
-		delete(s.routes, *old.Name)
-	}
-	s.carry(new(*old), plugins)
-	s.matches[matchKey(old)] = true
-	return true
+	return nil
 }
 
-// attachment is an instance without the ids of its route and service.
-type attachment struct {
-	source             store.Ref
-	pluginType, caller string
-	onRoute, onService bool
-}
-
-func attachmentOf(i *kongstate.Instance) attachment {
-	return attachment{i.Plugin.Source.Ref, i.Plugin.Type, slotOf(i).caller, i.Route != nil, i.Service != nil}
-}
-
-func (x *index) attachments(ids ...string) map[attachment]*kongstate.Plugin {
-	plugins := map[attachment]*kongstate.Plugin{}
-	for _, id := range ids {
-		for _, instance := range x.byTraffic()[id] {
-			plugins[attachmentOf(instance)] = instance.Plugin
-		}
+func (p *planner) service(id string) *kongstate.Service {
+	if p.services[id] != nil || p.takenServices[id] {
+		return p.services[id]
 	}
-	return plugins
+	return p.goal.serviceByID()[id]
 }
 
-func sameKeys(a, b map[attachment]*kongstate.Plugin) bool {
-	return maps.EqualFunc(a, b, func(_, _ *kongstate.Plugin) bool { return true })
+func (p *planner) hasUpstream(name string) bool {
+	return p.upstreams[name] != nil || !p.takenUpstreams[name] && p.goal.upstreams()[name] != nil
 }
 
-// carry adds an old route, and whatever of its service and plugins the next state lacks. A route
-// that serves is given the present versions of its plugins.
-func (s *staging) carry(route *kongstate.Route, present map[attachment]*kongstate.Plugin) {
-	name, serves := *route.Name, !isParked(route)
-	if service := route.Backend; s.next.services()[*service.Name] == nil && s.carried[*service.Name] == nil {
-		bare := &kongstate.Service{Service: service.Service, Source: service.Source}
-		bare.ClientCertificate, bare.CACertificates = nil, nil
-		if serves {
-			bare.Upstream = service.Upstream
-			s.state.Upstreams = append(s.state.Upstreams, service.Upstream)
-		}
-		s.carried[*service.Name] = bare
-		s.carryPlugins(*service.ID, present)
-	}
-	switch {
-	case s.routes[name] != nil:
-	case s.next.routes()[name] == nil:
-		s.routes[name], s.added = route, append(s.added, route)
-		s.carryPlugins(*route.ID, present)
-	case serves:
-		s.routes[name] = route
-	}
+func (p *planner) hasInstance(s slot) bool {
+	return p.instances[s] != nil || !p.isTaken(s) && p.goal.bySlot()[s] != nil
 }
 
-func (s *staging) carryPlugins(id string, present map[attachment]*kongstate.Plugin) {
-	for _, old := range s.last.byTraffic()[id] {
-		gone := old.Consumer != nil && s.next.consumers()[*old.Consumer.ID] == nil ||
-			old.Service != nil && s.next.services()[*old.Service.Name] == nil && s.carried[*old.Service.Name] == nil ||
-			old.Group != nil && len(s.next.byCaller()[*old.Group.ID]) == 0
-		if !gone {
-			s.state.Plugins = append(s.state.Plugins, &kongstate.Instance{Plugin: lo.CoalesceOrEmpty(present[attachmentOf(old)], old.Plugin), Scope: old.Scope})
-		}
+func (p *planner) isTaken(s slot) bool { return p.takenRoutes[s.route] || p.takenServices[s.service] }
+
+func (p *planner) hasCaller(instance *kongstate.Instance) bool {
+	if instance.Group != nil {
+		return slices.ContainsFunc(p.goal.ConsumerGroups, func(group *kongstate.ConsumerGroup) bool { return *group.ID == *instance.Group.ID })
 	}
+	return instance.Consumer == nil || p.goal.consumers()[*instance.Consumer.ID] != nil
 }
+
+// addRoute adds a copy of a route under an id. With a nil service, it answers 503 unless a plugin answers.
+func (p *planner) addRoute(route *kongstate.Route, id string, service *kongstate.Service) {
+	staged := &kongstate.Route{Route: route.Route, Source: route.Source, Backend: service}
+	staged.ID, staged.Tags = &id, withOwnTag(route.Tags)
+	if own := p.goal.routeByID()[id]; own != nil {
+		staged.Name = own.Name
+	} else if id != *route.ID || p.goal.routes()[*route.Name] != nil {
+		staged.Name = new(stagedName(*route.Name, id))
+	}
+	p.routes[id] = staged
+}
+
+// addStandIn closes the part of a route that has a claim. A stand-in has an id of its own, so that no
+// plugin answers on it, and a low one, so that it loses to any route with the same match.
+func (p *planner) addStandIn(c *claim) (id string) {
+	standIn := &kongstate.Route{Route: matchOf(&c.route.Route.Route), Source: c.route.Source}
+	if c.Part > 0 {
+		paths := lo.FilterMap(c.route.claims, func(other *claim, _ int) (string, bool) { return other.Path, other.Part == c.Part })
+		standIn.Paths = kong.StringSlice(lo.Uniq(paths)...)
+	}
+	if p.flavor != kongspec.Traditional {
+		standIn.MakeRemovable() // The route may be one that another controller left in Kong.
+	}
+	id = reservedID("stand-in", matchKey(standIn))
+	standIn.ID, standIn.Name, standIn.Tags = &id, new(stagedName(*c.route.Name, id)), withOwnTag(c.route.Tags)
+	p.routes[id] = standIn
+	return id
+}
+
+// reservedID returns an id of the kind that no object may choose.
+func reservedID(parts ...string) string { return "0000" + (*kongstate.StableID(parts...))[4:] }
 
 func matchKey(route *kongstate.Route) string {
 	return string(lo.Must(json.Marshal(matchOf(&route.Route), json.Deterministic(true), lenient)))
 }
 
-// close puts a stand-in on a route's match. It has an id of its own, since a plugin such as
-// aws-lambda would answer on the route's without those of the service.
-func (s *staging) close(route *kongstate.Route) {
-	key := matchKey(route)
-	if s.matches[key] {
-		return
-	}
-	s.matches[key] = true
-	standIn := &kongstate.Route{Route: matchOf(&route.Route), Source: route.Source}
-	standIn.MakeRemovable() // The route may be one that another controller left in Kong.
-	id := standInID(key)
-	standIn.ID, standIn.Name, standIn.Tags = &id, new(standInPrefix+id), ownTags
-	s.added = append(s.added, standIn)
+// parkingPrefix starts the names of disabled services. Kong keeps their routes out of the router, but
+// loads the plugins of those routes. No object may choose such a name.
+const parkingPrefix = "closed~"
+
+func isParked(route *kongstate.Route) bool {
+	return route.Proxies() && strings.HasPrefix(*route.Backend.Name, parkingPrefix)
 }
 
-const standInPrefix = "closed~"
-
-// standInID sorts early, because Kong adds routes in the order of their ids.
-func standInID(matchKey string) string {
-	return "0000" + (*kongstate.StableID("stand-in", matchKey))[4:]
+// parkingService needs a protocol of the route's kind, or Kong takes the route to have no service.
+func (p *planner) parkingService(route *kongstate.Route) *kongstate.Service {
+	protocol := "http"
+	if route.IsStream() {
+		protocol = "tcp"
+	}
+	id := reservedID(parkingPrefix, protocol)
+	if p.services[id] == nil {
+		p.services[id] = &kongstate.Service{Source: route.Source, Service: kong.Service{
+			ID: &id, Name: new(parkingPrefix + protocol), Protocol: &protocol, Host: new("parked.invalid"), Enabled: new(false), Tags: ownTags,
+		}}
+	}
+	return p.services[id]
 }
 
-// assemble gives the stage its own services, each with the routes that it has there.
-func (s *staging) assemble() {
-	services := lo.Map(s.next.Services, func(service *kongstate.Service, _ int) *kongstate.Service { return new(*service) })
-	for _, name := range slices.Sorted(maps.Keys(s.carried)) {
-		services = append(services, s.carried[name])
+// addService adds a copy of a goal's service under an id.
+func (p *planner) addService(service *kongstate.Service, id, name string) {
+	staged := new(*service)
+	if service.Upstream != nil {
+		staged.Host = new(p.hostFor(service, id))
+		if own := p.upstreamName(service); own != *service.Host {
+			p.addUpstream(service.Upstream, own, service)
+		}
+		staged.Upstream = renamed(service.Upstream, *staged.Host)
 	}
-	byName := lo.KeyBy(services, func(service *kongstate.Service) string { return *service.Name })
-	for _, service := range services {
-		service.Routes = nil
+	p.putService(staged, id, name)
+}
+
+// addOldService adds a service that the goal lacks, without its certificates, which may be gone too.
+func (p *planner) addOldService(old *kongstate.Service) {
+	staged := new(*old)
+	staged.ClientCert, staged.ClientCertificate, staged.CACertificates = nil, nil, nil
+	p.putService(staged, *old.ID, *old.Name)
+}
+
+func (p *planner) putService(staged *kongstate.Service, id, name string) {
+	if own := p.goal.serviceByID()[id]; own != nil {
+		name = *own.Name
+	} else if p.goal.services()[name] != nil {
+		name = stagedName(name, id)
 	}
-	routes := lo.Map(s.next.Routes, func(r *kongstate.Route, _ int) *kongstate.Route { return lo.CoalesceOrEmpty(s.routes[*r.Name], r) })
-	s.state.Services, s.state.Routes = services, slices.Concat(routes, s.added)
-	for _, route := range s.state.Routes {
+	staged.ID, staged.Name, staged.Tags = &id, &name, withOwnTag(staged.Tags)
+	p.services[id] = staged
+}
+
+func renamed(upstream *kongstate.Upstream, name string) *kongstate.Upstream {
+	staged := new(*upstream)
+	if name != *upstream.Name {
+		staged.ID, staged.Name = nil, &name
+	}
+	return staged
+}
+
+func (p *planner) addUpstream(upstream *kongstate.Upstream, name string, backends *kongstate.Service) {
+	staged := renamed(upstream, name)
+	staged.Tags = withOwnTag(upstream.Tags)
+	if certificate := staged.ClientCertificate; certificate != nil && !p.goalHasCertificate(*certificate.ID) {
+		staged.ClientCertificate = nil
+	}
+	p.upstreams[name], p.upstreamBackends[name] = staged, backends
+}
+
+func (p *planner) goalHasCertificate(id string) bool { return p.goal.certificates()[id] != nil }
+
+func (p *planner) addCertificate(certificate *kongstate.Certificate) {
+	if !p.goalHasCertificate(*certificate.ID) {
+		p.certificates[*certificate.ID] = certificate
+	}
+}
+
+func (p *planner) addInstances(plugins table, at ids) {
+	for _, instance := range plugins {
+		p.addInstance(instance, at)
+	}
+}
+
+// addInstance adds a copy of an instance, for the route and service with some ids. It has no
+// instance_name, since those are unique.
+func (p *planner) addInstance(instance *kongstate.Instance, at ids) {
+	staged := &kongstate.Instance{Plugin: instance.Plugin, Scope: instance.Scope, Binding: instance.Binding, Blocks: instance.Blocks}
+	if staged.Route != nil {
+		staged.Route = p.route(at.route)
+	}
+	if staged.Service != nil {
+		staged.Service = p.service(at.service)
+	}
+	if staged.Consumer != nil {
+		staged.Consumer = p.goal.consumers()[*staged.Consumer.ID]
+	}
+	if p.instances[slotOf(staged)] == nil {
+		p.instances[slotOf(staged)] = staged
+	}
+}
+
+// finish returns the stage, or nil if it would be the goal.
+func (p *planner) finish() *Config {
+	next := p.goal.index
+	if len(p.routes)+len(p.services)+len(p.upstreams)+len(p.certificates)+len(p.instances)+len(p.takenServices)+len(p.takenUpstreams) > 0 {
+		next = newIndex(p.assemble())
+	}
+	state := *next.KongState
+	if consumers := p.withholdCredentials(next); consumers != nil {
+		state.Consumers = consumers
+	} else if next == p.goal.index {
+		return nil
+	}
+	stage := newStage(&state, p.goal.renderer, p.database)
+	stage.upstreamBackends, stage.leftovers = p.upstreamBackends, p.leftovers
+	return stage
+}
+
+func (p *planner) assemble() *kongstate.KongState {
+	state := *p.goal.KongState
+	state.Upstreams = merge(state.Upstreams, p.upstreams, p.takenUpstreams, func(u *kongstate.Upstream) string { return *u.Name })
+	state.Certificates = merge(state.Certificates, p.certificates, nil, func(c *kongstate.Certificate) string { return *c.ID })
+	state.Routes = merge(state.Routes, p.routes, p.takenRoutes, func(r *kongstate.Route) string { return *r.ID })
+	state.Services = merge(state.Services, p.services, p.takenServices, func(s *kongstate.Service) string { return *s.ID })
+
+	// The stage gets its own services, each with the routes that it has there.
+	services := make(map[string]*kongstate.Service, len(state.Services))
+	for i, service := range state.Services {
+		state.Services[i] = new(*service)
+		state.Services[i].Routes, services[*service.ID] = nil, state.Services[i]
+	}
+	for i, route := range state.Routes {
 		if route.Proxies() {
-			service := byName[*route.Backend.Name]
-			service.Routes = append(service.Routes, route)
+			service := services[*route.Backend.ID]
+			state.Routes[i] = new(*route)
+			state.Routes[i].Backend, service.Routes = service, append(service.Routes, state.Routes[i])
 		}
 	}
-}
 
-// hostCount says how many routes of a set name each host. Those with no host or a wildcard are under "".
-type hostCount struct {
-	byHost map[string]int
-	total  int
-}
-
-func plainHosts(route *kongstate.Route) []string {
-	hosts := lo.FromSlicePtr(route.Hosts)
-	if len(hosts) == 0 || slices.ContainsFunc(hosts, func(host string) bool { return strings.ContainsAny(host, "*:") }) {
-		return []string{""}
+	added := maps.Clone(p.instances)
+	state.Plugins = lo.Filter(state.Plugins, func(instance *kongstate.Instance, _ int) bool {
+		s := slotOf(instance)
+		if p.isTaken(s) || instance.Plugin.Disabled && added[s] != nil {
+			return false
+		}
+		delete(added, s)
+		return true
+	})
+	for _, s := range slices.SortedFunc(maps.Keys(added), compareSlots) {
+		state.Plugins = append(state.Plugins, added[s])
 	}
-	return hosts
+	return &state
 }
 
-func countHosts(routes []*kongstate.Route) hostCount {
-	return hostCount{lo.CountValues(lo.FlatMap(routes, func(r *kongstate.Route, _ int) []string { return plainHosts(r) })), len(routes)}
+func compareSlots(a, b slot) int {
+	return cmp.Or(cmp.Compare(a.route, b.route), cmp.Compare(a.service, b.service), cmp.Compare(a.caller, b.caller), cmp.Compare(a.pluginType, b.pluginType))
 }
 
-// overlapping returns the most routes of the set that one request to a route could match.
-func (c hostCount) overlapping(route *kongstate.Route) int {
-	hosts := plainHosts(route)
-	if hosts[0] == "" {
-		return c.total
+// merge keeps the goal's order, so that most of it need not be rendered again.
+func merge[T any](goal []*T, staged map[string]*T, taken map[string]bool, key func(*T) string) []*T {
+	merged, added := make([]*T, 0, len(goal)+len(staged)), maps.Clone(staged)
+	for _, entity := range goal {
+		if own := added[key(entity)]; own != nil {
+			merged = append(merged, own)
+			delete(added, key(entity))
+		} else if !taken[key(entity)] {
+			merged = append(merged, entity)
+		}
 	}
-	return c.byHost[""] + lo.Max(lo.Map(hosts, func(host string, _ int) int { return c.byHost[host] }))
+	for _, name := range slices.Sorted(maps.Keys(added)) {
+		merged = append(merged, added[name])
+	}
+	return merged
 }

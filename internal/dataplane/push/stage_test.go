@@ -14,8 +14,9 @@ func TestStandInForAnOverflowingRouteCanBeRemoved(t *testing.T) {
 	left := &kongstate.Route{Route: kong.Route{
 		Hosts: kong.StringSlice("*.test"), Paths: kong.StringSlice("/a"), Methods: kong.StringSlice("GET"), Headers: map[string][]string{"x": {"v"}},
 	}}
-	s := &staging{matches: map[string]bool{}}
-	s.close(left)
-	assert.Equal(t, []string{"~/a"}, lo.FromSlicePtr(s.added[0].Paths))
+	left.Name = new("left")
+	p := &planner{draft: newDraft()}
+	p.addStandIn(p.newVersion(nothing, left).claims[0])
+	assert.Equal(t, []string{"~/a"}, lo.FromSlicePtr(lo.Values(p.routes)[0].Paths))
 	assert.Equal(t, []string{"/a"}, lo.FromSlicePtr(left.Paths))
 }

@@ -1,0 +1,148 @@
+package push
+
+import (
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
+	"github.com/kongrant/kongrant/internal/wake"
+)
+
+// history holds the configurations that the workers of a gateway may be running.
+type history struct {
+	mu sync.Mutex
+	// pushes is oldest first. Every worker has loaded the first, and may have loaded any that follows.
+	pushes []pushed
+	// hasOldMarker says that every worker has the balancer of the last stage's marker. Kong keeps that
+	// until it starts to load a configuration which has the marker again.
+	hasOldMarker bool
+	// advanced is sent when the first push changes, or when there is a failure to report.
+	advanced wake.Signal
+}
+
+// pushed is one configuration that the gateway has stored.
+type pushed struct {
+	// config is nil for whatever ran before the gateway was first read.
+	config *Config
+	// number counts the pushes of a history.
+	number int
+	// marker is what a worker shows once it has loaded a DB-less stage, and otherwise "".
+	marker string
+	// certain says that no worker shows this marker, or a later one, before it has loaded this push.
+	certain bool
+	// settles is when every worker is presumed to run it, and overdue when one that does not has failed.
+	settles, overdue time.Time
+}
+
+// newHistory starts from a configuration that every worker runs, or from nil if that is unknown.
+func newHistory(loaded *Config) *history {
+	return &history{pushes: []pushed{{config: loaded}}, advanced: wake.New()}
+}
+
+// mostConfigs bounds the memory that a DB-less gateway takes while it loads nothing. When its workers
+// go on they read the latest configuration, so those in the middle are never loaded.
+const mostConfigs = 16
+
+// add records a push that the workers may take lag to load.
+func (h *history) add(config *Config, lag time.Duration, database bool) pushed {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	previous := h.pushes[len(h.pushes)-1]
+	if previous.config != nil && len(h.pushes) > 1 && sameRouting(previous.config, config) {
+		h.replace(previous.config, config)
+	}
+	if !database && len(h.pushes) >= mostConfigs {
+		h.pushes = slices.Delete(h.pushes, mostConfigs/2, mostConfigs/2+1)
+	}
+	now := time.Now()
+	next := pushed{config: config, number: previous.number + 1, marker: config.marker, settles: now.Add(lag), overdue: now.Add(loadPatience + loadFactor*lag)}
+	if next.marker != "" {
+		next.certain = h.hasOldMarker || len(h.pushes) == 1 && now.After(previous.settles)
+		h.hasOldMarker = false
+	}
+	if next.settles.Before(previous.settles) {
+		next.settles = previous.settles
+	}
+	h.pushes = append(h.pushes, next)
+	return next
+}
+
+// substitute lets a configuration stand for the last one, whose bytes it has.
+func (h *history) substitute(config *Config) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.replace(h.pushes[len(h.pushes)-1].config, config)
+}
+
+func (h *history) replace(old, config *Config) {
+	for i := len(h.pushes) - 1; i >= 0 && h.pushes[i].config == old; i-- {
+		h.pushes[i].config = config
+	}
+}
+
+// sameRouting reports whether two translations differ in nothing that the planner looks back at, as
+// when an endpoint has moved. One can then stand for both.
+func sameRouting(a, b *Config) bool {
+	return !a.recovered && !b.recovered && !a.isStage && !b.isStage && slices.EqualFunc(a.Routes, b.Routes, func(x, y *kongstate.Route) bool {
+		return *x.ID == *y.ID && unchanged(x, y)
+	}) && slices.EqualFunc(a.Plugins, b.Plugins, func(x, y *kongstate.Instance) bool {
+		return slotOf(x) == slotOf(y) && x.Plugin.Source.Ref == y.Plugin.Source.Ref && x.Plugin.Disabled == y.Plugin.Disabled && sameBytes(x.Plugin, y.Plugin)
+	})
+}
+
+// markLoaded records that every worker has loaded the push with a number.
+func (h *history) markLoaded(number int) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for len(h.pushes) > 1 && h.pushes[1].number <= number {
+		h.pushes = slices.Delete(h.pushes, 0, 1)
+		h.advanced.Send()
+	}
+}
+
+// markShown records that every worker shows the marker of the push with a number, and has loaded that.
+func (h *history) markShown(number int) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.hasOldMarker = h.pushes[len(h.pushes)-1].number == number
+}
+
+// snapshot returns the push that every worker has loaded, and those after it.
+func (h *history) snapshot() (loaded pushed, pending []pushed) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.pushes[0], slices.Clone(h.pushes[1:])
+}
+
+// settled returns the number of the latest push that the workers have had time to load, or -1.
+func (h *history) settled() int {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for _, push := range slices.Backward(h.pushes) {
+		if time.Now().After(push.settles) {
+			return push.number
+		}
+	}
+	return -1
+}
+
+// origin describes the history for the planner.
+func (h *history) origin() (o origin) {
+	loaded, pending := h.snapshot()
+	o.unsure = loaded.config == nil
+	if !o.unsure {
+		o.configs, o.firstLoaded = []*Config{loaded.config}, true
+	}
+	for _, next := range pending {
+		if !slices.Contains(o.configs, next.config) {
+			o.configs = append(o.configs, next.config)
+		} else if last := len(o.configs) - 1; o.configs[last] != next.config {
+			// The gateway has gone back to an earlier configuration. The planner tells them apart by address.
+			o.configs = append(o.configs, next.config.again())
+		} else if last == 0 {
+			o.firstLoaded = false
+		}
+	}
+	return o
+}

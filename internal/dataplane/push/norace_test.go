@@ -1,0 +1,6 @@
+//go:build !race
+
+package push_test
+
+// modelSeeds is for each of the six kinds of gateway.
+const modelSeeds = 350
