@@ -82,7 +82,7 @@ func (s *Sequencer) plan() {
 		for nodes := range slices.Chunk(members[group], (len(members[group])+maxBatches-1)/maxBatches) {
 			b := &batch{kind: group.Kind, namespace: group.Namespace, serial: s.serial}
 			for _, n := range nodes {
-				n.hold.verifying = &version{n, n.seen, n.hold.seen, b}
+				n.hold.verifying = &version{node: n, entry: n.seen, serial: n.hold.seen, batch: b}
 				b.versions = append(b.versions, n.hold.verifying)
 			}
 			s.batches = append(s.batches, b)
@@ -151,17 +151,24 @@ func (s *Sequencer) verify() (moved bool) {
 
 func (b *batch) finishReading() {
 	b.begin(verified)
-	for _, v := range b.versions {
-		if h := v.node.hold; v.isLive() {
-			h.verifying, h.verified = nil, v
-			h.verifications++
+	own := setOf(b.nodes())
+	lastRelatedChange := 0
+	for _, n := range b.objects.members {
+		if own[n] {
+			continue
+		}
+		lastRelatedChange = max(lastRelatedChange, n.admittedSerial)
+		// An overdue change has closed what it can, and is not worth an optional wait.
+		if level := b.objects.of[n]; n.hold != nil && (level != optional || !n.hold.overdue) {
+			b.blockers = append(b.blockers, blocker{n, n.hold.noticed, level})
+			lastRelatedChange = max(lastRelatedChange, n.hold.noticed)
 		}
 	}
-	own := setOf(b.nodes())
-	for _, n := range b.objects.members {
-		// An overdue change has closed what it can, and is not worth an optional wait.
-		if level := b.objects.of[n]; n.hold != nil && !own[n] && (level != optional || !n.hold.overdue) {
-			b.blockers = append(b.blockers, blocker{n, n.hold.noticed, level})
+	for _, v := range b.versions {
+		if h := v.node.hold; v.isLive() {
+			// A list cannot tell an absent object from one that has come and gone.
+			v.coexisted = len(own) == 1 && !h.deleted && h.lastBatch > 0 && lastRelatedChange <= h.lastBatch
+			h.verifying, h.verified, h.lastBatch = nil, v, b.serial
 		}
 	}
 }
@@ -203,9 +210,9 @@ func (b *batch) isBlocked(ready map[*batch]bool, weakest need) bool {
 			continue
 		}
 		// A version that was replaced may have relied on an object that came and went unseen. Only an object
-		// that changes faster than it can be verified is let through so, once two rounds of reads have shown none.
+		// that changes faster than it can be verified is let through so.
 		needed := h.noticed
-		if h.overdue && h.verifications > 1 {
+		if h.overdue && v.coexisted {
 			needed = v.serial
 		}
 		if !(blocker{node: v.node, serial: needed}).isCleared(ready) {

@@ -95,7 +95,10 @@ type hold struct {
 	// lags behind noticed while a Secret's data is on its way.
 	first, noticed, seen int
 	verifying, verified  *version
-	verifications        int
+	// lastBatch is the serial of the last batch that verified a version. It is 0 until then.
+	lastBatch int
+	// deleted says that a held change was a deletion.
+	deleted bool
 }
 
 // version is one state of an object, on its way through a batch.
@@ -104,6 +107,9 @@ type version struct {
 	entry  *store.Entry
 	serial int
 	batch  *batch
+	// coexisted says that nothing related has changed since before the object's previous verification. This
+	// version, which is no older than that, was then in force together with them all, even if it has been replaced.
+	coexisted bool
 }
 
 // New returns a Sequencer that knows no objects.
@@ -163,6 +169,7 @@ func (s *Sequencer) receive(n *node, entry *store.Entry, serial int) {
 	// A fetch may have skipped such a version.
 	previous, wasHeld := n.seen, n.hold.first < serial || n.data != nil && entry != nil && entry.Object.GetResourceVersion() != n.data.resourceVersion
 	n.seen, n.hold.seen = entry, serial
+	n.hold.deleted = n.hold.deleted || entry == nil
 	s.loadAll(s.link(n, entry))
 	switch {
 	case !s.started, !wasHeld && (s.isHarmless(n) || s.onlyCloses(n, previous)):
