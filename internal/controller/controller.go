@@ -6,6 +6,7 @@
 package controller
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/http"
@@ -25,6 +26,7 @@ import (
 	"github.com/kongrant/kongrant/internal/cluster"
 	"github.com/kongrant/kongrant/internal/cluster/order"
 	"github.com/kongrant/kongrant/internal/controller/status"
+	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 	"github.com/kongrant/kongrant/internal/dataplane/push"
 	"github.com/kongrant/kongrant/internal/dataplane/translator"
 	"github.com/kongrant/kongrant/internal/store"
@@ -118,7 +120,7 @@ func New(options Options, log logr.Logger) (*Controller, error) {
 // among the Settings, or its data is never fetched.
 func orderOptions(translation translator.Options) order.Options {
 	options := order.Options{
-		IngressClass: translation.IngressClass, SkipsUnresolved: translation.SkipUnresolved,
+		IngressClass: cmp.Or(translation.IngressClass, kongstate.DefaultIngressClass), SkipsUnresolved: translation.SkipUnresolved,
 		GlobalBindingNamespaces: translation.Operator.GlobalBindingNamespaces,
 	}
 	if owners := translation.HostnameOwnership; owners.Name != "" {
