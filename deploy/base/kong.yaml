@@ -65,6 +65,8 @@ spec:
             httpGet: {path: /status/ready, port: status}
             periodSeconds: 5
             timeoutSeconds: 10
+            # Kong is ready as soon as it has stored a configuration, before its workers serve every route.
+            successThreshold: 3
           lifecycle:
             preStop:
               exec: {command: [kong, quit, --wait=15]}
