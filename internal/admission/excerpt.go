@@ -2,10 +2,6 @@ package admission
 
 import (
 	"slices"
-	"strings"
-	"sync"
-
-	"github.com/samber/lo"
 
 	"github.com/kongrant/kongrant/internal/dataplane/translator"
 	"github.com/kongrant/kongrant/internal/store"
@@ -23,15 +19,15 @@ type excerpt struct {
 	sought map[store.Ref]bool
 	// pending holds what was found and is not in objects yet.
 	pending []*store.Entry
-	// rivals holds the objects whose names or matches the subject must not take.
-	rivals map[store.Ref]bool
+	// holders holds the objects whose names or matches the subject must not take.
+	holders map[store.Ref]bool
 }
 
 // newExcerpt starts from entries, which hold the subject unless it is being deleted.
 func newExcerpt(cluster Cluster, subject store.Ref, entries ...*store.Entry) *excerpt {
 	e := &excerpt{
 		cluster: cluster, subject: subject, objects: store.New(entries...),
-		sought: map[store.Ref]bool{}, rivals: map[store.Ref]bool{},
+		sought: map[store.Ref]bool{}, holders: map[store.Ref]bool{},
 	}
 	for _, kind := range []*store.Kind{store.IngressClasses.Kind, store.GatewayClasses.Kind} {
 		for _, class := range kind.Listed(cluster.Objects.Snapshot()) {
@@ -66,7 +62,7 @@ func (e *excerpt) translate() *translator.Result {
 			e.seek(ref)
 		}
 		e.seekReferences(result)
-		e.seekRivals(result)
+		e.seekHolders(result)
 		e.seekNamed(result)
 		if len(e.pending) == 0 {
 			return result
@@ -85,7 +81,11 @@ func (e *excerpt) seekReferences(result *translator.Result) {
 		}
 		if row.From.Ref == e.subject && row.Plugin != nil && row.Grant != nil {
 			traffic, caller := e.cluster.Result.Neighbours.PluginUsers(row.To, e.subject.Namespace)
-			if user := lo.Ternary(isCaller(row.From), traffic, caller); user != nil {
+			user := caller
+			if isCaller(row.From) {
+				user = traffic
+			}
+			if user != nil {
 				e.seek(user.Ref)
 			}
 		}
@@ -96,7 +96,7 @@ func (e *excerpt) seekReferences(result *translator.Result) {
 // are among those: the translator looks for them among entities, not in the store.
 func (e *excerpt) seekNamed(result *translator.Result) {
 	for _, finding := range about(e.subject, result) {
-		for _, ref := range namedIn(finding.Message) {
+		for _, ref := range finding.Related.List() {
 			if ref.Namespace != "" && ref.Namespace == e.subject.Namespace {
 				e.seek(ref)
 			}
@@ -108,15 +108,15 @@ func isCaller(object *store.Entry) bool {
 	return object.Type == store.KongConsumers.Kind || object.Type == store.KongConsumerGroups.Kind
 }
 
-func (e *excerpt) seekRivals(result *translator.Result) {
+func (e *excerpt) seekHolders(result *translator.Result) {
 	neighbours := e.cluster.Result.Neighbours
 	for _, holder := range neighbours.NameHolders(e.subject, result.Neighbours) {
-		e.rivals[holder] = holder != e.subject
+		e.holders[holder] = holder != e.subject
 		e.seek(holder)
 	}
 	for _, holder := range neighbours.RouteHolders(e.subject, result.Neighbours) {
 		// A team may put a route beside its own older one, and then delete that.
-		e.rivals[holder] = e.rivals[holder] || holder.Namespace != e.subject.Namespace
+		e.holders[holder] = e.holders[holder] || holder.Namespace != e.subject.Namespace
 		e.seek(holder)
 	}
 }
@@ -134,33 +134,12 @@ func (e *excerpt) isFault(finding findings.Finding) bool {
 		return false
 	}
 	if finding.Reason == findings.Conflict {
-		return namesAny(finding.Hint, e.rivals)
+		return anyIn(finding.HintRelated, e.holders)
 	}
 	// A finding that names another object, such as an absent Secret, can be cured there.
-	return slices.Contains(ownFaults, finding.Reason) && !namesAny(finding.Message, e.sought)
+	return slices.Contains(ownFaults, finding.Reason) && !anyIn(finding.Related, e.sought)
 }
 
-func namesAny(text string, objects map[store.Ref]bool) bool {
-	return slices.ContainsFunc(namedIn(text), func(ref store.Ref) bool { return objects[ref] })
+func anyIn(refs findings.Refs, set map[store.Ref]bool) bool {
+	return slices.ContainsFunc(refs.List(), func(ref store.Ref) bool { return set[ref] })
 }
-
-// namedIn returns what may be objects in a finding's text, which has them as Ref.String writes them.
-func namedIn(text string) (refs []store.Ref) {
-	words := strings.Fields(text)
-	for i := 1; i < len(words); i++ {
-		namespace, name, qualified := strings.Cut(strings.TrimRight(words[i], ",;:"), "/")
-		if !qualified {
-			namespace, name = "", namespace
-		}
-		for _, kind := range kindsNamed()[words[i-1]] {
-			if kind.Namespaced == qualified {
-				refs = append(refs, kind.Ref(namespace, name))
-			}
-		}
-	}
-	return refs
-}
-
-var kindsNamed = sync.OnceValue(func() map[string][]*store.Kind {
-	return lo.GroupBy(store.Kinds(), func(kind *store.Kind) string { return kind.Kind })
-})

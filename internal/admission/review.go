@@ -124,8 +124,7 @@ func narrowing(object *store.Entry, result *translator.Result) (warnings []findi
 	}
 	narrowed := lo.Filter(result.Findings, func(f findings.Finding, _ int) bool { return f.Reason == findings.Narrowed })
 	for _, row := range result.References {
-		plugin := map[store.Ref]bool{row.To: true}
-		if row.From == object && row.Grant != nil && slices.ContainsFunc(narrowed, func(f findings.Finding) bool { return namesAny(f.Message, plugin) }) {
+		if row.From == object && row.Grant != nil && slices.ContainsFunc(narrowed, func(f findings.Finding) bool { return f.Related.Contains(row.To) }) {
 			warnings = append(warnings, *findings.Warningf(findings.Narrowed,
 				"this narrows %s: services and routes that run it for every request will run it only for the callers that name it", row.To).At(row.Field))
 		}

@@ -5,6 +5,8 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+
+	"github.com/kongrant/kongrant/pkg/grants"
 )
 
 // Severity says how much a finding matters.
@@ -42,16 +44,27 @@ type Finding struct {
 	Field string `json:"field,omitempty"`
 	File  string `json:"file,omitempty"`
 	Line  int    `json:"line,omitempty"`
+	// Related holds the objects that Message names, and HintRelated those that Hint names. Programs
+	// read these, never the texts.
+	Related     Refs `json:"-"`
+	HintRelated Refs `json:"-"`
 }
 
-// Errorf starts an error finding. Whoever reports it fills in the object.
+// Errorf starts an error finding. Whoever reports it fills in the object. Each argument that is a
+// grants.Ref is added to Related.
 func Errorf(reason Reason, format string, args ...any) *Finding {
-	return &Finding{Severity: Error, Reason: reason, Message: fmt.Sprintf(format, args...)}
+	return &Finding{Severity: Error, Reason: reason, Message: fmt.Sprintf(format, args...), Related: refsIn(args)}
 }
 
-// Warningf starts a warning.
+// Warningf starts a warning, as Errorf starts an error.
 func Warningf(reason Reason, format string, args ...any) *Finding {
-	return &Finding{Severity: Warning, Reason: reason, Message: fmt.Sprintf(format, args...)}
+	return &Finding{Severity: Warning, Reason: reason, Message: fmt.Sprintf(format, args...), Related: refsIn(args)}
+}
+
+// Naming adds to Related the objects that the message was given as text.
+func (f *Finding) Naming(refs ...grants.Ref) *Finding {
+	f.Related = f.Related.With(refs...)
+	return f
 }
 
 // At sets the field at fault.
@@ -63,6 +76,7 @@ func (f *Finding) At(field string) *Finding {
 // WithHint sets the hint.
 func (f *Finding) WithHint(format string, args ...any) *Finding {
 	f.Hint = fmt.Sprintf(format, args...)
+	f.HintRelated = refsIn(args)
 	return f
 }
 

@@ -73,7 +73,7 @@ func (s *Set) Attach(route *store.Entry, refs []gatewayv1.ParentReference, hostn
 		case len(s.byName) == 0:
 			assumed = true
 		default:
-			s.Report(route, findings.Warningf(findings.NoGateway, "the input has no Gateway %s", name).At(parentField(i)))
+			s.Report(route, findings.Warningf(findings.NoGateway, "the input has no %s", store.Gateways.Ref(name.Namespace, name.Name)).At(parentField(i)))
 		}
 	}
 	if len(refs) == 0 && s.Options.Offline {

@@ -131,7 +131,7 @@ func (b *Builder) reportFallback(f fallback) *findings.Finding {
 	}
 	return b.Report(f.route.Source, findings.Errorf(findings.UnsupportedValue,
 		"it is closed, because it would serve the requests of %s without their plugins", owner).At(cmp.Or(f.match.Field, f.route.Field)).
-		WithHint("%s has a match that is not in effect; mend that first", owner))
+		Naming(f.leftOut.Source.Ref).WithHint("%s has a match that is not in effect; mend that first", owner))
 }
 
 // blockDisabled keeps in Kong the routes of a disabled service that would have a fallback.

@@ -152,7 +152,7 @@ func (t *instanceTable) offer(instance *Instance) {
 	if row := loser.decider(); row != nil && loser.Plugin != winner.Plugin {
 		rival := lo.Ternary(winner.Plugin.IsGenerated(), "the one made from the route's own settings", winner.Plugin.Source.String())
 		t.builder.Report(row.From, findings.Errorf(findings.Conflict, "%s does not run: it is a second %s plugin for the same requests, after %s",
-			row.To, loser.Plugin.Type, rival).At(row.Field))
+			row.To, loser.Plugin.Type, rival).Naming(winner.Plugin.Source.Ref).At(row.Field))
 	}
 }
 
