@@ -107,13 +107,14 @@ type planner struct {
 	closing map[string]bool
 
 	// These remember verdicts, so that routes do not each pay for what they share.
-	tables        map[tableKey]table
-	loadedTables  map[loadedKey]bool
-	samePlugins   map[[2]*kongstate.Plugin]bool
-	knownFields   map[string]bool
-	candidates    map[*version][]*version
-	heirs         map[string]*kongstate.Service
-	lastByService func() map[string][]*version
+	tables       map[tableKey]table
+	loadedTables map[loadedKey]bool
+	samePlugins  map[[2]*kongstate.Plugin]bool
+	knownFields  map[string]bool
+	candidates   map[*version][]*version
+	heirs        map[string]*kongstate.Service
+	// departuresByService holds the departures with each service id, the latest first.
+	departuresByService func() map[string][]*version
 }
 
 func plan(o origin, goal *Config) *Config {
@@ -143,8 +144,8 @@ func (p *planner) isSettled(route *kongstate.Route) bool {
 }
 
 func (p *planner) findArrivals() {
-	// Settled routes count too where they may take over from one that goes: those of its object and, once
-	// a stage has kept it, those of its namespace. So do routes whose plugins change.
+	// Settled routes count too where they may share requests with one that comes or goes: those of its object
+	// and, once a stage has kept it, those of its namespace. So do routes whose plugins change.
 	objects, namespaces, edited := map[store.Ref]bool{}, map[string]bool{}, p.editedTables()
 	for _, config := range p.configs {
 		for _, old := range config.Routes {
@@ -155,7 +156,10 @@ func (p *planner) findArrivals() {
 		}
 	}
 	for _, route := range p.goal.Routes {
-		if !p.isSettled(route) || objects[route.Source.Ref] || namespaces[route.Source.Namespace] ||
+		objects[route.Source.Ref] = objects[route.Source.Ref] || !p.isSettled(route)
+	}
+	for _, route := range p.goal.Routes {
+		if objects[route.Source.Ref] || namespaces[route.Source.Namespace] ||
 			edited[*route.ID] || edited[serviceID(route)] || edited[global] {
 			p.arrivalByID[*route.ID] = &arrival{version: p.newVersion(p.goal, route)}
 			p.arrivals = append(p.arrivals, p.arrivalByID[*route.ID])
@@ -174,9 +178,8 @@ func (p *planner) findDepartures() {
 		}
 	}
 	p.present = newClaimSet(p.departures)
-	p.lastByService = sync.OnceValue(func() map[string][]*version {
-		live := lo.Filter(p.departures, func(old *version, _ int) bool { return old.config == p.last })
-		return lo.GroupBy(live, func(old *version) string { return serviceID(old.Route) })
+	p.departuresByService = sync.OnceValue(func() map[string][]*version {
+		return lo.GroupBy(p.departures, func(old *version) string { return serviceID(old.Route) })
 	})
 }
 

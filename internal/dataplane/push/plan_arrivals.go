@@ -219,13 +219,9 @@ func (p *planner) readsKnownFields(c, before *claim) bool {
 // orderOverlaps holds back each arrival that would take the requests of another, with a higher
 // priority, which a router may not have yet. A stand-in keeps that one's place while it waits.
 func (p *planner) orderOverlaps() {
-	waitsFor := func(low *claim, test func(*version) bool) bool {
-		return p.opens(low) && p.wanted.anyOverlap(low, func(high *claim) bool { return test(high.route) && p.steals(low, high) })
-	}
-	anyRoute, heldBack := func(*version) bool { return true }, map[*version]bool{}
 	for _, a := range p.arrivals {
-		if slices.ContainsFunc(a.claims, func(low *claim) bool { return waitsFor(low, anyRoute) }) {
-			a.liveAt, heldBack[a.version] = ids{}, true
+		if slices.ContainsFunc(a.claims, func(low *claim) bool { return p.waitsFor(low, anyRoute) }) {
+			a.liveAt = ids{}
 		}
 	}
 	serving := sync.OnceValue(func() claimSet {
@@ -235,20 +231,33 @@ func (p *planner) orderOverlaps() {
 		}))
 	})
 	for _, a := range lo.Reject(p.arrivals, func(a *arrival, _ int) bool { return a.isLive() }) {
-		// Two routes that each have a path above one of the other's would wait for each other for ever.
-		stuck := heldBack[a.version] && !slices.ContainsFunc(a.claims, func(low *claim) bool {
-			return waitsFor(low, func(other *version) bool { return !heldBack[other] })
-		})
 		for _, high := range a.claims {
 			if p.isEstablished(high, high.Priority) || !p.wanted.anyOverlap(high, func(low *claim) bool { return p.steals(low, high) && p.opens(low) }) {
 				continue
 			}
-			// Otherwise a stand-in only spares a push, so it must fail no request that is served today.
-			if stuck && !waitsFor(high, anyRoute) || !serving().anyOverlap(high, func(old *claim) bool { return old.Priority < high.Priority }) {
+			// A stand-in spares a push, so it must fail no request that is served today. But two routes
+			// that each have a path above one of the other's would wait for each other for ever without one.
+			if !serving().anyOverlap(high, func(old *claim) bool { return old.Priority < high.Priority }) ||
+				!p.waitsFor(high, anyRoute) && p.reaches(a.version, a.version, map[*version]bool{}) {
 				p.addStandIn(p.alone(high))
 			}
 		}
 	}
+}
+
+func anyRoute(*version) bool { return true }
+
+// waitsFor reports whether a wanted claim is held back for one of a route that passes a test.
+func (p *planner) waitsFor(low *claim, test func(*version) bool) bool {
+	return p.opens(low) && p.wanted.anyOverlap(low, func(high *claim) bool { return p.steals(low, high) && test(high.route) })
+}
+
+// reaches reports whether one arrival waits for another, perhaps through further ones.
+func (p *planner) reaches(from, to *version, seen map[*version]bool) bool {
+	seen[from] = true
+	return slices.ContainsFunc(from.claims, func(low *claim) bool {
+		return p.waitsFor(low, func(next *version) bool { return next == to || !seen[next] && p.reaches(next, to, seen) })
+	})
 }
 
 // alone returns a claim as that of a route with no other path and, if that keeps its priority, no other host.

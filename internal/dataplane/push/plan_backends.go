@@ -68,7 +68,10 @@ func (p *planner) findHeir(old *kongstate.Service) *kongstate.Service {
 		return own
 	}
 	var moves []*kongstate.Service
-	for _, route := range p.lastByService()[*old.ID] {
+	for _, route := range p.departuresByService()[*old.ID] {
+		if route.config != p.last {
+			break
+		}
 		next := lo.FirstOrEmpty(p.successors(route))
 		switch {
 		case next == nil || !next.Proxies():
@@ -141,11 +144,11 @@ func (p *planner) upstreamName(service *kongstate.Service) string {
 // hostFor returns where a goal's service points, under an id. A database stores an upstream's targets
 // after the services and deletes the old ones last, so there a service in use changes over a pass later.
 func (p *planner) hostFor(service *kongstate.Service, id string) string {
-	name := p.upstreamName(service)
-	if !p.database || len(p.lastByService()[id]) == 0 || p.everyWorkerHas(name, service) {
+	name, users := p.upstreamName(service), p.departuresByService()[id]
+	if !p.database || len(users) == 0 || p.everyWorkerHas(name, service) {
 		return name
 	}
-	if old := p.last.serviceByID()[id]; sameBackends(old, service) || name != *service.Host {
+	if old := users[0].Backend; sameBackends(old, service) || name != *service.Host {
 		return *old.Host
 	}
 	return name
@@ -184,10 +187,11 @@ func (p *planner) keepUpstream(old *version) {
 	if upstream == nil || p.hasUpstream(name) {
 		return
 	}
-	for _, next := range p.successors(old) {
-		if hasSameBackends(next, old) && next.Backend.Upstream != nil {
-			upstream = next.Backend.Upstream // It has today's endpoints.
-			break
+	for _, route := range p.departuresByService()[*service.ID] {
+		for _, next := range p.successors(route) {
+			if hasSameBackends(next, old) && next.Backend.Upstream != nil {
+				upstream = next.Backend.Upstream // It has today's endpoints.
+			}
 		}
 	}
 	p.addUpstream(upstream, name, service)

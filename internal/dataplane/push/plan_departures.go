@@ -17,19 +17,22 @@ func (p *planner) findTakenIDs() {
 	for _, old := range p.departures {
 		exposed := p.meetsLaterPlugins(old.config)
 		if a := p.arrivalByID[*old.ID]; a != nil && exposed && !p.isEdited(old) {
-			next := p.table(p.goal, *old.ID, serviceID(old.Route))
-			if p.isClosed(old) && next.mayServe() || !p.isClosed(old) && !p.sameTable(old.config, p.routeTable(old), next, true) {
+			next, stored := p.table(p.goal, *old.ID, serviceID(old.Route)), p.table(p.last, *old.ID, "")
+			// A route that has been blocked since needs the plugins that close it.
+			differ := !p.sameTable(old.config, p.routeTable(old), next, true) || len(stored.closing()) > 0
+			if p.isClosed(old) && next.mayServe() || !p.isClosed(old) && differ {
 				p.takenRoutes[*old.ID] = true
 			}
 		}
-		if !old.Proxies() || p.switchesBackend(old.Route) {
+		if !old.Proxies() {
 			continue
 		}
 		id, host := *old.Backend.ID, lo.FromPtr(old.Backend.Host)
-		if next := p.goal.backends()[host]; next != nil && differs(next, old.Backend, p.last.backends()[host]) {
+		switches := p.switchesBackend(old.Route)
+		if next := p.goal.backends()[host]; next != nil && (!switches || *next.ID != id) && differs(next, old.Backend, p.last.backends()[host]) {
 			p.takenUpstreams[host] = true
 		}
-		if next := p.goal.serviceByID()[id]; next != nil && differs(next, old.Backend, p.last.serviceByID()[id]) {
+		if next := p.goal.serviceByID()[id]; next != nil && !switches && differs(next, old.Backend, p.last.serviceByID()[id]) {
 			p.busyServices[id] = p.busyServices[id] || old.config == p.last && !p.swapsRouter()
 			// From a database, a router reads a route and its service at different times.
 			if p.database || exposed && !p.sameTable(old.config, p.serviceTable(old.config, id), p.serviceTable(p.goal, id), true) {
@@ -97,7 +100,7 @@ func (p *planner) close(old *version) {
 	}
 	loaded := true
 	for _, c := range old.claims {
-		if !p.hasSunk(c) {
+		if !p.mayDrop(c, false) {
 			loaded = p.heldBy(p.addStandIn(c), c) && loaded
 		}
 	}
@@ -146,18 +149,12 @@ func (p *planner) mayDrop(c *claim, addsFirst bool) bool {
 	})
 }
 
-// hasSunk reports whether a claim that the goal lacks, or has lower down, can go ahead of the rest of its
-// route. Two routes that each have a path above one of the other's would otherwise wait for ever.
-func (p *planner) hasSunk(c *claim) bool {
-	_, sinks := p.sinksTo(c)
-	return sinks && p.mayDrop(c, false)
-}
-
-// narrowed returns an old route without the paths that can go. Its parts keep their order.
+// narrowed returns an old route without the paths that can go, and with its parts in their order. Two
+// routes that each have a path above one of the other's would otherwise wait for each other for ever.
 func (p *planner) narrowed(old *version) *kongstate.Route {
 	var all, needed []string
 	for _, c := range old.claims {
-		if all = append(all, c.Path); !p.hasSunk(c) {
+		if all = append(all, c.Path); !p.mayDrop(c, false) {
 			needed = append(needed, c.Path)
 		}
 	}
@@ -181,14 +178,15 @@ func (p *planner) awaitsArrival(c *claim, overwriter *version) bool {
 		case next.route == overwriter && (samePath || takesOver(next)) && !p.isEstablished(next, next.Priority):
 			return false
 		}
-		return !p.isEstablished(next, next.Priority) || next.Priority <= c.Priority && !p.isInEffect(next)
+		return !p.isEstablished(next, next.Priority) || !p.isInEffectBelow(next, c.Priority)
 	})
 }
 
-// isInEffect reports whether no worker serves the requests of a wanted claim otherwise than the goal does.
-func (p *planner) isInEffect(c *claim) bool {
+// isInEffectBelow reports whether no router serves a wanted claim, up to a priority, otherwise than the goal does.
+func (p *planner) isInEffectBelow(c *claim, priority uint64) bool {
 	return lo.EveryBy(p.present.byMatch[c.Match], func(old *claim) bool {
-		return p.isClosed(old.route) || !p.isClosed(c.route) && hasSameBackends(old.route, c.route) && p.runsGuardsOf(old.route, c.route)
+		return old.Priority > priority || p.isClosed(old.route) ||
+			!p.isClosed(c.route) && hasSameBackends(old.route, c.route) && p.runsGuardsOf(old.route, c.route)
 	})
 }
 
@@ -295,27 +293,41 @@ func (p *planner) keepWhatOldRoutersNeed() {
 		exposed := p.meetsLaterPlugins(old.config)
 		switch {
 		case p.isClosed(old):
-		case p.closing[*old.ID] || (exposed || !p.swapsRouter() && next != nil && next.Proxies()) && p.holdsOthersRequests(old):
-			p.keepPlugins(old, nil)
+			if exposed && next != nil && next.Proxies() && !p.closing[*old.ID] {
+				p.withholdAnswers(*old.ID)
+			}
+		case p.closing[*old.ID] || (exposed || !p.swapsRouter() && next != nil) && p.holdsOthersRequests(old):
+			p.keepPlugins(old, func(i *kongstate.Instance) bool { return !edited || !isFilter(i.Plugin) })
 		case exposed && !edited:
 			// What is only there for earlier routes must not be passed on for as long as routes go.
-			p.keepPlugins(old, old.config.leftovers)
+			p.keepPlugins(old, func(i *kongstate.Instance) bool { return !old.config.leftovers[slotOf(i)] })
 		}
 	}
 }
 
-func (p *planner) keepPlugins(old *version, except map[slot]bool) {
+// withholdAnswers leaves out a route's new plugins that may answer, while a router may have it without its service.
+func (p *planner) withholdAnswers(id string) {
+	for _, s := range append(lo.Keys(p.instances), lo.Map(p.goal.byTraffic()[id], func(i *kongstate.Instance, _ int) slot { return slotOf(i) })...) {
+		if s.route == id && kongspec.MayAnswer(s.pluginType) && p.last.bySlot()[s] == nil {
+			p.withheld[s] = true
+			delete(p.instances, s)
+		}
+	}
+}
+
+func (p *planner) keepPlugins(old *version, wanted func(*kongstate.Instance) bool) {
 	at := ids{*old.ID, serviceID(old.Route)}
 	// If the route has been blocked since, the plugins that close it stand in for those that it has lost.
 	tables := append(p.tablesOf(old), p.table(p.last, at.route, "").closing())
 	// A plugin that answers must not do so in place of request-termination, nor without its service's plugins.
-	if live := p.liveRoute(at.route); live != nil && serviceID(live) != at.service || p.closing[at.route] && !tables[0].mayServe() && !tables[1].mayServe() {
+	live := p.liveRoute(at.route)
+	if live != nil && (live.Blocked != nil || serviceID(live) != at.service) || p.closing[at.route] && !tables[0].mayServe() && !tables[1].mayServe() {
 		tables[2] = lo.OmitBy(tables[2], func(_ tableSlot, i *kongstate.Instance) bool { return kongspec.MayAnswer(i.Plugin.Type) })
 	}
 	for _, plugins := range tables {
 		for _, instance := range plugins {
 			// What an earlier push has removed stays removed.
-			if s := slotOf(instance); p.hasInstance(s) || except[s] || p.last.bySlot()[s] == nil || !p.hasCaller(instance) {
+			if s := slotOf(instance); p.hasInstance(s) || !wanted(instance) || p.last.bySlot()[s] == nil || !p.hasCaller(instance) {
 				continue
 			}
 			if instance.Route != nil && p.route(at.route) == nil {

@@ -155,13 +155,16 @@ func (p *planner) losesGuards(old, next *version) bool {
 	return !lo.Every(lo.Keys(guardsIn(p.tablesOf(next)...)), lo.Keys(guardsIn(p.tablesOf(old)...)))
 }
 
-// runsGuardsOf reports whether an old route runs the plugins of one of the goal's, as they are now.
+// runsGuardsOf reports whether an old route runs the plugins of one of the goal's, as they are now, and no other that answers.
 func (p *planner) runsGuardsOf(old, next *version) bool {
-	running := lo.Assign(p.tablesOf(old)...)
-	return lo.EveryBy(lo.Entries(lo.Assign(p.tablesOf(next)...)), func(entry lo.Entry[tableSlot, *kongstate.Instance]) bool {
-		found, plugin := running[entry.Key], entry.Value.Plugin
-		return entry.Key.caller != "" || isFilter(plugin) || found != nil && p.sameSettings(old.config.recovered, found.Plugin, plugin)
-	})
+	running, wanted := lo.Assign(p.tablesOf(old)...), lo.Assign(p.tablesOf(next)...)
+	for slot, instance := range wanted {
+		if found := running[slot]; slot.caller == "" && !isFilter(instance.Plugin) &&
+			(found == nil || !p.sameSettings(old.config.recovered, found.Plugin, instance.Plugin)) {
+			return false
+		}
+	}
+	return !lo.OmitByKeys(running, lo.Keys(wanted)).mayServe()
 }
 
 // editedTables returns the keys of byTraffic under which some worker may have other guards than the goal.

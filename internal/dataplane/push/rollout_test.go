@@ -64,7 +64,7 @@ func TestPushesThatEachChangeTakes(t *testing.T) {
 		}, 2, 2},
 		{"a rule is added first", func(_ *randomCluster, h, _ *routeObject) {
 			h.rules = slices.Insert(h.rules, 0, rule{path: "/ccc", backend: "b"})
-		}, 3, 6},
+		}, 3, 5},
 	} {
 		for database, want := range map[bool]int{false: change.dbless, true: change.database} {
 			run := newModelRun(t, 0, database, kongspec.TraditionalCompatible, nil)

@@ -27,13 +27,15 @@ type draft struct {
 	upstreamBackends map[string]*kongstate.Service
 	// leftovers marks the instances that are only there for old routers.
 	leftovers map[slot]bool
+	// withheld marks further instances of the goal that the stage leaves out.
+	withheld map[slot]bool
 }
 
 func newDraft() draft {
 	return draft{
 		routes: map[string]*kongstate.Route{}, services: map[string]*kongstate.Service{}, upstreams: map[string]*kongstate.Upstream{},
 		certificates: map[string]*kongstate.Certificate{}, instances: map[slot]*kongstate.Instance{},
-		upstreamBackends: map[string]*kongstate.Service{}, leftovers: map[slot]bool{},
+		upstreamBackends: map[string]*kongstate.Service{}, leftovers: map[slot]bool{}, withheld: map[slot]bool{},
 	}
 }
 
@@ -93,7 +95,9 @@ func (p *planner) hasInstance(s slot) bool {
 	return p.instances[s] != nil || !p.isTaken(s) && p.goal.bySlot()[s] != nil
 }
 
-func (p *planner) isTaken(s slot) bool { return p.takenRoutes[s.route] || p.takenServices[s.service] }
+func (p *planner) isTaken(s slot) bool {
+	return p.takenRoutes[s.route] || p.takenServices[s.service] || p.withheld[s]
+}
 
 func (p *planner) hasCaller(instance *kongstate.Instance) bool {
 	if instance.Group != nil {
@@ -243,7 +247,7 @@ func (p *planner) addInstance(instance *kongstate.Instance, at ids) {
 // finish returns the stage, or nil if it would be the goal.
 func (p *planner) finish() *Config {
 	next := p.goal.index
-	if len(p.routes)+len(p.services)+len(p.upstreams)+len(p.certificates)+len(p.instances)+len(p.takenServices)+len(p.takenUpstreams) > 0 {
+	if len(p.routes)+len(p.services)+len(p.upstreams)+len(p.certificates)+len(p.instances)+len(p.withheld)+len(p.takenServices)+len(p.takenUpstreams) > 0 {
 		next = newIndex(p.assemble())
 	}
 	state := *next.KongState
@@ -254,6 +258,11 @@ func (p *planner) finish() *Config {
 	}
 	stage := newStage(&state, p.goal.renderer, p.database)
 	stage.upstreamBackends, stage.leftovers = p.upstreamBackends, p.leftovers
+	for name, service := range p.goal.backends() {
+		if p.upstreams[name] == nil && !p.takenUpstreams[name] && p.service(*service.ID) != service {
+			stage.upstreamBackends[name] = service
+		}
+	}
 	return stage
 }
 
