@@ -30,6 +30,8 @@ import (
 	"github.com/kongrant/kongrant/internal/dataplane/push"
 	"github.com/kongrant/kongrant/internal/dataplane/translator"
 	"github.com/kongrant/kongrant/internal/store"
+
+	"github.com/kongrant/kongrant/internal/panics"
 )
 
 // Options configure a Controller.
@@ -112,7 +114,8 @@ func New(options Options, log logr.Logger) (*Controller, error) {
 		c.manager.AddHealthzCheck("ping", healthz.Ping),
 		c.manager.AddReadyzCheck("configured", func(*http.Request) error { return *c.unready.Load() }),
 		c.addDebugServer(),
-		c.Add(untilDone(c.mirror.Run)), c.Add(untilDone(c.followAddresses)), c.Add(untilDone(elect)), c.Add(untilDone(c.runLoop)),
+		c.Add(untilDone(c.mirror.Run)), c.Add(untilDone(c.followAddresses)), c.Add(untilDone(elect)),
+		c.Add(untilDone(c.findGateways)), c.Add(untilDone(c.runLoop)),
 	)
 }
 
@@ -145,9 +148,16 @@ func (c *Controller) newStatusWriter() (*status.Writer, error) {
 	return status.NewWriter(c.client, c.mirror, options), nil
 }
 
-// Add has Run start another job on every replica. If the job fails, the controller stops.
+// Add has Run start another job on every replica. If the job fails or panics, the controller stops, since
+// what the job has left behind cannot be trusted.
 func (c *Controller) Add(job func(context.Context) error) error {
-	return c.manager.Add(manager.RunnableFunc(job))
+	return c.manager.Add(manager.RunnableFunc(func(ctx context.Context) error {
+		err := panics.Catch(func() error { return job(ctx) })
+		if stack := panics.Stack(err); stack != "" {
+			c.log.Error(err, "Stopping; please report this", "stack", stack)
+		}
+		return err
+	}))
 }
 
 func untilDone(job func(context.Context)) func(context.Context) error {

@@ -52,7 +52,12 @@ type loop struct {
 func (c *Controller) runLoop(ctx context.Context) {
 	l := &loop{Controller: c, gateways: map[address]*gateway{}, alarm: time.NewTimer(0), graceEnds: time.Now().Add(grace)}
 	defer l.workers.Wait()
-	l.workers.Go(func() { c.findGateways(ctx) })
+	defer func() {
+		// After a panic the context goes on.
+		for _, g := range l.gateways {
+			g.stop()
+		}
+	}()
 	review := time.NewTicker(push.RetryAfter)
 	defer review.Stop()
 	for {

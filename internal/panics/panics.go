@@ -2,6 +2,7 @@
 package panics
 
 import (
+	"errors"
 	"fmt"
 	"runtime"
 	"runtime/debug"
@@ -14,6 +15,14 @@ type Error struct {
 }
 
 func (e *Error) Error() string { return "a bug in kongrant caused a panic: " + e.cause }
+
+// Stack returns the stack of the panic that caused an error, or "" if none did.
+func Stack(err error) string {
+	if panicked, is := errors.AsType[*Error](err); is {
+		return panicked.Stack
+	}
+	return ""
+}
 
 // Catch returns what job returns, or an *Error if it panics.
 func Catch(job func() error) (err error) {
@@ -30,6 +39,11 @@ func Catch(job func() error) (err error) {
 		}
 	}()
 	return job()
+}
+
+// Guard returns a job for an errgroup, which ends with an *Error where job panics.
+func Guard(job func() error) func() error {
+	return func() error { return Catch(job) }
 }
 
 // Precompute starts a function from sync.OnceValue or its like in the background. A panic in it is

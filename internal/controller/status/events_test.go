@@ -55,3 +55,18 @@ func TestAnEventIsRenewedForAsLongAsItsFindingLasts(t *testing.T) {
 		assert.Empty(t, server.Actions())
 	})
 }
+
+func TestAPanicWhilePlanningEndsOnlyThatRound(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		server := &fake.FakeCoreV1{Fake: &clienttesting.Fake{}}
+		writer := NewWriter(nil, cluster.NewMirror(nil, cluster.Scope{}), Options{Events: server, Limiter: flowcontrol.NewFakeAlwaysRateLimiter()})
+		go writer.Run(t.Context())
+		result := translator.Translate(store.New(), translator.Options{})
+		ingress := store.Ingresses.Entry(&networkingv1.Ingress{ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: "orders"}}, nil)
+		for _, finding := range []*findings.Finding{nil, findings.Errorf(findings.RefNotPermitted, "no grant")} {
+			writer.Publish(Report{Result: result, About: map[*store.Entry][]*findings.Finding{ingress: {finding}}})
+			time.Sleep(time.Minute)
+		}
+		assert.Len(t, server.Actions(), 1)
+	})
+}

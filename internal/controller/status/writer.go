@@ -19,6 +19,8 @@ import (
 	"github.com/kongrant/kongrant/internal/cluster"
 	"github.com/kongrant/kongrant/internal/store"
 	"github.com/kongrant/kongrant/internal/wake"
+
+	"github.com/kongrant/kongrant/internal/panics"
 )
 
 const (
@@ -108,7 +110,10 @@ func (w *Writer) Run(ctx context.Context) {
 			schedule(recheck)
 		case <-next.C:
 			began := time.Now()
-			writes := w.plan()
+			var writes []write
+			if err := panics.Catch(func() error { writes = w.plan(); return nil }); err != nil {
+				logr.FromContextOrDiscard(ctx).Error(err, "Cannot work out statuses and Events; please report this", "stack", panics.Stack(err))
+			}
 			due, pause = time.Time{}, min(max(gather, idleShare*time.Since(began)), roundLength)
 			if conflicts, failures := w.send(ctx, writes); conflicts || w.pacer.holding {
 				schedule(pause)
@@ -193,7 +198,7 @@ func (w *Writer) send(ctx context.Context, writes []write) (conflicts, failures 
 			break
 		}
 		requests.Go(func() error {
-			switch err := write.send(ctx); {
+			switch err := panics.Catch(func() error { return write.send(ctx) }); {
 			case apierrors.IsConflict(err):
 				conflicted.Store(true)
 			case err != nil && !apierrors.IsNotFound(err):

@@ -111,7 +111,7 @@ func (g *Gateway) readSchemas(ctx context.Context, types []string) (map[string]j
 			schemas[i].Value, err = get[jsontext.Value](ctx, g.admin, "/schemas/plugins/"+url.PathEscape(pluginType))
 			return err
 		}
-		group.Go(func() error { return panics.Catch(read) })
+		group.Go(panics.Guard(read))
 	}
 	err := group.Wait()
 	return lo.FromEntries(schemas), err

@@ -39,12 +39,10 @@ func (g *Gateway) CompareDatabases(ctx context.Context, others []*Gateway) ([]Da
 	err := g.putMarker(limited, marker)
 	var readers errgroup.Group
 	for i, other := range others {
-		readers.Go(func() error {
-			return panics.Catch(func() error {
-				answers[i] = other.lookFor(limited, marker)
-				return nil
-			})
-		})
+		readers.Go(panics.Guard(func() error {
+			answers[i] = other.lookFor(limited, marker)
+			return nil
+		}))
 	}
 	err = errors.Join(err, readers.Wait())
 	// The marker goes even if this process is stopping, or no longer leads.

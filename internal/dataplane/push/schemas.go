@@ -14,6 +14,8 @@ import (
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 	"github.com/kongrant/kongrant/internal/pluginschema"
 	"github.com/kongrant/kongrant/internal/store"
+
+	"github.com/kongrant/kongrant/internal/panics"
 )
 
 // Catalog returns the gateway's schemas in the form that users save.
@@ -35,7 +37,7 @@ func (g *Gateway) ValidatePlugins(ctx context.Context, plugins []*kongstate.Plug
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(g.admin.transport.MaxIdleConnsPerHost)
 	for _, alike := range lo.GroupBy(plugins, func(p *kongstate.Plugin) string { return p.Type + string(p.Config) }) {
-		group.Go(func() error {
+		group.Go(panics.Guard(func() error {
 			faults, err := g.validateConfig(ctx, alike[0])
 			lock.Lock()
 			defer lock.Unlock()
@@ -45,7 +47,7 @@ func (g *Gateway) ValidatePlugins(ctx context.Context, plugins []*kongstate.Plug
 				}
 			}
 			return err
-		})
+		}))
 	}
 	err := group.Wait()
 	return rejected, err

@@ -51,7 +51,7 @@ func (r *Renderer) Render(state *kongstate.KongState) Text {
 	for _, section := range sections(state) {
 		for b := range section {
 			batches = append(batches, b)
-			workers.Go(func() error { return panics.Catch(func() error { r.fill(b); return nil }) })
+			workers.Go(panics.Guard(func() error { r.fill(b); return nil }))
 		}
 	}
 	if err := workers.Wait(); err != nil {

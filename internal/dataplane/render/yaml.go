@@ -16,6 +16,8 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
+
+	"github.com/kongrant/kongrant/internal/panics"
 )
 
 // WriteDBLessYAML writes the configuration of DBLess as YAML, with sorted keys.
@@ -79,13 +81,13 @@ func writeYAML(w io.Writer, state *kongstate.KongState, convert func(document []
 	for f := range fragments(state) {
 		piece := new([]byte)
 		pieces = append(pieces, piece)
-		workers.Go(func() (err error) {
+		workers.Go(panics.Guard(func() (err error) {
 			// Under its section's name, a fragment is indented and folded as it would be in the whole.
 			if *piece, err = convert(f.document); f.continues {
 				_, *piece, _ = bytes.Cut(*piece, []byte("\n"))
 			}
 			return err
-		})
+		}))
 		if len(pieces) == 8*runtime.GOMAXPROCS(0) {
 			if err := flush(); err != nil {
 				return err
