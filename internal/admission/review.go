@@ -13,6 +13,7 @@ import (
 
 	"github.com/kongrant/kongrant/internal/annotations"
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
+	"github.com/kongrant/kongrant/internal/dataplane/stage"
 	"github.com/kongrant/kongrant/internal/dataplane/translator"
 	"github.com/kongrant/kongrant/internal/store"
 	kongv1 "github.com/kongrant/kongrant/pkg/apis/configuration/v1"
@@ -33,7 +34,7 @@ type Cluster struct {
 	Validate PluginValidator
 }
 
-func (c Cluster) class() string { return cmp.Or(c.Options.IngressClass, kongstate.DefaultIngressClass) }
+func (c Cluster) class() string { return cmp.Or(c.Options.IngressClass, stage.DefaultIngressClass) }
 
 // verdict is the outcome of a review. Any fault denies the request.
 type verdict struct {

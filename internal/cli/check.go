@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kongrant/kongrant/internal/analysis/audit"
-	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
+	"github.com/kongrant/kongrant/internal/dataplane/claims"
 	"github.com/kongrant/kongrant/internal/dataplane/translator"
 	"github.com/kongrant/kongrant/internal/report"
 	"github.com/kongrant/kongrant/internal/store"
@@ -74,7 +74,7 @@ func (f *checkFlags) run(cmd *cobra.Command) error {
 		result, err = source.translate(cmd, options)
 	}
 	// A fault in the hostnames' owners is a finding too.
-	if err != nil && !errors.Is(err, kongstate.ErrNoOwnership) {
+	if err != nil && !errors.Is(err, claims.ErrNoOwnership) {
 		return err
 	}
 	audited := audit.Run(result.objects, result.Result, options, result.coverage())

@@ -33,7 +33,7 @@ denied. Objects that make the same references share a box. The exit status is 0 
 			if err != nil {
 				return err
 			}
-			g := graph.Build(result.objects, result.Result.Result, focus)
+			g := graph.Build(result.objects, result.Result, focus)
 			g.Unread = result.gaps
 			switch stdout := cmd.OutOrStdout(); format {
 			case "dot":

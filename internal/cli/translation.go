@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
+	"github.com/kongrant/kongrant/internal/dataplane/stage"
 	"github.com/kongrant/kongrant/internal/dataplane/translator"
 	"github.com/kongrant/kongrant/internal/kongspec"
 )
@@ -24,7 +24,7 @@ type translationFlags struct {
 
 	controllerName     string
 	gateway, ownership types.NamespacedName
-	operator           kongstate.OperatorOptions
+	operator           stage.OperatorOptions
 }
 
 func (f *translationFlags) register(cmd *cobra.Command) {
@@ -33,7 +33,7 @@ func (f *translationFlags) register(cmd *cobra.Command) {
 	choiceFlag(cmd, &f.unresolved, "unresolved-plugins", "", "block a route whose plugin does not resolve, or serve it without the plugin", "block", "skip")
 	choiceFlag(cmd, &f.edition, "kong-edition", "", "edition of the gateway", kongspec.Community, kongspec.Enterprise)
 	choiceFlag(cmd, &f.flavor, "router-flavor", "", "router_flavor of the gateway", kongspec.TraditionalCompatible, kongspec.Expressions, kongspec.Traditional)
-	cmd.Flags().StringVar(&f.controllerName, "gateway-api-controller-name", kongstate.DefaultGatewayController,
+	cmd.Flags().StringVar(&f.controllerName, "gateway-api-controller-name", stage.DefaultGatewayController,
 		"controller `name` of the GatewayClasses to translate")
 	cmd.Flags().Var(objectName{&f.gateway}, "gateway-to-reconcile", "translate only this Gateway and its routes, beside the Ingresses")
 	cmd.Flags().Var(objectName{&f.ownership}, "hostname-ownership", "ConfigMap whose ownership.yaml gives each namespace its hostnames")

@@ -26,12 +26,11 @@ import (
 	"github.com/kongrant/kongrant/internal/cluster"
 	"github.com/kongrant/kongrant/internal/cluster/order"
 	"github.com/kongrant/kongrant/internal/controller/status"
-	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 	"github.com/kongrant/kongrant/internal/dataplane/push"
+	"github.com/kongrant/kongrant/internal/dataplane/stage"
 	"github.com/kongrant/kongrant/internal/dataplane/translator"
-	"github.com/kongrant/kongrant/internal/store"
-
 	"github.com/kongrant/kongrant/internal/panics"
+	"github.com/kongrant/kongrant/internal/store"
 )
 
 // Options configure a Controller.
@@ -123,7 +122,7 @@ func New(options Options, log logr.Logger) (*Controller, error) {
 // among the Settings, or its data is never fetched.
 func orderOptions(translation translator.Options) order.Options {
 	options := order.Options{
-		IngressClass: cmp.Or(translation.IngressClass, kongstate.DefaultIngressClass), SkipsUnresolved: translation.SkipUnresolved,
+		IngressClass: cmp.Or(translation.IngressClass, stage.DefaultIngressClass), SkipsUnresolved: translation.SkipUnresolved,
 		GlobalBindingNamespaces: translation.Operator.GlobalBindingNamespaces,
 	}
 	if owners := translation.HostnameOwnership; owners.Name != "" {

@@ -15,6 +15,7 @@ import (
 
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 	"github.com/kongrant/kongrant/internal/dataplane/render"
+	"github.com/kongrant/kongrant/internal/dataplane/stage"
 	"github.com/kongrant/kongrant/internal/dataplane/translator"
 	"github.com/kongrant/kongrant/internal/kongspec"
 	"github.com/kongrant/kongrant/internal/manifest"
@@ -135,7 +136,7 @@ func translate(entries []*store.Entry, options Options) (*Result, error) {
 		IngressClass:      cmp.Or(options.IngressClass, "kong"),
 		SkipUnresolved:    options.SkipUnresolvedPlugins,
 		Now:               lo.Ternary(options.Now.IsZero(), time.Now(), options.Now),
-		Operator:          kongstate.OperatorOptions{ControlPlane: options.ControlPlane, GlobalBindingNamespaces: options.GlobalBindingNamespaces},
+		Operator:          stage.OperatorOptions{ControlPlane: options.ControlPlane, GlobalBindingNamespaces: options.GlobalBindingNamespaces},
 	})
 	if err := result.Check(); err != nil {
 		return nil, err

@@ -8,8 +8,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 	"github.com/kongrant/kongrant/internal/dataplane/render"
+	"github.com/kongrant/kongrant/internal/dataplane/stage"
 	"github.com/kongrant/kongrant/internal/dataplane/translator"
 	"github.com/kongrant/kongrant/internal/manifest"
 	"github.com/kongrant/kongrant/internal/store"
@@ -57,7 +57,7 @@ func BenchmarkControlPlane(b *testing.B) {
 			set, err := manifest.Load([]string{manifest.Stdin}, strings.NewReader(strings.Join(manifests, "")), "kong")
 			require.NoError(b, err)
 			objects := store.New(set.Entries...)
-			options := translator.Options{Operator: kongstate.OperatorOptions{ControlPlane: types.NamespacedName{Namespace: "kong", Name: "main"}}}
+			options := translator.Options{Operator: stage.OperatorOptions{ControlPlane: types.NamespacedName{Namespace: "kong", Name: "main"}}}
 			result := translator.Translate(objects, options)
 			require.Empty(b, result.Findings)
 			require.Len(b, result.State.Plugins, tenants)

@@ -24,7 +24,7 @@ import (
 	"sigs.k8s.io/gateway-api/conformance/utils/suite"
 	"sigs.k8s.io/yaml"
 
-	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
+	"github.com/kongrant/kongrant/internal/dataplane/stage"
 	"github.com/kongrant/kongrant/internal/kongspec"
 	"github.com/kongrant/kongrant/internal/version"
 	"github.com/kongrant/kongrant/test/integration"
@@ -94,7 +94,7 @@ func requireIsolation(t *testing.T) {
 // startCluster returns once a controller of no Gateway has accepted the class.
 func startCluster(t *testing.T, flavor kongspec.RouterFlavor) *testenv.Cluster {
 	cluster := testenv.StartCluster(t, testenv.ClusterOptions{})
-	class := &gatewayv1.GatewayClass{Spec: gatewayv1.GatewayClassSpec{ControllerName: kongstate.DefaultGatewayController}}
+	class := &gatewayv1.GatewayClass{Spec: gatewayv1.GatewayClassSpec{ControllerName: stage.DefaultGatewayController}}
 	class.Name = className
 	require.NoError(t, cluster.Client.Create(t.Context(), class))
 	integration.StartController(t, cluster, "--kong-admin-url="+kongfake.Start(t, kongfake.Options{Flavor: flavor}).URL, "--gateway-to-reconcile=default/none")

@@ -8,6 +8,7 @@ import (
 
 	"github.com/samber/lo"
 
+	"github.com/kongrant/kongrant/internal/dataplane/chain"
 	"github.com/kongrant/kongrant/internal/dataplane/translator"
 	"github.com/kongrant/kongrant/internal/store"
 	"github.com/kongrant/kongrant/pkg/findings"
@@ -28,17 +29,17 @@ func FileCoverage(objects *store.Store) Coverage {
 
 type auditor struct {
 	*translator.Result
-	objects  *store.Store
-	snapshot *store.Snapshot
-	options  translator.Options
-	covers   Coverage
-	placed   placements
-	found    []findings.Finding
+	objects   *store.Store
+	snapshot  *store.Snapshot
+	options   translator.Options
+	covers    Coverage
+	instances *chain.Index
+	found     []findings.Finding
 }
 
 // Run returns the findings, in no particular order, about a translation of the objects.
 func Run(objects *store.Store, result *translator.Result, options translator.Options, covers Coverage) []findings.Finding {
-	a := &auditor{Result: result, objects: objects, snapshot: objects.Snapshot(), options: options, covers: covers, placed: placementsIn(result.State)}
+	a := &auditor{Result: result, objects: objects, snapshot: objects.Snapshot(), options: options, covers: covers, instances: chain.NewIndex(result.State.Plugins)}
 	a.auditGrantUse()
 	users := a.usersOfPlugins()
 	a.auditNarrowing(users)

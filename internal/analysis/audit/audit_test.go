@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/kongrant/kongrant/internal/analysis/audit"
-	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
+	"github.com/kongrant/kongrant/internal/dataplane/stage"
 	"github.com/kongrant/kongrant/internal/dataplane/translator"
 	"github.com/kongrant/kongrant/internal/manifest"
 	"github.com/kongrant/kongrant/internal/store"
@@ -62,7 +62,7 @@ func consumer(path, plugins string) string {
 
 func gateway(from, controllerSuffix string) string {
 	return object("gateway.networking.k8s.io/v1", "GatewayClass", "none/kong", "",
-		"spec: {controllerName: "+kongstate.DefaultGatewayController+controllerSuffix+"}") +
+		"spec: {controllerName: "+stage.DefaultGatewayController+controllerSuffix+"}") +
 		object("gateway.networking.k8s.io/v1", "Gateway", "edge/edge", "",
 			"spec: {gatewayClassName: kong, listeners: [{name: web, port: 80, protocol: HTTP, allowedRoutes: {namespaces: {from: "+from+"}}}]}")
 }

@@ -1,7 +1,6 @@
 package audit
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 
@@ -10,32 +9,6 @@ import (
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 	"github.com/kongrant/kongrant/pkg/findings"
 )
-
-// placement is a type of plugin in a scope that names no caller.
-type placement struct {
-	pluginType string
-	scope      kongstate.Scope
-}
-
-// placements holds the plugins that run whoever calls.
-type placements map[placement]*kongstate.Plugin
-
-func placementsIn(state *kongstate.KongState) placements {
-	all := placements{}
-	for _, instance := range state.Plugins {
-		if !instance.HasCaller() && !instance.Plugin.Disabled {
-			all[placement{instance.Plugin.Type, instance.Scope}] = instance.Plugin
-		}
-	}
-	return all
-}
-
-// on returns the plugin of a type that Kong picks for a route, or nil.
-func (p placements) on(route *kongstate.Route, pluginType string) *kongstate.Plugin {
-	at := func(scope kongstate.Scope) *kongstate.Plugin { return p[placement{pluginType, scope}] }
-	return cmp.Or(at(kongstate.Scope{Route: route, Service: route.Backend}), at(kongstate.Scope{Route: route}),
-		at(kongstate.Scope{Service: route.Backend}), at(kongstate.Scope{}))
-}
 
 // auditAuthentication points out that credentials are gateway-wide: without an ACL, a route admits
 // every namespace's consumers. It reports each plugin once, however many routes it guards.
@@ -46,8 +19,8 @@ func (a *auditor) auditAuthentication() {
 		}
 		open := map[*kongstate.Plugin][]*kongstate.Route{}
 		for _, route := range a.State.Routes {
-			if plugin := a.placed.on(route, pluginType); plugin != nil && route.Proxies() && a.placed.on(route, "acl") == nil {
-				open[plugin] = append(open[plugin], route)
+			if instance := a.instances.OnRoute(pluginType, route); instance != nil && route.Proxies() && a.instances.OnRoute("acl", route) == nil {
+				open[instance.Plugin] = append(open[instance.Plugin], route)
 			}
 		}
 		namespaces := some(slices.Sorted(maps.Keys(holders)), len(holders))

@@ -123,9 +123,9 @@ func (a *auditor) auditGlobalOverrides() {
 		if instance.Caller == nil || instance.HasTraffic() || instance.Plugin.Disabled || instance.Plugin.Source.Namespace == "" {
 			continue
 		}
-		if global := a.placed[placement{pluginType: instance.Plugin.Type}]; global != nil {
+		if global := a.instances.At(instance.Plugin.Type, kongstate.Scope{}); global != nil && !global.Plugin.Disabled {
 			a.report(instance.Caller.From, findings.Warning, findings.Warningf(findings.Overrides, "for this caller, %s replaces the gateway-wide %s plugin",
-				instance.Caller.To, instance.Plugin.Type).At(instance.Caller.Field).WithHint("that is %s", global.Source.Ref))
+				instance.Caller.To, instance.Plugin.Type).At(instance.Caller.Field).WithHint("that is %s", global.Plugin.Source.Ref))
 		}
 	}
 }

@@ -17,9 +17,9 @@ func (c *comparison) compareOwnPlugins() {
 	}
 	var all callerChanges
 	for _, consumer := range effect.SortConsumers(lo.Compact(consumers)) {
-		own := caller{consumer: consumer, after: c.after.Own(consumer)}
+		own := caller{consumer: consumer, after: c.after.Instances.Own(consumer)}
 		if old := c.before.consumers[consumer.Source.Ref]; old != nil {
-			own.before = c.before.Own(old)
+			own.before = c.before.Instances.Own(old)
 		}
 		for _, pluginType := range lo.Uniq(own.types()) {
 			swap := own.swap(pluginType)

@@ -9,6 +9,7 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/kongrant/kongrant/internal/analysis/effect"
+	"github.com/kongrant/kongrant/internal/dataplane/chain"
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 	"github.com/kongrant/kongrant/internal/store"
 )
@@ -126,7 +127,7 @@ func sorted(changes []*Change) []*Change {
 	gravity := func(c *Change) int { return lo.Count([]bool{c.ProtectionLost, c.Severe()}, true) }
 	slices.SortStableFunc(changes, func(a, b *Change) int {
 		return cmp.Or(gravity(b)-gravity(a), cmp.Compare(a.Namespace, b.Namespace),
-			slices.Index(kindOrder, a.Kind)-slices.Index(kindOrder, b.Kind), effect.CompareTypes(a.Subject, b.Subject))
+			slices.Index(kindOrder, a.Kind)-slices.Index(kindOrder, b.Kind), chain.CompareTypes(a.Subject, b.Subject))
 	})
 	return changes
 }

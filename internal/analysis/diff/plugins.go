@@ -9,6 +9,7 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/kongrant/kongrant/internal/analysis/effect"
+	"github.com/kongrant/kongrant/internal/dataplane/chain"
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 	"github.com/kongrant/kongrant/internal/kongspec"
 	"github.com/kongrant/kongrant/internal/store"
@@ -17,7 +18,7 @@ import (
 // caller is what one consumer gets on each side. With no consumer, it is what all others get.
 type caller struct {
 	consumer      *kongstate.Consumer
-	before, after effect.Chain
+	before, after chain.Chain
 	gone          bool
 }
 

@@ -27,7 +27,7 @@ func Of(result *translator.Result) Translation {
 func Gateways(translations ...Translation) []store.Ref {
 	names := []store.Ref{{}}
 	for _, t := range translations {
-		names = slices.AppendSeq(names, maps.Keys(t.Operator.Checked))
+		names = slices.AppendSeq(names, maps.Keys(t.Checked))
 	}
 	slices.SortFunc(names, CompareRefs)
 	return slices.Compact(names)
@@ -36,7 +36,7 @@ func Gateways(translations ...Translation) []store.Ref {
 // Gateway indexes one gateway. One that the translation lacks is empty.
 func (t Translation) Gateway(name store.Ref) *Index {
 	if name == (store.Ref{}) {
-		return newIndex(t.Result.Result, t.references)
+		return newIndex(t.TargetResult, t)
 	}
-	return newIndex(lo.ValueOr(t.Operator.Checked, name, &kongstate.Result{State: &kongstate.KongState{}}), t.references)
+	return newIndex(lo.ValueOr(t.Checked, name, &translator.TargetResult{State: &kongstate.KongState{}}), t)
 }

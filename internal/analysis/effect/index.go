@@ -1,4 +1,4 @@
-// Package effect says which plugin instances Kong runs for a request, given its route and consumer.
+// Package effect indexes a translation for explain and diff: each route's plugins, callers and references.
 // It reads a translation's result and resolves nothing itself.
 package effect
 
@@ -7,20 +7,25 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/go-json-experiment/json"
 	"github.com/samber/lo"
 
+	"github.com/kongrant/kongrant/internal/dataplane/chain"
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
+	"github.com/kongrant/kongrant/internal/dataplane/translator"
+	"github.com/kongrant/kongrant/internal/kongspec"
 	"github.com/kongrant/kongrant/internal/store"
 	"github.com/kongrant/kongrant/pkg/findings"
 )
 
 // Index holds one gateway's instances by what they are attached to. It is not safe for concurrent use.
 type Index struct {
-	*kongstate.Result
+	*translator.TargetResult
+	// Instances includes those that blocked routes have lost.
+	Instances *chain.Index
 	// Unblocked answers for a blocked route as if it were open.
 	Unblocked bool
 
-	byScope map[kongstate.Scope][]*kongstate.Instance
 	// paired holds the instances that have a caller, by the rest of their scope.
 	paired  map[kongstate.Scope][]*kongstate.Instance
 	members map[*kongstate.ConsumerGroup][]*kongstate.Consumer
@@ -28,23 +33,20 @@ type Index struct {
 	byHandle   map[string]*kongstate.Consumer
 	references map[*store.Entry][]*kongstate.Reference
 	anonymous  map[*kongstate.Plugin]string
-	withheld   map[*kongstate.Instance]struct{}
 }
 
-func newIndex(result *kongstate.Result, references map[*store.Entry][]*kongstate.Reference) *Index {
+func newIndex(result *translator.TargetResult, t Translation) *Index {
 	state := result.State
 	x := &Index{
-		Result:     result,
-		byScope:    make(map[kongstate.Scope][]*kongstate.Instance, len(state.Plugins)),
-		paired:     map[kongstate.Scope][]*kongstate.Instance{},
-		members:    map[*kongstate.ConsumerGroup][]*kongstate.Consumer{},
-		byHandle:   make(map[string]*kongstate.Consumer, 2*len(state.Consumers)),
-		references: references,
-		anonymous:  map[*kongstate.Plugin]string{},
-		withheld:   lo.Keyify(result.Withheld),
+		TargetResult: result,
+		Instances:    chain.NewIndex(slices.Concat(state.Plugins, result.Withheld)),
+		paired:       map[kongstate.Scope][]*kongstate.Instance{},
+		members:      map[*kongstate.ConsumerGroup][]*kongstate.Consumer{},
+		byHandle:     make(map[string]*kongstate.Consumer, 2*len(state.Consumers)),
+		references:   t.references,
+		anonymous:    map[*kongstate.Plugin]string{},
 	}
-	for _, instance := range slices.Concat(state.Plugins, result.Withheld) {
-		x.byScope[instance.Scope] = append(x.byScope[instance.Scope], instance)
+	for _, instance := range x.Instances.All() {
 		if instance.HasCaller() {
 			traffic := kongstate.Scope{Service: instance.Service, Route: instance.Route}
 			x.paired[traffic] = append(x.paired[traffic], instance)
@@ -162,4 +164,45 @@ func (x *Index) closes(route *kongstate.Route) bool { return !x.Unblocked && Blo
 // serviceOf returns the service that the route has in Kong.
 func (x *Index) serviceOf(route *kongstate.Route) *kongstate.Service {
 	return lo.Ternary(x.closes(route), nil, route.Backend)
+}
+
+// Chain returns what runs on a route for a caller who has no plugins.
+func (x *Index) Chain(route *kongstate.Route) chain.Chain {
+	return x.Instances.ForEveryone(route, x.closes(route))
+}
+
+// ChainFor returns what runs for a consumer, given the route's Chain. With nil, it is that chain.
+func (x *Index) ChainFor(everyone chain.Chain, route *kongstate.Route, consumer *kongstate.Consumer) chain.Chain {
+	if consumer == nil {
+		return everyone
+	}
+	return x.Instances.ForConsumer(everyone, route, x.closes(route), consumer)
+}
+
+// Anonymous says what becomes of a request with no credentials: the plugin that refuses it, or else
+// the consumer that it passes for, if any.
+func (x *Index) Anonymous(everyone chain.Chain) (refusedBy *kongstate.Instance, as *kongstate.Consumer) {
+	for _, instance := range everyone.Runs {
+		if !kongspec.Authenticates(instance.Plugin.Type) {
+			continue
+		}
+		handle := x.anonymousOf(instance.Plugin)
+		if handle == "" {
+			return instance, nil
+		}
+		as = x.byHandle[handle]
+	}
+	return nil, as
+}
+
+func (x *Index) anonymousOf(plugin *kongstate.Plugin) string {
+	handle, read := x.anonymous[plugin]
+	if !read {
+		var config struct {
+			Anonymous string `json:"anonymous"`
+		}
+		_ = json.Unmarshal(plugin.Config, &config) // With no config, or one that Kong refuses, it stays empty.
+		handle, x.anonymous[plugin] = config.Anonymous, config.Anonymous
+	}
+	return handle
 }

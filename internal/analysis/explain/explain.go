@@ -46,10 +46,18 @@ func newExplainer(gateway *effect.Index, subject string, options Options) *expla
 		Index: gateway, Explanation: Explanation{Subject: subject}, limit: options.Limit, roaming: gateway.Roaming(),
 		refused: map[store.Ref][]*kongstate.Reference{}, settings: map[*kongstate.Plugin][]effect.Setting{},
 	}
-	for _, row := range gateway.References {
-		if row.Problem != nil && (row.From.Type == store.KongConsumers.Kind || row.From.Type == store.KongConsumerGroups.Kind) {
-			e.refused[row.To] = append(e.refused[row.To], row)
+	noteRefused := func(caller *store.Entry) {
+		for _, row := range gateway.ReferencesOf(caller) {
+			if row.Problem != nil {
+				e.refused[row.To] = append(e.refused[row.To], row)
+			}
 		}
+	}
+	for _, consumer := range gateway.State.Consumers {
+		noteRefused(consumer.Source)
+	}
+	for _, group := range gateway.State.ConsumerGroups {
+		noteRefused(group.Source)
 	}
 	if options.Consumer != nil {
 		e.chosen = e.consumersOf(options.Consumer)

@@ -75,7 +75,7 @@ type Origin struct {
 type Idle struct {
 	Plugin  store.Ref   `json:"plugin"`
 	NamedBy []store.Ref `json:"namedBy,omitempty"`
-	// Reason is a finding's reason, an effect.Cause, NoCaller or OtherCallers.
+	// Reason is a finding's reason, a chain.Cause, NoCaller or OtherCallers.
 	Reason  string `json:"reason"`
 	Message string `json:"message"`
 }

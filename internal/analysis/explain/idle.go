@@ -7,6 +7,7 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/kongrant/kongrant/internal/analysis/effect"
+	"github.com/kongrant/kongrant/internal/dataplane/chain"
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 	"github.com/kongrant/kongrant/internal/store"
 )
@@ -44,13 +45,13 @@ func (l *idleList) add(plugin store.Ref, reason, message string, namedBy ...stor
 }
 
 // addChain adds what is idle in a chain. Only the first chain speaks for instances that have no caller.
-func (l *idleList) addChain(chain effect.Chain, first bool) {
-	for _, instance := range chain.Runs {
+func (l *idleList) addChain(plugins chain.Chain, first bool) {
+	for _, instance := range plugins.Runs {
 		l.seen[instance.Plugin] = true
 	}
-	for _, idle := range chain.Idle {
+	for _, idle := range plugins.Idle {
 		l.seen[idle.Plugin] = true
-		samePlugin := idle.Cause == effect.Outranked && idle.Rival.Plugin == idle.Plugin
+		samePlugin := idle.Cause == chain.Outranked && idle.Rival.Plugin == idle.Plugin
 		if !samePlugin && (first || idle.HasCaller()) {
 			l.add(idle.Plugin.Source.Ref, string(idle.Cause), whyIdle(idle), namersOf(idle.Instance)...)
 		}
@@ -59,17 +60,17 @@ func (l *idleList) addChain(chain effect.Chain, first bool) {
 
 const routeBlocked = "the route is blocked"
 
-func whyIdle(idle effect.Idle) string {
+func whyIdle(idle chain.Idle) string {
 	switch idle.Cause {
-	case effect.Outranked:
+	case chain.Outranked:
 		return fmt.Sprintf("Kong runs one %s, and %s (%s) outranks it", idle.Plugin.Type, idle.Rival.Plugin.Source.Ref, effect.ScopeName(idle.Rival.Scope))
-	case effect.Conflict:
+	case chain.Conflict:
 		return fmt.Sprintf("%s is a %s for the same requests, and comes first", idle.Rival.Plugin.Source.Ref, idle.Plugin.Type)
-	case effect.RouteBlocked:
+	case chain.RouteBlocked:
 		return routeBlocked
-	case effect.Disabled:
+	case chain.Disabled:
 		return "it is disabled"
-	case effect.OtherProtocol:
+	case chain.OtherProtocol:
 		return "its protocols are not this route's"
 	default:
 		return "it is for particular callers, and no plugin identifies the caller before " + idle.Plugin.Type + " has its turn"
@@ -89,7 +90,7 @@ func (e *explainer) addDeclared(idle *idleList, route *kongstate.Route) {
 			failed(row)
 		case idle.seen[row.Plugin]:
 		case effect.Blocked(route):
-			idle.add(row.To, string(effect.RouteBlocked), routeBlocked, row.From.Ref)
+			idle.add(row.To, string(chain.RouteBlocked), routeBlocked, row.From.Ref)
 		case row.Field == kongstate.PluginRefField:
 			idle.add(row.To, OtherCallers, "its binding has other targets, or is not in effect", row.From.Ref)
 		case e.chosen != nil:

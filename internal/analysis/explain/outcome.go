@@ -8,6 +8,7 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/kongrant/kongrant/internal/analysis/effect"
+	"github.com/kongrant/kongrant/internal/dataplane/chain"
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 	"github.com/kongrant/kongrant/internal/kongspec"
 	"github.com/kongrant/kongrant/internal/store"
@@ -40,13 +41,13 @@ func (e *explainer) outcome(route *kongstate.Route) Outcome {
 		callers = append([]*kongstate.Consumer{nil}, effect.SortConsumers(slices.Concat(e.Paired(route), e.roaming))...)
 	}
 	for _, consumer := range callers {
-		chain := e.focus(e.ChainFor(everyone, route, consumer))
-		idle.addChain(chain, consumer == nil || e.chosen != nil)
-		key := signature(chain)
+		plugins := e.focus(e.ChainFor(everyone, route, consumer))
+		idle.addChain(plugins, consumer == nil || e.chosen != nil)
+		key := signature(plugins)
 		place, known := places[key]
 		if !known {
 			place, places[key] = len(outcome.Chains), len(outcome.Chains)
-			outcome.Chains = append(outcome.Chains, Chain{Plugins: e.steps(chain)})
+			outcome.Chains = append(outcome.Chains, Chain{Plugins: e.steps(plugins)})
 		}
 		if consumer != nil && (place > 0 || e.chosen != nil) {
 			outcome.Chains[place].Consumers = append(outcome.Chains[place].Consumers, consumer.Source.Ref)
@@ -58,33 +59,33 @@ func (e *explainer) outcome(route *kongstate.Route) Outcome {
 }
 
 // focus keeps of a chain what the question is about.
-func (e *explainer) focus(chain effect.Chain) effect.Chain {
+func (e *explainer) focus(plugins chain.Chain) chain.Chain {
 	if e.only != "" {
-		chain.Runs = lo.Filter(chain.Runs, func(i *kongstate.Instance, _ int) bool { return i.Plugin.Type == e.only })
-		chain.Idle = lo.Filter(chain.Idle, func(i effect.Idle, _ int) bool { return i.Plugin.Type == e.only })
+		plugins.Runs = lo.Filter(plugins.Runs, func(i *kongstate.Instance, _ int) bool { return i.Plugin.Type == e.only })
+		plugins.Idle = lo.Filter(plugins.Idle, func(i chain.Idle, _ int) bool { return i.Plugin.Type == e.only })
 	}
-	return chain
+	return plugins
 }
 
 // signature is equal for the chains of one route that are explained in the same words.
-func signature(chain effect.Chain) string {
+func signature(plugins chain.Chain) string {
 	var key []byte
 	add := func(i *kongstate.Instance) {
 		key = fmt.Appendf(key, "%p %p %p %p %t %p;", i.Plugin, i.Route, i.Service, i.Group, i.HasCaller(), lo.FromPtr(i.Caller).Grant)
 	}
-	for _, instance := range chain.Runs {
+	for _, instance := range plugins.Runs {
 		add(instance)
 	}
-	for _, idle := range chain.Idle {
-		if idle.Cause == effect.Outranked {
+	for _, idle := range plugins.Idle {
+		if idle.Cause == chain.Outranked {
 			add(idle.Instance)
 		}
 	}
 	return string(key)
 }
 
-func (e *explainer) steps(chain effect.Chain) []Step {
-	return lo.Map(chain.Runs, func(instance *kongstate.Instance, _ int) Step {
+func (e *explainer) steps(plugins chain.Chain) []Step {
+	return lo.Map(plugins.Runs, func(instance *kongstate.Instance, _ int) Step {
 		plugin := instance.Plugin
 		if !lo.HasKey(e.settings, plugin) {
 			e.settings[plugin] = effect.Settings(plugin)
@@ -96,8 +97,8 @@ func (e *explainer) steps(chain effect.Chain) []Step {
 		if priority, known := kongspec.Priority(plugin.Type); known {
 			step.Priority = &priority
 		}
-		for _, idle := range chain.Idle {
-			if idle.Cause == effect.Outranked && idle.Rival == instance {
+		for _, idle := range plugins.Idle {
+			if idle.Cause == chain.Outranked && idle.Rival == instance {
 				step.Outranks = append(step.Outranks, originOf(idle.Instance))
 			}
 		}
@@ -114,7 +115,7 @@ func namersOf(instance *kongstate.Instance) []store.Ref {
 }
 
 // caveats says where the chains rest on something that the objects do not show.
-func (e *explainer) caveats(everyone effect.Chain) (notes []string) {
+func (e *explainer) caveats(everyone chain.Chain) (notes []string) {
 	for _, instance := range everyone.Runs {
 		plugin := instance.Plugin
 		if _, known := kongspec.Priority(plugin.Type); !known {

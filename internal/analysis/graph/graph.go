@@ -11,6 +11,7 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
+	"github.com/kongrant/kongrant/internal/dataplane/translator"
 	"github.com/kongrant/kongrant/internal/store"
 	"github.com/kongrant/kongrant/pkg/findings"
 )
@@ -65,7 +66,7 @@ const (
 var gravestFirst = []Verdict{Denied, Broken, Unknown, Granted, Local}
 
 // Build makes the graph. With namespaces in focus, it has only what starts or ends in one of them.
-func Build(objects *store.Store, result *kongstate.Result, focus []string) Graph {
+func Build(objects *store.Store, result *translator.Result, focus []string) Graph {
 	focused := lo.Keyify(focus)
 	inFocus := func(ref store.Ref) bool { return len(focus) == 0 || lo.HasKey(focused, ref.Namespace) }
 	nodes := pluginsAndGrants(objects, result)
@@ -81,7 +82,7 @@ func Build(objects *store.Store, result *kongstate.Result, focus []string) Graph
 	return Graph{Referrers: merge(links), Unlinked: slices.SortedFunc(maps.Values(nodes), func(a, b Node) int { return compareRefs(a.Ref, b.Ref) })}
 }
 
-func pluginsAndGrants(objects *store.Store, result *kongstate.Result) map[store.Ref]Node {
+func pluginsAndGrants(objects *store.Store, result *translator.Result) map[store.Ref]Node {
 	nodes := map[store.Ref]Node{}
 	snapshot := objects.Snapshot()
 	for _, grant := range snapshot.Grants() {

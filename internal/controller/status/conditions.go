@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/kongrant/kongrant/internal/dataplane/operator"
+	"github.com/kongrant/kongrant/internal/dataplane/entities"
 	"github.com/kongrant/kongrant/internal/store"
 	"github.com/kongrant/kongrant/pkg/findings"
 )
@@ -35,7 +35,7 @@ var referenceReasons = []findings.Reason{
 func kongConditions(report Report) iter.Seq[Update] {
 	return func(yield func(Update) bool) {
 		inEffect := inEffect(report)
-		operators := lo.SliceToMap(report.Operator.Statuses, func(s operator.Status) (*store.Entry, bool) { return s.Object, true })
+		operators := lo.SliceToMap(report.Operator.Statuses, func(s entities.Status) (*store.Entry, bool) { return s.Object, true })
 		for object := range inEffect {
 			if !operators[object] && !yield(conditionsFor(report, object, true)) {
 				return

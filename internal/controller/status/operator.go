@@ -7,7 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/kongrant/kongrant/internal/dataplane/operator"
+	"github.com/kongrant/kongrant/internal/dataplane/entities"
 	"github.com/kongrant/kongrant/internal/store"
 	"github.com/kongrant/kongrant/pkg/findings"
 )
@@ -27,7 +27,7 @@ func operatorConditions(report Report) iter.Seq[Update] {
 func setOperatorConditions(object store.Object, wanted []metav1.Condition, accepted bool) {
 	present := conditionsOf(object)
 	*present = slices.DeleteFunc(*present, func(c metav1.Condition) bool {
-		return meta.FindStatusCondition(wanted, c.Type) == nil && operator.TellsOfReferences(c.Type)
+		return meta.FindStatusCondition(wanted, c.Type) == nil && entities.TellsOfReferences(c.Type)
 	})
 	for _, c := range wanted {
 		if accepted || c.Type != programmed || c.Status != metav1.ConditionTrue {

@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
-	"github.com/kongrant/kongrant/internal/dataplane/gateway"
+	"github.com/kongrant/kongrant/internal/dataplane/gatewayapi"
 	"github.com/kongrant/kongrant/internal/store"
 )
 
@@ -45,7 +45,7 @@ func policyStatuses(report Report) iter.Seq[Update] {
 	return policyAncestors.updates(report, report.Statuses.Policies)
 }
 
-func (l entryList[T]) updates(report Report, statuses []gateway.Status[[]T]) iter.Seq[Update] {
+func (l entryList[T]) updates(report Report, statuses []gatewayapi.Status[[]T]) iter.Seq[Update] {
 	return func(yield func(Update) bool) {
 		for _, status := range statuses {
 			set := func(object store.Object) {

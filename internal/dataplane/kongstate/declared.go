@@ -1,98 +1,51 @@
 package kongstate
 
 import (
-	"github.com/kong/go-kong/kong"
-	"k8s.io/apimachinery/pkg/types"
-
 	"github.com/kongrant/kongrant/internal/store"
 	"github.com/kongrant/kongrant/pkg/findings"
 )
 
-// OperatorOptions say how Kong Operator's kinds are translated.
-type OperatorOptions struct {
-	// ControlPlane selects the entities of one KonnectGatewayControlPlane, and nothing else. The zero
-	// value selects the objects that belong to none.
-	ControlPlane types.NamespacedName
-	// Konnect is set if the configuration goes to Konnect, not to a self-managed gateway.
-	Konnect bool
-	// GlobalBindingNamespaces may bind a plugin to every request of a self-managed gateway.
-	GlobalBindingNamespaces []string
-	// Ignore leaves all that belongs to Kong Operator alone, with no findings.
-	Ignore bool
+// Declared holds the entities that objects spell out one by one, as Kong Operator's kinds do.
+type Declared struct {
+	Traffic   Traffic
+	Upstreams []*DeclaredUpstream
+	Bindings  []*Binding
+	// IDs holds the id that an object asks for its service or route.
+	IDs map[*store.Entry]string
+	// Credentials holds each KongConsumer's credential objects.
+	Credentials map[*store.Entry][]*store.Entry
+	// ConfigStores holds the id of each KongVault's store.
+	ConfigStores map[*store.Entry]string
 }
 
-// declared holds the entities that objects spell out one by one, as Kong Operator's kinds do.
-type declared struct {
-	services     []*Service
-	upstreams    []*DeclaredUpstream
-	certificates []*Certificate
-	bindings     []*Binding
-	ids          map[*store.Entry]string
-	// bound holds the routes and services that bindings name, as OfAnyKind gives them.
-	bound map[store.Ref]bool
-	// credentials holds each KongConsumer's credential objects.
-	credentials map[*store.Entry][]*store.Entry
-	// configStores holds the id of each KongVault's store.
-	configStores map[*store.Entry]string
+// DeclaredUpstream is an upstream whose name, in lower case, is its owner's choice.
+type DeclaredUpstream struct {
+	Upstream
+	// Problem is why it is left out. Its namespace's services with its name as host are then broken.
+	Problem *findings.Finding
 }
 
-func put[K comparable, V any](m *map[K]V, key K, value V) {
-	if *m == nil {
-		*m = map[K]V{}
-	}
-	(*m)[key] = value
+// PluginRefField is where a KongPluginBinding names its plugin.
+const PluginRefField = "spec.pluginRef"
+
+// Binding attaches a plugin to the requests that have all of its targets. It never combines with
+// other attachments.
+type Binding struct {
+	Source *store.Entry
+	Plugin store.Ref
+	// An absent target is the zero Ref.
+	Route, Service, Consumer, Group store.Ref
+	// Global is set for a binding that has no targets and may run on every request.
+	Global bool
+	// Problem, which has been reported, is why it cannot take effect.
+	Problem *findings.Finding
 }
 
-// Fork starts the state of a Konnect control plane, which has the given consumers, groups and vaults
-// and shares b's plugins. Join takes back what it found.
-func (b *Builder) Fork(members []*store.Entry, options Options) *Builder {
-	b.compilePlugins()
-	fork := newBuilder(b.Snapshot.Only(members), options, b.Class)
-	fork.plugins, fork.inControlPlane = b.plugins, true
-	fork.owners, fork.memory.Ownership, fork.unfit = b.owners, b.owners, b.unfit
-	if b.Options.Operator.ControlPlane.Name != "" {
-		fork.usedPlugins = b.usedPlugins // It is the one that is emitted.
-	}
-	return fork
-}
+// OfAnyKind is the target of a binding that has a Problem and tells no more than a name.
+func OfAnyKind(namespace, name string) store.Ref { return store.Ref{Namespace: namespace, Name: name} }
 
-// Join adds the findings and references of a fork to b's own.
-func (b *Builder) Join(fork *Result) {
-	b.findings, b.references = append(b.findings, fork.Findings...), append(b.references, fork.References...)
-}
+// ConsumerRefField is where a credential object names its consumer.
+const ConsumerRefField = "spec.consumerRef"
 
-// DeclareService adds a service whose host is its owner's choice, and so may name an upstream.
-func (b *Builder) DeclareService(service *Service) {
-	b.AddService(service)
-	if b.Options.Rejected[service.Source.Ref].MakesRoom {
-		b.abandoned = append(b.abandoned, service)
-	}
-	b.declared.services = append(b.declared.services, service)
-}
-
-// DeclareCertificate adds a certificate that is rendered whether or not anything uses it.
-func (b *Builder) DeclareCertificate(source *store.Entry, entity kong.Certificate) *Certificate {
-	entity.ID, entity.Tags = StableID(source.Kind, source.Namespace, source.Name), Tags(source)
-	certificate := &Certificate{Certificate: entity, Source: source}
-	b.declared.certificates = append(b.declared.certificates, certificate)
-	return certificate
-}
-
-// DeclareCACertificate adds an authority and returns it, or the gateway's copy of it, or what is
-// wrong with it.
-func (b *Builder) DeclareCACertificate(ca *CACertificate) (*CACertificate, *findings.Finding) {
-	if problem := ca.check(b.Options.Now); problem != nil {
-		return nil, problem
-	}
-	return b.Trust(ca), nil
-}
-
-// DeclareCredential gives a KongConsumer the credential in a v1alpha1.CredentialObject.
-func (b *Builder) DeclareCredential(consumer, object *store.Entry) {
-	put(&b.declared.credentials, consumer, append(b.declared.credentials[consumer], object))
-}
-
-// DeclareConfigStore gives a KongVault the id of the store that it names. Without one it is left out.
-func (b *Builder) DeclareConfigStore(vault *store.Entry, id string) {
-	put(&b.declared.configStores, vault, id)
-}
+// ConfigStoreKey is the setting of a vault that names its Konnect config store.
+const ConfigStoreKey = "config_store_id"

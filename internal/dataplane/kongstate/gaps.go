@@ -30,14 +30,14 @@ type Gap struct {
 
 // AddGap adds a route only as a Gap. Its match need not be one that Kong accepts, and if its paths
 // are a guess, it is on the wide side.
-func (b *Builder) AddGap(route Route) {
+func (b *Traffic) AddGap(route Route) {
 	route.Gap = cmp.Or(route.Gap, &Gap{})
 	route.Name = cmp.Or(route.Name, &route.Field) // Names settle the last ties.
-	b.gaps = append(b.gaps, &route)
+	b.Gaps = append(b.Gaps, &route)
 }
 
 // AddLostHosts adds the gaps of a route that is not served for some hosts, or with nil for unknown ones.
-func (b *Builder) AddLostHosts(route Route, hosts []string) {
+func (b *Traffic) AddLostHosts(route Route, hosts []string) {
 	route.Gap = &Gap{Lost: lo.FromPtr(route.Gap).Lost, AnyHost: hosts == nil, HostsOnly: route.Matches != nil}
 	if hosts == nil {
 		hosts = []string{""}
@@ -50,7 +50,7 @@ func (b *Builder) AddLostHosts(route Route, hosts []string) {
 
 // AddWidened adds a blocked route that could not get some of its criteria. It gives way to every route
 // with its remaining match, and ranks below some that it should beat, so it is a gap too.
-func (b *Builder) AddWidened(route *Route, lost annotations.Criteria) {
+func (b *Traffic) AddWidened(route *Route, lost annotations.Criteria) {
 	route.Claim = Widened
 	switch gap := *route; {
 	case route.Gap != nil:

@@ -66,18 +66,3 @@ func (r *ranker) affordCopies(c *contender, wanted int) int {
 	r.copiedCost[namespace] += affordable * cost
 	return int(affordable)
 }
-
-// fitHashing runs once every upstream has its targets.
-func (b *Builder) fitHashing() {
-	for _, upstream := range b.state.Upstreams {
-		if kongspec.FitHashing(&upstream.Upstream, upstream.Targets) {
-			continue
-		}
-		source := upstream.Source
-		if source == nil {
-			source = b.state.Services[slices.IndexFunc(b.state.Services, func(s *Service) bool { return s.Upstream == upstream })].Source
-		}
-		b.Report(source, findings.Warningf(findings.UnsupportedValue,
-			"upstream %s has %d targets, which is too many for Kong's consistent hashing, so they take turns", *upstream.Name, len(upstream.Targets)))
-	}
-}

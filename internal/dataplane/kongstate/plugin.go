@@ -1,19 +1,21 @@
 package kongstate
 
 import (
-	"cmp"
-	"slices"
-
+	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/kong/go-kong/kong"
 	"github.com/samber/lo"
 
-	"github.com/kongrant/kongrant/internal/annotations"
 	"github.com/kongrant/kongrant/internal/kongspec"
 	"github.com/kongrant/kongrant/internal/store"
-	apisv1 "github.com/kongrant/kongrant/pkg/apis/configuration/v1"
 	"github.com/kongrant/kongrant/pkg/findings"
 	"github.com/kongrant/kongrant/pkg/relations"
+)
+
+// The types of the plugins that answer for a blocked route.
+const (
+	Termination = "request-termination"
+	PreFunction = "pre-function"
 )
 
 // Plugin is a plugin's settings, compiled once and shared by all its instances.
@@ -48,7 +50,7 @@ func Generated(source *store.Entry, pluginType string, config jsontext.Value) *P
 }
 
 // IsGenerated reports whether the plugin comes from no KongPlugin or KongClusterPlugin.
-func (p *Plugin) IsGenerated() bool { return !isPlugin(p.Source) }
+func (p *Plugin) IsGenerated() bool { return !IsPlugin(p.Source) }
 
 // RunsOn follows Kong, where protocols only choose between HTTP and streams.
 func (p *Plugin) RunsOn(stream bool) bool {
@@ -58,147 +60,17 @@ func (p *Plugin) RunsOn(stream bool) bool {
 	return lo.Some(p.Protocols, lo.Ternary(stream, kongspec.StreamProtocols, kongspec.HTTPProtocols))
 }
 
-func (b *Builder) compilePlugins() {
-	if b.pluginsCompiled {
-		return
-	}
-	b.pluginsCompiled = true
-	for object := range store.KongClusterPlugins.All(b.Snapshot) {
-		if b.Owns(object.Entry) {
-			b.compilePlugin(object.Entry)
-			if annotations.IsGlobal(object.Annotations()) && !annotations.IsGlobal(object.Value.Labels) {
-				b.Report(object.Entry, findings.Warningf(findings.UnsupportedAnnotation,
-					"annotation global has no effect: it must be a label").At("metadata.annotations[global]"))
-			}
-		}
-	}
-	for object := range store.KongPlugins.All(b.Snapshot) {
-		b.compilePlugin(object.Entry)
-		if annotations.IsGlobal(object.Value.Labels) {
-			b.Report(object.Entry, findings.Warningf(findings.UnsupportedAnnotation,
-				"label global has no effect on a KongPlugin").At("metadata.labels[global]").WithHint("only a KongClusterPlugin can be global"))
-		}
-	}
+// MayAnswer reports whether the plugin could answer an HTTP request in place of a backend.
+func (p *Plugin) MayAnswer() bool {
+	return !p.Disabled && p.RunsOn(false) && kongspec.MayAnswer(p.Type)
 }
 
-func (b *Builder) compilePlugin(object *store.Entry) {
-	spec := store.Derive(object, readPlugin)
-	plugin := new(spec.Plugin)
-	b.ReportAll(object, spec.warnings)
-	if plugin.Problem = b.Adopt(object); plugin.Problem == nil {
-		plugin.Problem = b.Report(object, cmp.Or(spec.Problem, b.checkSupport(plugin), b.readSecrets(plugin, spec)))
-	}
-	if plugin.Problem == nil {
-		plugin.Problem = b.checkConfig(plugin)
-	} else if plugin.Problem.Reason == findings.Unknown {
-		// Where the plugin runs is known all the same.
-		plugin.Problem, plugin.ConfigUnknown = nil, true
-	}
-	if accepted := b.Options.Accepted.Plugins[object.Ref]; plugin.Problem != nil && accepted != nil && sameObject(accepted.Source, object) {
-		// One typo in a shared plugin must not take its users down.
-		combine := cmp.Or(spec.Combine, accepted.Combine)
-		plugin = new(*accepted)
-		plugin.Source, plugin.Combine, plugin.Outdated = object, combine, true
-		b.Report(object, findings.Warningf(findings.LastAcceptedVersion, "its last accepted version stays in effect"))
-	}
-	b.plugins[object] = plugin
+// FunctionConfig is the config of a pre-function or post-function that runs Lua in the access phase.
+func FunctionConfig(lua string) jsontext.Value {
+	return lo.Must(json.Marshal(map[string][]string{"access": {lua}}))
 }
 
-// sameObject tells an edit from a deletion followed by a new object of the same name.
-func sameObject(a, b *store.Entry) bool { return a.Object.GetUID() == b.Object.GetUID() }
-
-// pluginSpec is what a plugin object says by itself, before its Secrets are read.
-type pluginSpec struct {
-	Plugin
-	configFrom *apisv1.NamespacedSecretKey
-	patches    []apisv1.NamespacedConfigPatch
-	warnings   []*findings.Finding
-}
-
-func readPlugin(object *store.Entry) pluginSpec {
-	fields := asClusterPlugin(object)
-	spec := pluginSpec{
-		Plugin: Plugin{
-			Source: object, Type: fields.PluginName, Disabled: fields.Disabled, InstanceName: fields.InstanceName, Ordering: fields.Ordering,
-			Protocols: lo.Uniq(fields.Protocols),
-		},
-		patches: fields.ConfigPatches,
-	}
-	if fields.ConfigFrom != nil {
-		spec.configFrom = &fields.ConfigFrom.SecretValue
-	}
-	for field, value := range map[string]string{"consumerRef": fields.ConsumerRef, "run_on": fields.RunOn} {
-		if value != "" {
-			spec.warnings = append(spec.warnings, findings.Warningf(findings.UnsupportedValue, "field %s has no effect on Kong 3", field).At(field))
-		}
-	}
-	combine, badCombine := annotations.Combine(object.Annotations())
-	if badCombine == nil {
-		spec.Combine = combine
-	}
-	var isObject bool
-	spec.Config, isObject = canonicalConfig(fields.Config.Raw)
-	spec.Problem = cmp.Or(spec.check(isObject), badCombine)
-	return spec
-}
-
-func (s *pluginSpec) check(configIsObject bool) *findings.Finding {
-	switch {
-	case !annotations.IsPluginType(s.Type):
-		return invalidPlugin("plugin", "field plugin must name a type of plugin, and is %q", s.Type)
-	case !configIsObject:
-		return invalidPlugin("config", "config must be a map")
-	case s.configFrom != nil && (s.Config != nil || len(s.patches) > 0):
-		return invalidPlugin("configFrom", "configFrom cannot stand beside config or configPatches")
-	case s.InstanceName != "" && !kongspec.IsName(s.InstanceName):
-		return invalidPlugin("instance_name", "instance_name %q may hold only letters, digits and . - _ ~", s.InstanceName)
-	}
-	return nil
-}
-
-// checkSupport finds what the target gateway would refuse in a plugin, whatever it is attached to.
-func (b *Builder) checkSupport(plugin *Plugin) *findings.Finding {
-	traits, available := b.Options.Target.Plugin(plugin.Type)
-	enterprise := b.Options.Target.Edition == kongspec.Enterprise
-	if !available {
-		return invalidPlugin("plugin", "the gateway has no plugin %q", plugin.Type)
-	}
-	if plugin.Ordering != nil && !enterprise {
-		return findings.Errorf(findings.EnterpriseOnly, "ordering needs Kong Enterprise").At("ordering")
-	}
-	for _, protocol := range plugin.Protocols {
-		allowed := slices.Contains(kongspec.HTTPProtocols, protocol) || !traits.HTTPOnly && slices.Contains(kongspec.StreamProtocols, protocol)
-		if !allowed && !(enterprise && (protocol == "ws" || protocol == "wss")) { //nolint:staticcheck // Reads better than De Morgan's form.
-			return invalidPlugin("protocols", "plugin %s cannot run on protocol %q", plugin.Type, protocol)
-		}
-	}
-	return nil
-}
-
-func invalidPlugin(field, format string, args ...any) *findings.Finding {
-	return findings.Errorf(findings.InvalidPlugin, format, args...).At(field)
-}
-
-// asClusterPlugin gives both kinds one shape. A KongPlugin's Secrets are in its own namespace.
-func asClusterPlugin(object *store.Entry) *apisv1.KongClusterPlugin {
-	if object.Type == store.KongClusterPlugins.Kind {
-		return store.KongClusterPlugins.Item(object).Value
-	}
-	p := store.KongPlugins.Item(object).Value
-	beside := func(source apisv1.ConfigSource) apisv1.NamespacedConfigSource {
-		return apisv1.NamespacedConfigSource{SecretValue: apisv1.NamespacedSecretKey{
-			Namespace: object.Namespace, Secret: source.SecretValue.Secret, Key: source.SecretValue.Key,
-		}}
-	}
-	fields := &apisv1.KongClusterPlugin{
-		PluginName: p.PluginName, Config: p.Config, Disabled: p.Disabled, Protocols: p.Protocols, Ordering: p.Ordering,
-		InstanceName: p.InstanceName, ConsumerRef: p.ConsumerRef, RunOn: p.RunOn,
-	}
-	if p.ConfigFrom != nil {
-		fields.ConfigFrom = new(beside(*p.ConfigFrom))
-	}
-	for _, patch := range p.ConfigPatches {
-		fields.ConfigPatches = append(fields.ConfigPatches, apisv1.NamespacedConfigPatch{Path: patch.Path, ValueFrom: beside(patch.ValueFrom)})
-	}
-	return fields
+// IsPlugin reports whether an object is a KongPlugin or a KongClusterPlugin.
+func IsPlugin(object *store.Entry) bool {
+	return object.Type == store.KongPlugins.Kind || object.Type == store.KongClusterPlugins.Kind
 }

@@ -1,12 +1,13 @@
-// Package kongstate builds the Kong entities that a snapshot amounts to. The translator hands a
-// Builder its services and routes; Build settles shared names, resolves plugin references, combines
-// them into instances and blocks what cannot be served safely.
+// Package kongstate is the model that the stages of a translation pass on: Kong's entities, each with
+// the Kubernetes object that it came from. It decides nothing.
 package kongstate
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/kong/go-kong/kong"
+	"github.com/samber/lo"
 
 	"github.com/kongrant/kongrant/internal/kongspec"
 	"github.com/kongrant/kongrant/internal/store"
@@ -36,9 +37,9 @@ type Service struct {
 	Backends   []*store.Entry
 	Upstream   *Upstream
 	ClientCert *Certificate
-	// Broken is why no route may reach the service. It is rendered all the same, so that its plugin
+	// Problem is why no route may reach the service. It is rendered all the same, so that its plugin
 	// instances stay as they are.
-	Broken *findings.Finding
+	Problem *findings.Finding
 
 	// Routes lists the routes that name the service, blocked ones too. Build fills it in.
 	Routes []*Route
@@ -117,12 +118,8 @@ func (r *Route) Block(cause *findings.Finding) {
 	}
 }
 
-// Break closes the service's routes, unless cause is nil. The first cause is the one kept.
-func (s *Service) Break(cause *findings.Finding) {
-	if s.Broken == nil {
-		s.Broken = cause
-	}
-}
+// AddProblem records why no route may reach the service, unless problem is nil. The first is kept.
+func (s *Service) AddProblem(problem *findings.Finding) { s.Problem = cmp.Or(s.Problem, problem) }
 
 // Proxies reports whether requests that match the route can reach a service.
 func (r *Route) Proxies() bool { return r.Backend != nil && r.Blocked == nil }
@@ -159,3 +156,24 @@ type Vault struct {
 	kong.Vault
 	Source *store.Entry
 }
+
+// Credentials holds a consumer's credentials, under the names that a configuration gives them.
+type Credentials struct {
+	ACLs       []*kong.ACLGroup         `json:"acls,omitempty"`
+	BasicAuths []*kong.BasicAuth        `json:"basicauth_credentials,omitempty"`
+	HMACAuths  []*kong.HMACAuth         `json:"hmacauth_credentials,omitempty"`
+	JWTs       []*kong.JWTAuth          `json:"jwt_secrets,omitempty"`
+	KeyAuths   []*kong.KeyAuth          `json:"keyauth_credentials,omitempty"`
+	MTLSAuths  []*kong.MTLSAuth         `json:"mtls_auth_credentials,omitempty"`
+	OAuth2s    []*kong.Oauth2Credential `json:"oauth2_credentials,omitempty"`
+}
+
+// Script is Lua that does for a route what no bundled plugin can be configured to do.
+type Script struct {
+	Lua string
+	// Purpose completes "it cannot". A script without one is left out if it cannot run.
+	Purpose string
+}
+
+// IsDisabled reports whether Kong will drop the route, because its service is not enabled.
+func (r *Route) IsDisabled() bool { return r.Proxies() && !lo.FromPtrOr(r.Backend.Enabled, true) }

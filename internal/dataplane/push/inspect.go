@@ -22,7 +22,7 @@ type Info struct {
 	Target  kongspec.Target
 	Version string
 	DBLess  bool
-	// Schemas is for kongstate.Options. It stays the same while the gateway does.
+	// Schemas is for stage.Options. It stays the same while the gateway does.
 	Schemas pluginschema.Set
 }
 

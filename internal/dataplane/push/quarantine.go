@@ -11,6 +11,7 @@ import (
 
 	"github.com/kongrant/kongrant/internal/annotations"
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
+	"github.com/kongrant/kongrant/internal/dataplane/stage"
 	"github.com/kongrant/kongrant/internal/store"
 )
 
@@ -116,7 +117,7 @@ func (q *Quarantine) Add(refusal *RejectedError, objects *store.Store) (changed 
 
 // Amend releases the objects that have changed, and puts the rest into a translation's options.
 // Call it after setting options.Accepted.
-func (q *Quarantine) Amend(options *kongstate.Options, objects *store.Store) {
+func (q *Quarantine) Amend(options *stage.Options, objects *store.Store) {
 	maps.DeleteFunc(q.held, func(_ store.Ref, held rejectedObject) bool {
 		return !current(held.versions, objects) || time.Since(held.since) >= RetryAfter
 	})

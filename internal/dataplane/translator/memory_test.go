@@ -11,6 +11,7 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
+	"github.com/kongrant/kongrant/internal/dataplane/plugins"
 	"github.com/kongrant/kongrant/internal/dataplane/render"
 	"github.com/kongrant/kongrant/internal/dataplane/translator"
 	"github.com/kongrant/kongrant/internal/manifest"
@@ -100,7 +101,7 @@ func TestRejectedRouteIsBlockedThenLeftOut(t *testing.T) {
 
 func TestNewestCallersAreDroppedPastTheBudget(t *testing.T) {
 	const apps = 250
-	fit := kongstate.MaxPairs / apps
+	fit := plugins.MaxPairs / apps
 	documents := append(lo.Times(apps, func(i int) string { return limitedApp(fmt.Sprint("app", i)) }), limitPlugin("one", "{minute: 5}"))
 	documents = append(documents, limitedConsumer("a-newcomer", "newcomer", 2026))
 	documents = append(documents, lo.Times(fit, func(i int) string { return limitedConsumer(fmt.Sprint("user", i), fmt.Sprint("user", i), 2020) })...)

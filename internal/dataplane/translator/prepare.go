@@ -1,7 +1,13 @@
 package translator
 
 import (
+	"github.com/kongrant/kongrant/internal/dataplane/backends"
+	"github.com/kongrant/kongrant/internal/dataplane/consumers"
+	"github.com/kongrant/kongrant/internal/dataplane/gatewayroutes"
+	"github.com/kongrant/kongrant/internal/dataplane/ingress"
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
+	"github.com/kongrant/kongrant/internal/dataplane/plugins"
+	"github.com/kongrant/kongrant/internal/dataplane/routesettings"
 	"github.com/kongrant/kongrant/internal/kongspec"
 	"github.com/kongrant/kongrant/internal/store"
 )
@@ -13,16 +19,21 @@ func Preparer(flavor kongspec.RouterFlavor) func(*store.Entry) {
 	return func(object *store.Entry) {
 		switch object.Type {
 		case store.Ingresses.Kind:
-			store.DeriveWith(object, pathSyntax{flavor: flavor}, readRules)
-			store.DeriveWith(object, flavor, routeSettings)
+			ingress.Prepare(object, flavor)
+			routesettings.Of(object, flavor)
+			kongstate.MetadataOf(object)
 		case store.HTTPRoutes.Kind:
-			store.DeriveWith(object, flavor, readRoute)
-			store.DeriveWith(object, flavor, routeSettings)
+			gatewayroutes.Prepare(object, flavor)
+			kongstate.MetadataOf(object)
 		case store.Services.Kind:
-			store.Derive(object, serviceSettings)
+			backends.SettingsOf(object)
+			kongstate.MetadataOf(object)
 		case store.EndpointSlices.Kind:
-			store.Derive(object, readyAddresses)
+			backends.Prepare(object)
+		case store.KongConsumers.Kind, store.Secrets.Kind:
+			consumers.Prepare(object)
+		case store.KongPlugins.Kind:
+			plugins.Prepare(object)
 		}
-		kongstate.Prepare(object)
 	}
 }

@@ -1,51 +1,93 @@
-// Package translator holds the one pure function that does all the deciding: objects in; Kong
-// state, findings and references out. It turns route objects and their backends into services and
-// routes, and leaves the rest to package kongstate.
+// Package translator holds the one pure function that does all the deciding: objects in; Kong state,
+// findings, references and statuses out. It only calls the stages, in order.
 package translator
 
 import (
-	"cmp"
-
-	"github.com/kongrant/kongrant/internal/dataplane/gateway"
+	"github.com/kongrant/kongrant/internal/dataplane/backends"
+	"github.com/kongrant/kongrant/internal/dataplane/claims"
+	"github.com/kongrant/kongrant/internal/dataplane/consumers"
+	"github.com/kongrant/kongrant/internal/dataplane/enforce"
+	"github.com/kongrant/kongrant/internal/dataplane/entities"
+	"github.com/kongrant/kongrant/internal/dataplane/gatewayapi"
+	"github.com/kongrant/kongrant/internal/dataplane/gatewayroutes"
+	"github.com/kongrant/kongrant/internal/dataplane/ingress"
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
-	"github.com/kongrant/kongrant/internal/dataplane/operator"
+	"github.com/kongrant/kongrant/internal/dataplane/plugins"
+	"github.com/kongrant/kongrant/internal/dataplane/stage"
+	"github.com/kongrant/kongrant/internal/dataplane/tls"
+	"github.com/kongrant/kongrant/internal/dataplane/vaults"
 	"github.com/kongrant/kongrant/internal/store"
+	"github.com/kongrant/kongrant/pkg/findings"
 )
-
-// Options holds everything besides the objects that a translation depends on.
-type Options = kongstate.Options
-
-// Result is everything that a translation decided.
-type Result struct {
-	*kongstate.Result
-	// Statuses is what the status of our Gateway API objects should say.
-	Statuses gateway.Statuses
-	// Operator is what was decided about Kong Operator's kinds.
-	Operator operator.Outcome
-}
-
-// Check fails if the result must not be given to a gateway, or be taken for what a gateway would do.
-func (r *Result) Check() error { return cmp.Or(r.Operator.Check(), r.Unfit) }
-
-// translation is the working state of one call of Translate.
-type translation struct {
-	*kongstate.Builder
-	gateways *gateway.Set
-	// ingressServices holds the one Kong service for each Service port that Ingresses name.
-	ingressServices map[backendKey]*kongstate.Service
-}
 
 // Translate decides the configuration for the objects in a store. It does no I/O, and the same
 // objects and options give the same result in whatever order they were stored.
 func Translate(objects *store.Store, options Options) *Result {
-	snapshot := operator.View(objects.Snapshot(), options)
-	t := &translation{
-		Builder:         kongstate.NewBuilder(snapshot, options),
-		ingressServices: make(map[backendKey]*kongstate.Service, store.Ingresses.Count(snapshot)),
+	in := stage.NewInput(entities.View(objects.Snapshot(), options), options)
+	in.ReportDefects()
+	owners, unfit := claims.ReadOwnership(in)
+	catalog := plugins.Compile(in)
+	placement := entities.Place(in)
+
+	selfManaged, gateways := translateTarget(in, entities.SelfManaged, placement, catalog, owners)
+	targets := map[store.Ref]*TargetResult{entities.SelfManaged: selfManaged}
+	for _, name := range placement.ControlPlanes {
+		targets[name], _ = translateTarget(placement.InputFor(name), name, placement, catalog, owners)
 	}
-	t.translateIngresses()
-	t.translateGateways()
-	entities := operator.Start(t.Builder)
-	built := t.Build()
-	return &Result{Result: built, Statuses: t.gateways.Statuses(built), Operator: entities.Finish(built)}
+	if unfit != nil {
+		for _, target := range targets {
+			target.State = &kongstate.KongState{}
+		}
+	}
+	emitted := targets[placement.Selected()]
+	delete(targets, placement.Selected())
+	delete(targets, entities.SelfManaged)
+
+	foreign := catalog.Foreign(emitted.usedPlugins)
+	in.Findings = findings.Normalize(in.Findings)
+	return &Result{
+		TargetResult: emitted, Checked: targets, Findings: in.Findings, References: in.References, Plugins: catalog.Usable(), Foreign: foreign,
+		Statuses: gateways.Statuses(selfManaged.State.Routes), Operator: placement.Outcome(), Unfit: unfit, Reads: in.Snapshot.Reads(),
+	}
+}
+
+// translateTarget runs the stages for one Kong.
+func translateTarget(in *stage.Input, name store.Ref, placement *entities.Placement, catalog *plugins.Catalog, owners kongstate.Ownership,
+) (*TargetResult, *gatewayapi.Set) {
+	// Objects become services, routes and callers.
+	certificates := tls.NewRegistry(in)
+	gateways := gatewayapi.Read(in, certificates, owners)
+	traffic := kongstate.Concat(ingress.Translate(in, certificates), gatewayroutes.Translate(in, certificates, gateways))
+	declared := placement.Translate(in, name, certificates)
+	traffic = kongstate.Concat(traffic, declared.Traffic)
+	awaitCallers := stage.Go(in, func(in *stage.Input) kongstate.Callers { return consumers.Translate(in, declared.Credentials) })
+	defer awaitCallers()
+
+	// Each host, name and match goes to one claimant.
+	protections := plugins.NewProtections(catalog, declared.Bindings)
+	traffic = enforce.LeaveOut(in, traffic)
+	traffic = claims.KeepOwnedHosts(in, owners, traffic)
+	traffic = claims.SettleServices(in, traffic, declared.Upstreams)
+	backends.FitHashing(in, traffic)
+	routes, matches, reported := kongstate.SettleRoutes(traffic, kongstate.RouteOptions{Target: in.Options.Target, Rejected: in.Options.Rejected}, protections)
+	traffic.Routes, in.Findings = routes, append(in.Findings, reported...)
+	claims.NameRoutes(in, traffic.Routes)
+	claims.SettleChosenIDs(in, traffic, declared.IDs)
+	builder := kongstate.StateBuilder{Traffic: traffic, TLS: certificates.Settle(traffic), Vaults: vaults.Translate(in, declared.ConfigStores)}
+	builder.Callers = awaitCallers()
+
+	// References become plugin instances, and what cannot be served as declared is blocked.
+	resolved := plugins.Resolve(in, catalog, traffic, builder.Callers, declared.Bindings)
+	builder.Attachments = resolved.Attachments
+	state, relations := builder.Build()
+	instances := plugins.Instantiate(in, catalog, state, resolved, relations)
+	result := &TargetResult{State: state, usedPlugins: resolved.Used}
+	state.Plugins, result.Withheld = enforce.Block(in, state.Routes, protections, instances)
+
+	for _, plugin := range instances.BrokenGlobals {
+		result.BrokenGlobals = append(result.BrokenGlobals, plugin.Source)
+	}
+	result.Memory = kongstate.Memory{Plugins: catalog.SeenByKong(state.Plugins), Ownership: owners, Holders: in.Holders}
+	result.Neighbours = newNeighbours(in.Holders, matches, state.Plugins)
+	return result, gateways
 }

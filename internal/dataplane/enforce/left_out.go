@@ -1,0 +1,51 @@
+package enforce
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
+	"github.com/kongrant/kongrant/internal/dataplane/stage"
+	"github.com/kongrant/kongrant/internal/store"
+)
+
+// LeaveOut turns into gaps the routes that Kong cannot match, has refused, or has no room for. It comes
+// before matches are settled, so that such a route holds none. A service goes with its last route.
+func LeaveOut(in *stage.Input, traffic kongstate.Traffic) kongstate.Traffic {
+	rejected := in.Options.Rejected
+	unused := map[*kongstate.Service]bool{}
+	traffic.Routes = slices.DeleteFunc(traffic.Routes, func(route *kongstate.Route) bool {
+		rejection := rejected[route.Source.Ref]
+		if route.Gap != nil || leavesOutPart(rejection, *route.Name) {
+			traffic.AddGap(*route)
+		}
+		leftOut := route.Gap != nil || rejection.LeavesOut(*route.Name)
+		if leftOut {
+			unused[route.Backend] = true
+		}
+		return leftOut
+	})
+	if len(unused) == 0 && len(rejected) == 0 {
+		return traffic
+	}
+	for _, service := range traffic.Services {
+		if service.Source.Type == store.KongServices.Kind && rejected[service.Source.Ref].MakesRoom {
+			unused[service] = true
+		}
+	}
+	for _, route := range traffic.Routes {
+		delete(unused, route.Backend)
+	}
+	traffic.Services = slices.DeleteFunc(traffic.Services, func(service *kongstate.Service) bool { return unused[service] })
+	traffic.SNIs = slices.DeleteFunc(traffic.SNIs, func(sni *kongstate.SNI) bool { return rejected[sni.Source.Ref].MakesRoom })
+	return traffic
+}
+
+// leavesOutPart also covers the parts of a route, which are split off later and named after it.
+func leavesOutPart(rejection kongstate.Rejection, route string) bool {
+	isPart := func(name string) bool {
+		rest, found := strings.CutPrefix(name, route)
+		return found && (rest == "" || rest[0] == '~')
+	}
+	return rejection.MakesRoom || slices.ContainsFunc(rejection.Unmatchable, isPart) || slices.ContainsFunc(rejection.Shed, isPart)
+}

@@ -1,0 +1,244 @@
+package gatewayapi
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/samber/lo"
+	"k8s.io/apimachinery/pkg/types"
+	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
+
+	"github.com/kongrant/kongrant/internal/dataplane/claims"
+	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
+	"github.com/kongrant/kongrant/internal/kongspec"
+	"github.com/kongrant/kongrant/internal/store"
+	"github.com/kongrant/kongrant/pkg/findings"
+)
+
+// Attachment is a route's place on our Gateways. The translator adds what is wrong with its rules.
+type Attachment struct {
+	Route *store.Entry
+	// Hosts is what the route is served for. If it is empty, the route gets no traffic.
+	Hosts []Host
+	// Lost is what the route asks for and is not served for, because of an error.
+	Lost []LostHosts
+	// Listeners is empty for a route that counts as attached because the input has no Gateway.
+	Listeners []*Listener
+
+	// Refusal is why no rule is in effect, Dropped why some are not, and Unresolved the first
+	// reference that failed.
+	Refusal, Dropped, Unresolved *findings.Finding
+
+	parents []parent
+}
+
+// Host is a hostname, or "" for all, with the schemes that an HTTP route has for it.
+type Host struct {
+	Name    string
+	Schemes kongstate.Schemes
+}
+
+type parent struct {
+	ref     *gatewayv1.ParentReference
+	refusal *findings.Finding
+}
+
+// Port returns the port of the route's first listener of a scheme, or 0.
+func (a *Attachment) Port(scheme kongstate.Schemes) int {
+	if l, found := lo.Find(a.Listeners, func(l *Listener) bool { return l.scheme() == scheme }); found {
+		return l.Port()
+	}
+	return 0
+}
+
+// Attach finds the listeners that admit a route. It returns nil if the route is none of our business.
+func (s *Set) Attach(route *store.Entry, refs []gatewayv1.ParentReference, hostnames []string) *Attachment {
+	a := &Attachment{Route: route}
+	assumed := false
+	for i, ref := range refs {
+		name := types.NamespacedName{Namespace: Link(route, ref.Namespace, ref.Name).Namespace, Name: string(ref.Name)}
+		if lo.FromPtrOr(ref.Group, gatewayv1.GroupName) != gatewayv1.GroupName || lo.FromPtrOr(ref.Kind, "Gateway") != "Gateway" || !s.inScope(name) {
+			continue
+		}
+		switch g, exists := s.byName[name]; {
+		case g != nil:
+			a.parents = append(a.parents, s.attachTo(a, g, i, &refs[i], hostnames))
+		case !exists && s.isUnread(name):
+			assumed = true
+			s.in.Report(route, findings.Warningf(findings.Unknown, "you may not read Gateway %s or its class, so the route counts as attached", name).At(parentField(i)))
+		case exists:
+		case !s.in.Options.Offline:
+			s.in.Snapshot.Missed(store.Gateways.Ref(name.Namespace, name.Name))
+		case len(s.byName) == 0:
+			assumed = true
+		default:
+			s.in.Report(route, findings.Warningf(findings.NoGateway, "the input has no %s", store.Gateways.Ref(name.Namespace, name.Name)).At(parentField(i)))
+		}
+	}
+	if len(refs) == 0 && s.in.Options.Offline {
+		s.in.Report(route, findings.Warningf(findings.NoGateway, "it names no parent, so it is left out").At("spec"))
+	}
+	if a.parents == nil && !assumed {
+		s.unattached = append(s.unattached, route)
+		return nil
+	}
+	if assumed && s.in.Options.Offline && len(s.attachments) == 0 {
+		s.in.Report(route, findings.Warningf(findings.NoGateway, "the input has no Gateway, so this route and all others count as attached").
+			At("spec.parentRefs").WithHint("add the Gateway and its GatewayClass to have listeners checked too"))
+	}
+	s.attachments = append(s.attachments, a)
+	if assumed || a.Listeners != nil {
+		s.settleHosts(a, hostnames)
+	}
+	return a
+}
+
+func (s *Set) isUnread(gateway types.NamespacedName) bool {
+	return s.in.Unread(store.Gateways.Ref(gateway.Namespace, gateway.Name)) || s.in.Unread(store.GatewayClasses.Ref("", ""))
+}
+
+func parentField(index int) string { return fmt.Sprintf("spec.parentRefs[%d]", index) }
+
+func (s *Set) attachTo(a *Attachment, g *gateway, index int, ref *gatewayv1.ParentReference, hostnames []string) parent {
+	p, admitted := parent{ref: ref}, false
+	var refusing []*Listener
+	reason, message := findings.NoMatchingParent, "%s has no listener of that name and port"
+	for _, l := range g.listeners {
+		if lo.FromPtrOr(ref.SectionName, l.spec.Name) != l.spec.Name || lo.FromPtrOr(ref.Port, l.spec.Port) != l.spec.Port {
+			continue
+		}
+		switch {
+		case !s.admits(l, a.Route):
+			if slices.Contains(kindsByProtocol[l.spec.Protocol], a.Route.Kind) && l.meets(hostnames) {
+				refusing = append(refusing, l)
+			}
+			if reason == findings.NoMatchingParent {
+				reason, message = findings.NotAllowedByListeners, "no accepted listener of %s allows routes of this kind from this namespace"
+			}
+		case !l.meets(hostnames):
+			reason, message = findings.NoMatchingListenerHostname, "no listener of %s that allows the route has one of its hostnames"
+		default:
+			admitted = true
+			if !slices.Contains(a.Listeners, l) {
+				a.Listeners = append(a.Listeners, l)
+			}
+		}
+	}
+	if !admitted {
+		p.refusal = s.in.Report(a.Route, findings.Errorf(reason, message, g.Ref).At(parentField(index)))
+	}
+	if !admitted && refusing == nil {
+		a.lose(hostnames, nil)
+	}
+	for _, l := range refusing {
+		// Beside a listener that admits the route, one that chooses not to is no error.
+		if !admitted || !l.accepted() {
+			a.lose(hostnames, l)
+		}
+	}
+	return p
+}
+
+func (l *Listener) meets(hostnames []string) bool {
+	return len(hostnames) == 0 || slices.ContainsFunc(hostnames, func(host string) bool { _, meets := intersect(l.host, host); return meets })
+}
+
+func intersect(a, b string) (common string, meets bool) {
+	if kongspec.Covers(a, b) {
+		return b, true
+	}
+	return a, kongspec.Covers(b, a)
+}
+
+// settleHosts keeps the hosts for which the route's listeners get the requests, and which its
+// namespace may use.
+func (s *Set) settleHosts(a *Attachment, hostnames []string) {
+	var problem *findings.Finding
+	served := s.servedHosts(a, hostnames)
+	kept := served[:0]
+	for _, host := range served {
+		host = s.widen(host)
+		if refusal := s.in.Report(a.Route, s.checkHost(a.Route, host)); refusal != nil {
+			problem = cmp.Or(problem, refusal)
+			for _, l := range lo.CoalesceSliceOrEmpty(a.Listeners, []*Listener{nil}) {
+				a.lose([]string{host.Name}, l)
+			}
+			continue
+		}
+		kept = append(kept, host)
+		a.expose(host.Name)
+	}
+	if len(kept) == 0 {
+		a.Refusal = problem
+	} else {
+		a.Hosts, a.Dropped = kept, problem
+	}
+	if len(hostnames) == 0 && a.mayHideHostnames() {
+		a.lose(nil, nil)
+	}
+	a.dropServedFromLost()
+}
+
+func (s *Set) servedHosts(a *Attachment, hostnames []string) (hosts []Host) {
+	if len(hostnames) == 0 {
+		hostnames = []string{""}
+	}
+	if a.Listeners == nil {
+		return lo.Map(hostnames, func(name string, _ int) Host { return Host{name, kongstate.AnyScheme} })
+	}
+	for _, hostname := range hostnames {
+		met, served := false, false
+		for _, l := range a.Listeners {
+			name, meets := intersect(l.host, hostname)
+			if met = met || meets; !meets || !l.Serves(name) {
+				continue
+			}
+			served = true
+			if i := slices.IndexFunc(hosts, func(host Host) bool { return host.Name == name }); i >= 0 {
+				hosts[i].Schemes |= l.scheme()
+			} else {
+				hosts = append(hosts, Host{name, l.scheme()})
+			}
+		}
+		if met && !served {
+			s.in.Report(a.Route, findings.Warningf(findings.NoMatchingListenerHostname,
+				"requests for %s go to a more specific listener, to which the route is not attached", hostname).At("spec.hostnames"))
+		}
+	}
+	return hosts
+}
+
+// widen serves a host on Kong's TLS port too, unless an HTTPS listener decides who may have it there.
+func (s *Set) widen(host Host) Host {
+	if host.Schemes == kongstate.Plain && s.secure.overlapping(host.Name) == nil {
+		host.Schemes = kongstate.AnyScheme
+	}
+	return host
+}
+
+func (s *Set) checkHost(route *store.Entry, host Host) *findings.Finding {
+	const field = "spec.hostnames"
+	traditional := s.in.Options.Target.Flavor == kongspec.Traditional
+	switch {
+	case route.Type == store.TCPRoutes.Kind || route.Type == store.UDPRoutes.Kind:
+		return nil
+	case host.Name != "" && !isHostname(host.Name), host.Name != "" && route.Type == store.TLSRoutes.Kind && !kongspec.IsSNI(host.Name):
+		return findings.Errorf(findings.UnsupportedValue, "%q is not a hostname", host.Name).At(field)
+	case traditional && route.Type == store.TLSRoutes.Kind && strings.Contains(host.Name, "*"):
+		return findings.Errorf(findings.UnsupportedValue, "the traditional router cannot match the server name %s", host.Name).At(field)
+	case traditional && host.Schemes == kongstate.Plain:
+		return findings.Errorf(findings.UnsupportedValue, "the traditional router cannot keep a route of an HTTP listener from the HTTPS requests for %s",
+			cmp.Or(host.Name, "any host")).At("spec.parentRefs").WithHint("attach it to the HTTPS listener too, or use another router flavor")
+	}
+	return claims.CheckOwner(s.in, s.owners, route, host.Name, field)
+}
+
+func (a *Attachment) expose(host string) {
+	for _, l := range a.Listeners {
+		for _, narrower := range l.narrower {
+			narrower.exposed = narrower.exposed || kongspec.IsWide(host) && kongspec.Covers(host, narrower.host) && l.Serves(host)
+		}
+	}
+}

@@ -1,0 +1,211 @@
+package gatewayapi
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/samber/lo"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
+
+	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
+	"github.com/kongrant/kongrant/internal/store"
+	"github.com/kongrant/kongrant/pkg/findings"
+)
+
+// Statuses holds the status that each of our Gateway API objects should have once Kong has taken
+// the configuration. Conditions have their observedGeneration and no timestamp, and may be shared.
+type Statuses struct {
+	Controller gatewayv1.GatewayController
+	// OnlyGateway has a name if all other Gateways are out of scope.
+	OnlyGateway types.NamespacedName
+	Classes     []Status[gatewayv1.GatewayClassStatus]
+	// Gateways have no addresses: those are Kong's, which a translation does not know.
+	Gateways []Status[gatewayv1.GatewayStatus]
+	// Routes and Policies hold only the entries for the Gateways in scope. An object with no such
+	// entry is listed too, since it may have had one.
+	Routes   []Status[[]gatewayv1.RouteParentStatus]
+	Policies []Status[[]gatewayv1.PolicyAncestorStatus]
+}
+
+// Status is what one object's status should say.
+type Status[T any] struct {
+	Object  *store.Entry
+	Desired T
+}
+
+const (
+	accepted     = "Accepted"
+	programmed   = "Programmed"
+	resolvedRefs = "ResolvedRefs"
+)
+
+// Statuses concludes from a finished translation.
+func (s *Set) Statuses(routes []*kongstate.Route) Statuses {
+	statuses := Statuses{Controller: s.controller, OnlyGateway: s.in.Options.Gateway, Policies: s.policyStatuses()}
+	for _, class := range s.classes {
+		statuses.Classes = append(statuses.Classes, Status[gatewayv1.GatewayClassStatus]{class, gatewayv1.GatewayClassStatus{
+			Conditions: []metav1.Condition{verdict(class, accepted, nil)}, SupportedFeatures: supportedFeatures(s.in.Options.Target.Flavor),
+		}})
+	}
+	statuses.Routes = s.routeStatuses(routes)
+	lostNames := lostServerNames(s.in.Findings)
+	for _, g := range s.gateways {
+		statuses.Gateways = append(statuses.Gateways, Status[gatewayv1.GatewayStatus]{g.Entry, g.status(lostNames)})
+	}
+	return statuses
+}
+
+func condition(object *store.Entry, kind string, holds bool, reason, message string) metav1.Condition {
+	const longest = 4096 // Well under the API's limit.
+	return metav1.Condition{
+		Type: kind, Status: lo.Ternary(holds, metav1.ConditionTrue, metav1.ConditionFalse), Reason: reason,
+		Message: strings.ToValidUTF8(message[:min(len(message), longest)], ""), ObservedGeneration: object.Object.GetGeneration(),
+	}
+}
+
+// verdict is a condition that holds unless there is a problem.
+func verdict(object *store.Entry, kind string, problem *findings.Finding) metav1.Condition {
+	if problem == nil {
+		return condition(object, kind, true, kind, "")
+	}
+	return condition(object, kind, false, string(problem.Reason), problem.Message)
+}
+
+// as gives a problem the reason that Gateway API prescribes for a condition.
+func as(reason findings.Reason, problem *findings.Finding) *findings.Finding {
+	if problem == nil {
+		return nil
+	}
+	return &findings.Finding{Reason: reason, Message: problem.Message}
+}
+
+type listenerKey struct{ namespace, gateway, field string }
+
+// lostServerNames finds the listeners whose certificate is not served, because their host is another's.
+func lostServerNames(reported []findings.Finding) map[listenerKey]*findings.Finding {
+	lost := map[listenerKey]*findings.Finding{}
+	for i, f := range reported {
+		if f.Kind == store.Gateways.Kind.Kind && (f.Reason == findings.Conflict || f.Reason == findings.HostnameNotOwned) {
+			lost[listenerKey{f.Namespace, f.Name, f.Field}] = &reported[i]
+		}
+	}
+	return lost
+}
+
+func (g *gateway) status(lostNames map[listenerKey]*findings.Finding) (status gatewayv1.GatewayStatus) {
+	var refused []string
+	for _, l := range g.listeners {
+		status.Listeners = append(status.Listeners, l.status(lostNames[listenerKey{g.Namespace, g.Name, l.field}]))
+		if l.refusal != nil {
+			refused = append(refused, l.refusal.Message)
+		}
+	}
+	acceptance := verdict(g.Entry, accepted, g.refusal)
+	if g.refusal == nil && (refused != nil || g.listeners == nil) {
+		acceptance = condition(g.Entry, accepted, len(refused) < len(g.listeners), string(gatewayv1.GatewayReasonListenersNotValid),
+			cmp.Or(strings.Join(refused, "; "), "it has no listener"))
+	}
+	programming := verdict(g.Entry, programmed, nil)
+	if acceptance.Status == metav1.ConditionFalse {
+		programming = condition(g.Entry, programmed, false, string(gatewayv1.GatewayReasonInvalid), acceptance.Message)
+	}
+	status.Conditions = []metav1.Condition{acceptance, programming}
+	return status
+}
+
+func (l *Listener) status(lostName *findings.Finding) gatewayv1.ListenerStatus {
+	object := l.gateway.Entry
+	conflict := condition(object, string(gatewayv1.ListenerConditionConflicted), false, string(gatewayv1.ListenerReasonNoConflicts), "")
+	if l.refusal != nil && (l.refusal.Reason == findings.HostnameConflict || l.refusal.Reason == findings.ProtocolConflict) {
+		conflict = condition(object, conflict.Type, true, string(l.refusal.Reason), l.refusal.Message)
+	}
+	return gatewayv1.ListenerStatus{
+		Name: l.spec.Name, AttachedRoutes: l.attached,
+		SupportedKinds: lo.Map(l.kinds, func(kind string, _ int) gatewayv1.RouteGroupKind {
+			return gatewayv1.RouteGroupKind{Group: new(gatewayv1.Group(gatewayv1.GroupName)), Kind: gatewayv1.Kind(kind)}
+		}),
+		Conditions: []metav1.Condition{
+			verdict(object, accepted, l.refusal),
+			verdict(object, programmed, as("Invalid", cmp.Or(l.gateway.refusal, l.refusal, l.badCertificate, lostName))),
+			verdict(object, resolvedRefs, cmp.Or(l.badCertificate, l.badKind)),
+			conflict,
+		},
+	}
+}
+
+// routeStatuses also counts each listener's routes.
+func (s *Set) routeStatuses(routes []*kongstate.Route) []Status[[]gatewayv1.RouteParentStatus] {
+	late := lateProblems(s.in.References, routes)
+	statuses := make([]Status[[]gatewayv1.RouteParentStatus], 0, len(s.attachments))
+	healthy := map[int64][]metav1.Condition{}
+	for _, a := range s.attachments {
+		for _, problem := range late[a.Route] {
+			a.note(problem)
+		}
+		parents := make([]gatewayv1.RouteParentStatus, len(a.parents))
+		for i, p := range a.parents {
+			parents[i] = gatewayv1.RouteParentStatus{ParentRef: *p.ref, ControllerName: s.controller, Conditions: a.conditions(p, healthy)}
+		}
+		statuses = append(statuses, Status[[]gatewayv1.RouteParentStatus]{a.Route, parents})
+		for _, l := range lo.Ternary(a.Refusal == nil, a.Listeners, nil) {
+			l.attached++
+		}
+	}
+	for _, route := range s.unattached {
+		statuses = append(statuses, Status[[]gatewayv1.RouteParentStatus]{Object: route})
+	}
+	return statuses
+}
+
+// lateProblems gathers what building the state found wrong with routes: their plugins, above all.
+func lateProblems(references []*kongstate.Reference, routes []*kongstate.Route) map[*store.Entry][]*findings.Finding {
+	problems := map[*store.Entry][]*findings.Finding{}
+	for _, row := range references {
+		if row.Problem != nil && row.From.Group == gatewayv1.GroupName {
+			problems[row.From] = append(problems[row.From], row.Problem)
+		}
+	}
+	for _, route := range routes {
+		if route.Blocked != nil && route.Source.Group == gatewayv1.GroupName {
+			problems[route.Source] = append(problems[route.Source], route.Blocked)
+		}
+	}
+	return problems
+}
+
+func (a *Attachment) note(problem *findings.Finding) {
+	switch reason := problem.Reason; {
+	case problem.Kind != a.Route.Kind && problem.Namespace != a.Route.Namespace:
+		// Its message is for that object's owner.
+		a.Unresolved = cmp.Or(a.Unresolved, findings.Errorf(reason, "a %s that the route depends on has an error", problem.Kind))
+	case problem.Kind != a.Route.Kind:
+		a.Unresolved = cmp.Or(a.Unresolved, findings.Errorf(reason, "%s %s: %s", problem.Kind, problem.Name, problem.Message))
+	case slices.Contains([]findings.Reason{findings.InvalidAnnotation, findings.InvalidObject, findings.RejectedByKong}, reason):
+		a.Refusal = cmp.Or(a.Refusal, as(findings.UnsupportedValue, problem))
+	case reason == findings.UnsupportedValue || reason == findings.IncompatibleFilters:
+		a.Dropped = cmp.Or(a.Dropped, problem)
+	case problem.Severity == findings.Error:
+		a.Unresolved = cmp.Or(a.Unresolved, problem)
+	}
+}
+
+// conditions gives all routes of one generation that have no problem the same list, kept in healthy.
+func (a *Attachment) conditions(p parent, healthy map[int64][]metav1.Condition) []metav1.Condition {
+	refusal := cmp.Or(p.refusal, a.Refusal)
+	if cmp.Or(refusal, a.Unresolved, a.Dropped) == nil {
+		generation := a.Route.Object.GetGeneration()
+		if healthy[generation] == nil {
+			healthy[generation] = []metav1.Condition{verdict(a.Route, accepted, nil), verdict(a.Route, resolvedRefs, nil)}
+		}
+		return healthy[generation]
+	}
+	conditions := []metav1.Condition{verdict(a.Route, accepted, refusal), verdict(a.Route, resolvedRefs, a.Unresolved)}
+	if refusal == nil && a.Dropped != nil {
+		conditions = append(conditions, condition(a.Route, string(gatewayv1.RouteConditionPartiallyInvalid), true, string(a.Dropped.Reason),
+			"Dropped Rule: "+a.Dropped.Field+": "+a.Dropped.Message))
+	}
+	return conditions
+}

@@ -1,0 +1,60 @@
+package gatewayapi
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/kong/go-kong/kong"
+
+	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
+	"github.com/kongrant/kongrant/internal/kongspec"
+	"github.com/kongrant/kongrant/internal/store"
+)
+
+var (
+	notFound = jsontext.Value(`{"message":"no Route matched with those values","status_code":404}`)
+	// Kong answers a gRPC call with NOT_FOUND, where gRPC and Gateway API want UNIMPLEMENTED.
+	unimplemented = jsontext.Value(`{"replace":{"headers":["grpc-status:12"]}}`)
+)
+
+// CatchAllRoutes returns the routes for requests that no rule may get. It follows the last call of Attach.
+func (s *Set) CatchAllRoutes() (routes []*kongstate.Route) {
+	grpc := slices.IndexFunc(s.attachments, func(a *Attachment) bool {
+		return a.Route.Type == store.GRPCRoutes.Kind && a.Hosts != nil && a.Listeners != nil
+	})
+	refusal := func(g *gateway, name, field string) *kongstate.Route {
+		route := &kongstate.Route{
+			Route:  kong.Route{Name: new(strings.Join([]string{"gateway", g.Namespace, g.Name, name}, ".")), Tags: kongstate.Tags(g.Entry)},
+			Source: g.Entry, Field: field, Guarded: true,
+			Filters: []*kongstate.Plugin{kongstate.Generated(g.Entry, kongstate.Termination, notFound)},
+		}
+		if grpc >= 0 {
+			route.Filters = append(route.Filters, kongstate.Generated(g.Entry, "response-transformer", unimplemented))
+		}
+		return route
+	}
+	if grpc >= 0 {
+		// Every router ranks a route with only a method below all that have a host or a path.
+		route := refusal(s.attachments[grpc].Listeners[0].gateway, "_grpc", "spec")
+		route.Methods, route.Matches = []*string{new("POST")}, &kongstate.Matches{}
+		routes = append(routes, route)
+	}
+	for _, g := range s.gateways {
+		for _, l := range g.listeners {
+			// A route of a wider listener must not get what this listener's own routes leave.
+			if !l.exposed || l.scheme() == 0 {
+				continue
+			}
+			schemes := s.widen(Host{l.host, l.scheme()}).Schemes
+			if schemes == kongstate.Plain && s.in.Options.Target.Flavor == kongspec.Traditional {
+				schemes = kongstate.AnyScheme
+			}
+			route := refusal(g, string(l.spec.Name), l.field)
+			route.Hosts = []*string{&l.host}
+			route.SetMatches(kongstate.LastResort(), schemes)
+			routes = append(routes, route)
+		}
+	}
+	return routes
+}

@@ -1,0 +1,258 @@
+// Package gatewayroutes translates HTTPRoutes, GRPCRoutes, TLSRoutes, TCPRoutes and UDPRoutes into
+// services and routes, for the hosts and ports that package gatewayapi admits them to.
+package gatewayroutes
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/kong/go-kong/kong"
+	"github.com/samber/lo"
+
+	"github.com/kongrant/kongrant/internal/dataplane/gatewayapi"
+	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
+	"github.com/kongrant/kongrant/internal/dataplane/routesettings"
+	"github.com/kongrant/kongrant/internal/dataplane/stage"
+	"github.com/kongrant/kongrant/internal/dataplane/tls"
+	"github.com/kongrant/kongrant/internal/kongspec"
+	"github.com/kongrant/kongrant/internal/store"
+	"github.com/kongrant/kongrant/pkg/findings"
+)
+
+// Values that many entities point at, and none changes.
+var yes, no = true, false
+
+type translation struct {
+	in           *stage.Input
+	certificates *tls.Registry
+	gateways     *gatewayapi.Set
+	traffic      kongstate.Traffic
+}
+
+// Prepare derives ahead what Translate would from a route object.
+func Prepare(object *store.Entry, flavor kongspec.RouterFlavor) {
+	store.DeriveWith(object, flavor, readRoute)
+}
+
+// Translate attaches each route object to its Gateways, and returns the traffic of both.
+func Translate(in *stage.Input, certificates *tls.Registry, gateways *gatewayapi.Set) kongstate.Traffic {
+	t := &translation{in: in, certificates: certificates, gateways: gateways}
+	translateRoutes(t, store.HTTPRoutes)
+	translateRoutes(t, store.GRPCRoutes)
+	translateRoutes(t, store.TLSRoutes)
+	translateRoutes(t, store.TCPRoutes)
+	translateRoutes(t, store.UDPRoutes)
+	t.traffic.Routes = append(t.traffic.Routes, gateways.CatchAllRoutes()...)
+	t.traffic.SNIs = gateways.SNIs
+	return t.traffic
+}
+
+func translateRoutes[T store.Object](t *translation, kind store.Typed[T]) {
+	for object := range kind.All(t.in.Snapshot) {
+		plan := store.DeriveWith(object.Entry, t.in.Options.Target.Flavor, readRoute)
+		if a := t.gateways.Attach(object.Entry, plan.parents, plan.hostnames); a != nil {
+			t.translateRoute(a, plan)
+		} else if object.Defect != nil && len(plan.parents) == 0 {
+			// What cannot be read may be its parents.
+			for _, service := range plan.services {
+				t.addLostHosts(gatewayapi.Unattached(object.Entry, plan.hostnames), service, nil)
+			}
+		}
+	}
+}
+
+func (t *translation) translateRoute(a *gatewayapi.Attachment, plan *routePlan) {
+	for _, problem := range plan.problems {
+		switch reported := t.in.Report(a.Route, problem); {
+		case problem.Reason == findings.InvalidKind:
+			a.Unresolved = cmp.Or(a.Unresolved, reported)
+		case plan.anyUsable:
+			a.Dropped = cmp.Or(a.Dropped, reported)
+		default:
+			a.Refusal = cmp.Or(a.Refusal, reported)
+		}
+	}
+	t.in.ReportAll(a.Route, plan.repeats)
+	hosts := plan.groupsOf(a.Hosts)
+	for _, service := range plan.services {
+		// A route that no listener serves still has its references checked, for its status.
+		backends := t.resolveBackends(a, service)
+		t.addLostHosts(a, service, backends)
+		if hosts == nil {
+			continue
+		}
+		if isStreamRoute(a.Route) {
+			t.addStreamRoutes(a, service, backends)
+			continue
+		}
+		var target ruleTarget
+		for _, group := range service.routes {
+			if target == (ruleTarget{}) && group.filters.redirect == nil {
+				target = t.newTarget(a, service, backends)
+			}
+			for i, hosts := range hosts {
+				t.addHTTPRoute(a, group, hosts, i, target, backends)
+			}
+		}
+	}
+}
+
+// hostGroup holds the hosts that can share a Kong route, because they rank the same.
+type hostGroup struct {
+	names   []*string
+	rank    int
+	schemes kongstate.Schemes
+}
+
+// groupsOf uses the plan's own names if it can, for they stay the same from one translation to the next.
+func (p *routePlan) groupsOf(hosts []gatewayapi.Host) []hostGroup {
+	unchanged := func(host gatewayapi.Host, name string) bool {
+		return host.Name == name && host.Schemes == hosts[0].Schemes
+	}
+	if len(hosts) == 0 || !slices.EqualFunc(hosts, p.hostnames, unchanged) {
+		return groupHosts(hosts)
+	}
+	return lo.Map(p.hosts, func(group hostGroup, _ int) hostGroup {
+		return hostGroup{slices.Clip(group.names), group.rank, hosts[0].Schemes}
+	})
+}
+
+func groupHosts(hosts []gatewayapi.Host) (groups []hostGroup) {
+	for i, host := range hosts {
+		rank := kongspec.HostRank(host.Name)
+		at := slices.IndexFunc(groups, func(g hostGroup) bool { return g.rank == rank && g.schemes == host.Schemes })
+		if at < 0 {
+			at, groups = len(groups), append(groups, hostGroup{rank: rank, schemes: host.Schemes})
+		}
+		if host.Name != "" {
+			groups[at].names = append(groups[at].names, &hosts[i].Name)
+		}
+	}
+	return groups
+}
+
+// partName keeps the plain name for the first of the routes that one rule needs.
+func partName(name *string, part int) *string {
+	if part == 0 {
+		return name
+	}
+	return new(*name + "~h" + strconv.Itoa(part))
+}
+
+var grpcProtocols = []*string{new("grpc"), new("grpcs")}
+
+func (t *translation) addHTTPRoute(a *gatewayapi.Attachment, group *matchGroup, hosts hostGroup, part int, target ruleTarget, backends []backend) {
+	route := &kongstate.Route{
+		Route: kong.Route{
+			ID: lo.Ternary(part == 0, group.id, nil), Name: partName(&group.name, part), Paths: group.paths, StripPath: &no, PreserveHost: &yes,
+		},
+		Source: a.Route, Field: group.field, Filters: group.filters.plugins, ExtensionRefs: group.filters.extensions,
+		Guarded: group.guarded || slices.ContainsFunc(backends, backend.hidesPlugins),
+	}
+	isGRPC := a.Route.Type == store.GRPCRoutes.Kind
+	if isGRPC {
+		route.Protocols, route.PreserveHost = grpcProtocols, nil
+	}
+	settings := routesettings.Apply(t.in, route)
+	route.Hosts, route.Tags = hosts.names, group.tags
+	lost := group.lost
+	if group.method != nil && !settings.IsGRPC() {
+		route.Methods = []*string{group.method}
+	} else if group.method != nil || isGRPC && !settings.IsGRPC() && (route.Methods != nil || *route.StripPath) {
+		route.Block(t.in.Report(a.Route, unsupported(group.field, "a gRPC route can neither match on HTTP methods nor strip its path")))
+		route.Methods, route.StripPath = nil, &no
+		lost.Methods++
+	}
+	if lo.FromPtr(route.RegexPriority) < 0 {
+		route.RegexPriority = nil // Kong's default router would read it as the highest of all.
+	}
+	route.SetMatches(&group.matches, hosts.schemes)
+	if route.Gap = group.gap; route.Gap == nil {
+		route.Block(t.in.Report(a.Route, group.problem))
+	}
+
+	switch {
+	case group.filters.redirect != nil:
+		t.redirect(route, &group.filters, a)
+	case target.service != nil:
+		route.Backend, route.Script = target.service, target.script
+		t.keepServerName(route, target.policy, group.filters.host)
+	default:
+		route.NoBackend = target.lack
+		if hidden, found := lo.Find(backends, backend.hidesPlugins); found {
+			route.Block(hidden.problem) // The rule's own plugin must not answer without those of that backend.
+		}
+	}
+	if lo.HasKey(t.in.Options.Rejected, a.Route.Ref) {
+		route.Filters, route.Script = nil, nil // One of them may be what Kong refused.
+	}
+	routesettings.Add(&t.traffic, route, settings, lost)
+}
+
+// keepServerName protects a policy's hostname: Kong sends and verifies the name in the Host header.
+func (t *translation) keepServerName(route *kongstate.Route, policy *gatewayapi.TLSPolicy, newHost string) {
+	if policy == nil {
+		return
+	}
+	// A request that can only be for that name keeps its header, to which Kong would add the pod's port.
+	if len(route.Hosts) != 1 || *route.Hosts[0] != policy.Hostname {
+		route.PreserveHost = &no
+	}
+	if newHost != "" && !strings.EqualFold(newHost, policy.Hostname) {
+		route.Block(t.in.Report(route.Source, unsupported(route.Field+".filters", "Kong cannot send a Host header other than the hostname of a BackendTLSPolicy")))
+	}
+}
+
+var everySource = []*kong.CIDRPort{{IP: new("0.0.0.0/0")}, {IP: new("::/0")}}
+
+// addStreamRoutes makes a route for each port and server name, so that each can go to its oldest claimant.
+func (t *translation) addStreamRoutes(a *gatewayapi.Attachment, plan *servicePlan, backends []backend) {
+	target := t.newTarget(a, plan, backends)
+	name, part := plan.name+".0", 0
+	add := func(protocol, host string, port int) {
+		route := &kongstate.Route{
+			Route:  kong.Route{Name: partName(&name, part), Protocols: []*string{&protocol}, Tags: kongstate.Tags(a.Route)},
+			Source: a.Route, Field: plan.field, Backend: target.service, NoBackend: target.lack, Claim: kongstate.Yields,
+			Guarded: slices.ContainsFunc(backends, backend.hidesPlugins),
+		}
+		if port != 0 {
+			route.Destinations = []*kong.CIDRPort{{Port: &port}}
+		}
+		if host != "" {
+			route.SNIs = []*string{&host}
+		}
+		if !kongspec.IsWide(host) && t.in.Options.Target.Flavor != kongspec.Traditional {
+			// Kong ranks all server names alike. One more criterion puts this one before wildcards.
+			route.Sources = everySource
+		}
+		route.Block(t.in.Adopt(a.Route))
+		if part++; port != 0 || host != "" {
+			t.traffic.AddRoute(route)
+		}
+	}
+	protocol := streamProtocol(a.Route)
+	for _, host := range a.Hosts {
+		if a.Listeners == nil {
+			add(lo.Ternary(protocol == "tls", "tls_passthrough", protocol), host.Name, t.assumedPort(a, plan))
+		}
+		for _, l := range a.Listeners {
+			if l.Serves(host.Name) {
+				add(lo.Ternary(l.PassesThrough(), "tls_passthrough", protocol), host.Name, l.Port())
+			}
+		}
+	}
+}
+
+func streamProtocol(route *store.Entry) string {
+	return strings.ToLower(strings.TrimSuffix(route.Kind, "Route"))
+}
+
+// assumedPort stands in for the listener's port when the input has no Gateway.
+func (t *translation) assumedPort(a *gatewayapi.Attachment, plan *servicePlan) int {
+	if a.Route.Type == store.TLSRoutes.Kind || len(plan.backends) == 0 {
+		return 0
+	}
+	return lo.Clamp(int(lo.FromPtr(plan.backends[0].port)), 0, 65535)
+}

@@ -1,0 +1,122 @@
+// Package ingress translates Ingresses into services, routes and server names.
+package ingress
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/kong/go-kong/kong"
+	"github.com/samber/lo"
+	networkingv1 "k8s.io/api/networking/v1"
+
+	"github.com/kongrant/kongrant/internal/annotations"
+	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
+	"github.com/kongrant/kongrant/internal/dataplane/routesettings"
+	"github.com/kongrant/kongrant/internal/dataplane/stage"
+	"github.com/kongrant/kongrant/internal/dataplane/tls"
+	"github.com/kongrant/kongrant/internal/kongspec"
+	"github.com/kongrant/kongrant/internal/store"
+	"github.com/kongrant/kongrant/pkg/findings"
+)
+
+type ingress = store.Item[*networkingv1.Ingress]
+
+// Values that many entities point at, and none changes.
+var (
+	yes, no  = true, false
+	rootPath = "/"
+)
+
+type translation struct {
+	in           *stage.Input
+	certificates *tls.Registry
+	traffic      kongstate.Traffic
+	// services holds the one Kong service for each Service port that Ingresses name.
+	services map[backendKey]*kongstate.Service
+}
+
+// Prepare derives ahead what Translate would from an Ingress.
+func Prepare(object *store.Entry, flavor kongspec.RouterFlavor) {
+	store.DeriveWith(object, pathSyntax{flavor: flavor}, readRules)
+}
+
+// Translate returns the traffic of the Ingresses of our class.
+func Translate(in *stage.Input, certificates *tls.Registry) kongstate.Traffic {
+	t := &translation{in: in, certificates: certificates, services: make(map[backendKey]*kongstate.Service, store.Ingresses.Count(in.Snapshot))}
+	var withDefault []ingress
+	for object := range store.Ingresses.All(t.in.Snapshot) {
+		if !t.in.Owns(object.Entry) {
+			continue
+		}
+		t.in.Adopt(object.Entry)
+		rules := store.DeriveWith(object.Entry, pathSyntax{t.in.Options.Target.Flavor, t.in.Class.LegacyRegex}, readRules)
+		t.in.ReportAll(object.Entry, rules.findings)
+		for i := range rules.routes {
+			t.addRoute(object, &rules.routes[i])
+		}
+		t.translateTLS(object)
+		if object.Value.Spec.DefaultBackend != nil {
+			withDefault = append(withDefault, object)
+		}
+	}
+	// These come last, so that a service that rules use too is set up as theirs.
+	for _, object := range withDefault {
+		t.addRoute(object, defaultRoute(object))
+	}
+	return t.traffic
+}
+
+func (t *translation) addRoute(object ingress, rule *ingressRoute) {
+	route := &kongstate.Route{
+		Route:  kong.Route{ID: rule.id, Name: &rule.name, Hosts: rule.hosts, Paths: rule.paths, StripPath: &no, PreserveHost: &yes},
+		Source: object.Entry, Field: rule.field, Gap: rule.gap,
+	}
+	settings := routesettings.Apply(t.in, route)
+	route.Block(t.in.Report(object.Entry, rule.problem))
+	if rule.widened {
+		route.Claim = kongstate.Widened
+	}
+	if len(route.Hosts) > 1 {
+		route.Hosts = lo.UniqBy(route.Hosts, lo.FromPtr) // An alias may be the rule's own host.
+	}
+	if rule.isDefault {
+		route.Claim = max(route.Claim, kongstate.Yields)
+	} else if settings.Rewrite != "" {
+		type replace struct {
+			URI string `json:"uri"`
+		}
+		config := lo.Must(json.Marshal(map[string]replace{"replace": {settings.Rewrite}}, jsontext.AllowInvalidUTF8(true)))
+		route.Filters = []*kongstate.Plugin{kongstate.Generated(object.Entry, "request-transformer", config)}
+	}
+	t.attachBackend(route, rule)
+	routesettings.Add(&t.traffic, route, settings, annotations.Criteria{})
+}
+
+func (t *translation) translateTLS(object ingress) {
+	for i, entry := range object.Value.Spec.TLS {
+		// With no Secret, the hosts get the gateway's default certificate.
+		if entry.SecretName == "" {
+			continue
+		}
+		field := fmt.Sprintf("spec.tls[%d]", i)
+		secret := store.Secrets.Beside(t.in.Snapshot, object.Entry, entry.SecretName)
+		certificate, problem := t.certificates.KeyPair(store.Secrets.Ref(object.Namespace, entry.SecretName), secret.Entry)
+		if problem != nil {
+			t.in.Report(object.Entry, problem.At(field+".secretName"))
+			continue
+		}
+		if len(entry.Hosts) == 0 {
+			t.in.Report(object.Entry, findings.Warningf(findings.UnsupportedValue, "%s is served for no host, because none is listed", secret.Ref).At(field))
+		}
+		for j, host := range entry.Hosts {
+			sni := &kongstate.SNI{Name: strings.ToLower(host), Certificate: certificate, Source: object.Entry, Field: fmt.Sprintf("%s.hosts[%d]", field, j)}
+			if kongspec.IsSNI(sni.Name) {
+				t.traffic.SNIs = append(t.traffic.SNIs, sni)
+			} else {
+				t.in.Report(object.Entry, findings.Errorf(findings.UnsupportedValue, "%q is not a TLS server name", host).At(sni.Field))
+			}
+		}
+	}
+}

@@ -1,0 +1,128 @@
+package ingress
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/kong/go-kong/kong"
+	"github.com/samber/lo"
+	networkingv1 "k8s.io/api/networking/v1"
+
+	"github.com/kongrant/kongrant/internal/annotations"
+	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
+	"github.com/kongrant/kongrant/internal/kongspec"
+	"github.com/kongrant/kongrant/internal/store"
+	"github.com/kongrant/kongrant/pkg/findings"
+)
+
+// ingressRules is what an Ingress's rules say by themselves, before any other object is read.
+type ingressRules struct {
+	routes   []ingressRoute
+	findings []*findings.Finding
+}
+
+// ingressRoute holds all the paths that an Ingress has for one host and backend.
+type ingressRoute struct {
+	id           *string
+	name, field  string
+	hosts, paths []*string
+	backend      ingressBackend
+	isDefault    bool
+	// problem is a slip in one of its paths, which blocks it.
+	problem *findings.Finding
+	// widened says that the paths only stand in for ones that Kong cannot match.
+	widened bool
+	gap     *kongstate.Gap
+}
+
+func readRules(entry *store.Entry, syntax pathSyntax) ingressRules {
+	type routeKey struct {
+		host    string
+		backend backendKey
+		widened bool
+	}
+	var rules ingressRules
+	places := map[routeKey]int{}
+	for i, rule := range store.Ingresses.Item(entry).Value.Spec.Rules {
+		host, ruleField := strings.ToLower(rule.Host), fmt.Sprintf("spec.rules[%d]", i)
+		if host != "" && !kongspec.IsRouteHost(host) {
+			rules.findings = append(rules.findings,
+				findings.Errorf(findings.UnsupportedValue, "%q is not a host, so its rule is left out", rule.Host).At(ruleField+".host"))
+			rules.addLost(entry, syntax, rule, ruleField, annotations.MeantHosts(host))
+			continue
+		}
+		if host == "" && mayHideHost(entry.Defect, ruleField) {
+			rules.addLost(entry, syntax, rule, ruleField, nil)
+			continue
+		}
+		hosts := lo.Ternary(host == "", nil, []*string{&host})
+		for j, path := range lo.FromPtr(rule.HTTP).Paths {
+			field := fmt.Sprintf("%s.http.paths[%d]", ruleField, j)
+			path, slip := mend(path)
+			paths, gap, finding := syntax.routePaths(entry, path)
+			if finding != nil {
+				rules.findings = append(rules.findings, finding.At(field+".path"))
+			}
+			backend := readBackend(entry.Namespace, &path.Backend)
+			if gap != "" {
+				rules.routes = append(rules.routes, ingressRoute{
+					field: field, hosts: hosts, backend: backend, paths: []*string{&gap}, gap: &kongstate.Gap{Blocked: lo.FirstOrEmpty(paths)},
+				})
+			}
+			if paths == nil {
+				continue
+			}
+			key := routeKey{host, backend.backendKey, finding != nil && finding.Severity == findings.Error}
+			if !lo.HasKey(places, key) {
+				name := strings.Join([]string{entry.Namespace, entry.Name, backend.name, strings.ReplaceAll(host, "*", "_"), backend.port.String()}, ".")
+				name += lo.Ternary(key.widened, "~unmatched", "")
+				named := kong.Route{Name: &name}
+				lo.Must0(named.FillID("")) // It fails only without a name.
+				places[key] = len(rules.routes)
+				rules.routes = append(rules.routes, ingressRoute{id: named.ID, name: name, field: field, hosts: hosts, backend: backend})
+			}
+			route := &rules.routes[places[key]]
+			route.paths = append(route.paths, lo.ToSlicePtr(paths)...)
+			if key.widened {
+				route.problem, route.widened = finding, true
+			} else if slip != nil {
+				route.problem = slip.At(field)
+				rules.findings = append(rules.findings, route.problem)
+			}
+		}
+	}
+	for i := range rules.routes {
+		rules.routes[i].paths = slices.Clip(rules.routes[i].paths)
+	}
+	return rules
+}
+
+// addLost adds a gap for each path of a rule whose host is only a guess, or with nil unknown.
+func (r *ingressRules) addLost(entry *store.Entry, syntax pathSyntax, rule networkingv1.IngressRule, field string, hosts []string) {
+	for _, path := range lo.FromPtr(rule.HTTP).Paths {
+		path, _ = mend(path)
+		paths, gap, _ := syntax.routePaths(entry, path)
+		if gap != "" {
+			paths = []string{gap}
+		}
+		r.routes = append(r.routes, ingressRoute{
+			field: field, hosts: lo.ToSlicePtr(lo.Compact(hosts)), paths: lo.ToSlicePtr(paths), backend: readBackend(entry.Namespace, &path.Backend),
+			gap: &kongstate.Gap{AnyHost: hosts == nil},
+		})
+	}
+}
+
+// mayHideHost reports whether a rule's host may be the field that could not be read. Blocked, the
+// rule would then answer for every host, so it is left out.
+func mayHideHost(defect *store.Defect, ruleField string) bool {
+	return defect != nil && strings.HasPrefix(defect.Field, ruleField+".") && !strings.HasPrefix(defect.Field, ruleField+".http")
+}
+
+// defaultRoute is the route to a default backend. Host aliases narrow it, as they do a rule with no host.
+func defaultRoute(object ingress) *ingressRoute {
+	return &ingressRoute{
+		name: object.Namespace + "." + object.Name, field: "spec.defaultBackend", paths: []*string{&rootPath},
+		backend: readBackend(object.Namespace, object.Value.Spec.DefaultBackend), isDefault: true,
+	}
+}

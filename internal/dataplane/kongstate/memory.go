@@ -1,0 +1,104 @@
+package kongstate
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/kongrant/kongrant/internal/store"
+)
+
+// NameKind is a set of names that must be unique on a gateway. A type of credential is one too.
+type NameKind string
+
+// The kinds of shared name.
+const (
+	ServiceName       NameKind = "service name"
+	RouteName         NameKind = "route name"
+	ServiceID         NameKind = "service id"
+	RouteID           NameKind = "route id"
+	UpstreamName      NameKind = "upstream name"
+	ServiceHost       NameKind = "service host"
+	GlobalBindingType NameKind = "global binding's plugin type"
+	Username          NameKind = "username"
+	CustomID          NameKind = "custom_id"
+	ConsumerID        NameKind = "consumer id"
+	ConsumerGroupName NameKind = "consumer group name"
+	ServerName        NameKind = "TLS server name"
+	VaultPrefix       NameKind = "vault prefix"
+	CACertificateID   NameKind = "CA certificate id"
+	GlobalPluginType  NameKind = "global plugin type"
+)
+
+// Memory is what one translation passes to the next. The zero value remembers nothing.
+type Memory struct {
+	// Plugins holds the version of each KongPlugin and KongClusterPlugin that Kong has seen.
+	Plugins map[store.Ref]*Plugin
+	// Ownership is the last good version of the hostnames' owners. Kong has no say in whether it is good.
+	Ownership Ownership
+	Holders   Holders
+}
+
+// Hold records that an object holds a shared name, as a running gateway shows it.
+func (m *Memory) Hold(kind NameKind, name string, owner store.Ref) {
+	if m.Holders == nil {
+		m.Holders = Holders{}
+	}
+	if m.Holders[kind] == nil {
+		m.Holders[kind] = map[string]Holder{}
+	}
+	m.Holders[kind][name] = Holder{Owner: &owner}
+}
+
+// Holder returns the object that holds a shared name.
+func (m Memory) Holder(kind NameKind, name string) (store.Ref, bool) {
+	if h, held := m.Holders[kind][name]; held {
+		return *h.Owner, true
+	}
+	return store.Ref{}, false
+}
+
+// HoldUpstream records a KongUpstream by the name that a running gateway shows.
+func (m *Memory) HoldUpstream(name string, owner store.Ref) {
+	declared, moved := strings.CutSuffix(name, MovedSuffix)
+	m.Hold(UpstreamName, declared, owner)
+	if !moved {
+		m.Hold(ServiceHost, declared, owner)
+	}
+}
+
+// MovedSuffix marks an upstream that could not have its name. No declared name ends so, for those are in lower case.
+const MovedSuffix = ".Moved"
+
+// Holders says which object holds each shared name.
+type Holders map[NameKind]map[string]Holder
+
+// Holder is the object that holds a name.
+type Holder struct {
+	Owner *store.Ref
+	// Index is the holder's place among the claimants.
+	Index int
+}
+
+// Ownership says which namespace may use which hosts. It is nil if hosts have no owners.
+type Ownership map[OwnedHost]bool
+
+// OwnedHost is a host pattern that a namespace may use. The pattern "" stands for "*".
+type OwnedHost struct{ Namespace, Pattern string }
+
+// Rejection is Kong's refusal of an entity made from an object. The object is then treated like one
+// that could not be read: routes are blocked, a plugin is invalid, anything else is left out.
+type Rejection struct {
+	// Message must hold no value from a Secret.
+	Message string
+	// Unmatchable names routes that Kong refuses even when they are blocked. Each becomes a Gap.
+	Unmatchable []string
+	// MakesRoom leaves out all the object's routes and server names, and its service if no route uses that.
+	MakesRoom bool
+	// Shed names routes that are left out to make room. Each becomes a Gap too.
+	Shed []string
+}
+
+// LeavesOut reports whether Kong must not get the object's route of that name.
+func (r Rejection) LeavesOut(route string) bool {
+	return r.MakesRoom || slices.Contains(r.Unmatchable, route) || slices.Contains(r.Shed, route)
+}

@@ -1,0 +1,85 @@
+package plugins
+
+import (
+	"cmp"
+	"math"
+
+	"github.com/kongrant/kongrant/internal/annotations"
+	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
+	"github.com/kongrant/kongrant/internal/dataplane/stage"
+	"github.com/kongrant/kongrant/internal/store"
+	"github.com/kongrant/kongrant/pkg/findings"
+)
+
+func (c *Catalog) resolvePlugin(referrer *store.Entry, ref annotations.PluginRef, field string, severity findings.Severity) *kongstate.Reference {
+	row := &kongstate.Reference{From: referrer, To: store.KongPlugins.Ref(cmp.Or(ref.Namespace, referrer.Namespace), ref.Name), Field: field}
+	c.in.References = append(c.in.References, row)
+	problem := ref.Malformed
+	if problem == nil {
+		problem = c.findPlugin(row, ref.Namespace == "")
+	}
+	if problem != nil {
+		graded := *problem
+		graded.Field = cmp.Or(problem.Field, field)
+		if problem.Reason != findings.Unknown {
+			graded.Severity = severity
+		}
+		row.Problem = c.in.Report(referrer, &graded)
+	}
+	return row
+}
+
+// findPlugin completes a row, or says why its plugin cannot be used.
+func (c *Catalog) findPlugin(row *kongstate.Reference, bare bool) *findings.Finding {
+	found, access := store.KongPlugins.Follow(c.in.Snapshot, store.Link{From: row.From, Namespace: row.To.Namespace, Name: row.To.Name})
+	if access.Denied {
+		return c.in.Denial(access.Reference)
+	}
+	row.Grant = access.Grant
+	target := found.Entry
+	if target == nil && bare {
+		target = store.KongClusterPlugins.Beside(c.in.Snapshot, row.From, row.To.Name).Entry
+	}
+	plugin := c.plugins[target]
+	switch {
+	case found.Entry == nil && c.in.Unread(row.To):
+		return stage.Unknown(row.To)
+	case target == nil && bare:
+		return c.in.Missing(store.KongClusterPlugins.Ref("", row.To.Name),
+			findings.Errorf(findings.PluginNotFound, "there is no %s and no KongClusterPlugin of that name", row.To))
+	case target == nil:
+		return findings.Errorf(findings.PluginNotFound, "there is no %s", row.To)
+	case plugin == nil && c.in.Class.Of(target) == "" && c.in.Unread(store.IngressClasses.Ref("", "")):
+		return stage.Unknown(store.IngressClasses.Ref("", c.in.Class.Name))
+	case plugin == nil:
+		return findings.Errorf(findings.PluginNotFound, "there is no %s, and %s does not have ingress class %q", row.To, target.Ref, c.in.Class.Name).
+			WithHint("%s%s", annotations.ClassAdvice, c.in.Class.Name)
+	}
+	row.To = target.Ref
+	if plugin.Problem != nil {
+		return findings.Errorf(findings.InvalidPlugin, "%s is invalid", row.To).WithHint("%s", plugin.Problem.Message)
+	}
+	row.Plugin = plugin
+	return nil
+}
+
+func (c *Catalog) resolveBinding(binding *kongstate.Binding) (row *kongstate.Reference) {
+	if binding.Plugin.Namespace != "" {
+		row = c.resolvePlugin(binding.Source, annotations.PluginRef{Namespace: binding.Plugin.Namespace, Name: binding.Plugin.Name}, kongstate.PluginRefField, findings.Error)
+	} else {
+		row = &kongstate.Reference{From: binding.Source, To: binding.Plugin, Field: kongstate.PluginRefField}
+		c.in.References = append(c.in.References, row)
+		switch plugin := c.plugins[store.KongClusterPlugins.Beside(c.in.Snapshot, row.From, row.To.Name).Entry]; {
+		case plugin == nil:
+			absent := findings.Errorf(findings.PluginNotFound, "there is no %s of ingress class %q", row.To, c.in.Class.Name)
+			row.Problem = c.in.Report(row.From, c.in.Missing(row.To, absent.At(row.Field)))
+		case plugin.Problem != nil:
+			row.Problem = c.in.Report(row.From, invalidPlugin(row.Field, "%s is invalid", row.To).WithHint("%s", plugin.Problem.Message))
+		default:
+			row.Plugin = plugin
+		}
+	}
+	// What a target's own annotation names comes first, and then the oldest binding.
+	row.Rank = math.MaxInt32
+	return row
+}

@@ -1,0 +1,67 @@
+package stage
+
+import (
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
+	"github.com/kongrant/kongrant/internal/kongspec"
+	"github.com/kongrant/kongrant/internal/pluginschema"
+	"github.com/kongrant/kongrant/internal/store"
+)
+
+// DefaultIngressClass is the class that is ours unless Options names another.
+const DefaultIngressClass = "kong"
+
+// DefaultGatewayController is the controller name of our GatewayClasses unless Options names another.
+const DefaultGatewayController = "konghq.com/kic-gateway-controller"
+
+// Options holds everything besides the objects that a translation depends on.
+type Options struct {
+	Target       kongspec.Target
+	IngressClass string
+	// GatewayController is the controllerName of our GatewayClasses.
+	GatewayController string
+	// Gateway, if set, is the only Gateway to translate.
+	Gateway types.NamespacedName
+	// HostnameOwnership, if set, names the ConfigMap that gives each namespace its hostnames.
+	HostnameOwnership types.NamespacedName
+	// ClusterDomain, if set, completes the name of a Service that is used in place of its pods.
+	ClusterDomain string
+	// Offline says that the objects are not a whole cluster's. With no Gateway among them, routes count as attached.
+	Offline bool
+	// Schemas makes a plugin invalid if the gateway would refuse its config. Other types are not checked.
+	Schemas pluginschema.Set
+	// SkipUnresolved serves a route without a plugin that did not resolve, instead of blocking it.
+	SkipUnresolved bool
+	// Now decides whether a CA certificate has expired. With the zero time none has.
+	Now time.Time
+	// Operator concerns Kong Operator's kinds.
+	Operator OperatorOptions
+	// Unread, if set, tells the objects that may exist although the snapshot lacks them. With no name
+	// it asks about a whole kind in a namespace. The State of such a translation is unfit for a gateway.
+	// It must be safe for concurrent use.
+	Unread func(store.Ref) bool
+
+	// Rejected holds the objects that Kong has refused in their present version.
+	Rejected map[store.Ref]kongstate.Rejection
+	// Accepted is the Memory of the last result that Kong accepted.
+	Accepted kongstate.Memory
+	// ServeWithoutBrokenGlobals leaves out a global plugin that cannot be built, instead of blocking
+	// every route. It is for a caller who looks at Result.BrokenGlobals and knows what is running.
+	ServeWithoutBrokenGlobals bool
+}
+
+// OperatorOptions say how Kong Operator's kinds are translated.
+type OperatorOptions struct {
+	// ControlPlane selects the entities of one KonnectGatewayControlPlane, and nothing else. The zero
+	// value selects the objects that belong to none.
+	ControlPlane types.NamespacedName
+	// Konnect is set if the configuration goes to Konnect, not to a self-managed gateway.
+	Konnect bool
+	// GlobalBindingNamespaces may bind a plugin to every request of a self-managed gateway.
+	GlobalBindingNamespaces []string
+	// Ignore leaves all that belongs to Kong Operator alone, with no findings.
+	Ignore bool
+}

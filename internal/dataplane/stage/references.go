@@ -1,0 +1,45 @@
+package stage
+
+import (
+	"cmp"
+
+	"github.com/samber/lo"
+
+	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
+	"github.com/kongrant/kongrant/internal/store"
+	"github.com/kongrant/kongrant/pkg/findings"
+	"github.com/kongrant/kongrant/pkg/grants"
+)
+
+// Follow looks up the target of a link and records the reference if it crosses namespaces. A denial
+// is reported and is the row's Problem; a missing target is for the caller to report.
+func Follow[T store.Object](in *Input, kind store.Typed[T], link store.Link, field string) (store.Item[T], *kongstate.Reference) {
+	target, access := kind.Follow(in.Snapshot, link)
+	row := &kongstate.Reference{From: link.From, To: access.To, Field: field, Grant: access.Grant}
+	if access.Denied {
+		row.Problem = in.Report(link.From, in.Denial(access.Reference).At(field))
+	}
+	if link.Namespace != link.From.Namespace {
+		in.References = append(in.References, row)
+	}
+	return target, row
+}
+
+// Denial is the finding for a reference that no grant permits.
+func (in *Input) Denial(denied grants.Reference) *findings.Finding {
+	if unread := in.unreadGrants(denied.To, denied.GatewayAPI); unread != nil {
+		return unread
+	}
+	article := lo.Ternary(denied.From.Kind == "Ingress" || denied.From.Kind == "HTTPRoute", "an", "a")
+	finding := findings.Errorf(findings.RefNotPermitted, "no grant in namespace %s lets %s %s in namespace %s refer to %s",
+		denied.To.Namespace, article, denied.From.Kind, cmp.Or(denied.From.Namespace, `""`), denied.To)
+	if miss, found := in.Snapshot.NearMiss(denied); found {
+		return finding.WithHint("%s", miss)
+	}
+	kind, group := store.GrantKindFor(denied.From, denied.To).Kind, func(group string) string { return group }
+	if kind == grants.KongReferenceGrant {
+		group = func(group string) string { return cmp.Or(group, "core") }
+	}
+	return finding.WithHint("add a %s in namespace %s from {group: %q, kind: %s, namespace: %s} to {group: %q, kind: %s, name: %s}", kind,
+		denied.To.Namespace, group(denied.From.Group), denied.From.Kind, cmp.Or(denied.From.Namespace, `""`), group(denied.To.Group), denied.To.Kind, denied.To.Name)
+}
