@@ -161,13 +161,13 @@ func TestHTTPRoutesGiveTheSameBytesInAnyOrder(t *testing.T) {
 		for i := range w {
 			w[i].created = pick(g, 0, 0, 1, 2)
 		}
-		text := func() string {
+		output := func() []any {
 			result := w.translateFor(t, flavor)
-			return fmt.Sprint(string(render.DBLess(result.State)), result.Findings)
+			return []any{string(render.DBLess(result.State)), result.Findings}
 		}
-		want := text()
+		want := output()
 		g.Shuffle(len(w), func(i, j int) { w[i], w[j] = w[j], w[i] })
-		if diff := cmp.Diff(want, text()); diff != "" {
+		if diff := cmp.Diff(want, output()); diff != "" {
 			t.Errorf("the order of the input matters:\n%s", diff)
 		}
 	})
