@@ -9,6 +9,11 @@ func MayAnswer(pluginType string) bool {
 	return !bundled || slices.Contains(answering, pluginType)
 }
 
+// ReplacesBackend reports whether a plugin of this type answers in place of the backend, and protects nothing.
+func ReplacesBackend(pluginType string) bool {
+	return slices.Contains([]string{"ai-proxy", "aws-lambda", "azure-functions", "redirect"}, pluginType)
+}
+
 // ActsOnResponses reports whether a plugin of this type still has an effect once another has answered.
 func ActsOnResponses(pluginType string) bool { return slices.Contains(onResponses, pluginType) }
 

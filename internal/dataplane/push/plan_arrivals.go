@@ -225,10 +225,11 @@ func (p *planner) orderOverlaps() {
 		}
 	}
 	serving := sync.OnceValue(func() claimSet {
-		return newClaimSet(lo.FilterMap(p.last.Routes, func(route *kongstate.Route, _ int) (*version, bool) {
-			old := p.newVersion(p.last, route)
-			return old, !p.isClosed(old)
-		}))
+		routes := slices.Clone(p.departures)
+		for _, route := range p.last.Routes {
+			routes = append(routes, p.newVersion(p.last, route))
+		}
+		return newClaimSet(slices.DeleteFunc(routes, p.isClosed))
 	})
 	for _, a := range lo.Reject(p.arrivals, func(a *arrival, _ int) bool { return a.isLive() }) {
 		for _, high := range a.claims {

@@ -1,6 +1,7 @@
 package push
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -282,6 +283,7 @@ func (p *planner) serveOn(old, next *version) {
 
 // keepWhatOldRoutersNeed adds the upstreams, certificates and plugins of routes that a worker may still have.
 func (p *planner) keepWhatOldRoutersNeed() {
+	lacksService, getsOthersRequests := map[string]bool{}, map[string]bool{}
 	for _, old := range p.departures {
 		next := p.liveRoute(*old.ID)
 		continues := isLive(next, old.Route, serviceID(old.Route))
@@ -294,21 +296,23 @@ func (p *planner) keepWhatOldRoutersNeed() {
 		switch {
 		case p.isClosed(old):
 			if exposed && next != nil && next.Proxies() && !p.closing[*old.ID] {
-				p.withholdAnswers(*old.ID)
+				lacksService[*old.ID] = true
 			}
 		case p.closing[*old.ID] || (exposed || !p.swapsRouter() && next != nil) && p.holdsOthersRequests(old):
 			p.keepPlugins(old, func(i *kongstate.Instance) bool { return !edited || !isFilter(i.Plugin) })
+			if continues && !p.swapsRouter() {
+				getsOthersRequests[*old.ID], getsOthersRequests[serviceID(old.Route)] = true, true
+			}
 		case exposed && !edited:
 			// What is only there for earlier routes must not be passed on for as long as routes go.
 			p.keepPlugins(old, func(i *kongstate.Instance) bool { return !old.config.leftovers[slotOf(i)] })
 		}
 	}
-}
-
-// withholdAnswers leaves out a route's new plugins that may answer, while a router may have it without its service.
-func (p *planner) withholdAnswers(id string) {
-	for _, s := range append(lo.Keys(p.instances), lo.Map(p.goal.byTraffic()[id], func(i *kongstate.Instance, _ int) slot { return slotOf(i) })...) {
-		if s.route == id && kongspec.MayAnswer(s.pluginType) && p.last.bySlot()[s] == nil {
+	// A new plugin must not answer without the plugins of its route's service, nor for a route that is yet to come.
+	for _, s := range slices.Concat(lo.Keys(p.instances), lo.Keys(p.goal.bySlot())) {
+		answersEarly := lacksService[s.route] && kongspec.MayAnswer(s.pluginType) ||
+			getsOthersRequests[cmp.Or(s.route, s.service, global)] && kongspec.ReplacesBackend(s.pluginType)
+		if answersEarly && p.last.bySlot()[s] == nil {
 			p.withheld[s] = true
 			delete(p.instances, s)
 		}

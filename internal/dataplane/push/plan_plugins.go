@@ -167,11 +167,11 @@ func (p *planner) runsGuardsOf(old, next *version) bool {
 	return !lo.OmitByKeys(running, lo.Keys(wanted)).mayServe()
 }
 
-// editedTables returns the keys of byTraffic under which some worker may have other guards than the goal.
+// editedTables returns the keys of byTraffic under which some worker may have other guards or answers than the goal.
 func (p *planner) editedTables() map[string]bool {
 	edited := map[string]bool{}
 	note := func(s slot, plugin *kongstate.Plugin) {
-		if s.caller == "" && !isFilter(plugin) {
+		if s.caller == "" && (!isFilter(plugin) || kongspec.MayAnswer(plugin.Type)) {
 			edited[cmp.Or(s.route, s.service, global)] = true
 		}
 	}

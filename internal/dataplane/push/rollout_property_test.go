@@ -74,11 +74,14 @@ func eachMode(t *testing.T, count uint64, run func(t *testing.T, database bool, 
 	}
 }
 
+// rareSeeds give changes that come up about once in a thousand clusters.
+var rareSeeds = []uint64{101498, 101733, 101881}
+
 func TestNoRequestFailsOrLeaksInTheModel(t *testing.T) {
 	eachMode(t, modelSeeds, func(t *testing.T, database bool, flavor kongspec.RouterFlavor, seeds []uint64) {
 		t.Parallel()
 		fake, failures := kongfake.Start(t, kongfake.Options{Flavor: flavor}), 0
-		for _, seed := range seeds {
+		for _, seed := range slices.Concat(rareSeeds, seeds) {
 			run := newModelRun(t, seed, database, flavor, fake)
 			if fault := run.play(); fault != "" {
 				t.Errorf("seed %d: %s\n%s", seed, fault, run.describe())
