@@ -19,5 +19,5 @@ bench-go: ## Run the Go benchmarks
 
 DURATION ?= 10m
 
-soak: | $(KUBEBUILDER_ASSETS) ## Run random changes and restarts for DURATION, with traffic if KONG_BIN is set
-	go test ./test/soak -v -count=1 -timeout 0 -duration=$(DURATION) $(TESTFLAGS)
+soak: | $(KUBEBUILDER_ASSETS) ## Run random changes and faults for DURATION, with traffic if KONG_BIN is set (Linux only)
+	go test ./test/soak -v -count=1 -timeout 0 -exec $(CURDIR)/test/conformance/isolate -duration=$(DURATION) $(TESTFLAGS)

@@ -23,12 +23,12 @@ func TestSecretsAroundRestarts(t *testing.T) {
 	if *restarts == 0 {
 		t.Skip("run with make soak TESTFLAGS=-restarts=N")
 	}
-	cluster, gateway := testenv.StartCluster(t, testenv.ClusterOptions{}), startGateway(t)
+	cluster, kong := testenv.StartCluster(t, testenv.ClusterOptions{}), startKong(t)
 	all := lo.Times(tenants, func(number int) tenant { return tenant{number, "80"} })
 	for _, n := range all {
 		cluster.Apply(t, n.consumer(n.namespace())+"\n---\n"+n.key(0))
 	}
-	integration.StartController(t, cluster, "--kong-admin-url="+gateway.adminURL).AwaitReady(t)
+	integration.StartController(t, cluster, "--kong-admin-url="+kong.adminURL).AwaitReady(t)
 
 	random, changes := rand.New(rand.NewPCG(*seed, 0)), 0
 	for range *restarts {
@@ -50,7 +50,7 @@ func TestSecretsAroundRestarts(t *testing.T) {
 		cluster.RestartAPIServer(t)
 		close(restarted)
 		writer.Wait()
-		gateway.awaitFreshTranslation(t, cluster)
+		kong.awaitFreshTranslation(t, cluster)
 	}
 	t.Logf("%d changes", changes)
 	require.Positive(t, changes)

@@ -12,6 +12,7 @@ import (
 )
 
 const (
+	// tenants make random changes and mistakes. With the bystanders they are a hundred.
 	tenants         = 40
 	routesPerTenant = 4
 )
