@@ -78,6 +78,10 @@ linters:
             - {pkg: github.com/kongrant/kongrant/internal/admission, desc: the core imports no outer package}
             - {pkg: github.com/kongrant/kongrant/internal/cli, desc: the core imports no outer package}
             - {pkg: github.com/kongrant/kongrant/internal/controller, desc: the core imports no outer package}
+            - {pkg: github.com/kongrant/kongrant/internal/dataplane/adminapi, desc: the core imports no outer package}
+            - {pkg: github.com/kongrant/kongrant/internal/dataplane/rejection, desc: the core imports no outer package}
+            - {pkg: github.com/kongrant/kongrant/internal/dataplane/reload, desc: the core imports no outer package}
+            - {pkg: github.com/kongrant/kongrant/internal/dataplane/rollout, desc: the core imports no outer package}
             - {pkg: github.com/kongrant/kongrant/internal/dataplane/push, desc: the core imports no outer package}
             - {pkg: github.com/kongrant/kongrant/internal/manifest, desc: the core imports no outer package}
             - {pkg: github.com/kongrant/kongrant/pkg/kongrant, desc: the core imports no outer package}

@@ -7,16 +7,17 @@ import (
 	"slices"
 	"time"
 
+	"github.com/kongrant/kongrant/internal/dataplane/adminapi"
+
 	"github.com/spf13/cobra"
 
-	"github.com/kongrant/kongrant/internal/dataplane/push"
 	"github.com/kongrant/kongrant/internal/kongspec"
 )
 
 // adminFlags say how to reach Kong's Admin API. They have Kong Ingress Controller's names.
 type adminFlags struct {
 	urls           []string
-	client         push.ClientOptions
+	client         adminapi.Options
 	timeoutSeconds float64
 	secrets        []*textOrFile
 }
@@ -34,10 +35,10 @@ func (f *adminFlags) register(cmd *cobra.Command) {
 	flags.StringVar(&f.client.TLSServerName, "kong-admin-tls-server-name", "", "`name` to expect in the Admin API's certificate")
 	flags.BoolVar(&f.client.TLSSkipVerify, "kong-admin-tls-skip-verify", false, "do not verify the Admin API's certificate")
 	flags.StringVar(&f.client.Workspace, "kong-workspace", "", "`name` of the Kong Enterprise workspace")
-	flags.StringSliceVar(&f.client.FilterTags, "kong-admin-filter-tag", []string{push.DefaultFilterTag},
+	flags.StringSliceVar(&f.client.FilterTags, "kong-admin-filter-tag", []string{adminapi.DefaultFilterTag},
 		"`tag` that marks our entities in Kong's database; repeatable")
-	flags.IntVar(&f.client.Concurrency, "kong-admin-concurrency", push.DefaultConcurrency, "most parallel requests to a Kong with a database")
-	flags.Float64Var(&f.timeoutSeconds, "proxy-timeout-seconds", push.DefaultTimeout.Seconds(), "time limit of each Admin API request, in `seconds`")
+	flags.IntVar(&f.client.Concurrency, "kong-admin-concurrency", adminapi.DefaultConcurrency, "most parallel requests to a Kong with a database")
+	flags.Float64Var(&f.timeoutSeconds, "proxy-timeout-seconds", adminapi.DefaultTimeout.Seconds(), "time limit of each Admin API request, in `seconds`")
 	secret := func(text *string, name, what string) {
 		pair := &textOrFile{name: name, text: text}
 		flags.StringVar(text, name, "", what)
@@ -51,25 +52,25 @@ func (f *adminFlags) register(cmd *cobra.Command) {
 }
 
 // options checks the flags and reads the files that they name.
-func (f *adminFlags) options() (push.ClientOptions, error) {
+func (f *adminFlags) options() (adminapi.Options, error) {
 	for _, pair := range f.secrets {
 		if pair.path == "" {
 			continue
 		}
 		if *pair.text != "" {
-			return push.ClientOptions{}, fmt.Errorf("--%s and --%[1]s-file cannot both be set", pair.name)
+			return adminapi.Options{}, fmt.Errorf("--%s and --%[1]s-file cannot both be set", pair.name)
 		}
 		text, err := os.ReadFile(pair.path)
 		if err != nil {
-			return push.ClientOptions{}, fmt.Errorf("--%s-file: %w", pair.name, err)
+			return adminapi.Options{}, fmt.Errorf("--%s-file: %w", pair.name, err)
 		}
 		*pair.text, pair.path = string(text), ""
 	}
 	switch {
 	case f.timeoutSeconds <= 0:
-		return push.ClientOptions{}, fmt.Errorf("--proxy-timeout-seconds must be above 0, and is %v", f.timeoutSeconds)
+		return adminapi.Options{}, fmt.Errorf("--proxy-timeout-seconds must be above 0, and is %v", f.timeoutSeconds)
 	case f.client.Concurrency < 1:
-		return push.ClientOptions{}, fmt.Errorf("--kong-admin-concurrency must be at least 1, and is %d", f.client.Concurrency)
+		return adminapi.Options{}, fmt.Errorf("--kong-admin-concurrency must be at least 1, and is %d", f.client.Concurrency)
 	}
 	f.client.Timeout = time.Duration(f.timeoutSeconds * float64(time.Second))
 	return f.client, cmp.Or(checkFilterTags(f.client.FilterTags), f.client.Validate())

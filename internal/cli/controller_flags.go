@@ -11,6 +11,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/kongrant/kongrant/internal/dataplane/adminapi"
+
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 	"k8s.io/apimachinery/pkg/labels"
@@ -21,7 +23,6 @@ import (
 	"github.com/kongrant/kongrant/internal/admission"
 	"github.com/kongrant/kongrant/internal/cluster"
 	"github.com/kongrant/kongrant/internal/controller"
-	"github.com/kongrant/kongrant/internal/dataplane/push"
 	"github.com/kongrant/kongrant/internal/dataplane/translator"
 	"github.com/kongrant/kongrant/internal/store"
 	"github.com/kongrant/kongrant/internal/version"
@@ -106,7 +107,7 @@ func (f *controllerFlags) options(cmd *cobra.Command) (o controller.Options, err
 	}
 	o.AdminURLs = f.admin.urls
 	for _, url := range o.AdminURLs {
-		if _, err := push.NewGateway(url, o.Admin); err != nil {
+		if _, err := adminapi.New(url, o.Admin); err != nil {
 			return o, fmt.Errorf("--kong-admin-url: %w", err)
 		}
 	}

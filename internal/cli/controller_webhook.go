@@ -16,8 +16,8 @@ func addWebhook(c *controller.Controller, options admission.ServerOptions, names
 		return admission.Serve(ctx, options, func(read func(admission.Cluster)) {
 			c.Read(func(view controller.View) {
 				cluster := admission.Cluster{Objects: view.Objects, Result: view.Result, Options: view.Options, Namespaces: namespaces}
-				if view.Gateway != nil {
-					cluster.Validate = view.Gateway.ValidatePlugins
+				if view.Kong != nil {
+					cluster.Validate = view.Kong.ValidatePlugins
 				}
 				read(cluster)
 			})

@@ -5,11 +5,12 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/kongrant/kongrant/internal/dataplane/adminapi"
+
 	"github.com/samber/lo"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/kongrant/kongrant/internal/dataplane/push"
 	"github.com/kongrant/kongrant/test/kongfake"
 )
 
@@ -45,7 +46,7 @@ func TestSyncToKonnectTouchesOnlyOurEntities(t *testing.T) {
 	sync(entities + "--kong-admin-token=for-another-gateway")
 	for _, collection := range collections {
 		if stored := konnect.Entities(collection); assert.Len(t, stored, 1, collection) {
-			assert.Contains(t, stored[0].Tags(), push.DefaultFilterTag)
+			assert.Contains(t, stored[0].Tags(), adminapi.DefaultFilterTag)
 		}
 	}
 	assert.Equal(t, []any{"/orders"}, konnect.Entities("routes")[0]["paths"])
@@ -53,7 +54,7 @@ func TestSyncToKonnectTouchesOnlyOurEntities(t *testing.T) {
 	// A binding may be global in Konnect with no flag.
 	assert.ElementsMatch(t, []any{"key-auth", "cors"}, lo.Map(konnect.Entities("plugins"), func(e kongfake.Entity, _ int) any { return e["name"] }))
 	assert.Contains(t, sync(entities).stdout, "up to date")
-	konnect.Entities("consumer_groups")[0]["tags"] = []any{push.DefaultFilterTag, "k8s-kind:KongConsumerGroup"}
+	konnect.Entities("consumer_groups")[0]["tags"] = []any{adminapi.DefaultFilterTag, "k8s-kind:KongConsumerGroup"}
 	assert.Contains(t, sync(entities).stdout, "update consumer-group gold")
 
 	sync("")

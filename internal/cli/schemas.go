@@ -6,12 +6,13 @@ import (
 	"io"
 	"os"
 
+	"github.com/kongrant/kongrant/internal/dataplane/adminapi"
+
 	"github.com/samber/lo"
 	"github.com/spf13/cobra"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/kongrant/kongrant/internal/dataplane/push"
 	"github.com/kongrant/kongrant/internal/dataplane/translator"
 	"github.com/kongrant/kongrant/internal/pluginschema"
 )
@@ -55,7 +56,7 @@ func (f *adminFlags) registerForReading(cmd *cobra.Command) {
 	lo.Must0(cmd.Flags().MarkHidden("kong-admin-concurrency"))
 }
 
-func (f *adminFlags) oneGateway() (*push.Gateway, error) {
+func (f *adminFlags) oneGateway() (*adminapi.Client, error) {
 	if len(f.urls) != 1 {
 		return nil, errors.New("--kong-admin-url must name one gateway")
 	}
@@ -63,7 +64,7 @@ func (f *adminFlags) oneGateway() (*push.Gateway, error) {
 	if err != nil {
 		return nil, err
 	}
-	return push.NewGateway(f.urls[0], options)
+	return adminapi.New(f.urls[0], options)
 }
 
 // schemaFile is the flag that names the output of "kongrant schemas".

@@ -2,8 +2,13 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
+
+	"github.com/kongrant/kongrant/internal/dataplane/adminapi"
+	"github.com/kongrant/kongrant/internal/dataplane/rejection"
+	"github.com/kongrant/kongrant/internal/dataplane/rollout"
 
 	"github.com/samber/lo"
 	"github.com/spf13/cobra"
@@ -54,8 +59,8 @@ Nothing is pushed if the input has errors, or if the gateway holds someone else'
 
 // syncTarget is one gateway and the translation for it.
 type syncTarget struct {
-	*push.Gateway
-	info    push.Info
+	*push.Node
+	info    adminapi.Info
 	options translator.Options
 	result  *translated
 }
@@ -72,27 +77,27 @@ func (s *syncCommand) run(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	urls, connect := s.admin.urls, push.NewGateway
+	urls, connect := s.admin.urls, adminapi.New
 	if options.Operator.Konnect = options.Operator.ControlPlane.Name != "" && !cmd.Flags().Changed("kong-admin-url"); options.Operator.Konnect {
 		url, token, err := s.konnectAccess(cmd, options, source)
 		if err != nil {
 			return err
 		}
-		urls, connect = []string{url}, func(url string, client push.ClientOptions) (*push.Gateway, error) {
-			return push.NewKonnect(options.Operator.ControlPlane.Name, url, token, client)
+		urls, connect = []string{url}, func(url string, client adminapi.Options) (*adminapi.Client, error) {
+			return adminapi.NewKonnect(options.Operator.ControlPlane.Name, url, token, client)
 		}
 	}
 	// Every gateway is looked at before any is changed.
 	targets := make([]*syncTarget, len(urls))
 	for i, url := range urls {
-		gateway, err := connect(url, client)
+		admin, err := connect(url, client)
 		if err != nil {
 			return err
 		}
-		defer gateway.Close()
-		targets[i] = &syncTarget{Gateway: gateway, options: options}
+		targets[i] = &syncTarget{Node: push.NewNode(admin), options: options}
+		defer targets[i].Close()
 		if err := s.prepare(cmd, targets[i], source); err != nil {
-			return fmt.Errorf("%s: %w", gateway, err)
+			return fmt.Errorf("%s: %w", admin, err)
 		}
 	}
 	if err := s.syncAll(cmd, targets); err != nil {
@@ -122,7 +127,7 @@ func (s *syncCommand) prepare(cmd *cobra.Command, target *syncTarget, source inp
 	if target.info, err = target.Inspect(cmd.Context()); err != nil {
 		return err
 	}
-	contents, err := target.Survey(cmd.Context())
+	contents, err := target.Read(cmd.Context())
 	if err != nil {
 		return err
 	}
@@ -189,10 +194,10 @@ func (s *syncCommand) splitByDatabase(cmd *cobra.Command, targets []*syncTarget)
 	if s.dryRun || first.info.DBLess {
 		return targets[:1], targets[1:]
 	}
-	others := lo.Map(targets[1:], func(t *syncTarget, _ int) *push.Gateway { return t.Gateway })
+	others := lo.Map(targets[1:], func(t *syncTarget, _ int) *adminapi.Client { return t.Client })
 	// A gateway that takes no marker is found to share with no other, and its push will say what is wrong.
 	matches, _ := first.CompareDatabases(cmd.Context(), others)
-	same, rest = lo.FilterReject(targets[1:], func(_ *syncTarget, i int) bool { return matches[i] == push.SameDatabase })
+	same, rest = lo.FilterReject(targets[1:], func(_ *syncTarget, i int) bool { return matches[i] == adminapi.SameDatabase })
 	return append([]*syncTarget{first}, same...), rest
 }
 
@@ -206,9 +211,7 @@ func (s *syncCommand) syncThroughAny(cmd *cobra.Command, addresses []*syncTarget
 		}
 		return nil
 	}
-	if panicked, is := errors.AsType[*panics.Error](err); is {
-		fmt.Fprint(cmd.ErrOrStderr(), panicked.Stack)
-	}
+	fmt.Fprint(cmd.ErrOrStderr(), panics.Stack(err))
 	if len(spares) == 0 || errors.Is(err, errFindings) {
 		return fmt.Errorf("%s: %w", target, err)
 	}
@@ -218,47 +221,51 @@ func (s *syncCommand) syncThroughAny(cmd *cobra.Command, addresses []*syncTarget
 }
 
 func (s *syncCommand) sync(cmd *cobra.Command, target *syncTarget) error {
-	var quarantine push.Quarantine
-	for {
-		err := s.push(cmd, target)
-		refusal, refused := errors.AsType[*push.RejectedError](err)
-		again := refused && quarantine.Add(refusal, target.result.objects) || err == nil && quarantine.ReleaseUnconfirmed()
-		if !again {
-			return err
-		}
-		quarantine.Amend(&target.options, target.result.objects)
-		if err := s.translate(cmd, target, target.result.source); err != nil {
-			return err
-		}
-	}
-}
-
-func (s *syncCommand) push(cmd *cobra.Command, target *syncTarget) (err error) {
-	ctx, config := cmd.Context(), push.NewConfig(target.result.Result)
-	var changes []push.Change
-	// Listing the changes costs a DB-less gateway more than making them.
+	var (
+		setAside rejection.SetAside
+		changes  []adminapi.Change
+	)
+	// Listing the changes costs a DB-less Kong more than making them.
 	listed := s.dryRun || !target.info.DBLess
-	if listed {
-		if changes, err = target.Preview(ctx, config); err != nil {
-			return err
-		}
+	err := push.Convergence{
+		SetAside: &setAside,
+		Objects:  func() *store.Store { return target.result.objects },
+		Apply: func(ctx context.Context, config *rollout.Config) (err error) {
+			var pending []adminapi.Change
+			if listed {
+				if pending, err = target.Preview(ctx, config); err != nil || len(pending) == 0 {
+					return err
+				}
+			}
+			if s.dryRun {
+				changes = pending
+				return nil
+			}
+			if err := target.Apply(ctx, config); err != nil {
+				return err
+			}
+			changes = append(changes, pending...)
+			return target.Confirm(ctx)
+		},
+		Translate: func(*rejection.Error) (*rollout.Config, error) {
+			target.options = setAside.Exclude(target.options, target.result.objects)
+			if err := s.translate(cmd, target, target.result.source); err != nil {
+				return nil, err
+			}
+			return rollout.NewConfig(target.result.State), nil
+		},
+	}.Run(cmd.Context(), rollout.NewConfig(target.result.State))
+	for _, change := range changes {
+		fmt.Fprintln(cmd.OutOrStdout(), change.Action, change.Kind, report.Printable(change.Name))
 	}
 	outcome := "synced"
 	switch {
+	case err != nil:
+		return err
 	case listed && len(changes) == 0:
 		outcome = "up to date"
 	case s.dryRun:
 		outcome = "not changed (dry run)"
-	default:
-		if err := target.Apply(ctx, config); err != nil {
-			return err
-		}
-		if err := target.Confirm(ctx); err != nil {
-			return err
-		}
-	}
-	for _, change := range changes {
-		fmt.Fprintln(cmd.OutOrStdout(), change.Action, change.Kind, report.Printable(change.Name))
 	}
 	_, err = fmt.Fprintf(cmd.OutOrStdout(), "%s: %s\n", target, outcome)
 	return err

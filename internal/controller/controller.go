@@ -13,6 +13,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/kongrant/kongrant/internal/dataplane/adminapi"
+
 	"github.com/go-logr/logr"
 	"k8s.io/apimachinery/pkg/types"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
@@ -26,7 +28,6 @@ import (
 	"github.com/kongrant/kongrant/internal/cluster"
 	"github.com/kongrant/kongrant/internal/cluster/order"
 	"github.com/kongrant/kongrant/internal/controller/status"
-	"github.com/kongrant/kongrant/internal/dataplane/push"
 	"github.com/kongrant/kongrant/internal/dataplane/stage"
 	"github.com/kongrant/kongrant/internal/dataplane/translator"
 	"github.com/kongrant/kongrant/internal/panics"
@@ -44,7 +45,7 @@ type Options struct {
 	AdminURLs    []string
 	AdminService types.NamespacedName
 	AdminPorts   []string
-	Admin        push.ClientOptions
+	Admin        adminapi.Options
 
 	// ElectionLease is the Lease that replicas compete for. With no namespace, this one always leads.
 	ElectionLease types.NamespacedName
@@ -78,7 +79,7 @@ type Controller struct {
 	unready atomic.Pointer[error]
 	latest  atomic.Pointer[translation]
 	// answering is a working gateway of the kind that latest is for, or nil.
-	answering atomic.Pointer[push.Gateway]
+	answering atomic.Pointer[adminapi.Client]
 	// accepted is the last translation that a gateway took. It is kept only for the dump.
 	accepted atomic.Pointer[translation]
 }
@@ -176,8 +177,8 @@ type View struct {
 	Result  *translator.Result
 	// Options are those that gave Result, with Unread telling the Secrets and ConfigMaps not in Objects.
 	Options translator.Options
-	// Gateway is one that Result is for, or nil if none works. It is only to be asked, not configured.
-	Gateway *push.Gateway
+	// Kong is a node that Result is for, or nil if none works. It is only to be asked, not configured.
+	Kong *adminapi.Client
 }
 
 // Read calls read, from any goroutine, unless nothing has been translated yet. Changes in the

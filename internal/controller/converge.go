@@ -4,7 +4,12 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync"
 	"time"
+
+	"github.com/kongrant/kongrant/internal/dataplane/rejection"
+	"github.com/kongrant/kongrant/internal/dataplane/reload"
+	"github.com/kongrant/kongrant/internal/dataplane/rollout"
 
 	"github.com/kongrant/kongrant/internal/controller/status"
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
@@ -16,7 +21,7 @@ import (
 // input is what a translation was made from, so that it can be made again without what Kong refuses.
 type input struct {
 	entries    []*store.Entry
-	quarantine push.Quarantine
+	quarantine rejection.SetAside
 	accepted   kongstate.Memory
 }
 
@@ -24,42 +29,37 @@ func (g *group) input(objects *store.Store, options translator.Options) input {
 	return input{slices.Collect(objects.Entries()), g.quarantine.Clone(), options.Accepted}
 }
 
-// converge applies an offer. After a refusal it translates the same objects again, without those at
-// fault, until Kong takes the rest. The cluster's latest objects would not do: a tenant who edits a
-// refused object during each push would get every push refused.
+// converge brings the gateway to an offer, less what Kong rejects.
 func (g *gateway) converge(ctx context.Context, next *offer) error {
-	var objects *store.Store
-	quarantine := next.input.quarantine.Clone()
-	for {
-		err := g.apply(ctx, next.translation)
-		refusal, refused := errors.AsType[*push.RejectedError](err)
-		if !refused {
-			if err == nil && objects != nil && quarantine.ReleaseUnconfirmed() {
+	input := next.input
+	quarantine := input.quarantine.Clone()
+	objects := sync.OnceValue(func() *store.Store { return store.New(input.entries...) })
+	return push.Convergence{
+		SetAside: &quarantine, Objects: objects,
+		Apply: func(ctx context.Context, _ *rollout.Config) error { return g.apply(ctx, next.translation) },
+		Translate: func(refusal *rejection.Error) (*rollout.Config, error) {
+			if refusal == nil {
+				// Kong has taken a push, so the next may as well have the cluster's latest objects.
 				g.controller.post(ctx, func(*loop) { g.group.stale = true })
+				return nil, reload.ErrSuperseded
 			}
-			return err
-		}
-		if objects == nil {
-			objects = store.New(next.input.entries...)
-		}
-		if !quarantine.Add(refusal, objects) {
-			return err
-		}
-		g.log.Info("Setting aside what Kong has refused", "reason", err.Error())
-		retry := &offer{translation: next.without(&quarantine, objects), epoch: next.epoch, isRetry: true}
-		if !g.offered.CompareAndSwap(next, retry) {
-			retry.config.Supersede()
-		}
-		g.controller.post(ctx, func(*loop) { g.group.reject(refusal, objects) })
-		next = retry
-	}
+			g.log.Info("Setting aside what Kong has refused", "reason", refusal.Error())
+			retry := &offer{translation: next.without(&quarantine, objects()), epoch: next.epoch, isRetry: true}
+			if !g.offered.CompareAndSwap(next, retry) {
+				retry.config.Supersede()
+			}
+			g.controller.post(ctx, func(*loop) { g.group.reject(refusal, objects()) })
+			next = retry
+			return retry.config, nil
+		},
+	}.Run(ctx, next.config)
 }
 
 // without makes a translation again, without the objects in a quarantine.
-func (t *translation) without(quarantine *push.Quarantine, objects *store.Store) *translation {
+func (t *translation) without(quarantine *rejection.SetAside, objects *store.Store) *translation {
 	again := *t
 	again.options.Accepted = t.input.accepted
-	quarantine.Amend(&again.options, objects)
+	again.options = quarantine.Exclude(again.options, objects)
 	again.input.quarantine = quarantine.Clone()
 	result := translator.Translate(objects, again.options)
 	again.options.Accepted = result.Memory
@@ -70,7 +70,7 @@ func (t *translation) without(quarantine *push.Quarantine, objects *store.Store)
 		byName[objectName{entry.Kind, entry.Namespace, entry.Name}] = entry
 	}
 	again.report = status.NewReport(result, func(kind, namespace, name string) *store.Entry { return byName[objectName{kind, namespace, name}] })
-	again.config = t.config.Next(result)
+	again.config = t.config.Next(result.State)
 	return &again
 }
 
@@ -80,11 +80,11 @@ func (g *gateway) apply(ctx context.Context, t *translation) error {
 	}
 	began, c := time.Now(), g.controller
 	err := g.admin.Apply(ctx, t.config)
-	if err == nil && g.applied == t || errors.Is(err, push.ErrSuperseded) {
+	if err == nil && g.applied == t || errors.Is(err, reload.ErrSuperseded) {
 		return err
 	}
 	outcome := "failed"
-	if _, refused := errors.AsType[*push.RejectedError](err); refused {
+	if _, refused := errors.AsType[*rejection.Error](err); refused {
 		outcome = "rejected"
 	} else if err == nil {
 		outcome = "accepted"

@@ -5,8 +5,9 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/kongrant/kongrant/internal/dataplane/rejection"
+
 	"github.com/kongrant/kongrant/internal/controller/status"
-	"github.com/kongrant/kongrant/internal/dataplane/push"
 	"github.com/kongrant/kongrant/internal/store"
 	"github.com/kongrant/kongrant/pkg/findings"
 )
@@ -20,7 +21,7 @@ func (g *gateway) checkFitToStart(ctx context.Context, t *translation) error {
 	if len(t.report.BrokenGlobals) == 0 && (len(invalid) == 0 || !g.lastInfo.DBLess) {
 		return nil
 	}
-	if hash, err := g.admin.Hash(ctx); err != nil || hash != "" {
+	if empty, err := g.admin.IsEmpty(ctx); !empty {
 		return err
 	}
 	if len(t.report.BrokenGlobals) > 0 {
@@ -89,7 +90,7 @@ func (l *loop) updateCandidacy() {
 }
 
 func (l *loop) candidacyFor(g *gateway) candidacy {
-	_, refused := errors.AsType[*push.RejectedError](g.failure)
+	_, refused := errors.AsType[*rejection.Error](g.failure)
 	switch {
 	case g.spare, g.group != nil && !g.group.info.DBLess, l.configured && (g.failure == nil || refused):
 		return standing

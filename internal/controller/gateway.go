@@ -8,6 +8,10 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/kongrant/kongrant/internal/dataplane/adminapi"
+	"github.com/kongrant/kongrant/internal/dataplane/rejection"
+	"github.com/kongrant/kongrant/internal/dataplane/reload"
+
 	"github.com/go-logr/logr"
 
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
@@ -60,7 +64,7 @@ type role struct {
 
 // gatewayInfo is what a pusher tells the loop when it first reaches its gateway, or finds it changed.
 type gatewayInfo struct {
-	push.Info
+	adminapi.Info
 	role
 	// epoch keeps the pusher from using translations made before the loop knew this.
 	epoch int
@@ -78,7 +82,7 @@ type offer struct {
 // pusher is the goroutine that keeps one gateway up to date, so that a slow one delays no other.
 type pusher struct {
 	controller *Controller
-	admin      *push.Gateway
+	admin      *push.Node
 	log        logr.Logger
 	offered    atomic.Pointer[offer]
 	woken      wake.Signal
@@ -95,12 +99,12 @@ type pusher struct {
 func (c *Controller) newGateway(at address) (*gateway, error) {
 	options := c.options.Admin
 	options.TLSServerName = cmp.Or(options.TLSServerName, at.serverName)
-	admin, err := push.NewGateway(at.url, options)
+	admin, err := adminapi.New(at.url, options)
 	if err != nil {
 		return nil, err
 	}
 	return &gateway{address: at, pusher: &pusher{
-		controller: c, admin: admin, log: c.log.WithValues("gateway", admin.String()), woken: wake.New(), needsInspect: true,
+		controller: c, admin: push.NewNode(admin), log: c.log.WithValues("gateway", admin.String()), woken: wake.New(), needsInspect: true,
 	}}, nil
 }
 
@@ -124,8 +128,8 @@ func (g *gateway) run(ctx context.Context) {
 	var logged string
 	for retry, routine := firstRetry, false; ; {
 		err := panics.Catch(func() error { return g.step(ctx, routine) })
-		_, refused := errors.AsType[*push.RejectedError](err)
-		failed := err != nil && !errors.Is(err, push.ErrSuperseded)
+		_, refused := errors.AsType[*rejection.Error](err)
+		failed := err != nil && !errors.Is(err, reload.ErrSuperseded)
 		if g.isWriter() {
 			g.writer.failing.Store(failed && !refused)
 		}
@@ -188,7 +192,7 @@ func (g *gateway) step(ctx context.Context, routine bool) error {
 		return nil
 	}
 	mayWrite := func() error { return g.controller.checkRole(granted) }
-	err := g.converge(push.WithFence(ctx, mayWrite), next)
+	err := g.converge(adminapi.WithFence(ctx, mayWrite), next)
 	if ended := mayWrite(); err != nil && ended != nil {
 		g.log.Info("Breaking off a push", "reason", ended.Error())
 		g.woken.Send()
@@ -215,9 +219,9 @@ func (p *pusher) hasLostRole() bool {
 	return p.controller.checkRole(p.lastInfo.role) != nil || p.isSpare() && p.writer.failing.Load()
 }
 
-func (p *pusher) isWriter() bool { return p.writer != nil && p.writer.admin == p.admin }
+func (p *pusher) isWriter() bool { return p.writer != nil && p.writer.admin == p.admin.Client }
 
-func (p *pusher) isSpare() bool { return p.writer != nil && p.writer.admin != p.admin }
+func (p *pusher) isSpare() bool { return p.writer != nil && p.writer.admin != p.admin.Client }
 
 func (p *pusher) stopWriting() {
 	if p.isWriter() {
@@ -235,8 +239,8 @@ func (p *pusher) checkForOutsideChanges(ctx context.Context, routine bool) error
 	if !routine || !p.lastInfo.DBLess && !p.isSpare() {
 		return nil
 	}
-	hash, err := p.admin.Hash(ctx)
-	if err == nil && hash == "" && p.lastInfo.DBLess {
+	empty, err := p.admin.IsEmpty(ctx)
+	if empty && p.lastInfo.DBLess {
 		// It has restarted, perhaps as another version.
 		p.needsInspect, p.applied = true, nil
 	}
@@ -269,7 +273,7 @@ func (p *pusher) chooseRole(ctx context.Context, dbless bool) (_ role, err error
 		return role{standby: true}, nil
 	case !dbless && p.writer == nil:
 		mayWrite := func() error { return p.controller.checkRole(role{term: term}) }
-		p.writer, err = p.controller.writers.choose(push.WithFence(ctx, mayWrite), p.admin)
+		p.writer, err = p.controller.writers.choose(adminapi.WithFence(ctx, mayWrite), p.admin.Client)
 	}
 	return role{term: term, writer: p.writer}, err
 }
@@ -311,9 +315,9 @@ func (p *pusher) takeCharge(ctx context.Context, dbless bool) (*kongstate.Memory
 			p.rechecks = append(p.rechecks, time.Now().Add(wait))
 		}
 	}
-	if hash, err := p.admin.Hash(ctx); err != nil || hash == "" && dbless {
+	if empty, err := p.admin.IsEmpty(ctx); err != nil || empty && dbless {
 		return nil, err
 	}
-	memory, err := p.admin.Recover(ctx)
-	return &memory, err
+	contents, err := p.admin.Read(ctx)
+	return &contents.Memory, err
 }

@@ -7,20 +7,22 @@ import (
 	"slices"
 	"time"
 
+	"github.com/kongrant/kongrant/internal/dataplane/adminapi"
+	"github.com/kongrant/kongrant/internal/dataplane/rejection"
+
 	"github.com/samber/lo"
 
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
-	"github.com/kongrant/kongrant/internal/dataplane/push"
 	"github.com/kongrant/kongrant/internal/dataplane/translator"
 	"github.com/kongrant/kongrant/internal/store"
 )
 
 // group is the gateways that can share a translation. There is more than one during an upgrade of Kong.
 type group struct {
-	info    push.Info
+	info    adminapi.Info
 	members map[*gateway]bool
 
-	quarantine push.Quarantine
+	quarantine rejection.SetAside
 	// memory comes from the translation numbered memorySerial, or from a running gateway.
 	memory       kongstate.Memory
 	memorySerial int
@@ -35,7 +37,7 @@ type group struct {
 }
 
 // alike reports whether two gateways take the same configuration.
-func alike(a, b push.Info) bool {
+func alike(a, b adminapi.Info) bool {
 	return a.Version == b.Version && reflect.DeepEqual(a.Target, b.Target)
 }
 
@@ -43,8 +45,7 @@ func (g *group) options(options translator.Options, objects *store.Store) transl
 	options.Target, options.Schemas, options.Now, options.Accepted = g.info.Target, g.info.Schemas, time.Now(), g.memory
 	// The gateway's goroutine keeps such a result from a gateway that is not serving yet.
 	options.ServeWithoutBrokenGlobals = true
-	g.quarantine.Amend(&options, objects)
-	return options
+	return g.quarantine.Exclude(options, objects)
 }
 
 // concerns reports whether the entry's coming or going could change the group's configuration.
@@ -175,11 +176,11 @@ func (l *loop) leave(member *gateway) {
 }
 
 // workingGateway returns a gateway of the first group, or nil. A replica on standby has one too.
-func (l *loop) workingGateway() *push.Gateway {
+func (l *loop) workingGateway() *adminapi.Client {
 	if len(l.groups) > 0 {
 		for member := range l.groups[0].members {
 			if member.failure == nil || member.standby {
-				return member.admin
+				return member.admin.Client
 			}
 		}
 	}
@@ -237,6 +238,6 @@ func (l *loop) publish(t *translation, accepted bool) {
 }
 
 // reject keeps what Kong refused in a translation of objects out of the translations to come.
-func (g *group) reject(refusal *push.RejectedError, objects *store.Store) {
+func (g *group) reject(refusal *rejection.Error, objects *store.Store) {
 	g.stale = g.quarantine.Add(refusal.Confirmed(), objects) || g.stale
 }

@@ -8,11 +8,13 @@ import (
 	"sync"
 	"time"
 
+	"github.com/kongrant/kongrant/internal/dataplane/rejection"
+	"github.com/kongrant/kongrant/internal/dataplane/rollout"
+
 	"github.com/samber/lo"
 
 	"github.com/kongrant/kongrant/internal/cluster"
 	"github.com/kongrant/kongrant/internal/controller/status"
-	"github.com/kongrant/kongrant/internal/dataplane/push"
 	"github.com/kongrant/kongrant/internal/dataplane/translator"
 	"github.com/kongrant/kongrant/internal/panics"
 	"github.com/kongrant/kongrant/internal/store"
@@ -28,7 +30,7 @@ type translation struct {
 	serial  int
 	options translator.Options
 	report  status.Report
-	config  *push.Config
+	config  *rollout.Config
 	input   input
 }
 
@@ -58,7 +60,7 @@ func (c *Controller) runLoop(ctx context.Context) {
 			g.stop()
 		}
 	}()
-	review := time.NewTicker(push.RetryAfter)
+	review := time.NewTicker(rejection.RetryAfter)
 	defer review.Stop()
 	for {
 		select {
@@ -140,18 +142,15 @@ func (l *loop) translate(g *group) error {
 		return err
 	}
 	l.serial++
-	previous, configOf := g.latest, push.NewConfig
-	if previous != nil {
-		configOf = previous.config.Next
-	}
+	previous := lo.FromPtr(g.latest).config
 	// The copy that is kept must not hold on to the translation before it.
 	options.Accepted = result.Memory
-	g.stale, g.latest = false, &translation{l.serial, options, status.NewReport(result, l.mirror.Find), configOf(result), from}
+	g.stale, g.latest = false, &translation{l.serial, options, status.NewReport(result, l.mirror.Find), previous.Next(result.State), from}
 	for member := range g.members {
 		member.offer(g.latest)
 	}
 	if previous != nil {
-		previous.config.Supersede()
+		previous.Supersede()
 	}
 	return nil
 }

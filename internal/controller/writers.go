@@ -6,12 +6,12 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/kongrant/kongrant/internal/dataplane/push"
+	"github.com/kongrant/kongrant/internal/dataplane/adminapi"
 )
 
 // writer is the gateway through which one database is written.
 type writer struct {
-	admin *push.Gateway
+	admin *adminapi.Client
 	// failing lets another gateway of the database take over, which sets replaced.
 	failing, replaced atomic.Bool
 }
@@ -23,11 +23,11 @@ type writers struct {
 }
 
 // choose returns the writer of a gateway's database. If there is none that works, it is that gateway.
-func (w *writers) choose(ctx context.Context, admin *push.Gateway) (*writer, error) {
+func (w *writers) choose(ctx context.Context, admin *adminapi.Client) (*writer, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.list = slices.DeleteFunc(w.list, func(other *writer) bool { return other.replaced.Load() })
-	others := make([]*push.Gateway, len(w.list))
+	others := make([]*adminapi.Client, len(w.list))
 	for i, other := range w.list {
 		others[i] = other.admin
 	}
@@ -36,13 +36,13 @@ func (w *writers) choose(ctx context.Context, admin *push.Gateway) (*writer, err
 		return nil, err
 	}
 	for i, other := range w.list {
-		if matches[i] == push.SameDatabase && !other.failing.Load() {
+		if matches[i] == adminapi.SameDatabase && !other.failing.Load() {
 			return other, nil
 		}
 	}
 	for i, other := range w.list {
 		// A writer that cannot be reached may be on this database. When it is back, it has to choose again.
-		if matches[i] != push.OtherDatabase {
+		if matches[i] != adminapi.OtherDatabase {
 			other.replaced.Store(true)
 		}
 	}

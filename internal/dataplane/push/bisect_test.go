@@ -7,10 +7,11 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/kongrant/kongrant/internal/dataplane/rejection"
+
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/kongrant/kongrant/internal/dataplane/push"
 	"github.com/kongrant/kongrant/test/kongfake"
 )
 
@@ -28,12 +29,12 @@ func TestManyNamelessFaultsOfOneNamespaceCostFewProbes(t *testing.T) {
 	}
 	c.remove(grant)
 	before := kong.Posts()
-	var refusal *push.RejectedError
+	var refusal *rejection.Error
 	for errors.As(c.gateway.Apply(t.Context(), c.config()), &refusal) {
 		require.True(t, c.quarantine.Add(refusal, c.objects))
 	}
 	assert.Less(t, kong.Posts()-before, 30)
-	assert.Equal(t, c.config().Body(), kong.Running())
+	assert.Equal(t, c.config().Body().Bytes(), kong.Running())
 	assert.False(t, c.route("api").Proxies(), "the revocation has landed")
 	assert.True(t, c.route("new").Proxies())
 

@@ -11,12 +11,14 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/kongrant/kongrant/internal/dataplane/rejection"
+	"github.com/kongrant/kongrant/internal/dataplane/rollout"
+
 	"github.com/samber/lo"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
-	"github.com/kongrant/kongrant/internal/dataplane/push"
 	"github.com/kongrant/kongrant/internal/kongspec"
 	"github.com/kongrant/kongrant/internal/manifest"
 	"github.com/kongrant/kongrant/internal/store"
@@ -176,11 +178,11 @@ func withholdsSecrets(c *controller, _ *tap) {
 }
 
 // refuse applies a state that no translation would give.
-func refuse(c *controller, spoil func(*kongstate.KongState)) *push.RejectedError {
+func refuse(c *controller, spoil func(*kongstate.KongState)) *rejection.Error {
 	c.config()
 	spoil(c.result.State)
-	err := c.gateway.Apply(c.Context(), push.NewConfig(c.result))
-	refusal, refused := errors.AsType[*push.RejectedError](err)
+	err := c.gateway.Apply(c.Context(), rollout.NewConfig(c.result.State))
+	refusal, refused := errors.AsType[*rejection.Error](err)
 	require.True(c, refused, "got %v", err)
 	return refusal
 }
@@ -230,9 +232,9 @@ func shedsGrowth(c *controller, _ *tap) {
 		c.put(consumer(fmt.Sprintf("c%03d", i), "", "key-auth", fmt.Sprint("key: k", i)))
 	}
 	assert.LessOrEqual(c, len(c.sync()), 3)
-	assert.Greater(c, len(c.config().Body()), maxBodySize*9/10)
+	assert.Greater(c, len(c.config().Body().Bytes()), maxBodySize*9/10)
 	assert.True(c, c.route("small").Proxies())
-	assert.Equal(c, fmt.Sprintf("%x", md5.Sum(c.config().Body())), hash(c)) //nolint:gosec // As above.
+	assert.Equal(c, fmt.Sprintf("%x", md5.Sum(c.config().Body().Bytes())), hash(c)) //nolint:gosec // As above.
 }
 
 func recovers(c *controller, tap *tap) {
@@ -246,7 +248,7 @@ func recovers(c *controller, tap *tap) {
 	c.recover()
 	assert.Equal(c, []string{"limit"}, rejectedNames(c.sync()...))
 	assert.True(c, c.route("open").Proxies())
-	assert.Contains(c, string(c.config().Body()), `"minute":5`)
+	assert.Contains(c, string(c.config().Body().Bytes()), `"minute":5`)
 	assert.Equal(c, name, lo.Map(c.result.State.Plugins, func(i *kongstate.Instance, _ int) string { return i.Name }))
 	holder, _ := c.result.Memory.Holder("key-auth", "k")
 	assert.Equal(c, "zed", holder.Name)
@@ -254,7 +256,7 @@ func recovers(c *controller, tap *tap) {
 
 func noticesForeignConfiguration(c *controller, tap *tap) {
 	c.sync()
-	contents, err := c.gateway.Survey(c.Context())
+	contents, err := c.gateway.Read(c.Context())
 	require.NoError(c, err)
 	assert.Zero(c, contents.Foreign)
 
@@ -264,7 +266,7 @@ func noticesForeignConfiguration(c *controller, tap *tap) {
 	assert.Len(c, tap.writes(), 2, "our plugins are gone, so our routes are staged again")
 
 	request(http.MethodPost, tap.URL+"/config", `{"_format_version":"3.0","services":[{"name":"theirs","host":"localhost"}]}`)
-	contents, err = c.gateway.Survey(c.Context())
+	contents, err = c.gateway.Read(c.Context())
 	require.NoError(c, err)
 	assert.Equal(c, 1, contents.Foreign)
 }
@@ -282,7 +284,7 @@ func TestStagesBetweenGoldenCases(t *testing.T) {
 		}
 		config := c.config()
 		// With health checks Kong would dial the pods' addresses.
-		if !bytes.Contains(config.Body(), []byte("healthchecks")) {
+		if !bytes.Contains(config.Body().Bytes(), []byte("healthchecks")) {
 			require.NoError(t, c.gateway.Apply(t.Context(), config), input)
 		}
 	}

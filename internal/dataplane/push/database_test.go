@@ -6,10 +6,14 @@ import (
 	"net/http"
 	"testing"
 
+	"github.com/samber/lo"
+
+	"github.com/kongrant/kongrant/internal/dataplane/adminapi"
+	"github.com/kongrant/kongrant/internal/dataplane/rejection"
+
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/kongrant/kongrant/internal/dataplane/push"
 	"github.com/kongrant/kongrant/test/testenv"
 )
 
@@ -32,14 +36,14 @@ func TestDatabase(t *testing.T) {
 
 	changes, err := c.gateway.Preview(t.Context(), c.config())
 	require.NoError(t, err)
-	assert.Contains(t, changes, push.Change{Action: "create", Kind: "key-auth", Name: "from Secret shop/ann"})
+	assert.Contains(t, changes, adminapi.Change{Action: "create", Kind: "key-auth", Name: "from Secret shop/ann"})
 	assert.NotContains(t, fmt.Sprint(changes), "nter2")
 	assert.Empty(t, tap.writes())
-	assert.Empty(t, hash(c))
+	assert.True(t, lo.Must(c.gateway.IsEmpty(t.Context())))
 
 	assert.Zero(t, call.during("/api", "", sync, 401)[200], "a new route")
 	call.await("/api", "hunter2", 200)
-	assert.NotEmpty(t, hash(c))
+	assert.False(t, lo.Must(c.gateway.IsEmpty(t.Context())))
 	tap.writes()
 	c.connect(tap.URL)
 	c.recover()
@@ -64,7 +68,7 @@ func TestDatabase(t *testing.T) {
 	diID := *c.result.State.Consumers[3].ID
 	require.Equal(t, http.StatusOK, admin(http.MethodPut, "/consumers/"+diID, `{"username":"not-di"}`))
 	c.remove(grant)
-	var refusals []*push.RejectedError
+	var refusals []*rejection.Error
 	assert.Zero(t, call.during("/api", "", func() { refusals = c.sync() }, 500)[200], "a revocation")
 	assert.Equal(t, []string{"minus", "patched", "cy", "di"}, rejectedNames(refusals...))
 	assert.Len(t, refusals, 2)

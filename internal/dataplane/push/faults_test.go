@@ -11,11 +11,14 @@ import (
 	"testing"
 	"time"
 
+	"github.com/kongrant/kongrant/internal/dataplane/adminapi"
+	"github.com/kongrant/kongrant/internal/dataplane/rejection"
+	"github.com/kongrant/kongrant/internal/dataplane/reload"
+
 	"github.com/samber/lo"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/kongrant/kongrant/internal/dataplane/push"
 	"github.com/kongrant/kongrant/internal/kongspec"
 	"github.com/kongrant/kongrant/test/kongfake"
 )
@@ -53,7 +56,7 @@ func TestPassingTroubleBlamesNobody(t *testing.T) {
 		failPosts(kong, func(string) int { return lo.Ternary(posts.Add(1) == 1, status, 0) })
 		c.remove(grant)
 		assert.Empty(t, c.sync())
-		assert.Equal(t, c.config().Body(), kong.Running())
+		assert.Equal(t, c.config().Body().Bytes(), kong.Running())
 	}
 }
 
@@ -65,7 +68,7 @@ func TestBrokenGatewayBlamesNobody(t *testing.T) {
 		err := c.gateway.Apply(t.Context(), c.config())
 		require.ErrorContains(t, err, http.StatusText(status))
 		assert.NotContains(t, err.Error(), "hunter2")
-		if refusal, refused := errors.AsType[*push.RejectedError](err); refused {
+		if refusal, refused := errors.AsType[*rejection.Error](err); refused {
 			assert.Empty(t, refusal.Rejections)
 		}
 	}
@@ -81,7 +84,7 @@ func TestPluginsThatCrashKongAreFound(t *testing.T) {
 	refusals := c.sync()
 	require.Len(t, refusals, 1)
 	assert.Equal(t, []string{"a", "c"}, rejectedNames(refusals...))
-	assert.Equal(t, c.config().Body(), kong.Running())
+	assert.Equal(t, c.config().Body().Bytes(), kong.Running())
 }
 
 func TestFaultBeyondValidationIsPutDownToTheEdit(t *testing.T) {
@@ -112,12 +115,12 @@ func TestRevocationDoesNotWaitForANewRoute(t *testing.T) {
 	first := c.config()
 	kong.Stall()
 	time.AfterFunc(50*time.Millisecond, first.Supersede)
-	require.ErrorIs(t, c.gateway.Apply(t.Context(), first), push.ErrSuperseded)
+	require.ErrorIs(t, c.gateway.Apply(t.Context(), first), reload.ErrSuperseded)
 
 	c.remove(grant)
 	posts, second := kong.Posts(), c.config()
 	second.Supersede()
-	require.ErrorIs(t, c.gateway.Apply(t.Context(), second), push.ErrSuperseded)
+	require.ErrorIs(t, c.gateway.Apply(t.Context(), second), reload.ErrSuperseded)
 	assert.Equal(t, posts+1, kong.Posts())
 	assert.Contains(t, string(kong.Running()), "request-termination")
 
@@ -128,7 +131,7 @@ func TestRevocationDoesNotWaitForANewRoute(t *testing.T) {
 	third := c.config()
 	third.Supersede()
 	require.NoError(t, c.gateway.Apply(t.Context(), third))
-	assert.Equal(t, third.Body(), kong.Running())
+	assert.Equal(t, third.Body().Bytes(), kong.Running())
 }
 
 func TestDeletedRouteKeepsItsPluginsWhileAWorkerMayLag(t *testing.T) {
@@ -163,7 +166,7 @@ func TestClientOptions(t *testing.T) {
 		return true
 	})
 	ca := string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: kong.Certificate().Raw}))
-	for want, options := range map[string]push.ClientOptions{
+	for want, options := range map[string]adminapi.Options{
 		"":                       {CACert: ca, Token: "token\n", Headers: []string{"X-Team: a:b"}},
 		"401 Unauthorized":       {TLSSkipVerify: true},
 		"unknown authority":      {},
@@ -171,7 +174,7 @@ func TestClientOptions(t *testing.T) {
 		"not a PEM certificate":  {CACert: "text"},
 		"of the form name:value": {Headers: []string{"hunter2"}},
 	} {
-		gateway, err := push.NewGateway(kong.URL+"/", options)
+		gateway, err := adminapi.New(kong.URL+"/", options)
 		if err == nil {
 			_, err = gateway.Inspect(t.Context())
 		}

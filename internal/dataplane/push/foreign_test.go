@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/kongrant/kongrant/internal/dataplane/adminapi"
+
 	"github.com/blang/semver/v4"
 	"github.com/kong/go-database-reconciler/pkg/diff"
 	"github.com/kong/go-database-reconciler/pkg/dump"
@@ -27,7 +29,7 @@ import (
 
 // newKonnectController returns a controller for a stand-in that stores entities one by one.
 func newKonnectController(t *testing.T, adminURL string, documents ...string) *controller {
-	gateway := lo.Must(push.NewKonnect("test", adminURL+"/v2/control-planes/test/core-entities", "token", push.ClientOptions{}))
+	gateway := push.NewNode(lo.Must(adminapi.NewKonnect("test", adminURL+"/v2/control-planes/test/core-entities", "token", adminapi.Options{})))
 	t.Cleanup(gateway.Close)
 	c := &controller{T: t, gateway: gateway, objects: store.New(), options: translator.Options{Target: lo.Must(gateway.Inspect(t.Context())).Target}}
 	c.put(documents...)
@@ -66,7 +68,7 @@ func TestDeckFileLeavesOthersEntitiesAlone(t *testing.T) {
 	c := newController(t, adminURL, auth, service("api", "auth"), ingress("api", "api", "", "/api"), consumer("ann", "", "key-auth", "key: a"))
 	config := c.config()
 	var text strings.Builder
-	require.NoError(t, render.WriteDeck(&text, c.result.State, []string{push.DefaultFilterTag}))
+	require.NoError(t, render.WriteDeck(&text, c.result.State, []string{adminapi.DefaultFilterTag}))
 	deckSync(t, adminURL, text.String())
 
 	status, _ = request(http.MethodGet, adminURL+"/services/theirs", "")

@@ -1,7 +1,7 @@
 package push_test
 
 import (
-	"errors"
+	"context"
 	"fmt"
 	"io"
 	"net/http"
@@ -12,6 +12,11 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"github.com/kongrant/kongrant/internal/dataplane/adminapi"
+	"github.com/kongrant/kongrant/internal/dataplane/rejection"
+	"github.com/kongrant/kongrant/internal/dataplane/reload"
+	"github.com/kongrant/kongrant/internal/dataplane/rollout"
 
 	"github.com/samber/lo"
 	"github.com/stretchr/testify/require"
@@ -59,10 +64,10 @@ func (tap *tap) writes() (answers []int) {
 // controller does what the real one does around package push.
 type controller struct {
 	*testing.T
-	gateway    *push.Gateway
+	gateway    *push.Node
 	objects    *store.Store
 	options    translator.Options
-	quarantine push.Quarantine
+	quarantine rejection.SetAside
 	result     *translator.Result
 }
 
@@ -75,7 +80,7 @@ func newController(t *testing.T, adminURL string, documents ...string) *controll
 
 // connect starts afresh, as a restarted controller does.
 func (c *controller) connect(adminURL string) {
-	c.gateway, c.quarantine = lo.Must(push.NewGateway(adminURL, push.ClientOptions{Timeout: 2 * time.Minute})), push.Quarantine{}
+	c.gateway, c.quarantine = push.NewNode(lo.Must(adminapi.New(adminURL, adminapi.Options{Timeout: 2 * time.Minute}))), rejection.SetAside{}
 	c.Cleanup(c.gateway.Close)
 	info, err := c.gateway.Inspect(c.Context())
 	require.NoError(c, err)
@@ -83,9 +88,9 @@ func (c *controller) connect(adminURL string) {
 }
 
 func (c *controller) recover() {
-	var err error
-	c.options.Accepted, err = c.gateway.Recover(c.Context())
+	contents, err := c.gateway.Read(c.Context())
 	require.NoError(c, err)
+	c.options.Accepted = contents.Memory
 }
 
 func (c *controller) load(documents []string) []*store.Entry {
@@ -109,31 +114,36 @@ func (c *controller) remove(documents ...string) {
 	}
 }
 
-func (c *controller) config() *push.Config {
-	options := c.options
-	c.quarantine.Amend(&options, c.objects)
-	c.result = translator.Translate(c.objects, options)
-	return push.NewConfig(c.result)
+func (c *controller) config() *rollout.Config {
+	c.result = translator.Translate(c.objects, c.quarantine.Exclude(c.options, c.objects))
+	return rollout.NewConfig(c.result.State)
 }
 
 // sync converges, and returns the refusals on the way.
-func (c *controller) sync() (refusals []*push.RejectedError) {
+func (c *controller) sync() (refusals []*rejection.Error) {
 	c.Helper()
-	for {
-		config := c.config()
-		err := c.gateway.Apply(c.Context(), config)
-		refusal, refused := errors.AsType[*push.RejectedError](err)
-		if !refused {
-			require.NoError(c, err)
-			c.options.Accepted = c.result.Memory
-			if c.quarantine.ReleaseUnconfirmed() || c.quarantine.ReleaseWhatFits(config) {
-				continue
+	require.NoError(c, push.Convergence{
+		SetAside: &c.quarantine, Objects: func() *store.Store { return c.objects },
+		Apply: func(ctx context.Context, config *rollout.Config) error {
+			err := c.gateway.Apply(ctx, config)
+			if err == nil {
+				c.options.Accepted = c.result.Memory
 			}
-			return refusals
-		}
-		require.True(c, c.quarantine.Add(refusal, c.objects), "no progress after: %v", err)
-		refusals = append(refusals, refusal)
-	}
+			return err
+		},
+		Translate: func(refusal *rejection.Error) (*rollout.Config, error) {
+			refusals = append(refusals, refusal)
+			return c.config(), nil
+		},
+	}.Run(c.Context(), c.config()))
+	return lo.Compact(refusals)
+}
+
+// setLoadPatience shortens the time after which a configuration has failed to load, until the test ends.
+func setLoadPatience(t *testing.T, patience time.Duration) {
+	usual := reload.Patience
+	reload.Patience = patience
+	t.Cleanup(func() { reload.Patience = usual })
 }
 
 func (c *controller) route(ingress string) *kongstate.Route {
@@ -141,9 +151,9 @@ func (c *controller) route(ingress string) *kongstate.Route {
 	return route
 }
 
-func rejectedNames(refusals ...*push.RejectedError) []string {
-	return lo.FlatMap(refusals, func(r *push.RejectedError, _ int) []string {
-		return lo.Map(r.Rejections, func(c push.Rejection, _ int) string { return c.Name })
+func rejectedNames(refusals ...*rejection.Error) []string {
+	return lo.FlatMap(refusals, func(r *rejection.Error, _ int) []string {
+		return lo.Map(r.Rejections, func(c rejection.Rejection, _ int) string { return c.Name })
 	})
 }
 

@@ -1,6 +1,7 @@
 package push_test
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
 	"os"
@@ -9,6 +10,10 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+
+	"github.com/kongrant/kongrant/internal/dataplane/adminapi"
+	"github.com/kongrant/kongrant/internal/dataplane/reload"
+	"github.com/kongrant/kongrant/internal/dataplane/rollout"
 
 	"github.com/samber/lo"
 	"github.com/stretchr/testify/assert"
@@ -108,13 +113,13 @@ func TestTheModelCatchesPlainPushes(t *testing.T) {
 type modelRun struct {
 	*testing.T
 	cluster *randomCluster
-	rollout *push.Rollout
+	history *reload.History
 	kong    kongModel
 	// fake is where configurations are read back from. plain pushes each goal as it is.
 	fake  *kongfake.Kong
 	plain bool
 
-	goal, last *push.Config
+	goal, last *rollout.Config
 	// numbers holds the number of each of kong.configs, and goals the place in asked of the oldest goal that it may still show.
 	numbers, goals []int
 	asked          []expectation
@@ -124,9 +129,17 @@ type modelRun struct {
 func newModelRun(t *testing.T, seed uint64, database bool, flavor kongspec.RouterFlavor, fake *kongfake.Kong) *modelRun {
 	empty := emptyExpectation(flavor)
 	return &modelRun{
-		T: t, cluster: newRandomCluster(seed, nil), rollout: push.NewRollout(database, flavor), fake: fake,
+		T: t, cluster: newRandomCluster(seed, nil), history: reload.NewHistory(rollout.Empty), fake: fake,
 		kong: kongModel{database, flavor, []*stored{empty.stored}}, numbers: []int{0}, goals: []int{0}, asked: []expectation{empty},
 	}
+}
+
+// planPush plans and records the next push toward a goal, and returns its number.
+func planPush(history *reload.History, goal *rollout.Config, database bool, flavor kongspec.RouterFlavor) (_ *rollout.Config, number int) {
+	origin := history.Origin()
+	origin.Database, origin.Flavor = database, flavor
+	next := cmp.Or(goal.StageFrom(origin), goal)
+	return next, history.Add(next.Entities, 0, database)
 }
 
 // mostPushes is how many a change may take. A database needs a pass for each step that a DB-less Kong orders by itself.
@@ -166,27 +179,30 @@ func (r *modelRun) play() (fault string) {
 
 func (r *modelRun) translate() {
 	options := translator.Options{Target: kongspec.Target{Flavor: r.kong.flavor}}
-	r.goal = push.NewConfig(translator.Translate(store.New(r.cluster.entries()...), options))
-	r.asked = append(r.asked, expect(r.cluster, r.goal.State(), r.kong.flavor))
+	r.goal = rollout.NewConfig(translator.Translate(store.New(r.cluster.entries()...), options).State)
+	r.asked = append(r.asked, expect(r.cluster, r.goal.State, r.kong.flavor))
 	r.log = append(r.log, r.cluster.String())
 	for _, object := range r.cluster.routes {
 		isItsRoute := func(route *kongstate.Route) bool { return route.Source.Name == object.name }
-		require.Equal(r, len(object.rules) > 0, slices.ContainsFunc(r.goal.State().Routes, isItsRoute), "routes of %s in %v", object.name, r.cluster)
+		require.Equal(r, len(object.rules) > 0, slices.ContainsFunc(r.goal.State.Routes, isItsRoute), "routes of %s in %v", object.name, r.cluster)
 	}
 }
 
 func (r *modelRun) restart() {
-	status, _ := request(http.MethodPost, r.fake.URL+"/config", string(r.last.Body()))
+	status, _ := request(http.MethodPost, r.fake.URL+"/config", string(r.last.Body().Bytes()))
 	require.Equal(r, http.StatusCreated, status)
-	gateway := lo.Must(push.NewGateway(r.fake.URL, push.ClientOptions{}))
+	gateway := push.NewNode(lo.Must(adminapi.New(r.fake.URL, adminapi.Options{})))
 	defer gateway.Close()
-	require.NoError(r, r.rollout.Restart(r.Context(), gateway, r.goal))
+	stored, err := gateway.ReadBack(r.Context(), r.goal)
+	require.NoError(r, err)
+	r.history = reload.NewHistory(nil)
+	r.history.Add(stored, 0, r.kong.database)
 	r.numbers, r.log = []int{1}, append(r.log, "the controller restarts")
 }
 
 // load lets every worker get as far as one of the configurations.
 func (r *modelRun) load(config int) {
-	r.rollout.MarkLoaded(r.numbers[config])
+	r.history.MarkLoaded(r.numbers[config])
 	r.kong.configs, r.numbers, r.goals = r.kong.configs[config:], r.numbers[config:], r.goals[config:]
 	r.log = append(r.log, fmt.Sprint("loaded ", r.numbers[0]))
 }
@@ -194,12 +210,12 @@ func (r *modelRun) load(config int) {
 func (r *modelRun) push() (fault string) {
 	number, oldestGoal := 0, r.goals[len(r.goals)-1]
 	if r.last = r.goal; !r.plain {
-		r.last, number = r.rollout.Push(r.goal)
+		r.last, number = planPush(r.history, r.goal, r.kong.database, r.kong.flavor)
 	}
 	if r.last == r.goal {
 		oldestGoal = len(r.asked) - 1
 	}
-	config := newStored(r.last.State(), r.kong.flavor)
+	config := newStored(r.last.State, r.kong.flavor)
 	r.kong.configs, r.numbers, r.goals = append(r.kong.configs, config), append(r.numbers, number), append(r.goals, oldestGoal)
 	r.log = append(r.log, fmt.Sprint("pushed ", number))
 
@@ -305,17 +321,17 @@ func TestEachGoldenCaseLeadsToTheNext(t *testing.T) {
 		return store.New(lo.Must(manifest.Load([]string{input}, nil, "default")).Entries...)
 	})
 	eachMode(t, 0, func(t *testing.T, database bool, flavor kongspec.RouterFlavor, _ []uint64) {
-		rollout := push.NewRollout(database, flavor)
+		history := reload.NewHistory(rollout.Empty)
 		for i, objects := range clusters {
-			goal := push.NewConfig(translator.Translate(objects, translator.Options{Target: kongspec.Target{Flavor: flavor}}))
+			goal := rollout.NewConfig(translator.Translate(objects, translator.Options{Target: kongspec.Target{Flavor: flavor}}).State)
 			for pushes := 1; ; pushes++ {
-				config, number := rollout.Push(goal)
-				require.Empty(t, checkWellFormed(config.State()), inputs[i])
+				config, number := planPush(history, goal, database, flavor)
+				require.Empty(t, checkWellFormed(config.State), inputs[i])
 				if config == goal {
 					break
 				}
 				require.Less(t, pushes, mostPushes, inputs[i])
-				rollout.MarkLoaded(number)
+				history.MarkLoaded(number)
 			}
 		}
 	})

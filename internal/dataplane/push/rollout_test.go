@@ -11,13 +11,15 @@ import (
 	"testing"
 	"time"
 
+	"github.com/kongrant/kongrant/internal/dataplane/reload"
+	"github.com/kongrant/kongrant/internal/dataplane/rollout"
+
 	"github.com/kong/go-kong/kong"
 	"github.com/samber/lo"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
-	"github.com/kongrant/kongrant/internal/dataplane/push"
 	"github.com/kongrant/kongrant/internal/dataplane/translator"
 	"github.com/kongrant/kongrant/internal/kongspec"
 	"github.com/kongrant/kongrant/internal/store"
@@ -104,7 +106,7 @@ func TestTakingOverAndInsertingARuleFailNoRequest(t *testing.T) {
 			apply := func(what string, alter func(*kongstate.KongState)) {
 				_, wanted := r.ask(what, cluster)
 				alter(r.result.State)
-				require.NoError(t, r.gateway.Apply(t.Context(), push.NewConfig(r.result)))
+				require.NoError(t, r.gateway.Apply(t.Context(), rollout.NewConfig(r.result.State)))
 				r.catchUp(wanted)
 			}
 			apply("the other controller", asKIC)
@@ -136,7 +138,7 @@ func TestAnUpstreamOutlivesItsRoutes(t *testing.T) {
 
 // churn applies a new configuration at intervals, as the controller does, until stop is called.
 func churn(c *controller, interval time.Duration, edit func(round int)) (stop func()) {
-	var latest atomic.Pointer[push.Config]
+	var latest atomic.Pointer[rollout.Config]
 	var done atomic.Bool
 	var loops sync.WaitGroup
 	latest.Store(c.config())
@@ -144,13 +146,13 @@ func churn(c *controller, interval time.Duration, edit func(round int)) (stop fu
 		for round := 0; !done.Load(); round++ {
 			time.Sleep(interval)
 			edit(round)
-			latest.Swap(latest.Load().Next(translator.Translate(c.objects, c.options))).Supersede()
+			latest.Swap(latest.Load().Next(translator.Translate(c.objects, c.options).State)).Supersede()
 		}
 	})
 	loops.Go(func() {
 		for !done.Load() {
 			// Errors come from restarts, and the caller checks what requests get.
-			if err := c.gateway.Apply(c.Context(), latest.Load()); !errors.Is(err, push.ErrSuperseded) {
+			if err := c.gateway.Apply(c.Context(), latest.Load()); !errors.Is(err, reload.ErrSuperseded) {
 				time.Sleep(interval / 10)
 			}
 		}
@@ -234,7 +236,7 @@ func TestANewPodServesNothingUntilItCanServeAll(t *testing.T) {
 		c.put(consumer("ann", "", "key-auth", fmt.Sprint("key: k", i)))
 		config := c.config()
 		config.Supersede()
-		require.ErrorIs(t, c.gateway.Apply(t.Context(), config), push.ErrSuperseded)
+		require.ErrorIs(t, c.gateway.Apply(t.Context(), config), reload.ErrSuperseded)
 	}
 	require.Equal(t, 1, kong.Posts(), "further changes do not put off the second push")
 	assert.Equal(t, 1, strings.Count(string(kong.Running()), `"routes":`), "all routes are on the disabled service")
@@ -242,32 +244,32 @@ func TestANewPodServesNothingUntilItCanServeAll(t *testing.T) {
 	kong.Load()
 	c.sync()
 	assert.Equal(t, 2, kong.Posts())
-	assert.Equal(t, c.config().Body(), kong.Running())
+	assert.Equal(t, c.config().Body().Bytes(), kong.Running())
 }
 
 // awaitNotLoaded returns the upstream that the error names.
 func awaitNotLoaded(t *testing.T, apply func() error) string {
-	var failure *push.NotLoadedError
+	var failure *reload.NotLoadedError
 	require.Eventually(t, func() (found bool) {
-		failure, found = errors.AsType[*push.NotLoadedError](apply())
+		failure, found = errors.AsType[*reload.NotLoadedError](apply())
 		return found
 	}, patience, 50*time.Millisecond)
 	return failure.Upstream
 }
 
 func TestAPushThatDoesNotLoadIsReported(t *testing.T) {
-	push.SetLoadPatience(t, -2*time.Second)
+	setLoadPatience(t, -2*time.Second)
 	kong := kongfake.Start(t, kongfake.Options{})
 	c := newController(t, kong.URL, service("open", ""), ingress("open", "open", "", "/open"))
 	apply := func() error { return c.gateway.Apply(t.Context(), c.config()) }
 	kong.Stall()
 	require.NoError(t, apply(), "a push does not wait for the workers")
 	assert.Equal(t, "open.shop.http.svc", awaitNotLoaded(t, apply))
-	assert.ErrorAs(t, c.gateway.Confirm(t.Context()), new(*push.NotLoadedError))
+	assert.ErrorAs(t, c.gateway.Confirm(t.Context()), new(*reload.NotLoadedError))
 
 	c.put(consumer("ann", "", "key-auth", "key: a"))
 	require.Error(t, apply())
-	assert.Equal(t, c.config().Body(), kong.Running(), "changes are pushed all the same")
+	assert.Equal(t, c.config().Body().Bytes(), kong.Running(), "changes are pushed all the same")
 
 	kong.Load()
 	require.Eventually(t, func() bool { return c.gateway.Confirm(t.Context()) == nil && apply() == nil }, patience, 50*time.Millisecond)
@@ -281,7 +283,7 @@ func TestAPushThatDoesNotLoadIsReported(t *testing.T) {
 }
 
 func TestAnUpstreamThatWedgesKongIsReported(t *testing.T) {
-	push.SetLoadPatience(t, 0)
+	setLoadPatience(t, 0)
 	gateway := startTwoWorkers(t, false, kongspec.TraditionalCompatible)
 	c := newController(t, gateway.AdminURL)
 	for i := range 20 {
@@ -295,7 +297,7 @@ func TestAnUpstreamThatWedgesKongIsReported(t *testing.T) {
 	c.config()
 	wedging := c.result.State.Upstreams[7]
 	wedging.Healthchecks = &kong.Healthcheck{Passive: &kong.PassiveHealthcheck{Unhealthy: &kong.Unhealthy{TCPFailures: new(255)}}}
-	config := push.NewConfig(c.result)
+	config := rollout.NewConfig(c.result.State)
 	require.NoError(t, c.gateway.Apply(t.Context(), config))
 	awaitNotLoaded(t, func() error { return c.gateway.Apply(t.Context(), config) })
 
@@ -318,7 +320,7 @@ func TestCollectionsThatNeedALicenceCountAsEmpty(t *testing.T) {
 			}
 			return forbidden
 		})
-		_, err := c.gateway.Survey(t.Context())
+		_, err := c.gateway.Read(t.Context())
 		return err
 	}
 	require.NoError(t, forbid("/consumer_groups", "/mtls-auths", "/vaults"))
@@ -332,5 +334,5 @@ func TestRoutesWithNoOwnerAreReplacedWithoutAGap(t *testing.T) {
 	c.sync()
 	require.Len(t, kong.Accepted(), 3)
 	assert.Contains(t, string(kong.Accepted()[1]), `"name":"closed~1~staged-`)
-	assert.Equal(t, c.config().Body(), kong.Running())
+	assert.Equal(t, c.config().Body().Bytes(), kong.Running())
 }

@@ -15,11 +15,13 @@ import (
 	"testing"
 	"time"
 
+	"github.com/kongrant/kongrant/internal/dataplane/reload"
+	"github.com/kongrant/kongrant/internal/dataplane/rollout"
+
 	"github.com/samber/lo"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/kongrant/kongrant/internal/dataplane/push"
 	"github.com/kongrant/kongrant/internal/kongspec"
 	"github.com/kongrant/kongrant/internal/store"
 	"github.com/kongrant/kongrant/test/testenv"
@@ -170,10 +172,10 @@ func (r *trafficRun) startTraffic() (stop func()) {
 }
 
 // ask translates a cluster, whose answers are right from now on.
-func (r *trafficRun) ask(what string, cluster *randomCluster) (*push.Config, expectation) {
+func (r *trafficRun) ask(what string, cluster *randomCluster) (*rollout.Config, expectation) {
 	r.objects = store.New(append(cluster.entries(), r.ballast...)...)
 	goal := r.config()
-	wanted := visible(expect(cluster, goal.State(), r.flavor), cluster.ports)
+	wanted := visible(expect(cluster, goal.State, r.flavor), cluster.ports)
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.asked, r.log = append(r.asked, wanted), append(r.log, what+": "+cluster.String())
@@ -211,7 +213,7 @@ func (r *trafficRun) play(seed uint64, cluster *randomCluster) {
 			time.AfterFunc(time.Duration(cluster.IntN(1500))*time.Millisecond, goal.Supersede)
 		}
 		err := r.gateway.Apply(r.Context(), goal)
-		if caughtUp = false; errors.Is(err, push.ErrSuperseded) {
+		if caughtUp = false; errors.Is(err, reload.ErrSuperseded) {
 			continue
 		}
 		require.NoError(r, err, what)

@@ -31,9 +31,7 @@ func routesIn(namespace, plugins string, count int) []string {
 }
 
 func (c *controller) setAsideIn() (namespaces []string) {
-	options := c.options
-	c.quarantine.Amend(&options, c.objects)
-	for ref := range options.Rejected {
+	for ref := range c.quarantine.Exclude(c.options, c.objects).Rejected {
 		namespaces = append(namespaces, ref.Namespace)
 	}
 	return lo.Uniq(namespaces)
@@ -54,7 +52,7 @@ func shedsTheLargestNamespace(c *controller, tap *tap) {
 	flood := routesIn("flood", "auth", 200)
 	c.put(append(flood, in("flood", auth, service("app", "")))...)
 	c.sync()
-	require.Greater(c, len(c.config().Body()), maxBodySize*8/10)
+	require.Greater(c, len(c.config().Body().Bytes()), maxBodySize*8/10)
 
 	for _, change := range []string{
 		endpoints(100), ingress("new", "api", "", "/new"), in("third", consumer("ann", "", "key-auth", "key: "+strings.Repeat("k", 3000))),
@@ -66,7 +64,7 @@ func shedsTheLargestNamespace(c *controller, tap *tap) {
 		for _, name := range rejectedNames(refusals...) {
 			assert.Contains(c, name, "flood")
 		}
-		assert.Greater(c, len(c.config().Body()), maxBodySize*8/10, "no more is shed than must be")
+		assert.Greater(c, len(c.config().Body().Bytes()), maxBodySize*8/10, "no more is shed than must be")
 	}
 	tap.writes()
 	c.sync()
@@ -86,7 +84,7 @@ func newSmallGateway(t *testing.T, documents ...string) *controller {
 
 func TestAnAdditionDoesNotPushOutANamespaceOfLikeSize(t *testing.T) {
 	c := newSmallGateway(t, append(routesIn("steady", "", 130), in("steady", service("app", "")))...)
-	require.Greater(t, len(c.config().Body()), maxBodySize/2)
+	require.Greater(t, len(c.config().Body().Bytes()), maxBodySize/2)
 	c.put(append(routesIn("flood", "", 400), in("flood", service("app", "")))...)
 	c.sync()
 	assert.Equal(t, []string{"flood"}, c.setAsideIn())

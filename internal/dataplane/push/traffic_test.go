@@ -105,7 +105,7 @@ func TestNothingGoesLiveBeforeItsPlugins(t *testing.T) {
 	direct := func(documents ...string) func() {
 		return func() {
 			c.put(documents...)
-			require.NoError(t, kong.PostConfig(t.Context(), c.config().Body()))
+			require.NoError(t, kong.PostConfig(t.Context(), c.config().Body().Bytes()))
 		}
 	}
 	const reached = http.StatusOK

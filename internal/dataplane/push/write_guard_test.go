@@ -13,12 +13,15 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/kongrant/kongrant/internal/dataplane/adminapi"
+	"github.com/kongrant/kongrant/internal/dataplane/rejection"
+	"github.com/kongrant/kongrant/internal/dataplane/rollout"
+
 	"github.com/samber/lo"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
-	"github.com/kongrant/kongrant/internal/dataplane/push"
 	"github.com/kongrant/kongrant/internal/panics"
 	"github.com/kongrant/kongrant/test/kongfake"
 	"github.com/kongrant/kongrant/test/testenv"
@@ -54,7 +57,7 @@ func TestTwoRefusalsInARowFromADatabase(t *testing.T) {
 	// Each refusal leaves a stage half written, and the next stage is based on that.
 	for _, name := range []string{"refused1", "refused2", "refused3"} {
 		c.put(consumer(name, "", "key-auth", "key: "+name))
-		var refusal *push.RejectedError
+		var refusal *rejection.Error
 		require.ErrorAs(t, c.gateway.Apply(t.Context(), c.config()), &refusal)
 		require.Equal(t, []string{name}, rejectedNames(refusal))
 		c.quarantine.Add(refusal, c.objects)
@@ -96,7 +99,7 @@ var errDeposed = errors.New("deposed")
 
 // fencedAfter returns a context that permits writes until a condition holds.
 func fencedAfter(t *testing.T, deposed func() bool) context.Context {
-	return push.WithFence(t.Context(), func() error {
+	return adminapi.WithFence(t.Context(), func() error {
 		if deposed() {
 			return errDeposed
 		}
@@ -127,13 +130,13 @@ func TestAPanicInAPushReachesItsCaller(t *testing.T) {
 		c.config()
 		c.result.State.Plugins[0].Plugin.Config = []byte("{")
 		var panicked *panics.Error
-		require.ErrorAs(t, panics.Catch(func() error { return c.gateway.Apply(t.Context(), push.NewConfig(c.result)) }), &panicked)
+		require.ErrorAs(t, panics.Catch(func() error { return c.gateway.Apply(t.Context(), rollout.NewConfig(c.result.State)) }), &panicked)
 		c.sync()
 	})
 	t.Run("a write to a database", func(t *testing.T) {
 		c := newKonnectController(t, kongfake.StartKonnect(t, "test", "token").URL, consumer("ann", "", "key-auth", "key: a"))
 		var panicked *panics.Error
-		require.ErrorAs(t, c.gateway.Apply(push.WithFence(t.Context(), func() error { panic("hunter2") }), c.config()), &panicked)
+		require.ErrorAs(t, c.gateway.Apply(adminapi.WithFence(t.Context(), func() error { panic("hunter2") }), c.config()), &panicked)
 		assert.NotContains(t, panicked.Error()+panicked.Stack, "hunter2")
 		c.sync()
 	})

@@ -77,7 +77,7 @@ func (l layout) encode(list entities) string {
 	defer buffers.Put(out)
 	out.Reset()
 	// With these options nothing in a state can fail to encode.
-	lo.Must0(list.write(out, json.JoinOptions(json.Deterministic(true), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true), l.options)))
+	lo.Must0(list.write(out, json.JoinOptions(json.Deterministic(true), Lenient, l.options)))
 	return "," + string(out.Bytes()[len("["):out.Len()-len(l.newline+l.indent+"]")])
 }
 

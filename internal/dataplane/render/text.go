@@ -4,6 +4,9 @@ import (
 	"io"
 	"strings"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/samber/lo"
 )
 
@@ -27,3 +30,7 @@ func (t Text) Bytes() []byte {
 	}
 	return whole
 }
+
+// Lenient suits JSON that has been through Kong, which cuts and echoes text without regard to UTF-8, and
+// with port_maps lists each port twice.
+var Lenient = json.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))

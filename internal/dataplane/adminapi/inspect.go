@@ -1,0 +1,100 @@
+package adminapi
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/samber/lo"
+
+	"github.com/kongrant/kongrant/internal/kongspec"
+	"github.com/kongrant/kongrant/internal/pluginschema"
+)
+
+// Info is what a Kong node says about itself.
+type Info struct {
+	Target  kongspec.Target
+	Version string
+	DBLess  bool
+	// Schemas is for kongstate.Options. It stays the same while the node does.
+	Schemas pluginschema.Set
+	// Propagation is how long a change in the database takes to reach the workers of every node with these settings.
+	Propagation time.Duration
+
+	// bodyBuffer is an nginx size, such as 10m.
+	bodyBuffer string
+	// controlPlane is set for Konnect.
+	controlPlane string
+}
+
+// rootReply is the answer to GET /.
+type rootReply struct {
+	Version       string `json:"version"`
+	Edition       string `json:"edition"`
+	Configuration struct {
+		Database   string                `json:"database"`
+		Flavor     kongspec.RouterFlavor `json:"router_flavor"`
+		BodyBuffer string                `json:"nginx_admin_client_body_buffer_size"`
+		// These are in seconds.
+		Poll        float64 `json:"db_update_frequency"`
+		Propagation float64 `json:"db_update_propagation"`
+		Rebuild     float64 `json:"worker_state_update_frequency"`
+	} `json:"configuration"`
+	Plugins struct {
+		Available map[string]jsontext.Value `json:"available_on_server"`
+	} `json:"plugins"`
+}
+
+// Info returns what the node last said about itself, and asks only if it has said nothing yet.
+func (c *Client) Info(ctx context.Context) (Info, error) {
+	if known := c.info.Load(); known != nil {
+		return *known, nil
+	}
+	return c.Inspect(ctx)
+}
+
+// Inspect asks the node what it is. A repeat costs one request unless the node has changed.
+func (c *Client) Inspect(ctx context.Context) (Info, error) {
+	known := c.info.Load()
+	if known != nil && known.controlPlane != "" {
+		return *known, nil
+	}
+	endpoint := "/"
+	if c.options.Workspace != "" {
+		endpoint = "/kong"
+	}
+	root, err := get[rootReply](ctx, c, endpoint)
+	settings, pluginTypes := root.Configuration, lo.Keys(root.Plugins.Available)
+	switch {
+	case err != nil:
+		return Info{}, err
+	case root.Version == "" || settings.Database == "":
+		return Info{}, fmt.Errorf("%s is not Kong's Admin API", c)
+	case slices.Contains([]string{"0.", "1.", "2."}, root.Version[:min(2, len(root.Version))]):
+		return Info{}, fmt.Errorf("%s runs Kong %s, and kongrant needs 3.0 or later", c, root.Version)
+	}
+	info := Info{
+		Version: root.Version, DBLess: settings.Database == "off", bodyBuffer: settings.BodyBuffer,
+		Propagation: time.Duration((settings.Poll + settings.Propagation + settings.Rebuild) * float64(time.Second)),
+	}
+	if known != nil && known.Version == root.Version && lo.ElementsMatch(lo.Keys(known.Schemas), pluginTypes) {
+		info.Schemas = known.Schemas
+	} else {
+		served, err := c.readSchemas(ctx, pluginTypes)
+		if err != nil {
+			return Info{}, err
+		}
+		info.Schemas = pluginschema.ParseAll(served)
+	}
+	info.Target = kongspec.Target{Edition: kongspec.Community, Flavor: cmp.Or(settings.Flavor, kongspec.TraditionalCompatible), Plugins: info.Schemas.Traits()}
+	if root.Edition == "enterprise" || strings.Contains(root.Version, "enterprise") || strings.Count(root.Version, ".") == 3 {
+		info.Target.Edition = kongspec.Enterprise
+	}
+	c.info.Store(&info)
+	return info, nil
+}

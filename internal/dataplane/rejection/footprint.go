@@ -1,0 +1,200 @@
+package rejection
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/kongrant/kongrant/internal/dataplane/render"
+	"github.com/kongrant/kongrant/internal/dataplane/rollout"
+
+	"github.com/go-json-experiment/json"
+	"github.com/samber/lo"
+
+	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
+	"github.com/kongrant/kongrant/internal/store"
+	"github.com/kongrant/kongrant/pkg/findings"
+)
+
+// load is about how many bytes of a configuration would go with an object.
+type load struct {
+	owner        *store.Entry
+	size, growth int
+	// isNew says that the gateway does not serve the object yet, and edited that it serves no or another version.
+	isNew, edited bool
+	// setAside marks a plugin on its last accepted version, or an object with routes that a rejection blocks.
+	setAside bool
+	routes   []*kongstate.Route
+}
+
+// loads holds the load of each object.
+type loads map[store.Ref]*load
+
+const (
+	// instanceSize is a plugin entity without its config.
+	instanceSize = 400
+	bulkyConfig  = 16 << 10
+)
+
+func sizeOf(entities ...any) int { return len(lo.Must(json.Marshal(entities, render.Lenient))) }
+
+func (all loads) charge(owner *store.Entry, size int) *load {
+	if owner == nil {
+		return &load{} // A stage's own entities, and those read back from a gateway, may have no object.
+	}
+	if all[owner.Ref] == nil {
+		all[owner.Ref] = &load{owner: owner}
+	}
+	all[owner.Ref].size += size
+	return all[owner.Ref]
+}
+
+func (all loads) total() (size int) {
+	for _, l := range all {
+		size += l.size
+	}
+	return size
+}
+
+// weigh charges each entity of a state to the object that it would go with.
+func weigh(state, running *rollout.Entities) loads {
+	all := loads{}
+	// A service goes when its routes go. It is charged to the oldest.
+	users := map[string]*store.Entry{}
+	for _, route := range state.Routes {
+		l := all.charge(route.Source, sizeOf(&route.Route))
+		l.routes = append(l.routes, route)
+		l.setAside = l.setAside || route.Blocked != nil && route.Blocked.Reason == findings.RejectedByKong
+		// A service that lost its name to another has no id, and is not rendered.
+		if route.Backend != nil && route.Backend.ID != nil && users[*route.Backend.ID] == nil {
+			users[*route.Backend.ID] = route.Source
+		}
+	}
+	for _, service := range state.Services {
+		users[*service.ID] = cmp.Or(users[*service.ID], service.Source)
+		all.charge(users[*service.ID], sizeOf(&service.Service, lo.FromPtr(service.Upstream).Upstream, lo.FromPtr(service.Upstream).Targets))
+	}
+	all.chargePlugins(state.Plugins, running, users)
+	for _, upstream := range state.Upstreams {
+		if upstream.Source != nil {
+			all.charge(upstream.Source, sizeOf(&upstream.Upstream, upstream.Targets))
+		}
+	}
+	for _, consumer := range state.Consumers {
+		all.charge(consumer.Source, sizeOf(&consumer.Consumer, &consumer.Credentials))
+	}
+	if config := state.Config(); config != nil {
+		all.chargeOtherKinds(config.State)
+	}
+	return all
+}
+
+// chargeOtherKinds charges the entities that are not read back from Kong.
+func (all loads) chargeOtherKinds(state *kongstate.KongState) {
+	for _, group := range state.ConsumerGroups {
+		all.charge(group.Source, sizeOf(&group.ConsumerGroup))
+	}
+	for _, certificate := range state.Certificates {
+		all.charge(certificate.Source, sizeOf(&certificate.Certificate))
+	}
+	for _, sni := range state.SNIs {
+		all.charge(sni.Source, sizeOf(sni.Name, sni.Certificate.ID, sni.Tags))
+	}
+	for _, ca := range state.CACertificates {
+		all.charge(ca.Source, sizeOf(&ca.CACertificate))
+	}
+	for _, vault := range state.Vaults {
+		all.charge(vault.Source, sizeOf(&vault.Vault))
+	}
+}
+
+// chargePlugins charges each instance to an object that uses it, so that a shared plugin is not set
+// aside for being popular. A bulky plugin pays itself for its own namespace's use, and for an edit
+// that made it larger.
+func (all loads) chargePlugins(instances []*kongstate.Instance, running *rollout.Entities, serviceUsers map[string]*store.Entry) {
+	runningSize := map[store.Ref]int{}
+	for _, instance := range running.Plugins {
+		runningSize[instance.Plugin.Source.Ref] = len(instance.Plugin.Config)
+	}
+	type pluginInNamespace struct {
+		plugin    *kongstate.Plugin
+		namespace string
+	}
+	type pluginOnScope struct {
+		plugin *kongstate.Plugin
+		scope  kongstate.Scope
+	}
+	counted := map[pluginOnScope]bool{}
+	counts := map[pluginInNamespace]int{}
+	count := func(plugin *kongstate.Plugin, user *store.Entry, scope kongstate.Scope) {
+		if key := (pluginOnScope{plugin, scope}); user != nil && !counted[key] {
+			counted[key] = true
+			counts[pluginInNamespace{plugin, user.Namespace}]++
+		}
+	}
+	for _, i := range instances {
+		traffic, caller := usersOf(i, serviceUsers)
+		count(i.Plugin, traffic, kongstate.Scope{Service: i.Service, Route: i.Route})
+		count(i.Plugin, caller, kongstate.Scope{Consumer: i.Consumer, Group: i.Group})
+	}
+	for _, i := range instances {
+		plugin := i.Plugin
+		traffic, caller := usersOf(i, serviceUsers)
+		payer := cmp.Or(caller, traffic, plugin.Source)
+		// Of traffic × callers, the namespace that brings the larger factor pays.
+		if traffic != nil && counts[pluginInNamespace{plugin, traffic.Namespace}] > counts[pluginInNamespace{plugin, payer.Namespace}] {
+			payer = traffic
+		}
+		before, runs := runningSize[plugin.Source.Ref]
+		if len(plugin.Config) > bulkyConfig && (payer.Namespace == plugin.Source.Namespace || runs && before < len(plugin.Config)) {
+			payer = plugin.Source
+		}
+		all.charge(payer, instanceSize+len(plugin.Config))
+		if l := all.charge(plugin.Source, 0); plugin.Outdated {
+			l.setAside = true
+		}
+	}
+}
+
+// usersOf returns the objects that an instance's route or service, and its consumer or group, go with.
+func usersOf(i *kongstate.Instance, serviceUsers map[string]*store.Entry) (traffic, caller *store.Entry) {
+	if i.Route != nil {
+		traffic = i.Route.Source
+	} else if i.Service != nil {
+		traffic = serviceUsers[*i.Service.ID]
+	}
+	if i.Consumer != nil {
+		caller = i.Consumer.Source
+	} else if i.Group != nil {
+		caller = i.Group.Source
+	}
+	return traffic, caller
+}
+
+// compareLoads returns the objects of the next state, the newest first.
+func compareLoads(last *rollout.Entities, next *rollout.Config) []*load {
+	before := weigh(last, last)
+	list := slices.Collect(maps.Values(weigh(next.Entities, last)))
+	for _, l := range list {
+		old := cmp.Or(before[l.owner.Ref], &load{})
+		l.growth = l.size - old.size
+		l.isNew = old.owner == nil || len(l.routes) > 0 && len(newRoutes(l, last)) == len(l.routes)
+		l.edited = l.isNew || last.Config() != nil && !sameVersion(old.owner, l.owner)
+		// A revocation adds the plugin that blocks a route. That must not count against its object.
+		if !l.edited && slices.ContainsFunc(l.routes, func(r *kongstate.Route) bool { return r.Blocked != nil }) {
+			l.growth = 0
+		}
+	}
+	slices.SortFunc(list, func(a, b *load) int { return store.CompareAge(b.owner, a.owner) })
+	return list
+}
+
+// newRoutes names an object's routes that the gateway does not serve yet.
+func newRoutes(l *load, last *rollout.Entities) (names []string) {
+	for _, route := range l.routes {
+		if !last.Serves(*route.Name) {
+			names = append(names, *route.Name)
+		}
+	}
+	return names
+}

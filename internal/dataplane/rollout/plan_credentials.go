@@ -1,0 +1,74 @@
+package rollout
+
+import (
+	"slices"
+
+	"github.com/kong/go-kong/kong"
+	"github.com/samber/lo"
+
+	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
+)
+
+// A credential works as soon as it is stored, so a new one waits for the plugins that hold its consumer back.
+
+// withholdCredentials returns the consumers of the next push, or nil if none has a credential that must wait.
+func (p *planner) withholdCredentials(next *Entities) (consumers []*kongstate.Consumer) {
+	// Without routes a credential opens nothing. A database may hold others' routes.
+	if !p.Database && len(p.last.Routes) == 0 {
+		return nil
+	}
+	for i, consumer := range next.Consumers {
+		var old kongstate.Credentials
+		if known := p.last.consumers()[*consumer.ID]; known != nil {
+			old = known.Credentials
+		}
+		known, anyNew := knownCredentials(consumer.Credentials, old)
+		if !anyNew || lo.EveryBy(guardsOf(consumer, next), p.isRunning) {
+			continue
+		}
+		if consumers == nil {
+			consumers = slices.Clone(next.Consumers)
+		}
+		consumers[i] = new(*consumer)
+		consumers[i].Credentials = known
+	}
+	return consumers
+}
+
+// guardsOf returns the instances that every worker must run before a consumer gets a new credential.
+func guardsOf(consumer *kongstate.Consumer, next *Entities) []*kongstate.Instance {
+	guards := slices.Clone(next.byCaller()[*consumer.ID])
+	for _, group := range consumer.Groups {
+		guards = append(guards, next.byCaller()[*group.ID]...)
+	}
+	return guards
+}
+
+// isRunning reports whether every worker has an instance, however far it has got.
+func (p *planner) isRunning(instance *kongstate.Instance) bool {
+	return !p.Unsure && lo.EveryBy(p.Configs, func(config *Entities) bool {
+		old := config.bySlot()[slotOf(instance)]
+		return old != nil && p.sameSettings(config.isReadBack(), old, instance.Plugin)
+	})
+}
+
+// knownCredentials leaves out the credentials that are new. ACL groups stay, since one may be a ban.
+func knownCredentials(now, old kongstate.Credentials) (_ kongstate.Credentials, anyNew bool) {
+	now.BasicAuths = keepKnown(now.BasicAuths, old.BasicAuths, &anyNew, func(c *kong.BasicAuth) *string { return c.Username })
+	now.HMACAuths = keepKnown(now.HMACAuths, old.HMACAuths, &anyNew, func(c *kong.HMACAuth) *string { return c.Username })
+	now.JWTs = keepKnown(now.JWTs, old.JWTs, &anyNew, func(c *kong.JWTAuth) *string { return c.Key })
+	now.KeyAuths = keepKnown(now.KeyAuths, old.KeyAuths, &anyNew, func(c *kong.KeyAuth) *string { return c.Key })
+	now.MTLSAuths = keepKnown(now.MTLSAuths, old.MTLSAuths, &anyNew, func(c *kong.MTLSAuth) *string { return c.SubjectName })
+	now.OAuth2s = keepKnown(now.OAuth2s, old.OAuth2s, &anyNew, func(c *kong.Oauth2Credential) *string { return c.ClientID })
+	return now, anyNew
+}
+
+func keepKnown[T any](now, old []T, anyNew *bool, key func(T) *string) []T {
+	if slices.EqualFunc(now, old, func(a, b T) bool { return same(key(a), key(b)) }) {
+		return now
+	}
+	known := lo.KeyBy(old, func(c T) string { return lo.FromPtr(key(c)) })
+	kept := lo.Filter(now, func(c T, _ int) bool { return lo.HasKey(known, lo.FromPtr(key(c))) })
+	*anyNew = *anyNew || len(kept) < len(now)
+	return kept
+}
