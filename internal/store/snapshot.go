@@ -32,13 +32,13 @@ func (t Typed[T]) All(s *Snapshot) iter.Seq[Item[T]] {
 // Count returns how many objects All yields.
 func (k *Kind) Count(s *Snapshot) int { return len(k.Listed(s)) }
 
-// Beside finds an object in the referrer's own namespace, or a cluster-scoped one.
-func (t Typed[T]) Beside(s *Snapshot, referrer *Entry, name string) Item[T] {
+// GetLocal finds an object in the referrer's own namespace, or a cluster-scoped one.
+func (t Typed[T]) GetLocal(s *Snapshot, referrer *Entry, name string) Item[T] {
 	return t.Item(s.find(t.Kind, referrer.Namespace, name))
 }
 
 // ForAdministrator finds an object named by someone who speaks for the whole cluster, in a flag or
-// in a cluster-scoped object. A namespaced referrer must use Beside or Follow.
+// in a cluster-scoped object. A namespaced referrer must use GetLocal or Follow.
 func (t Typed[T]) ForAdministrator(s *Snapshot, namespace, name string) Item[T] {
 	return t.Item(s.find(t.Kind, namespace, name))
 }

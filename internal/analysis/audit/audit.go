@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/samber/lo"
-
 	"github.com/kongrant/kongrant/internal/dataplane/chain"
 	"github.com/kongrant/kongrant/internal/dataplane/translator"
 	"github.com/kongrant/kongrant/internal/store"
@@ -39,7 +37,8 @@ type auditor struct {
 
 // Run returns the findings, in no particular order, about a translation of the objects.
 func Run(objects *store.Store, result *translator.Result, options translator.Options, covers Coverage) []findings.Finding {
-	a := &auditor{Result: result, objects: objects, snapshot: objects.Snapshot(), options: options, covers: covers, instances: chain.NewIndex(result.State.Plugins)}
+	a := &auditor{Result: result, objects: objects, snapshot: objects.Snapshot(), options: options, covers: covers}
+	a.instances = chain.NewIndex(result.State.Plugins)
 	a.auditGrantUse()
 	users := a.usersOfPlugins()
 	a.auditNarrowing(users)
@@ -61,9 +60,16 @@ const examples = 3
 // some lists the first names of total.
 func some(names []string, total int) string {
 	names = names[:min(len(names), examples)]
-	return strings.Join(names, ", ") + lo.Ternary(total > len(names), fmt.Sprintf(" and %d more", total-len(names)), "")
+	text := strings.Join(names, ", ")
+	if total > len(names) {
+		text += fmt.Sprintf(" and %d more", total-len(names))
+	}
+	return text
 }
 
 func count(n int, noun string) string {
-	return fmt.Sprintf("%d %s%s", n, noun, lo.Ternary(n == 1, "", "s"))
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprintf("%d %s", n, noun)
 }

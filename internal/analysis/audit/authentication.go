@@ -4,8 +4,6 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/samber/lo"
-
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 	"github.com/kongrant/kongrant/pkg/findings"
 )
@@ -37,7 +35,9 @@ func (a *auditor) credentialHolders() map[string]map[string]bool {
 	holders := map[string]map[string]bool{}
 	note := func(pluginType string, credentials int, consumer *kongstate.Consumer) {
 		if credentials > 0 {
-			holders[pluginType] = lo.Ternary(holders[pluginType] == nil, map[string]bool{}, holders[pluginType])
+			if holders[pluginType] == nil {
+				holders[pluginType] = map[string]bool{}
+			}
 			holders[pluginType][consumer.Source.Namespace] = true
 		}
 	}

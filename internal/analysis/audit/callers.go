@@ -53,7 +53,7 @@ func (a *auditor) auditNarrowing(users map[store.Ref]*pluginUsers) {
 		// A granted caller can lift access control only from its own namespace's traffic.
 		return len(u.reliant) > 0 && !traits.NoConsumer && !kongspec.IsAccessControl(u.plugin.Type)
 	})
-	plugins := shelve(lo.MapToSlice(narrowable, func(_ store.Ref, u *pluginUsers) *store.Entry { return u.plugin.Source }))
+	plugins := indexTargets(lo.MapToSlice(narrowable, func(_ store.Ref, u *pluginUsers) *store.Entry { return u.plugin.Source }))
 	for _, grant := range a.soundGrants() {
 		callers := lo.Filter(grant.From, func(from grants.From, _ int) bool {
 			kind := kindOf(from.Group, from.Kind)
@@ -77,11 +77,15 @@ func (a *auditor) auditNarrowing(users map[store.Ref]*pluginUsers) {
 }
 
 func firstNarrowing(callers []grants.From, open [][]*store.Entry, narrowable map[store.Ref]*pluginUsers) *findings.Finding {
-	for _, shelf := range open {
-		for _, plugin := range shelf {
+	for _, entries := range open {
+		for _, plugin := range entries {
 			users := narrowable[plugin.Ref]
 			for _, from := range callers {
-				if others := len(users.reliant) - lo.Ternary(lo.HasKey(users.reliant, from.Namespace), 1, 0); others > 0 {
+				others := len(users.reliant)
+				if users.reliant[from.Namespace] != nil {
+					others--
+				}
+				if others > 0 {
 					return findings.Warningf(findings.CouldNarrow, "a %s in namespace %s that names %s would take %s off all other requests in %s",
 						from.Kind, from.Namespace, plugin.Ref, users.plugin.Type, count(others, "namespace")).WithHint("%s", annotations.CombineAdvice)
 				}

@@ -37,7 +37,7 @@ func (a *auditor) auditGrantUse() {
 		}
 		use.from[grants.From{Group: row.From.Group, Kind: row.From.Kind, Namespace: row.From.Namespace}], use.to[row.To] = true, true
 	}
-	var targets shelves
+	var targets targetIndex
 	for _, grant := range a.soundGrants() {
 		use := uses[grant.Ref]
 		seen := lo.Filter(grant.From, func(from grants.From, _ int) bool {
@@ -51,7 +51,7 @@ func (a *auditor) auditGrantUse() {
 		a.auditReferrers(grant, use)
 		if len(use.to) > 0 && lo.SomeBy(grant.To, func(to grants.To) bool { return to.Name == "" }) {
 			if targets == nil {
-				targets = shelve(slices.Collect(a.objects.Entries()))
+				targets = indexTargets(slices.Collect(a.objects.Entries()))
 			}
 			a.auditTargets(grant, use, targets)
 		}
@@ -77,7 +77,7 @@ func (a *auditor) auditReferrers(grant *store.Grant, use grantUse) {
 	}
 }
 
-func (a *auditor) auditTargets(grant *store.Grant, use grantUse, targets shelves) {
+func (a *auditor) auditTargets(grant *store.Grant, use grantUse, targets targetIndex) {
 	for i, to := range grant.To {
 		if to.Name != "" {
 			continue
@@ -88,15 +88,17 @@ func (a *auditor) auditTargets(grant *store.Grant, use grantUse, targets shelves
 		for ref := range maps.Keys(use.to) {
 			if ref == kind.Ref(grant.Namespace, ref.Name) {
 				used = append(used, ref.Name)
-				spareCount -= lo.Ternary(a.objects.Get(ref) != nil, 1, 0)
+				if a.objects.Get(ref) != nil {
+					spareCount--
+				}
 			}
 		}
 		slices.Sort(used)
-		for _, shelf := range targets.openTo(grant, kind) {
-			spareCount += len(shelf)
-			for j := 0; j < len(shelf) && len(spare) < examples; j++ {
-				if !use.to[shelf[j].Ref] {
-					spare = append(spare, shelf[j].Name)
+		for _, entries := range targets.openTo(grant, kind) {
+			spareCount += len(entries)
+			for j := 0; j < len(entries) && len(spare) < examples; j++ {
+				if !use.to[entries[j].Ref] {
+					spare = append(spare, entries[j].Name)
 				}
 			}
 		}
@@ -119,20 +121,20 @@ func kindOf(group, kind string) *store.Kind {
 	return store.KindNamed(schema.GroupKind{Group: group, Kind: kind})
 }
 
-// shelves holds objects, in name order, as a grant's entry with no name selects them.
-type shelves map[shelfKey][]*store.Entry
+// targetIndex holds objects, in name order, as a grant's entry with no name selects them.
+type targetIndex map[targetKey][]*store.Entry
 
-type shelfKey struct {
+type targetKey struct {
 	kind      *store.Kind
 	namespace string
-	// pluginType is empty on the shelf that has the whole kind.
+	// pluginType is empty for the list of the whole kind.
 	pluginType string
 }
 
-func shelve(entries []*store.Entry) shelves {
-	all := shelves{}
+func indexTargets(entries []*store.Entry) targetIndex {
+	all := targetIndex{}
 	for _, entry := range entries {
-		key := shelfKey{kind: entry.Type, namespace: entry.Namespace}
+		key := targetKey{kind: entry.Type, namespace: entry.Namespace}
 		all[key] = append(all[key], entry)
 		if entry.Type == store.KongPlugins.Kind {
 			if key.pluginType = store.KongPlugins.Item(entry).Value.PluginName; key.pluginType != "" {
@@ -140,13 +142,16 @@ func shelve(entries []*store.Entry) shelves {
 			}
 		}
 	}
-	for _, shelf := range all {
-		slices.SortFunc(shelf, func(a, b *store.Entry) int { return cmp.Compare(a.Name, b.Name) })
+	for _, entries := range all {
+		slices.SortFunc(entries, func(a, b *store.Entry) int { return cmp.Compare(a.Name, b.Name) })
 	}
 	return all
 }
 
-func (s shelves) openTo(grant *store.Grant, kind *store.Kind) [][]*store.Entry {
-	types := lo.Ternary(kind == store.KongPlugins.Kind && grant.PluginTypes != nil, lo.Uniq(grant.PluginTypes), []string{""})
-	return lo.Map(types, func(pluginType string, _ int) []*store.Entry { return s[shelfKey{kind, grant.Namespace, pluginType}] })
+func (s targetIndex) openTo(grant *store.Grant, kind *store.Kind) [][]*store.Entry {
+	types := []string{""}
+	if kind == store.KongPlugins.Kind && grant.PluginTypes != nil {
+		types = lo.Uniq(grant.PluginTypes)
+	}
+	return lo.Map(types, func(pluginType string, _ int) []*store.Entry { return s[targetKey{kind, grant.Namespace, pluginType}] })
 }

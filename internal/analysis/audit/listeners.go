@@ -21,9 +21,13 @@ func (a *auditor) auditListeners() {
 			if from != gatewayv1.NamespacesFromAll && !selectsAll || hasHosts && a.options.HostnameOwnership.Name != "" {
 				continue
 			}
+			var orOwners string
+			if hasHosts {
+				orOwners = ", or give hostnames owners with --hostname-ownership"
+			}
 			a.report(status.Object, findings.Warning, findings.Warningf(findings.OpenListener, "listener %s takes routes from every namespace", listener.Name).
 				At(fmt.Sprintf("spec.listeners[%d].allowedRoutes.namespaces.from", i)).
-				WithHint("select the namespaces by label%s", lo.Ternary(hasHosts, ", or give hostnames owners with --hostname-ownership", "")))
+				WithHint("select the namespaces by label%s", orOwners))
 		}
 	}
 }

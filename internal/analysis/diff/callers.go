@@ -11,8 +11,8 @@ import (
 // compareOwnPlugins compares the instances that follow a consumer to every route. They are reported
 // once, in the consumer's namespace, and on a route only where they displace its protection.
 func (c *comparison) compareOwnPlugins() {
-	consumers := c.after.Roaming()
-	for _, old := range c.before.Roaming() {
+	consumers := c.after.GatewayWideCallers()
+	for _, old := range c.before.GatewayWideCallers() {
 		consumers = append(consumers, c.after.consumers[old.Source.Ref])
 	}
 	var all callerChanges
@@ -50,8 +50,8 @@ type overrideKey struct {
 	route *kongstate.Route
 }
 
-// isStranger reports whether a namespace had no say in a caller's instance.
-func isStranger(instance *kongstate.Instance, namespace string) bool {
+// hadNoSay reports whether a namespace had no say in a caller's instance.
+func hadNoSay(instance *kongstate.Instance, namespace string) bool {
 	return instance.Plugin.Source.Namespace != namespace && !lo.SomeBy(effect.Links(instance), func(row *kongstate.Reference) bool {
 		return row.From.Namespace == namespace
 	})
@@ -69,7 +69,10 @@ func (c *comparison) checkOverrides(route *kongstate.Route, everyone caller) {
 		paired := lo.Keyify(lo.Filter(c.after.Paired(route), func(consumer *kongstate.Consumer, _ int) bool {
 			return isPaired(c.after.ChainFor(everyone.after, route, consumer).Of(pluginType))
 		}))
-		key := overrideKey{guard.Plugin, route.Source.Namespace, lo.Ternary(len(paired) > 0, route, nil)}
+		key := overrideKey{plugin: guard.Plugin, namespace: route.Source.Namespace}
+		if len(paired) > 0 {
+			key.route = route
+		}
 		if !lo.HasKey(c.overrides, key) {
 			c.overrides[key] = c.overridesOf(guard, key.namespace, paired)
 		}
@@ -79,11 +82,11 @@ func (c *comparison) checkOverrides(route *kongstate.Route, everyone caller) {
 	}
 }
 
-// overridesOf starts the change for one plugin in one namespace, or returns nil if no stranger replaces it.
+// overridesOf starts the change for one plugin in one namespace, or returns nil if no caller from outside replaces it.
 func (c *comparison) overridesOf(guard *kongstate.Instance, namespace string, paired map[*kongstate.Consumer]struct{}) *Change {
 	change := &Change{Kind: Overridden, Namespace: namespace, Subject: guard.Plugin.Type, ProtectionLost: true, Before: sourceOf(guard)}
 	for _, o := range c.overriders[change.Subject] {
-		if isStranger(o.instance, namespace) && !alike(o.instance, guard) && !lo.HasKey(paired, o.consumer) {
+		if hadNoSay(o.instance, namespace) && !alike(o.instance, guard) && !lo.HasKey(paired, o.consumer) {
 			if change.Callers.add(o.consumer); change.Callers.Count <= MaxNames {
 				change.cite(o.instance)
 			}

@@ -170,7 +170,7 @@ func (l *callerChanges) add(consumer *kongstate.Consumer, own swap, namespace st
 	key := callerKey{before: lo.FromPtr(own.before).Plugin, after: lo.FromPtr(own.after).Plugin, namespace: namespace}
 	// A caller that leaves the plugin which the traffic chose for it, for one of its own.
 	key.overrides = own.before != nil && own.before.HasTraffic() && own.after != nil && own.after.HasCaller() && !own.after.HasTraffic() &&
-		own.before.Traffic != nil && isStranger(own.after, own.before.Traffic.From.Namespace)
+		own.before.Traffic != nil && hadNoSay(own.after, own.before.Traffic.From.Namespace)
 	change := l.byKey[key]
 	if change == nil {
 		change = new(own.change())

@@ -49,7 +49,10 @@ func (c *comparison) compareRoute(old, now *kongstate.Route) {
 		c.addOn(now, Change{Kind: Blocked, Subject: "route", Detail: whyBlocked(now)})
 		return
 	case effect.Blocked(old) && !effect.Blocked(now):
-		detail := c.describePlugins(now) + lo.Ternary(gaveUp, "; it no longer asks for the plugin that it was blocked for", "")
+		detail := c.describePlugins(now)
+		if gaveUp {
+			detail += "; it no longer asks for the plugin that it was blocked for"
+		}
 		c.addOn(now, Change{Kind: Opened, Subject: "route", ProtectionLost: gaveUp, Detail: detail, Grants: effect.Grants(declared)})
 		c.checkExposure(now, backendsOf(now))
 	case gaveUp:

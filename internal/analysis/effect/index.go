@@ -71,14 +71,14 @@ func (x *Index) Callers(instance *kongstate.Instance) []*kongstate.Consumer {
 
 // Paired returns the consumers that have an instance for this route or its service in particular.
 func (x *Index) Paired(route *kongstate.Route) []*kongstate.Consumer {
-	if service := x.serviceOf(route); service != nil {
+	if service := route.Backend; service != nil && !x.closes(route) {
 		return x.callersAt(kongstate.Scope{Route: route}, kongstate.Scope{Service: service}, kongstate.Scope{Route: route, Service: service})
 	}
 	return x.callersAt(kongstate.Scope{Route: route})
 }
 
-// Roaming returns the consumers that have an instance for every route.
-func (x *Index) Roaming() []*kongstate.Consumer { return x.callersAt(kongstate.Scope{}) }
+// GatewayWideCallers returns the consumers that have an instance for every route.
+func (x *Index) GatewayWideCallers() []*kongstate.Consumer { return x.callersAt(kongstate.Scope{}) }
 
 func (x *Index) callersAt(scopes ...kongstate.Scope) (callers []*kongstate.Consumer) {
 	for _, scope := range scopes {
@@ -160,11 +160,6 @@ func Blocked(route *kongstate.Route) bool {
 }
 
 func (x *Index) closes(route *kongstate.Route) bool { return !x.Unblocked && Blocked(route) }
-
-// serviceOf returns the service that the route has in Kong.
-func (x *Index) serviceOf(route *kongstate.Route) *kongstate.Service {
-	return lo.Ternary(x.closes(route), nil, route.Backend)
-}
 
 // Chain returns what runs on a route for a caller who has no plugins.
 func (x *Index) Chain(route *kongstate.Route) chain.Chain {

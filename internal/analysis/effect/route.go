@@ -1,9 +1,8 @@
 package effect
 
 import (
+	"cmp"
 	"strings"
-
-	"github.com/samber/lo"
 
 	"github.com/kongrant/kongrant/internal/analysis/router"
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
@@ -25,10 +24,15 @@ func Describe(route *kongstate.Route) Route {
 
 // ScopeName spells out an instance's scope, such as "service+consumer".
 func ScopeName(scope kongstate.Scope) string {
-	handles := scope.Handles()
-	parts := lo.Compact([]string{
-		lo.Ternary(handles.Route != "", "route", ""), lo.Ternary(handles.Service != "", "service", ""),
-		lo.Ternary(handles.Consumer != "", "consumer", ""), lo.Ternary(handles.Group != "", "group", ""),
-	})
-	return lo.CoalesceOrEmpty(strings.Join(parts, "+"), "global")
+	var parts []string
+	add := func(name string, isSet bool) {
+		if isSet {
+			parts = append(parts, name)
+		}
+	}
+	add("route", scope.Route != nil)
+	add("service", scope.Service != nil)
+	add("consumer", scope.Consumer != nil)
+	add("group", scope.Group != nil)
+	return cmp.Or(strings.Join(parts, "+"), "global")
 }

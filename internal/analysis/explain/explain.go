@@ -34,8 +34,8 @@ type explainer struct {
 	// chosen is nil unless the question is about these consumers only.
 	chosen []*kongstate.Consumer
 	// only, if set, is the one type of plugin that the question is about.
-	only    string
-	roaming []*kongstate.Consumer
+	only        string
+	gatewayWide []*kongstate.Consumer
 	// refused holds the failed references of consumers and groups, by their target.
 	refused  map[store.Ref][]*kongstate.Reference
 	settings map[*kongstate.Plugin][]effect.Setting
@@ -43,7 +43,7 @@ type explainer struct {
 
 func newExplainer(gateway *effect.Index, subject string, options Options) *explainer {
 	e := &explainer{
-		Index: gateway, Explanation: Explanation{Subject: subject}, limit: options.Limit, roaming: gateway.Roaming(),
+		Index: gateway, Explanation: Explanation{Subject: subject}, limit: options.Limit, gatewayWide: gateway.GatewayWideCallers(),
 		refused: map[store.Ref][]*kongstate.Reference{}, settings: map[*kongstate.Plugin][]effect.Setting{},
 	}
 	noteRefused := func(caller *store.Entry) {
@@ -173,7 +173,7 @@ func (e *explainer) routesOf(object *store.Entry) []*kongstate.Route {
 	for _, instance := range e.State.Plugins {
 		for _, candidate := range append([]*kongstate.Instance{instance}, instance.Displaced...) {
 			if e.involves(candidate, object) {
-				reached[kongstate.Scope{Route: instance.Route, Service: lo.Ternary(instance.Route == nil, instance.Service, nil)}] = true
+				reached[instance.NarrowestTraffic()] = true
 			}
 			if candidate.Plugin.Source == object {
 				e.only = candidate.Plugin.Type

@@ -38,7 +38,7 @@ func (e *explainer) outcome(route *kongstate.Route) Outcome {
 	places := map[string]int{}
 	callers := e.chosen
 	if callers == nil {
-		callers = append([]*kongstate.Consumer{nil}, effect.SortConsumers(slices.Concat(e.Paired(route), e.roaming))...)
+		callers = append([]*kongstate.Consumer{nil}, effect.SortConsumers(slices.Concat(e.Paired(route), e.gatewayWide))...)
 	}
 	for _, consumer := range callers {
 		plugins := e.focus(e.ChainFor(everyone, route, consumer))

@@ -36,7 +36,7 @@ func Prepare(slice *store.Entry) { store.Derive(slice, readyAddresses) }
 // defaults. If any cannot be applied, the service gets that problem.
 func Configure(in *stage.Input, certificates *tls.Registry, result *kongstate.Service, object KubeService) {
 	settings := SettingsOf(object.Entry)
-	result.AddProblem(in.Adopt(object.Entry))
+	result.AddProblem(in.Validate(object.Entry))
 	result.AddProblem(in.ReportAll(object.Entry, settings.Problems))
 	protocol := lo.FromPtrOr(cmp.Or(settings.Protocol, result.Protocol), "http")
 	result.AddProblem(in.Report(object.Entry, settings.CheckTLS(protocol)))
@@ -71,7 +71,7 @@ func configureTLS(in *stage.Input, certificates *tls.Registry, result *kongstate
 	result.TLSVerify, result.TLSVerifyDepth = settings.TLSVerify, settings.TLSVerifyDepth
 	if name := settings.ClientCert; name != "" {
 		var problem *findings.Finding
-		result.ClientCert, problem = certificates.KeyPair(store.Secrets.Ref(object.Namespace, name), store.Secrets.Beside(in.Snapshot, object, name).Entry)
+		result.ClientCert, problem = certificates.KeyPair(store.Secrets.Ref(object.Namespace, name), store.Secrets.GetLocal(in.Snapshot, object, name).Entry)
 		if problem != nil {
 			result.AddProblem(in.Report(object, problem.At(annotations.ClientCertField)))
 		}
@@ -85,10 +85,10 @@ func configureTLS(in *stage.Input, certificates *tls.Registry, result *kongstate
 		result.AddProblem(in.Report(object, in.Missing(name, absent.At(field).WithHint("%s", annotations.CAAdvice))))
 	}
 	for _, name := range settings.CASecrets {
-		trust(store.Secrets.Ref(object.Namespace, name), store.Secrets.Beside(in.Snapshot, object, name).Entry, annotations.CASecretsField)
+		trust(store.Secrets.Ref(object.Namespace, name), store.Secrets.GetLocal(in.Snapshot, object, name).Entry, annotations.CASecretsField)
 	}
 	for _, name := range settings.CAConfigMaps {
-		trust(store.ConfigMaps.Ref(object.Namespace, name), store.ConfigMaps.Beside(in.Snapshot, object, name).Entry, annotations.CAConfigMapsField)
+		trust(store.ConfigMaps.Ref(object.Namespace, name), store.ConfigMaps.GetLocal(in.Snapshot, object, name).Entry, annotations.CAConfigMapsField)
 	}
 	result.CACertificates = lo.Uniq(result.CACertificates)
 }

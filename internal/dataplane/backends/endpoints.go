@@ -29,7 +29,7 @@ func FindPort(object KubeService, wanted intstr.IntOrString) (port corev1.Servic
 		return port, true
 	}
 	for _, candidate := range object.Value.Spec.Ports {
-		matches := lo.Ternary(wanted.Type == intstr.Int, candidate.Port == wanted.IntVal, candidate.Name == wanted.StrVal)
+		matches := wanted == intstr.FromInt32(candidate.Port) || wanted == intstr.FromString(candidate.Name)
 		if matches && (!found || cmp.Or(candidate.Protocol, corev1.ProtocolTCP) == corev1.ProtocolTCP) {
 			port, found = candidate, true
 		}

@@ -18,10 +18,10 @@ import (
 // applyUpstreamPolicy sets an upstream's balancing and health checks. A policy protects nothing, so
 // without it the upstream is served with Kong's defaults.
 func applyUpstreamPolicy(in *stage.Input, upstream *kongstate.Upstream, referrer *store.Entry, name string) {
-	policy := store.KongUpstreamPolicies.Beside(in.Snapshot, referrer, name)
+	policy := store.KongUpstreamPolicies.GetLocal(in.Snapshot, referrer, name)
 	verdict := "does not exist"
 	if policy.Entry != nil {
-		in.Adopt(policy.Entry)
+		in.Validate(policy.Entry)
 		entity := upstreamFor(&policy.Value.Spec)
 		problem := in.Unusable(policy.Entry)
 		if err := kongspec.CheckUpstream(&entity, in.Options.Target.Edition); problem == nil && err != nil {

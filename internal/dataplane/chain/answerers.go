@@ -21,10 +21,7 @@ type Answerers struct {
 func FindAnswerers(instances []*kongstate.Instance) Answerers {
 	x := Answerers{map[kongstate.Scope]*kongstate.Instance{}, map[kongstate.Scope]*kongstate.Instance{}, map[kongstate.Scope]bool{}}
 	for _, i := range instances {
-		traffic := kongstate.Scope{Service: i.Service}
-		if i.Route != nil {
-			traffic = kongstate.Scope{Route: i.Route}
-		}
+		traffic := i.NarrowestTraffic()
 		if !i.Plugin.Disabled && kongspec.MayIdentify(i.Plugin.Type) {
 			x.identifies[traffic] = true
 		}

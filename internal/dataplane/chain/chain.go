@@ -100,7 +100,11 @@ func (x *Index) choose(scopes []kongstate.Scope, stream, blocked bool, identifie
 				chain.Runs = append(chain.Runs, instance)
 			}
 			for _, loser := range instance.Displaced {
-				chain.Idle = append(chain.Idle, Idle{loser, lo.Ternary(loser.Plugin.Disabled, Disabled, Conflict), instance})
+				cause := Conflict
+				if loser.Plugin.Disabled {
+					cause = Disabled
+				}
+				chain.Idle = append(chain.Idle, Idle{loser, cause, instance})
 			}
 		}
 	}
@@ -128,7 +132,10 @@ func (c *Chain) stopAtBlock() {
 func CompareTypes(a, b string) int {
 	rank := func(pluginType string) int {
 		priority, known := kongspec.Priority(pluginType)
-		return lo.Ternary(known, priority, math.MinInt)
+		if known {
+			return priority
+		}
+		return math.MinInt
 	}
 	return cmp.Or(cmp.Compare(rank(b), rank(a)), cmp.Compare(a, b))
 }

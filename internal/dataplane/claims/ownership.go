@@ -43,7 +43,10 @@ func KeepOwnedHosts(in *stage.Input, owners kongstate.Ownership, traffic kongsta
 		if route.Source.Group == gatewayv1.GroupName {
 			return false // Its hosts were checked as it was attached, for its status.
 		}
-		hosts := lo.Ternary(route.IsStream(), &route.SNIs, &route.Hosts)
+		hosts := &route.Hosts
+		if route.IsStream() {
+			hosts = &route.SNIs
+		}
 		owned := lo.Filter(lo.CoalesceSliceOrEmpty(*hosts, []*string{new("")}), func(host *string, _ int) bool {
 			return in.Report(route.Source, CheckOwner(in, owners, route.Source, *host, route.Field)) == nil
 		})

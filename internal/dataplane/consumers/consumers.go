@@ -107,7 +107,10 @@ func settleConsumers(in *stage.Input, consumers []*kongstate.Consumer) []*kongst
 	})
 	for _, kind := range []kongstate.NameKind{kongstate.Username, kongstate.CustomID} {
 		name := func(c *kongstate.Consumer) string {
-			return lo.FromPtr(lo.Ternary(kind == kongstate.Username, c.Username, c.CustomID))
+			if kind == kongstate.Username {
+				return lo.FromPtr(c.Username)
+			}
+			return lo.FromPtr(c.CustomID)
 		}
 		settled = claims.Settle(in, kind, settled,
 			func(c *kongstate.Consumer) (string, *store.Entry) { return name(c), c.Source },

@@ -102,7 +102,10 @@ func readCredential(secret *store.Entry) credential {
 		read(&c)
 		return c
 	}
-	c.problem = lo.Ternary(c.kind == "", "is not labelled as a credential", fmt.Sprintf("is labelled with the unknown credential type %q", c.kind))
+	c.problem = "is not labelled as a credential"
+	if c.kind != "" {
+		c.problem = fmt.Sprintf("is labelled with the unknown credential type %q", c.kind)
+	}
 	c.hint = annotations.CredentialAdvice + ": " + strings.Join(slices.Sorted(maps.Keys(credentialReaders)), ", ")
 	return c
 }
@@ -113,7 +116,11 @@ func (c *credential) fail(format string, args ...any) {
 
 // id ignores a Secret's own id key, with which one namespace could claim another's credential id.
 func (c *credential) id() *string {
-	return kongstate.StableID(lo.Ternary(c.secret.Type.Operator, c.secret.Kind, "credential"), c.secret.Namespace, c.secret.Name)
+	kind := "credential"
+	if c.secret.Type.Operator {
+		kind = c.secret.Kind
+	}
+	return kongstate.StableID(kind, c.secret.Namespace, c.secret.Name)
 }
 
 func (c *credential) optional(key string) *string {

@@ -91,12 +91,12 @@ func addCredentials(in *stage.Input, consumers []*kongstate.Consumer, declared m
 }
 
 func findCredential(in *stage.Input, consumer *store.Entry, name string) (*credential, *findings.Finding) {
-	secret := store.Secrets.Beside(in.Snapshot, consumer, name)
+	secret := store.Secrets.GetLocal(in.Snapshot, consumer, name)
 	if secret.Entry == nil {
 		ref := store.Secrets.Ref(consumer.Namespace, name)
 		return nil, in.Missing(ref, findings.Errorf(findings.InvalidCredential, "%s does not exist", ref))
 	}
-	in.Adopt(secret.Entry)
+	in.Validate(secret.Entry)
 	if unusable := in.Unusable(secret.Entry); unusable != nil {
 		return nil, findings.Errorf(findings.InvalidCredential, "%s: %s", secret.Ref, unusable.Message)
 	}
@@ -132,14 +132,14 @@ func settleACLs(in *stage.Input, held []heldCredential) []heldCredential {
 		consumer *kongstate.Consumer
 		group    string
 	}
-	seen, founders := map[membership]bool{}, map[string]*store.Entry{}
+	seen, firstMembers := map[membership]bool{}, map[string]*store.Entry{}
 	return slices.DeleteFunc(held, func(h heldCredential) bool {
-		if founder := founders[h.key]; founder == nil {
-			founders[h.key] = h.consumer.Source
-		} else if founder.Namespace != h.consumer.Source.Namespace {
+		if firstMember := firstMembers[h.key]; firstMember == nil {
+			firstMembers[h.key] = h.consumer.Source
+		} else if firstMember.Namespace != h.consumer.Source.Namespace {
 			reportCredential(in, h, findings.Warningf(findings.SharedACLGroup,
 				"the ACL group in %s also has members from another namespace", h.secret.Ref).
-				WithHint("%s is one; ACL groups are gateway-wide", founder.Ref))
+				WithHint("%s is one; ACL groups are gateway-wide", firstMember.Ref))
 		}
 		repeat := seen[membership{h.consumer, h.key}]
 		seen[membership{h.consumer, h.key}] = true

@@ -28,10 +28,11 @@ func (t *target) addBindings() {
 		spec := &object.Value.Spec
 		binding := &kongstate.Binding{Source: object.Entry}
 		excluded := t.admit(object.Entry)
-		if t.homeOf(object.Entry) != t.name {
-			excluded = t.in.Report(object.Entry, findings.Errorf(findings.InvalidReference, "it and its target belong to different control planes").At(controlPlaneField))
+		if t.targetOf(object.Entry) != t.name {
+			excluded = t.in.Report(object.Entry, findings.Errorf(findings.InvalidReference,
+				"it and its target belong to different control planes").At(controlPlaneField))
 		}
-		binding.Problem = cmp.Or(excluded, t.in.Adopt(object.Entry), t.readPluginRef(binding, spec.PluginRef), t.readTargets(binding, spec))
+		binding.Problem = cmp.Or(excluded, t.in.Validate(object.Entry), t.readPluginRef(binding, spec.PluginRef), t.readTargets(binding, spec))
 		if spec.Scope == v1alpha1.GlobalInControlPlane && spec.Targets == nil && excluded == nil {
 			refusal := t.checkGlobal(object.Entry)
 			binding.Global, binding.Problem = refusal == nil, cmp.Or(refusal, binding.Problem)

@@ -27,18 +27,20 @@ func inlinePairs(object *store.Entry) [2]tls.KeyPair {
 }
 
 func checkSource(sourceType string, hasSecret, hasInline bool) error {
-	switch cmp.Or(sourceType, v1alpha1.Inline) {
-	case v1alpha1.Inline:
-		return lo.Ternary(hasSecret, errors.New("a Secret is read only with type secretRef"), nil)
-	case v1alpha1.FromSecret:
-		return lo.Ternary(hasInline, errors.New("type secretRef excludes inline certificates and keys"), nil)
+	switch sourceType = cmp.Or(sourceType, v1alpha1.Inline); {
+	case sourceType != v1alpha1.Inline && sourceType != v1alpha1.FromSecret:
+		return errors.New("type must be inline or secretRef")
+	case sourceType == v1alpha1.Inline && hasSecret:
+		return errors.New("a Secret is read only with type secretRef")
+	case sourceType == v1alpha1.FromSecret && hasInline:
+		return errors.New("type secretRef excludes inline certificates and keys")
 	}
-	return errors.New("type must be inline or secretRef")
+	return nil
 }
 
 func (t *target) addCertificates() {
 	for object := range each(t, store.KongCertificates) {
-		excluded := cmp.Or(t.admit(object.Entry), t.in.Adopt(object.Entry))
+		excluded := cmp.Or(t.admit(object.Entry), t.in.Validate(object.Entry))
 		pairs, problem := t.keyPairs(object)
 		if problem == nil && pairs[0].Algorithm == pairs[1].Algorithm && pairs[0].Algorithm != x509.UnknownPublicKeyAlgorithm {
 			problem = t.in.Report(object.Entry, findings.Errorf(findings.InvalidCertificate, "its two certificates must have keys of different algorithms").At("spec"))
@@ -86,7 +88,7 @@ func (t *target) pairInSecret(object *store.Entry, ref common.Ref, field string)
 
 func (t *target) addCACertificates() {
 	for object := range each(t, store.KongCACertificates) {
-		excluded := cmp.Or(t.admit(object.Entry), t.in.Adopt(object.Entry))
+		excluded := cmp.Or(t.admit(object.Entry), t.in.Validate(object.Entry))
 		text, problem := t.authorityText(object)
 		if excluded == nil && problem == nil {
 			if ca := tls.NewAuthority(object.Entry, text, ""); t.in.Report(object.Entry, ca.Check(t.in.Options.Now)) == nil {
@@ -122,7 +124,7 @@ func (t *target) addSNIs() {
 		if !kongspec.IsSNI(spec.Name) {
 			problem = t.invalid(object.Entry, nameField, "%q is not a TLS server name", spec.Name)
 		}
-		if cmp.Or(t.admit(object.Entry), t.in.Adopt(object.Entry), problem) == nil {
+		if cmp.Or(t.admit(object.Entry), t.in.Validate(object.Entry), problem) == nil {
 			t.declared.Traffic.SNIs = append(t.declared.Traffic.SNIs, &kongstate.SNI{
 				Name: strings.ToLower(spec.Name), Certificate: certificate, Source: object.Entry, Field: nameField, Tags: kongstate.Tags(object.Entry),
 			})

@@ -57,8 +57,8 @@ type report struct {
 	// target is nil for an object that becomes no entity.
 	target *target
 	rows   []*kongstate.Reference
-	// obstacle points at where Build records why the object's entity gets no traffic.
-	obstacle **findings.Finding
+	// entityProblem points at where a later stage records why the object's entity gets no traffic.
+	entityProblem **findings.Finding
 }
 
 func (p *Placement) reportOn(object *store.Entry) *report {
@@ -156,7 +156,7 @@ func (s *conditionSet) addProgrammed(report *report, problem *findings.Finding) 
 		s.add(Programmed, metav1.ConditionFalse, string(problem.Reason), problem.Message)
 	case report.target.name != report.target.selected:
 		s.add(Programmed, metav1.ConditionFalse, "NotSelected", "Its control plane is checked, but is not the one in effect here")
-	case report.obstacle != nil && *report.obstacle != nil:
+	case report.entityProblem != nil && *report.entityProblem != nil:
 		// The cause is another object's finding, which is not for this one's owner.
 		s.add(Programmed, metav1.ConditionFalse, "Blocked", "It gets no traffic, because of an error in an object that it depends on")
 	default:

@@ -109,12 +109,18 @@ func (p *Placement) readLogin(object store.Item[*konnectv1alpha1.KonnectAPIAuthC
 
 // serverAddress returns nil for an address to which a token must not go.
 func serverAddress(text string) *url.URL {
-	server, err := url.Parse(lo.Ternary(strings.Contains(text, "://"), text, "https://"+text))
+	if !strings.Contains(text, "://") {
+		text = "https://" + text
+	}
+	server, err := url.Parse(text)
 	if err != nil || server.Hostname() == "" || server.User != nil || strings.Trim(server.Path, "/")+server.RawQuery+server.Fragment != "" {
 		return nil
 	}
 	ip, err := netip.ParseAddr(server.Hostname())
-	return lo.Ternary(server.Scheme == "https" || server.Scheme == "http" && err == nil && ip.IsLoopback(), server, nil)
+	if server.Scheme == "https" || server.Scheme == "http" && err == nil && ip.IsLoopback() {
+		return server
+	}
+	return nil
 }
 
 // controlPlaneOf returns unknown for a store that names its control plane by id.
@@ -150,7 +156,9 @@ func (t *target) checkConfigStore(vault *v1alpha1.KongVaultSpec, object store.It
 	case object.Value.Status.ID == "":
 		// Files have no status, so this is no mistake where the vault is only checked.
 		problem := findings.Errorf(findings.NotProgrammed, "%s has no status.id yet, so the vault is left out", name)
-		problem.Severity = lo.Ternary(t.name == t.selected, findings.Error, findings.Info)
+		if t.name != t.selected {
+			problem.Severity = findings.Info
+		}
 		return problem
 	}
 	return nil

@@ -14,12 +14,12 @@ import (
 	"github.com/kongrant/kongrant/pkg/apis/configuration/v1beta1"
 )
 
-// An object's home is the gateway that it is meant for: a control plane, or one of these.
+// An object's target is the Kong that it is meant for: a control plane, or one of these.
 var (
 	// SelfManaged names the target that is no Konnect control plane.
 	SelfManaged = store.Ref{}
 	otherClass  = store.Ref{Kind: "other class"}
-	// unknown is the home of an object whose parent is missing or denied.
+	// unknown is the target of an object whose parent is missing or denied.
 	unknown = store.Ref{Kind: "unknown"}
 )
 
@@ -48,23 +48,23 @@ func (p *Placement) sort() {
 			if konnectOnly && !controlPlaneRef(object).IsKonnect() {
 				continue
 			}
-			home := p.homeOf(object)
+			name := p.targetOf(object)
 			if kind == store.KongPluginBindings.Kind {
-				home = p.placeBinding(object, home)
+				name = p.placeBinding(object, name)
 			}
-			if home == unknown {
-				home = p.selected
+			if name == unknown {
+				name = p.selected
 			}
-			if home == p.selected || p.selected == SelfManaged && home != otherClass {
-				t := targetNamed(home)
+			if name == p.selected || p.selected == SelfManaged && name != otherClass {
+				t := targetNamed(name)
 				t.objects[kind] = append(t.objects[kind], object)
 			}
 		}
 	}
 }
 
-// homeOf records no reference and reports nothing. The object's gateway does that.
-func (p *Placement) homeOf(object *store.Entry) store.Ref {
+// targetOf records no reference and reports nothing. Translating the object's target does that.
+func (p *Placement) targetOf(object *store.Entry) store.Ref {
 	if object == nil {
 		return unknown
 	}
@@ -76,14 +76,14 @@ func (p *Placement) homeOf(object *store.Entry) store.Ref {
 	switch value := object.Object.(type) {
 	case *v1alpha1.KongRoute:
 		if service := value.Spec.ServiceRef; ref == nil && service != nil {
-			return p.homeOf(peek(p, store.KongServices, object, lo.FromPtr(service.NamespacedRef)))
+			return p.targetOf(lookUp(p, store.KongServices, object, lo.FromPtr(service.NamespacedRef)))
 		}
 	case *v1alpha1.KongTarget:
-		return p.homeOf(peek(p, store.KongUpstreams, object, value.Spec.UpstreamRef))
+		return p.targetOf(lookUp(p, store.KongUpstreams, object, value.Spec.UpstreamRef))
 	case *v1alpha1.KongSNI:
-		return p.homeOf(peek(p, store.KongCertificates, object, value.Spec.CertificateRef))
+		return p.targetOf(lookUp(p, store.KongCertificates, object, value.Spec.CertificateRef))
 	case v1alpha1.CredentialObject:
-		return p.homeOf(peek(p, store.KongConsumers, object, common.Ref{Name: value.Credential().Consumer}))
+		return p.targetOf(lookUp(p, store.KongConsumers, object, common.Ref{Name: value.Credential().Consumer}))
 	}
 	// Kong Operator's kinds need no class, but may have another's.
 	if object.Type.Operator && annotations.IngressClass(object.Annotations()) == "" || p.root.Class.Has(object) {
@@ -95,20 +95,23 @@ func (p *Placement) homeOf(object *store.Entry) store.Ref {
 // placeBinding sends a binding to its target's gateway, where it has a route to block if it fails.
 func (p *Placement) placeBinding(object *store.Entry, own store.Ref) store.Ref {
 	targets := lo.FromPtr(store.KongPluginBindings.Item(object).Value.Spec.Targets)
-	target := cmp.Or(targets.RouteRef, targets.ServiceRef)
-	home := SelfManaged
+	bound := cmp.Or(targets.RouteRef, targets.ServiceRef)
+	name := SelfManaged
 	switch {
-	case target == nil || own == otherClass || own == p.selected && own != SelfManaged:
+	case bound == nil || own == otherClass || own == p.selected && own != SelfManaged:
 		return own
-	case target.Kind == store.KongRoutes.Kind.Kind:
-		home = p.homeOf(peek(p, store.KongRoutes, object, common.Ref{Name: target.Name}))
-	case target.Kind == store.KongServices.Kind.Kind:
-		home = p.homeOf(peek(p, store.KongServices, object, common.Ref{Name: target.Name}))
+	case bound.Kind == store.KongRoutes.Kind.Kind:
+		name = p.targetOf(lookUp(p, store.KongRoutes, object, common.Ref{Name: bound.Name}))
+	case bound.Kind == store.KongServices.Kind.Kind:
+		name = p.targetOf(lookUp(p, store.KongServices, object, common.Ref{Name: bound.Name}))
 	}
-	return lo.Ternary(home == unknown, own, home)
+	if name == unknown {
+		return own
+	}
+	return name
 }
 
-func peek[T store.Object](p *Placement, kind store.Typed[T], from *store.Entry, ref common.Ref) *store.Entry {
+func lookUp[T store.Object](p *Placement, kind store.Typed[T], from *store.Entry, ref common.Ref) *store.Entry {
 	target, _ := kind.Follow(p.root.Snapshot, linkOf(from, ref))
 	return target.Entry
 }

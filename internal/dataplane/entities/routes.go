@@ -89,12 +89,12 @@ func (t *target) addRoutes() {
 		excluded := t.admit(object.Entry)
 		match := store.DeriveWith(object.Entry, matchSettings{t.in.Options.Target.Edition, t.in.Options.Target.Flavor}, readMatch)
 		route := &kongstate.Route{Route: match.entity, Source: object.Entry, Field: "spec"}
-		route.Block(t.in.Adopt(object.Entry))
+		route.Block(t.in.Validate(object.Entry))
 		t.configureRoute(route, spec)
 		if match.err != nil && object.Defect == nil {
 			t.in.Report(object.Entry, findings.Errorf(findings.UnsupportedValue, "Kong cannot match it, so it is left out: %v", match.err).At("spec"))
 		}
-		leftOut := match.err != nil || excluded != nil || route.Backend == nil && spec.ControlPlaneRef == nil && !t.takesOrphan(object)
+		leftOut := match.err != nil || excluded != nil || route.Backend == nil && spec.ControlPlaneRef == nil && !t.emitsWithoutService(object)
 		gap := *route
 		if object.Defect != nil {
 			// What cannot be read may be any part of the match.
@@ -107,7 +107,7 @@ func (t *target) addRoutes() {
 		if !leftOut {
 			t.declared.Traffic.AddRoute(route)
 			t.chooseID(object.Entry, spec.ID)
-			t.reportOn(object.Entry).obstacle = &route.Blocked
+			t.reportOn(object.Entry).entityProblem = &route.Blocked
 		}
 	}
 }
@@ -136,11 +136,11 @@ func (t *target) configureRoute(route *kongstate.Route, spec *v1alpha1.KongRoute
 	route.HTTPSRedirectStatusCode, route.PathHandling, route.RegexPriority = spec.HTTPSRedirectStatusCode, spec.PathHandling, spec.RegexPriority
 }
 
-// takesOrphan reports whether a route with no controlPlaneRef and no service here is emitted. Blocked,
+// emitsWithoutService reports whether a route with no controlPlaneRef and no service here is emitted. Blocked,
 // it keeps its requests from a wider route; but it must not get into a gateway that way.
-func (t *target) takesOrphan(route store.Item[*v1alpha1.KongRoute]) bool {
+func (t *target) emitsWithoutService(route store.Item[*v1alpha1.KongRoute]) bool {
 	if t.name != SelfManaged {
-		return peek(t.Placement, store.ControlPlanes, route.Entry, common.Ref{Namespace: t.name.Namespace, Name: t.name.Name}) != nil
+		return lookUp(t.Placement, store.ControlPlanes, route.Entry, common.Ref{Namespace: t.name.Namespace, Name: t.name.Name}) != nil
 	}
 	// Beside control planes, it may well be meant for one of them.
 	return route.Value.Spec.ServiceRef == nil || store.ControlPlanes.Count(t.in.Snapshot) == 0

@@ -57,7 +57,11 @@ func applyURL(service *kong.Service, text string) error {
 	if err != nil || parsed.Scheme == "" || parsed.Host == "" || parsed.User != nil || parsed.RawQuery+parsed.Fragment != "" {
 		return errors.New("url must be protocol://host with an optional port and path") // It may hold a password.
 	}
-	port, err := strconv.Atoi(cmp.Or(parsed.Port(), lo.Ternary(parsed.Scheme == "https", "443", "80")))
+	defaultPort := "80"
+	if parsed.Scheme == "https" {
+		defaultPort = "443"
+	}
+	port, err := strconv.Atoi(cmp.Or(parsed.Port(), defaultPort))
 	service.Protocol, service.Host, service.Port = &parsed.Scheme, new(strings.ToLower(parsed.Hostname())), &port
 	service.Path = lo.EmptyableToPtr(parsed.EscapedPath())
 	return err
@@ -69,7 +73,7 @@ func (t *target) addServices() {
 		excluded := t.admit(object.Entry)
 		read := store.DeriveWith(object.Entry, t.in.Options.Target.Edition, readService)
 		service := &kongstate.Service{Service: read.entity, Source: object.Entry, Backends: []*store.Entry{object.Entry}}
-		service.AddProblem(t.in.Adopt(object.Entry))
+		service.AddProblem(t.in.Validate(object.Entry))
 		if read.err != nil {
 			service.AddProblem(t.invalid(object.Entry, "spec", "%v", read.err))
 		}
@@ -84,7 +88,7 @@ func (t *target) addServices() {
 		if excluded == nil {
 			t.declared.Traffic.Services = append(t.declared.Traffic.Services, service)
 			t.chooseID(object.Entry, spec.ID)
-			t.services[object.Entry], t.reportOn(object.Entry).obstacle = service, &service.Problem
+			t.services[object.Entry], t.reportOn(object.Entry).entityProblem = service, &service.Problem
 		}
 	}
 }

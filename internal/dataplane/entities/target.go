@@ -3,8 +3,6 @@ package entities
 import (
 	"iter"
 
-	"github.com/samber/lo"
-
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 	"github.com/kongrant/kongrant/internal/dataplane/stage"
 	"github.com/kongrant/kongrant/internal/dataplane/tls"
@@ -97,7 +95,11 @@ func follow[T store.Object](p *Placement, kind store.Typed[T], from *store.Entry
 	}
 	target, row := stage.Follow(p.root, kind, link, field)
 	if incomplete {
-		row.Problem = p.invalid(from, field, "%s needs a name%s", field, lo.Ternary(from.Namespace == "", " and a namespace", ""))
+		var andNamespace string
+		if from.Namespace == "" {
+			andNamespace = " and a namespace"
+		}
+		row.Problem = p.invalid(from, field, "%s needs a name%s", field, andNamespace)
 	}
 	report := p.reportOn(from)
 	report.rows = append(report.rows, row)
@@ -145,7 +147,7 @@ func (t *target) addCredentials() {
 				t.in.Report(object, findings.Warningf(findings.UnsupportedValue, "a credential's id cannot be chosen").At("spec.id"))
 			}
 			consumer, problem := find(t.Placement, store.KongConsumers, object, common.Ref{Name: credential.Consumer}, kongstate.ConsumerRefField)
-			if t.in.Adopt(object) == nil && problem == nil {
+			if t.in.Validate(object) == nil && problem == nil {
 				t.declared.Credentials[consumer.Entry] = append(t.declared.Credentials[consumer.Entry], object)
 			}
 		}

@@ -51,7 +51,7 @@ func (t *target) addUpstreams() {
 	for object := range each(t, store.KongUpstreams) {
 		read := store.DeriveWith(object.Entry, t.in.Options.Target.Edition, readUpstream)
 		upstream := &kongstate.DeclaredUpstream{Upstream: kongstate.Upstream{Upstream: read.entity, Source: object.Entry}}
-		upstream.Problem = cmp.Or(t.admit(object.Entry), t.in.Adopt(object.Entry))
+		upstream.Problem = cmp.Or(t.admit(object.Entry), t.in.Validate(object.Entry))
 		if read.err != nil {
 			upstream.Problem = t.invalid(object.Entry, "spec", "%v", read.err)
 		}
@@ -83,7 +83,7 @@ func (t *target) addTargets() {
 		} else if weight := lo.FromPtr(spec.Weight); weight < 0 || weight > math.MaxUint16 {
 			problem = t.invalid(object.Entry, "spec", "the weight must be from 0 to %d, not %d", math.MaxUint16, weight)
 		}
-		if cmp.Or(t.admit(object.Entry), t.in.Adopt(object.Entry), problem) != nil {
+		if cmp.Or(t.admit(object.Entry), t.in.Validate(object.Entry), problem) != nil {
 			continue
 		}
 		if holder := holders[place{upstream, address}]; holder != nil {
@@ -95,7 +95,7 @@ func (t *target) addTargets() {
 		// Kong Operator's CRD fills the default in, and files must give what a cluster gives.
 		weight := cmp.Or(spec.Weight, new(100))
 		upstream.Targets = append(upstream.Targets, kong.Target{Target: &address, Weight: weight, Tags: kongstate.Tags(object.Entry)})
-		t.reportOn(object.Entry).obstacle = &upstream.Problem
+		t.reportOn(object.Entry).entityProblem = &upstream.Problem
 	}
 }
 

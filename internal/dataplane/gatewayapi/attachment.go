@@ -17,7 +17,7 @@ import (
 	"github.com/kongrant/kongrant/pkg/findings"
 )
 
-// Attachment is a route's place on our Gateways. The translator adds what is wrong with its rules.
+// Attachment is a route's place on our Gateways. Package gatewayroutes adds what is wrong with its rules.
 type Attachment struct {
 	Route *store.Entry
 	// Hosts is what the route is served for. If it is empty, the route gets no traffic.
@@ -27,9 +27,9 @@ type Attachment struct {
 	// Listeners is empty for a route that counts as attached because the input has no Gateway.
 	Listeners []*Listener
 
-	// Refusal is why no rule is in effect, Dropped why some are not, and Unresolved the first
-	// reference that failed.
-	Refusal, Dropped, Unresolved *findings.Finding
+	// These are the causes behind the route's conditions. NotAccepted is why no rule is in effect,
+	// PartiallyInvalid why some are not, and UnresolvedRefs the first reference that failed.
+	NotAccepted, PartiallyInvalid, UnresolvedRefs *findings.Finding
 
 	parents []parent
 }
@@ -130,12 +130,12 @@ func (s *Set) attachTo(a *Attachment, g *gateway, index int, ref *gatewayv1.Pare
 		p.refusal = s.in.Report(a.Route, findings.Errorf(reason, message, g.Ref).At(parentField(index)))
 	}
 	if !admitted && refusing == nil {
-		a.lose(hostnames, nil)
+		a.addLostHosts(hostnames, nil)
 	}
 	for _, l := range refusing {
 		// Beside a listener that admits the route, one that chooses not to is no error.
 		if !admitted || !l.accepted() {
-			a.lose(hostnames, l)
+			a.addLostHosts(hostnames, l)
 		}
 	}
 	return p
@@ -159,24 +159,24 @@ func (s *Set) settleHosts(a *Attachment, hostnames []string) {
 	served := s.servedHosts(a, hostnames)
 	kept := served[:0]
 	for _, host := range served {
-		host = s.widen(host)
+		host = s.withTLSPort(host)
 		if refusal := s.in.Report(a.Route, s.checkHost(a.Route, host)); refusal != nil {
 			problem = cmp.Or(problem, refusal)
 			for _, l := range lo.CoalesceSliceOrEmpty(a.Listeners, []*Listener{nil}) {
-				a.lose([]string{host.Name}, l)
+				a.addLostHosts([]string{host.Name}, l)
 			}
 			continue
 		}
 		kept = append(kept, host)
-		a.expose(host.Name)
+		a.markNarrowerListeners(host.Name)
 	}
 	if len(kept) == 0 {
-		a.Refusal = problem
+		a.NotAccepted = problem
 	} else {
-		a.Hosts, a.Dropped = kept, problem
+		a.Hosts, a.PartiallyInvalid = kept, problem
 	}
-	if len(hostnames) == 0 && a.mayHideHostnames() {
-		a.lose(nil, nil)
+	if len(hostnames) == 0 && a.hostnamesMayBeUnreadable() {
+		a.addLostHosts(nil, nil)
 	}
 	a.dropServedFromLost()
 }
@@ -210,8 +210,8 @@ func (s *Set) servedHosts(a *Attachment, hostnames []string) (hosts []Host) {
 	return hosts
 }
 
-// widen serves a host on Kong's TLS port too, unless an HTTPS listener decides who may have it there.
-func (s *Set) widen(host Host) Host {
+// withTLSPort serves a host on Kong's TLS port too, unless an HTTPS listener decides who may have it there.
+func (s *Set) withTLSPort(host Host) Host {
 	if host.Schemes == kongstate.Plain && s.secure.overlapping(host.Name) == nil {
 		host.Schemes = kongstate.AnyScheme
 	}
@@ -235,10 +235,10 @@ func (s *Set) checkHost(route *store.Entry, host Host) *findings.Finding {
 	return claims.CheckOwner(s.in, s.owners, route, host.Name, field)
 }
 
-func (a *Attachment) expose(host string) {
+func (a *Attachment) markNarrowerListeners(host string) {
 	for _, l := range a.Listeners {
 		for _, narrower := range l.narrower {
-			narrower.exposed = narrower.exposed || kongspec.IsWide(host) && kongspec.Covers(host, narrower.host) && l.Serves(host)
+			narrower.needsCatchAll = narrower.needsCatchAll || kongspec.IsWide(host) && kongspec.Covers(host, narrower.host) && l.Serves(host)
 		}
 	}
 }

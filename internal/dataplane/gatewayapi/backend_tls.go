@@ -66,7 +66,7 @@ func (s *Set) warnOfMissingPort(policy *TLSPolicy, target policyTarget, index in
 	if target.port == "" {
 		return
 	}
-	service := store.Services.Beside(s.in.Snapshot, policy.Entry, target.service)
+	service := store.Services.GetLocal(s.in.Snapshot, policy.Entry, target.service)
 	if service.Entry != nil && !slices.ContainsFunc(service.Value.Spec.Ports, func(p corev1.ServicePort) bool { return p.Name == target.port }) {
 		s.in.Report(policy.Entry, findings.Errorf(findings.TargetNotFound, "%s has no port named %q", service.Ref, target.port).
 			At(fmt.Sprintf("spec.targetRefs[%d].sectionName", index)))
@@ -96,7 +96,7 @@ func (s *Set) PolicyFor(a *Attachment, service *store.Entry, portName string) *T
 
 func (s *Set) checkPolicy(p *TLSPolicy) {
 	s.in.Report(p.Entry, p.conflict)
-	p.refusal = as("Invalid", cmp.Or(s.in.Unusable(p.Entry), s.in.Report(p.Entry, p.check())))
+	p.refusal = withReason("Invalid", cmp.Or(s.in.Unusable(p.Entry), s.in.Report(p.Entry, p.check())))
 	for i, ref := range p.Value.Spec.Validation.CACertificateRefs {
 		authorities, problem := s.authoritiesIn(p.Entry, ref)
 		if problem != nil {
@@ -105,7 +105,7 @@ func (s *Set) checkPolicy(p *TLSPolicy) {
 		p.Authorities = append(p.Authorities, authorities...)
 	}
 	if p.Authorities == nil {
-		p.refusal = cmp.Or(p.refusal, as(findings.Reason(gatewayv1.BackendTLSPolicyReasonNoValidCACertificate), p.unresolved))
+		p.refusal = cmp.Or(p.refusal, withReason(findings.Reason(gatewayv1.BackendTLSPolicyReasonNoValidCACertificate), p.unresolved))
 	}
 }
 
@@ -135,9 +135,9 @@ func (s *Set) authoritiesIn(policy *store.Entry, ref gatewayv1.LocalObjectRefere
 	var holder *store.Entry
 	switch {
 	case IsCore(ref.Group) && ref.Kind == "ConfigMap":
-		holder = store.ConfigMaps.Beside(s.in.Snapshot, policy, string(ref.Name)).Entry
+		holder = store.ConfigMaps.GetLocal(s.in.Snapshot, policy, string(ref.Name)).Entry
 	case IsCore(ref.Group) && ref.Kind == "Secret":
-		holder = store.Secrets.Beside(s.in.Snapshot, policy, string(ref.Name)).Entry
+		holder = store.Secrets.GetLocal(s.in.Snapshot, policy, string(ref.Name)).Entry
 	default:
 		return nil, findings.Errorf(findings.InvalidKind, "only a ConfigMap or a Secret can hold CA certificates")
 	}

@@ -95,7 +95,7 @@ func (s *Set) readClasses() (ours map[string]bool) {
 }
 
 func (s *Set) readGateway(object store.Item[*gatewayv1.Gateway]) *gateway {
-	g := &gateway{Item: object, refusal: cmp.Or(s.in.Adopt(object.Entry), s.in.Report(object.Entry, checkGateway(&object.Value.Spec)))}
+	g := &gateway{Item: object, refusal: cmp.Or(s.in.Validate(object.Entry), s.in.Report(object.Entry, checkGateway(&object.Value.Spec)))}
 	s.gateways = append(s.gateways, g)
 	if lo.FromPtr(object.Value.Spec.TLS).Backend != nil {
 		s.in.Report(g.Entry, findings.Errorf(findings.UnsupportedValue, "no client certificate is shown to backends").
@@ -137,7 +137,10 @@ func (s *Set) warnOfSharing() {
 	seen := map[socket]hostIndex{}
 	for _, g := range s.gateways {
 		for _, l := range lo.Filter(g.listeners, func(l *Listener, _ int) bool { return l.accepted() }) {
-			key := socket{l.spec.Protocol, lo.Ternary(l.scheme() == 0, l.spec.Port, 0)}
+			key := socket{protocol: l.spec.Protocol}
+			if l.scheme() == 0 {
+				key.port = l.spec.Port
+			}
 			if _, found := seen[key]; !found {
 				seen[key] = newHostIndex()
 			}

@@ -34,12 +34,11 @@ type Listener struct {
 	verdicts   map[string]bool
 	// narrower holds the listeners on its port that take some of its hosts.
 	narrower []*Listener
-	// exposed is set once a route of a wider listener matches its host.
-	exposed bool
+	// needsCatchAll is set once a route of a wider listener matches its host.
+	needsCatchAll bool
 
 	// refusal is why it is not accepted.
 	refusal, badKind, badCertificate *findings.Finding
-	attached                         int32
 }
 
 var kindsByProtocol = map[gatewayv1.ProtocolType][]string{
@@ -170,7 +169,7 @@ func (s *Set) admits(l *Listener, route *store.Entry) bool {
 	verdict, known := l.verdicts[route.Namespace]
 	if !known {
 		set := labels.Set{}
-		if namespace := store.Namespaces.Beside(s.in.Snapshot, route, route.Namespace); namespace.Entry != nil {
+		if namespace := store.Namespaces.GetLocal(s.in.Snapshot, route, route.Namespace); namespace.Entry != nil {
 			maps.Copy(set, namespace.Value.Labels)
 		} else if l.selectsByLabel() && s.in.Unread(store.Namespaces.Ref("", route.Namespace)) {
 			s.in.Report(route, findings.Warningf(findings.Unknown, "you may not list Namespaces, so listener %s counts as allowing this one", l.spec.Name))

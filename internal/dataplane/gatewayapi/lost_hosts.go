@@ -24,12 +24,12 @@ type LostHosts struct {
 // Unattached is the attachment of a route whose parents are unknown.
 func Unattached(route *store.Entry, hostnames []string) *Attachment {
 	a := &Attachment{Route: route}
-	a.lose(hostnames, nil)
+	a.addLostHosts(hostnames, nil)
 	return a
 }
 
-// lose notes that a listener, or with nil an unknown one, does not serve the route for its hostnames.
-func (a *Attachment) lose(hostnames []string, l *Listener) {
+// addLostHosts notes that a listener, or with nil an unknown one, does not serve the route for its hostnames.
+func (a *Attachment) addLostHosts(hostnames []string, l *Listener) {
 	lost, within := LostHosts{Schemes: kongstate.AnyScheme}, ""
 	if l != nil {
 		lost.Schemes, lost.Port, within = cmp.Or(l.scheme(), lost.Schemes), l.Port(), l.host
@@ -42,7 +42,7 @@ func (a *Attachment) lose(hostnames []string, l *Listener) {
 			hostname = name
 		}
 		switch {
-		case hostname == "" && a.mayHideHostnames():
+		case hostname == "" && a.hostnamesMayBeUnreadable():
 			lost.Names = nil
 		case hostname == "" || isHostname(hostname):
 			lost.Names = []string{hostname}
@@ -69,7 +69,7 @@ func (a *Attachment) dropServedFromLost() {
 	})
 }
 
-// mayHideHostnames reports whether the field that could not be read may be the route's hostnames.
-func (a *Attachment) mayHideHostnames() bool {
+// hostnamesMayBeUnreadable reports whether the field that could not be read may be the route's hostnames.
+func (a *Attachment) hostnamesMayBeUnreadable() bool {
 	return a.Route.Defect != nil && !strings.HasPrefix(a.Route.Defect.Field, "spec.rules")
 }

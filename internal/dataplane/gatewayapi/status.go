@@ -50,18 +50,23 @@ func (s *Set) Statuses(routes []*kongstate.Route) Statuses {
 			Conditions: []metav1.Condition{verdict(class, accepted, nil)}, SupportedFeatures: supportedFeatures(s.in.Options.Target.Flavor),
 		}})
 	}
-	statuses.Routes = s.routeStatuses(routes)
+	attached := map[*Listener]int32{}
+	statuses.Routes = s.routeStatuses(routes, attached)
 	lostNames := lostServerNames(s.in.Findings)
 	for _, g := range s.gateways {
-		statuses.Gateways = append(statuses.Gateways, Status[gatewayv1.GatewayStatus]{g.Entry, g.status(lostNames)})
+		statuses.Gateways = append(statuses.Gateways, Status[gatewayv1.GatewayStatus]{g.Entry, g.status(lostNames, attached)})
 	}
 	return statuses
 }
 
 func condition(object *store.Entry, kind string, holds bool, reason, message string) metav1.Condition {
+	status := metav1.ConditionFalse
+	if holds {
+		status = metav1.ConditionTrue
+	}
 	const longest = 4096 // Well under the API's limit.
 	return metav1.Condition{
-		Type: kind, Status: lo.Ternary(holds, metav1.ConditionTrue, metav1.ConditionFalse), Reason: reason,
+		Type: kind, Status: status, Reason: reason,
 		Message: strings.ToValidUTF8(message[:min(len(message), longest)], ""), ObservedGeneration: object.Object.GetGeneration(),
 	}
 }
@@ -74,8 +79,8 @@ func verdict(object *store.Entry, kind string, problem *findings.Finding) metav1
 	return condition(object, kind, false, string(problem.Reason), problem.Message)
 }
 
-// as gives a problem the reason that Gateway API prescribes for a condition.
-func as(reason findings.Reason, problem *findings.Finding) *findings.Finding {
+// withReason gives a problem the reason that Gateway API prescribes for a condition.
+func withReason(reason findings.Reason, problem *findings.Finding) *findings.Finding {
 	if problem == nil {
 		return nil
 	}
@@ -95,10 +100,10 @@ func lostServerNames(reported []findings.Finding) map[listenerKey]*findings.Find
 	return lost
 }
 
-func (g *gateway) status(lostNames map[listenerKey]*findings.Finding) (status gatewayv1.GatewayStatus) {
+func (g *gateway) status(lostNames map[listenerKey]*findings.Finding, attached map[*Listener]int32) (status gatewayv1.GatewayStatus) {
 	var refused []string
 	for _, l := range g.listeners {
-		status.Listeners = append(status.Listeners, l.status(lostNames[listenerKey{g.Namespace, g.Name, l.field}]))
+		status.Listeners = append(status.Listeners, l.status(lostNames[listenerKey{g.Namespace, g.Name, l.field}], attached[l]))
 		if l.refusal != nil {
 			refused = append(refused, l.refusal.Message)
 		}
@@ -116,29 +121,29 @@ func (g *gateway) status(lostNames map[listenerKey]*findings.Finding) (status ga
 	return status
 }
 
-func (l *Listener) status(lostName *findings.Finding) gatewayv1.ListenerStatus {
+func (l *Listener) status(lostName *findings.Finding, attached int32) gatewayv1.ListenerStatus {
 	object := l.gateway.Entry
 	conflict := condition(object, string(gatewayv1.ListenerConditionConflicted), false, string(gatewayv1.ListenerReasonNoConflicts), "")
 	if l.refusal != nil && (l.refusal.Reason == findings.HostnameConflict || l.refusal.Reason == findings.ProtocolConflict) {
 		conflict = condition(object, conflict.Type, true, string(l.refusal.Reason), l.refusal.Message)
 	}
 	return gatewayv1.ListenerStatus{
-		Name: l.spec.Name, AttachedRoutes: l.attached,
+		Name: l.spec.Name, AttachedRoutes: attached,
 		SupportedKinds: lo.Map(l.kinds, func(kind string, _ int) gatewayv1.RouteGroupKind {
 			return gatewayv1.RouteGroupKind{Group: new(gatewayv1.Group(gatewayv1.GroupName)), Kind: gatewayv1.Kind(kind)}
 		}),
 		Conditions: []metav1.Condition{
 			verdict(object, accepted, l.refusal),
-			verdict(object, programmed, as("Invalid", cmp.Or(l.gateway.refusal, l.refusal, l.badCertificate, lostName))),
+			verdict(object, programmed, withReason("Invalid", cmp.Or(l.gateway.refusal, l.refusal, l.badCertificate, lostName))),
 			verdict(object, resolvedRefs, cmp.Or(l.badCertificate, l.badKind)),
 			conflict,
 		},
 	}
 }
 
-// routeStatuses also counts each listener's routes.
-func (s *Set) routeStatuses(routes []*kongstate.Route) []Status[[]gatewayv1.RouteParentStatus] {
-	late := lateProblems(s.in.References, routes)
+// routeStatuses also counts each listener's routes, in attached.
+func (s *Set) routeStatuses(routes []*kongstate.Route, attached map[*Listener]int32) []Status[[]gatewayv1.RouteParentStatus] {
+	late := problemsAfterAttachment(s.in.References, routes)
 	statuses := make([]Status[[]gatewayv1.RouteParentStatus], 0, len(s.attachments))
 	healthy := map[int64][]metav1.Condition{}
 	for _, a := range s.attachments {
@@ -150,8 +155,10 @@ func (s *Set) routeStatuses(routes []*kongstate.Route) []Status[[]gatewayv1.Rout
 			parents[i] = gatewayv1.RouteParentStatus{ParentRef: *p.ref, ControllerName: s.controller, Conditions: a.conditions(p, healthy)}
 		}
 		statuses = append(statuses, Status[[]gatewayv1.RouteParentStatus]{a.Route, parents})
-		for _, l := range lo.Ternary(a.Refusal == nil, a.Listeners, nil) {
-			l.attached++
+		if a.NotAccepted == nil {
+			for _, l := range a.Listeners {
+				attached[l]++
+			}
 		}
 	}
 	for _, route := range s.unattached {
@@ -160,8 +167,8 @@ func (s *Set) routeStatuses(routes []*kongstate.Route) []Status[[]gatewayv1.Rout
 	return statuses
 }
 
-// lateProblems gathers what building the state found wrong with routes: their plugins, above all.
-func lateProblems(references []*kongstate.Reference, routes []*kongstate.Route) map[*store.Entry][]*findings.Finding {
+// problemsAfterAttachment gathers what building the state found wrong with routes: their plugins, above all.
+func problemsAfterAttachment(references []*kongstate.Reference, routes []*kongstate.Route) map[*store.Entry][]*findings.Finding {
 	problems := map[*store.Entry][]*findings.Finding{}
 	for _, row := range references {
 		if row.Problem != nil && row.From.Group == gatewayv1.GroupName {
@@ -180,32 +187,32 @@ func (a *Attachment) note(problem *findings.Finding) {
 	switch reason := problem.Reason; {
 	case problem.Kind != a.Route.Kind && problem.Namespace != a.Route.Namespace:
 		// Its message is for that object's owner.
-		a.Unresolved = cmp.Or(a.Unresolved, findings.Errorf(reason, "a %s that the route depends on has an error", problem.Kind))
+		a.UnresolvedRefs = cmp.Or(a.UnresolvedRefs, findings.Errorf(reason, "a %s that the route depends on has an error", problem.Kind))
 	case problem.Kind != a.Route.Kind:
-		a.Unresolved = cmp.Or(a.Unresolved, findings.Errorf(reason, "%s %s: %s", problem.Kind, problem.Name, problem.Message))
+		a.UnresolvedRefs = cmp.Or(a.UnresolvedRefs, findings.Errorf(reason, "%s %s: %s", problem.Kind, problem.Name, problem.Message))
 	case slices.Contains([]findings.Reason{findings.InvalidAnnotation, findings.InvalidObject, findings.RejectedByKong}, reason):
-		a.Refusal = cmp.Or(a.Refusal, as(findings.UnsupportedValue, problem))
+		a.NotAccepted = cmp.Or(a.NotAccepted, withReason(findings.UnsupportedValue, problem))
 	case reason == findings.UnsupportedValue || reason == findings.IncompatibleFilters:
-		a.Dropped = cmp.Or(a.Dropped, problem)
+		a.PartiallyInvalid = cmp.Or(a.PartiallyInvalid, problem)
 	case problem.Severity == findings.Error:
-		a.Unresolved = cmp.Or(a.Unresolved, problem)
+		a.UnresolvedRefs = cmp.Or(a.UnresolvedRefs, problem)
 	}
 }
 
 // conditions gives all routes of one generation that have no problem the same list, kept in healthy.
 func (a *Attachment) conditions(p parent, healthy map[int64][]metav1.Condition) []metav1.Condition {
-	refusal := cmp.Or(p.refusal, a.Refusal)
-	if cmp.Or(refusal, a.Unresolved, a.Dropped) == nil {
+	refusal := cmp.Or(p.refusal, a.NotAccepted)
+	if cmp.Or(refusal, a.UnresolvedRefs, a.PartiallyInvalid) == nil {
 		generation := a.Route.Object.GetGeneration()
 		if healthy[generation] == nil {
 			healthy[generation] = []metav1.Condition{verdict(a.Route, accepted, nil), verdict(a.Route, resolvedRefs, nil)}
 		}
 		return healthy[generation]
 	}
-	conditions := []metav1.Condition{verdict(a.Route, accepted, refusal), verdict(a.Route, resolvedRefs, a.Unresolved)}
-	if refusal == nil && a.Dropped != nil {
-		conditions = append(conditions, condition(a.Route, string(gatewayv1.RouteConditionPartiallyInvalid), true, string(a.Dropped.Reason),
-			"Dropped Rule: "+a.Dropped.Field+": "+a.Dropped.Message))
+	conditions := []metav1.Condition{verdict(a.Route, accepted, refusal), verdict(a.Route, resolvedRefs, a.UnresolvedRefs)}
+	if refusal == nil && a.PartiallyInvalid != nil {
+		conditions = append(conditions, condition(a.Route, string(gatewayv1.RouteConditionPartiallyInvalid), true, string(a.PartiallyInvalid.Reason),
+			"Dropped Rule: "+a.PartiallyInvalid.Field+": "+a.PartiallyInvalid.Message))
 	}
 	return conditions
 }

@@ -43,10 +43,10 @@ func (s *Set) CatchAllRoutes() (routes []*kongstate.Route) {
 	for _, g := range s.gateways {
 		for _, l := range g.listeners {
 			// A route of a wider listener must not get what this listener's own routes leave.
-			if !l.exposed || l.scheme() == 0 {
+			if !l.needsCatchAll || l.scheme() == 0 {
 				continue
 			}
-			schemes := s.widen(Host{l.host, l.scheme()}).Schemes
+			schemes := s.withTLSPort(Host{l.host, l.scheme()}).Schemes
 			if schemes == kongstate.Plain && s.in.Options.Target.Flavor == kongspec.Traditional {
 				schemes = kongstate.AnyScheme
 			}

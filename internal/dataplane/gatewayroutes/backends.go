@@ -37,10 +37,10 @@ type backend struct {
 
 // ruleTarget is where a rule's requests go: to a service, or nowhere for lack of one.
 type ruleTarget struct {
-	service *kongstate.Service
-	policy  *gatewayapi.TLSPolicy
-	script  *kongstate.Script
-	lack    *kongstate.NoBackend
+	service   *kongstate.Service
+	policy    *gatewayapi.TLSPolicy
+	script    *kongstate.Script
+	noBackend *kongstate.NoBackend
 }
 
 // hidesPlugins reports whether a backend may have plugins that the route is not allowed to see.
@@ -50,15 +50,15 @@ func (b backend) hidesPlugins() bool {
 
 // unused lists the backends of a rule that sends no request to any.
 func unused(backends []backend, cause *findings.Finding) *kongstate.NoBackend {
-	lack := &kongstate.NoBackend{Cause: cause}
+	noBackend := &kongstate.NoBackend{Cause: cause}
 	for _, b := range backends {
 		if b.object.Entry != nil {
-			lack.Services = append(lack.Services, b.object.Entry)
+			noBackend.Services = append(noBackend.Services, b.object.Entry)
 		} else if b.name.Name != "" {
-			lack.Absent = append(lack.Absent, b.name)
+			noBackend.Absent = append(noBackend.Absent, b.name)
 		}
 	}
-	return lack
+	return noBackend
 }
 
 func (t *translation) resolveBackends(a *gatewayapi.Attachment, plan *servicePlan) []backend {
@@ -67,7 +67,7 @@ func (t *translation) resolveBackends(a *gatewayapi.Attachment, plan *servicePla
 		ref := &plan.backends[i]
 		backends[i].weight = ref.weight
 		backends[i].problem = t.resolveBackend(a, ref, &backends[i])
-		a.Unresolved = cmp.Or(a.Unresolved, backends[i].problem)
+		a.UnresolvedRefs = cmp.Or(a.UnresolvedRefs, backends[i].problem)
 	}
 	return backends
 }
@@ -137,7 +137,10 @@ func applicationProtocol(port corev1.ServicePort) string {
 func backendProtocol(route *store.Entry, b *backend) string {
 	if annotated := backends.SettingsOf(b.object.Entry).Protocol; annotated != nil {
 		fits := slices.Contains(kongspec.StreamProtocols, *annotated) == isStreamRoute(route) && (*annotated == "udp") == (route.Type == store.UDPRoutes.Kind)
-		return lo.Ternary(fits, *annotated, "")
+		if fits {
+			return *annotated
+		}
+		return ""
 	}
 	application := applicationProtocol(b.port)
 	switch {
@@ -145,10 +148,14 @@ func backendProtocol(route *store.Entry, b *backend) string {
 		return "udp"
 	case isStreamRoute(route):
 		return "tcp"
+	case route.Type == store.GRPCRoutes.Kind && (application == "h2c" || application == "grpc" || application == "http"):
+		return "grpc"
 	case route.Type == store.GRPCRoutes.Kind:
-		return lo.Ternary(application == "h2c" || application == "grpc" || application == "http", "grpc", "grpcs")
+		return "grpcs"
+	case application == "https" || application == "wss":
+		return "https"
 	}
-	return lo.Ternary(application == "https" || application == "wss", "https", "http")
+	return "http"
 }
 
 // newTarget adds the one Kong service whose upstream holds the pods of all usable backends.
@@ -163,13 +170,16 @@ func (t *translation) newTarget(a *gatewayapi.Attachment, plan *servicePlan, all
 	if len(usable) == 0 {
 		// The warning is reported only if no plugin answers.
 		noWeight := findings.Warningf(findings.NoBackend, "the rule has no backend with a weight, so its requests fail").At(plan.field)
-		return ruleTarget{lack: unused(all, cmp.Or(problem, noWeight))}
+		return ruleTarget{noBackend: unused(all, cmp.Or(problem, noWeight))}
 	}
 	if plan.id == nil {
-		return ruleTarget{lack: unused(all, t.in.Report(a.Route, findings.Errorf(findings.InvalidObject, "Kong cannot name a service %q", plan.name)))}
+		return ruleTarget{noBackend: unused(all, t.in.Report(a.Route, findings.Errorf(findings.InvalidObject, "Kong cannot name a service %q", plan.name)))}
 	}
 	first := usable[0]
-	tags := kongstate.Tags(lo.Ternary(len(all) == 1, first.object.Entry, a.Route))
+	tags := kongstate.Tags(a.Route)
+	if len(all) == 1 {
+		tags = kongstate.Tags(first.object.Entry)
+	}
 	result := &kongstate.Service{
 		Service: kong.Service{ID: plan.id, Name: &plan.name, Host: &plan.name, Tags: tags},
 		Source:  a.Route, Upstream: &kongstate.Upstream{Upstream: kong.Upstream{Name: &plan.name, Tags: tags}},
@@ -202,7 +212,7 @@ func (t *translation) newTarget(a *gatewayapi.Attachment, plan *servicePlan, all
 // checkAgreement breaks a service whose backends ask for different settings: it has one set only.
 func (t *translation) checkAgreement(result *kongstate.Service, plan *servicePlan, first, other *backend) {
 	x, y := *backends.SettingsOf(first.object.Entry), *backends.SettingsOf(other.object.Entry)
-	result.AddProblem(cmp.Or(t.in.Adopt(other.object.Entry), t.in.ReportAll(other.object.Entry, y.Problems)))
+	result.AddProblem(cmp.Or(t.in.Validate(other.object.Entry), t.in.ReportAll(other.object.Entry, y.Problems)))
 	x.ServiceUpstream, x.Protocol = y.ServiceUpstream, y.Protocol
 	namesObjects := x.ClientCert != "" || x.UpstreamPolicy != "" || x.CASecrets != nil || x.CAConfigMaps != nil
 	agree := reflect.DeepEqual(x, y) && (!namesObjects || first.object.Namespace == other.object.Namespace)
@@ -289,7 +299,11 @@ func failShare(backends []backend, isGRPC bool) *kongstate.Script {
 	script := &kongstate.Script{Lua: fmt.Sprintf("local draw = math.random() * %d", total)}
 	if invalid > 0 {
 		script.Purpose = "fail an invalid backend's share of the requests"
-		script.Lua += fmt.Sprintf(exit, invalid, lo.Ternary(isGRPC, 503, 500), "A backend of this route is not valid")
+		status := 500
+		if isGRPC {
+			status = 503
+		}
+		script.Lua += fmt.Sprintf(exit, invalid, status, "A backend of this route is not valid")
 	}
 	if idle > 0 {
 		script.Lua += fmt.Sprintf(exit, invalid+idle, 503, "A backend of this route has no ready endpoint")

@@ -167,8 +167,12 @@ func (r *filterReader) rewrite(filter *gatewayv1.HTTPURLRewriteFilter) error {
 	if r.prefix == nil {
 		return nil
 	}
+	rest := "$(uri_captures[1])"
+	if path == "" {
+		rest = `$(uri_captures[1] or "/")`
+	}
 	// The capture is what follows the prefix, with its slash. It is nil if nothing does.
-	r.request.Replace.URI += lo.Ternary(path == "", `$(uri_captures[1] or "/")`, "$(uri_captures[1])")
+	r.request.Replace.URI += rest
 	below := kongstate.PathForm{Text: "~" + regexp.QuoteMeta(*r.prefix) + "(/.*)", Stem: *r.prefix + "/"}
 	r.match.path.Forms = []kongstate.PathForm{kongstate.ExactForm(*r.prefix), below}
 	if *r.prefix == "" {

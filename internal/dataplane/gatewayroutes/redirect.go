@@ -1,7 +1,6 @@
 package gatewayroutes
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -62,8 +61,12 @@ func (t *translation) redirect(route *kongstate.Route, filters *filterPlan, a *g
 		route.Filters = append(slices.Clip(route.Filters), kongstate.Generated(route.Source, "redirect", encode(config)))
 		return
 	}
+	luaHost := "kong.request.get_host()"
+	if host != "" {
+		luaHost = strconv.Quote(host)
+	}
 	route.Script = &kongstate.Script{Purpose: "redirect", Lua: strings.Join([]string{
-		"local host = " + lo.Ternary(host == "", "kong.request.get_host()", strconv.Quote(host)),
+		"local host = " + luaHost,
 		fmt.Sprintf(`local origin = kong.request.get_forwarded_scheme() == "https" and %q .. host .. %q or %q .. host .. %q`,
 			secureScheme+"://", securePort, plainScheme+"://", plainPort),
 		"local path, query = " + redirectPath(filters) + ", kong.request.get_raw_query()",
@@ -74,8 +77,11 @@ func (t *translation) redirect(route *kongstate.Route, filters *filterPlan, a *g
 // redirectTarget returns the new scheme and ":port", or "" for the scheme's own port.
 func redirectTarget(filter *gatewayv1.HTTPRequestRedirectFilter, requestScheme string, listenerPort int) (scheme, port string) {
 	scheme = lo.FromPtrOr(filter.Scheme, requestScheme)
-	number := cmp.Or(int(lo.FromPtr(filter.Port)), lo.Ternary(filter.Scheme == nil, listenerPort, 0))
-	if number == 0 || number == lo.Ternary(scheme == "https", 443, 80) {
+	number := int(lo.FromPtr(filter.Port))
+	if number == 0 && filter.Scheme == nil {
+		number = listenerPort
+	}
+	if number == 0 || scheme == "https" && number == 443 || scheme == "http" && number == 80 {
 		return scheme, ""
 	}
 	return scheme, ":" + strconv.Itoa(number)

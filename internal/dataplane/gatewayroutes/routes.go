@@ -67,11 +67,11 @@ func (t *translation) translateRoute(a *gatewayapi.Attachment, plan *routePlan) 
 	for _, problem := range plan.problems {
 		switch reported := t.in.Report(a.Route, problem); {
 		case problem.Reason == findings.InvalidKind:
-			a.Unresolved = cmp.Or(a.Unresolved, reported)
+			a.UnresolvedRefs = cmp.Or(a.UnresolvedRefs, reported)
 		case plan.anyUsable:
-			a.Dropped = cmp.Or(a.Dropped, reported)
+			a.PartiallyInvalid = cmp.Or(a.PartiallyInvalid, reported)
 		default:
-			a.Refusal = cmp.Or(a.Refusal, reported)
+			a.NotAccepted = cmp.Or(a.NotAccepted, reported)
 		}
 	}
 	t.in.ReportAll(a.Route, plan.repeats)
@@ -146,10 +146,13 @@ var grpcProtocols = []*string{new("grpc"), new("grpcs")}
 func (t *translation) addHTTPRoute(a *gatewayapi.Attachment, group *matchGroup, hosts hostGroup, part int, target ruleTarget, backends []backend) {
 	route := &kongstate.Route{
 		Route: kong.Route{
-			ID: lo.Ternary(part == 0, group.id, nil), Name: partName(&group.name, part), Paths: group.paths, StripPath: &no, PreserveHost: &yes,
+			Name: partName(&group.name, part), Paths: group.paths, StripPath: &no, PreserveHost: &yes,
 		},
 		Source: a.Route, Field: group.field, Filters: group.filters.plugins, ExtensionRefs: group.filters.extensions,
 		Guarded: group.guarded || slices.ContainsFunc(backends, backend.hidesPlugins),
+	}
+	if part == 0 {
+		route.ID = group.id
 	}
 	isGRPC := a.Route.Type == store.GRPCRoutes.Kind
 	if isGRPC {
@@ -180,7 +183,7 @@ func (t *translation) addHTTPRoute(a *gatewayapi.Attachment, group *matchGroup, 
 		route.Backend, route.Script = target.service, target.script
 		t.keepServerName(route, target.policy, group.filters.host)
 	default:
-		route.NoBackend = target.lack
+		route.NoBackend = target.noBackend
 		if hidden, found := lo.Find(backends, backend.hidesPlugins); found {
 			route.Block(hidden.problem) // The rule's own plugin must not answer without those of that backend.
 		}
@@ -211,10 +214,14 @@ var everySource = []*kong.CIDRPort{{IP: new("0.0.0.0/0")}, {IP: new("::/0")}}
 func (t *translation) addStreamRoutes(a *gatewayapi.Attachment, plan *servicePlan, backends []backend) {
 	target := t.newTarget(a, plan, backends)
 	name, part := plan.name+".0", 0
-	add := func(protocol, host string, port int) {
+	add := func(passesThrough bool, host string, port int) {
+		protocol := streamProtocol(a.Route)
+		if passesThrough {
+			protocol = "tls_passthrough"
+		}
 		route := &kongstate.Route{
 			Route:  kong.Route{Name: partName(&name, part), Protocols: []*string{&protocol}, Tags: kongstate.Tags(a.Route)},
-			Source: a.Route, Field: plan.field, Backend: target.service, NoBackend: target.lack, Claim: kongstate.Yields,
+			Source: a.Route, Field: plan.field, Backend: target.service, NoBackend: target.noBackend, Claim: kongstate.Yields,
 			Guarded: slices.ContainsFunc(backends, backend.hidesPlugins),
 		}
 		if port != 0 {
@@ -227,19 +234,18 @@ func (t *translation) addStreamRoutes(a *gatewayapi.Attachment, plan *servicePla
 			// Kong ranks all server names alike. One more criterion puts this one before wildcards.
 			route.Sources = everySource
 		}
-		route.Block(t.in.Adopt(a.Route))
+		route.Block(t.in.Validate(a.Route))
 		if part++; port != 0 || host != "" {
 			t.traffic.AddRoute(route)
 		}
 	}
-	protocol := streamProtocol(a.Route)
 	for _, host := range a.Hosts {
 		if a.Listeners == nil {
-			add(lo.Ternary(protocol == "tls", "tls_passthrough", protocol), host.Name, t.assumedPort(a, plan))
+			add(a.Route.Type == store.TLSRoutes.Kind, host.Name, t.assumedPort(a, plan))
 		}
 		for _, l := range a.Listeners {
 			if l.Serves(host.Name) {
-				add(lo.Ternary(l.PassesThrough(), "tls_passthrough", protocol), host.Name, l.Port())
+				add(l.PassesThrough(), host.Name, l.Port())
 			}
 		}
 	}

@@ -219,7 +219,9 @@ func (p *planner) addRule(index int, rule *gatewayv1.HTTPRouteRule, matches []ru
 			group.tags, group.gap = kongstate.Tags(p.object), match.gap
 			group.matches.Headers, group.matches.Queries = match.headers, match.queries
 			service.routes = append(service.routes, group)
-			p.groups[key] = lo.Ternary(group.problem == nil, group, shared)
+			if group.problem == nil {
+				p.groups[key] = group
+			}
 		}
 		match.path.Order, match.path.Field = p.order, field
 		p.addMatch(group, &match)
@@ -291,7 +293,10 @@ func (s *servicePlan) readTimeouts(timeouts *gatewayv1.HTTPRouteTimeouts) *findi
 		if err != nil || duration < 0 {
 			return unsupported(s.field+".timeouts", "%q is not a duration", *text)
 		}
-		limit := lo.Ternary(duration == 0, unlimited, max(int(duration.Milliseconds()), 1))
+		limit := unlimited
+		if duration != 0 {
+			limit = max(int(duration.Milliseconds()), 1)
+		}
 		s.timeout = new(min(limit, lo.FromPtrOr(s.timeout, unlimited)))
 		s.final = s.final || text == timeouts.Request && duration != 0
 	}

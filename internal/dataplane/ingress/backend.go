@@ -36,7 +36,10 @@ func readBackend(namespace string, spec *networkingv1.IngressBackend) ingressBac
 		}
 	}
 	port := spec.Service.Port
-	key := backendKey{namespace, spec.Service.Name, lo.Ternary(port.Name != "", intstr.FromString(port.Name), intstr.FromInt32(port.Number))}
+	key := backendKey{namespace, spec.Service.Name, intstr.FromInt32(port.Number)}
+	if port.Name != "" {
+		key.port = intstr.FromString(port.Name)
+	}
 	named := kong.Service{
 		Name: new(namespace + "." + key.name + "." + key.port.String()),
 		Host: new(key.name + "." + namespace + "." + key.port.String() + ".svc"),
@@ -57,10 +60,12 @@ func (t *translation) attachBackend(route *kongstate.Route, rule *ingressRoute) 
 		if route.Backend = t.services[backend.backendKey]; route.Backend != nil {
 			return
 		}
-		if object := store.Services.Beside(t.in.Snapshot, route.Source, backend.name); object.Entry != nil {
-			route.Backend = t.newService(object, backend.port, kong.Service{
-				ID: backend.serviceID, Name: backend.serviceName, Host: backend.host, Path: lo.Ternary(rule.isDefault, nil, &rootPath),
-			})
+		if object := store.Services.GetLocal(t.in.Snapshot, route.Source, backend.name); object.Entry != nil {
+			entity := kong.Service{ID: backend.serviceID, Name: backend.serviceName, Host: backend.host}
+			if !rule.isDefault {
+				entity.Path = &rootPath
+			}
+			route.Backend = t.newService(object, backend.port, entity)
 			t.services[backend.backendKey] = route.Backend
 			return
 		}

@@ -50,7 +50,7 @@ func Translate(in *stage.Input, certificates *tls.Registry) kongstate.Traffic {
 		if !t.in.Owns(object.Entry) {
 			continue
 		}
-		t.in.Adopt(object.Entry)
+		t.in.Validate(object.Entry)
 		rules := store.DeriveWith(object.Entry, pathSyntax{t.in.Options.Target.Flavor, t.in.Class.LegacyRegex}, readRules)
 		t.in.ReportAll(object.Entry, rules.findings)
 		for i := range rules.routes {
@@ -101,7 +101,7 @@ func (t *translation) translateTLS(object ingress) {
 			continue
 		}
 		field := fmt.Sprintf("spec.tls[%d]", i)
-		secret := store.Secrets.Beside(t.in.Snapshot, object.Entry, entry.SecretName)
+		secret := store.Secrets.GetLocal(t.in.Snapshot, object.Entry, entry.SecretName)
 		certificate, problem := t.certificates.KeyPair(store.Secrets.Ref(object.Namespace, entry.SecretName), secret.Entry)
 		if problem != nil {
 			t.in.Report(object.Entry, problem.At(field+".secretName"))

@@ -59,9 +59,9 @@ func (s pathSyntax) routePaths(object *store.Entry, path networkingv1.HTTPIngres
 	return nil, gap, findings.Errorf(findings.UnsupportedValue, "Kong cannot match path %q, so it is left out: %v", text, err)
 }
 
-// mend returns what was meant by a path with a slip in its type or no leading slash, and the finding
+// correctPath returns what was meant by a path with a typo in its type or no leading slash, and the finding
 // that blocks it. Left out, such a path would hand its requests to a wider one.
-func mend(path networkingv1.HTTPIngressPath) (networkingv1.HTTPIngressPath, *findings.Finding) {
+func correctPath(path networkingv1.HTTPIngressPath) (networkingv1.HTTPIngressPath, *findings.Finding) {
 	var problem *findings.Finding
 	if path.PathType != nil && !slices.Contains(pathTypes, *path.PathType) {
 		written := string(*path.PathType)

@@ -29,7 +29,7 @@ type ingressRoute struct {
 	hosts, paths []*string
 	backend      ingressBackend
 	isDefault    bool
-	// problem is a slip in one of its paths, which blocks it.
+	// problem is a typo in one of its paths, which blocks it.
 	problem *findings.Finding
 	// widened says that the paths only stand in for ones that Kong cannot match.
 	widened bool
@@ -52,14 +52,17 @@ func readRules(entry *store.Entry, syntax pathSyntax) ingressRules {
 			rules.addLost(entry, syntax, rule, ruleField, annotations.MeantHosts(host))
 			continue
 		}
-		if host == "" && mayHideHost(entry.Defect, ruleField) {
+		if host == "" && hostMayBeUnreadable(entry.Defect, ruleField) {
 			rules.addLost(entry, syntax, rule, ruleField, nil)
 			continue
 		}
-		hosts := lo.Ternary(host == "", nil, []*string{&host})
+		var hosts []*string
+		if host != "" {
+			hosts = []*string{&host}
+		}
 		for j, path := range lo.FromPtr(rule.HTTP).Paths {
 			field := fmt.Sprintf("%s.http.paths[%d]", ruleField, j)
-			path, slip := mend(path)
+			path, typo := correctPath(path)
 			paths, gap, finding := syntax.routePaths(entry, path)
 			if finding != nil {
 				rules.findings = append(rules.findings, finding.At(field+".path"))
@@ -76,7 +79,9 @@ func readRules(entry *store.Entry, syntax pathSyntax) ingressRules {
 			key := routeKey{host, backend.backendKey, finding != nil && finding.Severity == findings.Error}
 			if !lo.HasKey(places, key) {
 				name := strings.Join([]string{entry.Namespace, entry.Name, backend.name, strings.ReplaceAll(host, "*", "_"), backend.port.String()}, ".")
-				name += lo.Ternary(key.widened, "~unmatched", "")
+				if key.widened {
+					name += "~unmatched"
+				}
 				named := kong.Route{Name: &name}
 				lo.Must0(named.FillID("")) // It fails only without a name.
 				places[key] = len(rules.routes)
@@ -86,8 +91,8 @@ func readRules(entry *store.Entry, syntax pathSyntax) ingressRules {
 			route.paths = append(route.paths, lo.ToSlicePtr(paths)...)
 			if key.widened {
 				route.problem, route.widened = finding, true
-			} else if slip != nil {
-				route.problem = slip.At(field)
+			} else if typo != nil {
+				route.problem = typo.At(field)
 				rules.findings = append(rules.findings, route.problem)
 			}
 		}
@@ -101,7 +106,7 @@ func readRules(entry *store.Entry, syntax pathSyntax) ingressRules {
 // addLost adds a gap for each path of a rule whose host is only a guess, or with nil unknown.
 func (r *ingressRules) addLost(entry *store.Entry, syntax pathSyntax, rule networkingv1.IngressRule, field string, hosts []string) {
 	for _, path := range lo.FromPtr(rule.HTTP).Paths {
-		path, _ = mend(path)
+		path, _ = correctPath(path)
 		paths, gap, _ := syntax.routePaths(entry, path)
 		if gap != "" {
 			paths = []string{gap}
@@ -113,9 +118,9 @@ func (r *ingressRules) addLost(entry *store.Entry, syntax pathSyntax, rule netwo
 	}
 }
 
-// mayHideHost reports whether a rule's host may be the field that could not be read. Blocked, the
+// hostMayBeUnreadable reports whether a rule's host may be the field that could not be read. Blocked, the
 // rule would then answer for every host, so it is left out.
-func mayHideHost(defect *store.Defect, ruleField string) bool {
+func hostMayBeUnreadable(defect *store.Defect, ruleField string) bool {
 	return defect != nil && strings.HasPrefix(defect.Field, ruleField+".") && !strings.HasPrefix(defect.Field, ruleField+".http")
 }
 

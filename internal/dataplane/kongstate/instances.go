@@ -25,6 +25,14 @@ func (s Scope) HasCaller() bool { return s.Consumer != nil || s.Group != nil }
 // HasTraffic reports whether the scope names a service or a route.
 func (s Scope) HasTraffic() bool { return s.Service != nil || s.Route != nil }
 
+// NarrowestTraffic returns the scope of the route alone, else that of the service, else the empty one.
+func (s Scope) NarrowestTraffic() Scope {
+	if s.Route != nil {
+		return Scope{Route: s.Route}
+	}
+	return Scope{Service: s.Service}
+}
+
 // Handles holds the text by which a configuration refers to each entity of a scope, or "".
 type Handles struct{ Service, Route, Consumer, Group string }
 

@@ -52,8 +52,12 @@ func ownTags(object *store.Entry) ([]string, *findings.Finding) {
 	}
 	good, bad := lo.FilterReject(tagged.OwnTags(), func(tag string, _ int) bool { return annotations.IsUserTag(tag) })
 	if len(bad) > 0 {
+		field := "spec.tags"
+		if IsPlugin(object) {
+			field = "tags"
+		}
 		problem = findings.Errorf(findings.InvalidObject, `tag %q is left out: ",", "/", control characters and k8s-…: are not allowed`, bad[0]).
-			At(lo.Ternary(IsPlugin(object), "tags", "spec.tags"))
+			At(field)
 	}
 	return lo.Uniq(append(own, good...)), problem
 }
@@ -92,7 +96,12 @@ func tagsFor(object *store.Entry, own []string) []*string {
 // tag tolerates names that the API server would have refused, which files can hold.
 func tag(prefix, value string) *string {
 	if !kongspec.IsTag(value) {
-		value = strings.Map(func(c rune) rune { return lo.Ternary(kongspec.IsTag(string(c)), c, '_') }, value)
+		value = strings.Map(func(c rune) rune {
+			if kongspec.IsTag(string(c)) {
+				return c
+			}
+			return '_'
+		}, value)
 	}
 	return new(prefix + value)
 }
@@ -104,7 +113,11 @@ func readPluginList(object *store.Entry) PluginList {
 	}
 	parts := append(make([]string, 0, 3+len(refs)), object.Group, object.Kind, object.Namespace)
 	for _, ref := range refs {
-		parts = append(parts, lo.Ternary(ref.Malformed == nil, ref.String(), ""))
+		var part string
+		if ref.Malformed == nil {
+			part = ref.String()
+		}
+		parts = append(parts, part)
 	}
 	return PluginList{refs, strings.Join(parts, "\x00")}
 }

@@ -57,7 +57,10 @@ func (p *Plugin) RunsOn(stream bool) bool {
 	if len(p.Protocols) == 0 {
 		return !stream || p.Type == "ip-restriction"
 	}
-	return lo.Some(p.Protocols, lo.Ternary(stream, kongspec.StreamProtocols, kongspec.HTTPProtocols))
+	if stream {
+		return lo.Some(p.Protocols, kongspec.StreamProtocols)
+	}
+	return lo.Some(p.Protocols, kongspec.HTTPProtocols)
 }
 
 // MayAnswer reports whether the plugin could answer an HTTP request in place of a backend.

@@ -43,7 +43,7 @@ type Service struct {
 
 	// Routes lists the routes that name the service, blocked ones too. Build fills it in.
 	Routes []*Route
-	// Bindings holds the plugin references of the KongPluginBindings for the service. Build fills it in.
+	// Bindings holds the plugin references of the KongPluginBindings for the service. Package plugins fills it in.
 	Bindings []*Reference
 }
 
@@ -64,7 +64,7 @@ type Route struct {
 	Filters []*Plugin
 	// ExtensionRefs are the plugins that the route's filters name.
 	ExtensionRefs []ExtensionRef
-	// Bindings holds the plugin references of the KongPluginBindings for the route. Build fills it in.
+	// Bindings holds the plugin references of the KongPluginBindings for the route. Package plugins fills it in.
 	Bindings []*Reference
 	// Blocked is why the route answers 500 and has no service in Kong.
 	Blocked *findings.Finding

@@ -168,7 +168,7 @@ func (b *binder) reportNoTraffic(binding *resolvedBinding) *findings.Finding {
 	problem := b.in.Missing(target, kongstate.NotInEffect(findings.InvalidReference, target))
 	if len(b.routes[binding.Route]) > 0 {
 		problem = findings.Errorf(findings.InvalidReference, "%s sends no requests to %s", binding.Route, binding.Service)
-	} else if target.Group == "" && store.Services.Beside(b.in.Snapshot, binding.Source, target.Name).Entry != nil {
+	} else if target.Group == "" && store.Services.GetLocal(b.in.Snapshot, binding.Source, target.Name).Entry != nil {
 		problem = findings.Warningf(findings.InvalidReference, "no route of this gateway uses %s", target)
 	}
 	return b.in.Report(binding.Source, problem.At(targetsField))
@@ -212,9 +212,13 @@ func (b *binder) addGlobal(bindings []*resolvedBinding) {
 	}
 	// The type is settled among enabled plugins only, because a disabled one never wins.
 	enabledType := func(binding *resolvedBinding) (string, *store.Entry) {
-		return lo.Ternary(binding.row.Plugin.Disabled, "", binding.row.Plugin.Type), binding.Source
+		if binding.row.Plugin.Disabled {
+			return "", binding.Source
+		}
+		return binding.row.Plugin.Type, binding.Source
 	}
-	for _, binding := range claims.Settle(b.in, kongstate.GlobalBindingType, usable, enabledType, func(loser, winner *resolvedBinding) { lose(loser, winner.Source) }) {
+	winners := claims.Settle(b.in, kongstate.GlobalBindingType, usable, enabledType, func(loser, winner *resolvedBinding) { lose(loser, winner.Source) })
+	for _, binding := range winners {
 		instance := binding.instance(kongstate.Scope{})
 		if holder := b.table.At(instance.Plugin.Type, kongstate.Scope{}); holder == nil || holder.Plugin.Disabled && !instance.Plugin.Disabled {
 			b.table.Put(instance)

@@ -31,9 +31,9 @@ func (t *instanceTable) enforceBudget(set *kongstate.Relations) {
 	set.Callers = set.Callers[:fit]
 }
 
-// affords charges an instance to the namespace that asks for it. Past the limit, the traffic that
-// would go without the plugin is blocked.
-func (t *instanceTable) affords(instance *kongstate.Instance) bool {
+// charge counts an instance against the namespace that asks for it, and reports whether it fits.
+// Past the limit, the traffic that would go without the plugin is blocked.
+func (t *instanceTable) charge(instance *kongstate.Instance) bool {
 	const negligible = 1 << 10
 	row, size := instance.Decider(), len(instance.Plugin.Config)
 	if size < negligible || row == nil {

@@ -52,7 +52,7 @@ func (c *Catalog) compilePlugin(object *store.Entry) {
 	spec := store.Derive(object, readPlugin)
 	plugin := new(spec.Plugin)
 	c.in.ReportAll(object, spec.warnings)
-	if plugin.Problem = c.in.Adopt(object); plugin.Problem == nil {
+	if plugin.Problem = c.in.Validate(object); plugin.Problem == nil {
 		plugin.Problem = c.in.Report(object, cmp.Or(spec.Problem, c.checkSupport(plugin), c.readSecrets(plugin, spec)))
 	}
 	if plugin.Problem == nil {
@@ -116,7 +116,7 @@ func (s *pluginSpec) check(configIsObject bool) *findings.Finding {
 	case !configIsObject:
 		return invalidPlugin("config", "config must be a map")
 	case s.configFrom != nil && (s.Config != nil || len(s.patches) > 0):
-		return invalidPlugin("configFrom", "configFrom cannot stand beside config or configPatches")
+		return invalidPlugin("configFrom", "configFrom excludes config and configPatches")
 	case s.InstanceName != "" && !kongspec.IsName(s.InstanceName):
 		return invalidPlugin("instance_name", "instance_name %q may hold only letters, digits and . - _ ~", s.InstanceName)
 	}

@@ -33,7 +33,10 @@ func canonicalConfig(raw []byte) (config jsontext.Value, isObject bool) {
 	if config.Kind() != '{' || config.Format(jsontext.ReorderRawObjects(true), jsontext.CanonicalizeRawFloats(true)) != nil {
 		return nil, false
 	}
-	return lo.Ternary(string(config) == "{}", nil, config), true
+	if string(config) == "{}" {
+		return nil, true
+	}
+	return config, true
 }
 
 // readSecrets completes a plugin's config from the Secrets that it names.
@@ -139,7 +142,10 @@ func (c *Catalog) applyPatches(plugin *kongstate.Plugin, patches []apisv1.Namesp
 		operations[i] = operation{"add", patch.Path, value}
 		plugin.SecretPaths, plugin.Secrets = append(plugin.SecretPaths, patch.Path), append(plugin.Secrets, secret.Entry)
 	}
-	document := lo.Ternary(plugin.Config == nil, jsontext.Value("{}"), plugin.Config)
+	document := plugin.Config
+	if plugin.Config == nil {
+		document = jsontext.Value("{}")
+	}
 	options := jsonpatch.NewApplyOptions()
 	options.EnsurePathExistsOnAdd = true
 	encoded, err := json.Marshal(operations)

@@ -35,7 +35,8 @@ func (t *instanceTable) addGlobals(catalog *Catalog) (broken []*kongstate.Plugin
 		}
 		return outranked
 	})
-	for _, plugin := range claims.Settle(t.in, kongstate.GlobalPluginType, usable, func(p *kongstate.Plugin) (string, *store.Entry) { return p.Type, p.Source }, lost) {
+	claim := func(p *kongstate.Plugin) (string, *store.Entry) { return p.Type, p.Source }
+	for _, plugin := range claims.Settle(t.in, kongstate.GlobalPluginType, usable, claim, lost) {
 		t.offer(&kongstate.Instance{Plugin: plugin})
 	}
 	for _, plugin := range unusable {

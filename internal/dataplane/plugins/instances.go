@@ -51,7 +51,7 @@ type instanceTable struct {
 // offer adds an instance, or settles its conflict with the one in its slot. A conflict blocks
 // nothing, because it can come from a caller in another namespace leaving.
 func (t *instanceTable) offer(instance *kongstate.Instance) {
-	if !t.affords(instance) {
+	if !t.charge(instance) {
 		return
 	}
 	holder := t.Put(instance)
@@ -68,7 +68,10 @@ func (t *instanceTable) offer(instance *kongstate.Instance) {
 		winner.Displaced = append(winner.Displaced, loser)
 	}
 	if row := loser.Decider(); row != nil && loser.Plugin != winner.Plugin {
-		rival := lo.Ternary(winner.Plugin.IsGenerated(), "the one made from the route's own settings", winner.Plugin.Source.String())
+		rival := winner.Plugin.Source.String()
+		if winner.Plugin.IsGenerated() {
+			rival = "the one made from the route's own settings"
+		}
 		t.in.Report(row.From, findings.Errorf(findings.Conflict, "%s does not run: it is a second %s plugin for the same requests, after %s",
 			row.To, loser.Plugin.Type, rival).Naming(winner.Plugin.Source.Ref).At(row.Field))
 	}

@@ -38,7 +38,7 @@ func (c *Catalog) findPlugin(row *kongstate.Reference, bare bool) *findings.Find
 	row.Grant = access.Grant
 	target := found.Entry
 	if target == nil && bare {
-		target = store.KongClusterPlugins.Beside(c.in.Snapshot, row.From, row.To.Name).Entry
+		target = store.KongClusterPlugins.GetLocal(c.in.Snapshot, row.From, row.To.Name).Entry
 	}
 	plugin := c.plugins[target]
 	switch {
@@ -65,11 +65,12 @@ func (c *Catalog) findPlugin(row *kongstate.Reference, bare bool) *findings.Find
 
 func (c *Catalog) resolveBinding(binding *kongstate.Binding) (row *kongstate.Reference) {
 	if binding.Plugin.Namespace != "" {
-		row = c.resolvePlugin(binding.Source, annotations.PluginRef{Namespace: binding.Plugin.Namespace, Name: binding.Plugin.Name}, kongstate.PluginRefField, findings.Error)
+		ref := annotations.PluginRef{Namespace: binding.Plugin.Namespace, Name: binding.Plugin.Name}
+		row = c.resolvePlugin(binding.Source, ref, kongstate.PluginRefField, findings.Error)
 	} else {
 		row = &kongstate.Reference{From: binding.Source, To: binding.Plugin, Field: kongstate.PluginRefField}
 		c.in.References = append(c.in.References, row)
-		switch plugin := c.plugins[store.KongClusterPlugins.Beside(c.in.Snapshot, row.From, row.To.Name).Entry]; {
+		switch plugin := c.plugins[store.KongClusterPlugins.GetLocal(c.in.Snapshot, row.From, row.To.Name).Entry]; {
 		case plugin == nil:
 			absent := findings.Errorf(findings.PluginNotFound, "there is no %s of ingress class %q", row.To, c.in.Class.Name)
 			row.Problem = c.in.Report(row.From, c.in.Missing(row.To, absent.At(row.Field)))

@@ -124,7 +124,10 @@ func requireStreamPlugin(in *stage.Input, route *kongstate.Route, row *kongstate
 }
 
 func unlessSkipped(in *stage.Input, problem *findings.Finding) *findings.Finding {
-	return lo.Ternary(in.Options.SkipUnresolved, nil, problem)
+	if in.Options.SkipUnresolved {
+		return nil
+	}
+	return problem
 }
 
 // attachAll attaches what it can of a list and returns the first problem.

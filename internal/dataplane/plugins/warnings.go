@@ -39,8 +39,12 @@ func (t *instanceTable) warnOfGenerated() {
 			continue
 		}
 		if wider := t.OnService(pluginType, route.Backend); wider != nil {
+			owner := "gateway"
+			if wider.Service != nil {
+				owner = "service"
+			}
 			t.in.Report(route.Source, findings.Warningf(findings.Overrides, "its rewrite or filter is a %s plugin, so the %s's own does not run here",
-				pluginType, lo.Ternary(wider.Service != nil, "service", "gateway")).At(route.Field).
+				pluginType, owner).At(route.Field).
 				WithHint("Kong runs one plugin of a type; replace the rewrite or filter by a KongPlugin that has both settings"))
 		}
 	}

@@ -32,7 +32,7 @@ func read(object *store.Entry, flavor kongspec.RouterFlavor) annotations.Route {
 // If any of that cannot be applied, the route is blocked.
 func Apply(in *stage.Input, route *kongstate.Route) *annotations.Route {
 	settings := Of(route.Source, in.Options.Target.Flavor)
-	route.Block(in.Adopt(route.Source))
+	route.Block(in.Validate(route.Source))
 	route.Block(in.ReportAll(route.Source, settings.Problems))
 	route.Tags = kongstate.Tags(route.Source)
 	route.Hosts = append(slices.Clip(route.Hosts), lo.ToSlicePtr(settings.HostAliases)...)

@@ -1,8 +1,6 @@
 package stage
 
 import (
-	"github.com/samber/lo"
-
 	"github.com/kongrant/kongrant/internal/annotations"
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 	"github.com/kongrant/kongrant/internal/store"
@@ -10,9 +8,9 @@ import (
 	"github.com/kongrant/kongrant/pkg/findings"
 )
 
-// Adopt takes an object into the translation. It reports the annotations that have no effect, and
+// Validate reports the annotations of an object that have no effect, and
 // returns the reported reason why the object cannot be used as it stands, if there is one.
-func (in *Input) Adopt(object *store.Entry) *findings.Finding {
+func (in *Input) Validate(object *store.Entry) *findings.Finding {
 	metadata := kongstate.MetadataOf(object)
 	if object.Defect == nil {
 		// Beside a misspelt field these would only distract.
@@ -28,7 +26,11 @@ func (in *Input) Unusable(object *store.Entry) *findings.Finding {
 		return in.Report(object, findings.Errorf(defectReason(object), "%s", object.Defect.Message).At(object.Defect.Field))
 	}
 	if rejection, rejected := in.Options.Rejected[object.Ref]; rejected {
-		return in.Report(object, findings.Errorf(lo.Ternary(kongstate.IsPlugin(object), findings.InvalidPlugin, findings.RejectedByKong),
+		reason := findings.RejectedByKong
+		if kongstate.IsPlugin(object) {
+			reason = findings.InvalidPlugin
+		}
+		return in.Report(object, findings.Errorf(reason,
 			"Kong rejected it: %s", rejection.Message))
 	}
 	return nil
@@ -57,7 +59,7 @@ func (in *Input) ReportDefects() {
 	}
 	for _, grant := range in.Snapshot.Grants() {
 		if in.ReportAll(grant.Entry, grant.Problems) == nil && len(grant.Entry.Annotations()) > 0 {
-			in.Adopt(grant.Entry)
+			in.Validate(grant.Entry)
 		}
 	}
 }
@@ -65,7 +67,7 @@ func (in *Input) ReportDefects() {
 // Manages reports whether a consumer, group or vault is ours to translate and can be.
 func (in *Input) Manages(object *store.Entry, controlPlane *common.ControlPlaneRef) bool {
 	if controlPlane.IsKonnect() {
-		return in.InControlPlane && in.Adopt(object) == nil
+		return in.InControlPlane && in.Validate(object) == nil
 	}
-	return in.Owns(object) && in.Adopt(object) == nil
+	return in.Owns(object) && in.Validate(object) == nil
 }

@@ -3,8 +3,6 @@ package stage
 import (
 	"cmp"
 
-	"github.com/samber/lo"
-
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 	"github.com/kongrant/kongrant/internal/store"
 	"github.com/kongrant/kongrant/pkg/findings"
@@ -30,7 +28,10 @@ func (in *Input) Denial(denied grants.Reference) *findings.Finding {
 	if unread := in.unreadGrants(denied.To, denied.GatewayAPI); unread != nil {
 		return unread
 	}
-	article := lo.Ternary(denied.From.Kind == "Ingress" || denied.From.Kind == "HTTPRoute", "an", "a")
+	article := "a"
+	if denied.From.Kind == "Ingress" || denied.From.Kind == "HTTPRoute" {
+		article = "an"
+	}
 	finding := findings.Errorf(findings.RefNotPermitted, "no grant in namespace %s lets %s %s in namespace %s refer to %s",
 		denied.To.Namespace, article, denied.From.Kind, cmp.Or(denied.From.Namespace, `""`), denied.To)
 	if miss, found := in.Snapshot.NearMiss(denied); found {

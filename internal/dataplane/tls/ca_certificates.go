@@ -42,7 +42,7 @@ func (r *Registry) addCACertificates() {
 	slices.SortFunc(objects, store.CompareAge)
 	authorities := lo.FilterMap(objects, func(object *store.Entry, _ int) (*Authority, bool) {
 		// The label is enough: a CA certificate needs no class, but may be another's.
-		if class := annotations.IngressClass(object.Annotations()); class != "" && class != r.in.Class.Name || r.in.Adopt(object) != nil {
+		if class := annotations.IngressClass(object.Annotations()); class != "" && class != r.in.Class.Name || r.in.Validate(object) != nil {
 			return nil, false
 		}
 		ca := store.Derive(object, readCACertificate)

@@ -16,7 +16,7 @@ func (r *Registry) KeyPair(name store.Ref, secret *store.Entry) (*kongstate.Cert
 	if secret == nil {
 		return nil, r.in.Missing(name, findings.Errorf(findings.InvalidCertificate, "%s does not exist", name))
 	}
-	r.in.Adopt(secret)
+	r.in.Validate(secret)
 	pair := KeyPairIn(secret)
 	if r.in.Unusable(secret) != nil || !pair.Valid || pair.usesVault {
 		return nil, findings.Errorf(findings.InvalidCertificate, "%s does not hold a usable PEM certificate in %s with its key in %s",

@@ -42,7 +42,9 @@ func Translate(in *stage.Input, configStores map[*store.Entry]string) []*kongsta
 		if spec.ConfigStoreRef != nil {
 			id, resolved := configStores[object.Entry]
 			if !resolved {
-				in.Report(object.Entry, lo.Ternary(in.Options.Operator.Ignore, storesIgnored, nil))
+				if in.Options.Operator.Ignore {
+					in.Report(object.Entry, storesIgnored)
+				}
 				continue
 			}
 			vault.Config = lo.Assign(vault.Config, kong.Configuration{kongstate.ConfigStoreKey: id})
