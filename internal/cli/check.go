@@ -105,7 +105,7 @@ func (f *checkFlags) translateForGateway(cmd *cobra.Command, source input, optio
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the gateway's schemas: %w", err)
 	}
-	options.Target, options.Schemas = info.Target, info.Schemas
+	options.Kong, options.Schemas = info.Target, info.Schemas
 	result, err := source.translate(cmd, *options)
 	if err != nil {
 		return result, err

@@ -131,7 +131,7 @@ func (s *syncCommand) prepare(cmd *cobra.Command, target *syncTarget, source inp
 	if err != nil {
 		return err
 	}
-	target.options.Target, target.options.Schemas, target.options.Accepted = target.info.Target, target.info.Schemas, contents.Memory
+	target.options.Kong, target.options.Schemas, target.options.Accepted = target.info.Target, target.info.Schemas, contents.Memory
 	if err := s.translate(cmd, target, source); err != nil || s.overwrite {
 		return err
 	}

@@ -53,7 +53,7 @@ func (f *translationFlags) options() (translator.Options, error) {
 	}
 	return translator.Options{
 		ClusterDomain:     f.clusterDomain,
-		Target:            kongspec.Target{Edition: f.edition, Flavor: f.flavor},
+		Target:            translator.Target{Kong: kongspec.Target{Edition: f.edition, Flavor: f.flavor}},
 		GatewayController: f.controllerName,
 		Gateway:           f.gateway,
 		HostnameOwnership: f.ownership,

@@ -42,7 +42,7 @@ func alike(a, b adminapi.Info) bool {
 }
 
 func (g *group) options(options translator.Options, objects *store.Store) translator.Options {
-	options.Target, options.Schemas, options.Now, options.Accepted = g.info.Target, g.info.Schemas, time.Now(), g.memory
+	options.Kong, options.Schemas, options.Now, options.Accepted = g.info.Target, g.info.Schemas, time.Now(), g.memory
 	// The gateway's goroutine keeps such a result from a gateway that is not serving yet.
 	options.ServeWithoutBrokenGlobals = true
 	return g.quarantine.Exclude(options, objects)

@@ -126,8 +126,12 @@ func translateManifests(paths []string, stream io.Reader, options Options) (*Res
 }
 
 func translate(entries []*store.Entry, options Options) (*Result, error) {
+	target := translator.Target{Kong: kongspec.Target{Edition: kongspec.Community, Flavor: options.RouterFlavor}}
+	if options.Enterprise {
+		target.Edition = kongspec.Enterprise
+	}
 	result := translator.Translate(store.New(entries...), translator.Options{
-		Target:            kongspec.Target{Edition: lo.Ternary(options.Enterprise, kongspec.Enterprise, kongspec.Community), Flavor: options.RouterFlavor},
+		Target:            target,
 		GatewayController: options.GatewayController,
 		Gateway:           options.Gateway,
 		HostnameOwnership: options.HostnameOwnership,

@@ -45,7 +45,7 @@ func BenchmarkHTTPRoutes(b *testing.B) {
 					if err != nil {
 						b.Fatal(err)
 					}
-					objects, options := store.New(set.Entries...), translator.Options{Target: kongspec.Target{Flavor: flavor}}
+					objects, options := store.New(set.Entries...), translator.Options{Target: translator.Target{Kong: kongspec.Target{Flavor: flavor}}}
 					if result := translator.Translate(objects, options); len(result.Statuses.Routes) != routes || findings.Any(result.Findings, findings.Warning) {
 						b.Fatal(result.Findings)
 					}

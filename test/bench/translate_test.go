@@ -52,7 +52,7 @@ func BenchmarkChange(b *testing.B) {
 		size := renderer.Render(result.State).Len()
 		for limit := 1; b.Loop(); limit++ {
 			objects.Put(store.KongPlugins.Entry(fleet.Limit(limit%f.Tenants, limit), nil))
-			result = translator.Translate(objects, translator.Options{Accepted: result.Memory})
+			result = translator.Translate(objects, translator.Options{Target: translator.Target{Accepted: result.Memory}})
 			renderer.Render(result.State)
 		}
 		b.ReportMetric(float64(size), "config-bytes")

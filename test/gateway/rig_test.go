@@ -168,7 +168,7 @@ func (r *rig) applyWith(t *testing.T, change func(*translator.Result), manifests
 			fmt.Sprintf("plugin: request-termination, config: {status_code: 418, body: %s}", marker)))
 	set, err := manifest.Load([]string{manifest.Stdin}, strings.NewReader(strings.Join(manifests, "")), "default")
 	require.NoError(t, err)
-	result := translator.Translate(store.New(set.Entries...), translator.Options{Target: kongspec.Target{Flavor: r.flavor}, Offline: true})
+	result := translator.Translate(store.New(set.Entries...), translator.Options{Target: translator.Target{Kong: kongspec.Target{Flavor: r.flavor}}, Offline: true})
 	change(result)
 	require.NoError(t, r.PostConfig(t.Context(), render.DBLess(result.State)))
 	for deadline := time.Now().Add(20 * time.Second); r.send(t, "GET http://"+marker).body != marker; time.Sleep(10 * time.Millisecond) {

@@ -48,7 +48,7 @@ type answerer func(request) []served
 func (g generator) translateRules(t *testing.T, w world, flavor kongspec.RouterFlavor) (*translator.Result, translator.Options) {
 	t.Helper()
 	objects := store.New(w.entries(t)...)
-	options := translator.Options{Target: kongspec.Target{Flavor: flavor}, Rejected: map[store.Ref]kongstate.Rejection{}}
+	options := translator.Options{Target: translator.Target{Kong: kongspec.Target{Flavor: flavor}, Rejected: map[store.Ref]kongstate.Rejection{}}}
 	for _, route := range translator.Translate(objects, options).State.Routes {
 		if name := []string{*route.Name}; slices.Contains(ruleNamespaces, route.Source.Namespace) && g.chance(5) {
 			options.Rejected[route.Source.Ref] = pick(g, []kongstate.Rejection{{}, {Unmatchable: name}, {Shed: name}, {MakesRoom: true}}...)

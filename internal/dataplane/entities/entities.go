@@ -86,7 +86,7 @@ func (p *Placement) InputFor(controlPlane store.Ref) *stage.Input {
 	in.InControlPlane = true
 	if controlPlane != p.selected {
 		// What is known of the gateway at hand says nothing about Konnect.
-		in.Options.Target, in.Options.Accepted, in.Options.Rejected = kongspec.Target{Edition: kongspec.Enterprise}, kongstate.Memory{}, nil
+		in.Options.Target = stage.Target{Kong: kongspec.Target{Edition: kongspec.Enterprise}}
 		in.Options.Operator.Konnect = true
 	}
 	return &in

@@ -21,7 +21,6 @@ import (
 
 	"github.com/kongrant/kongrant/internal/dataplane/push"
 	"github.com/kongrant/kongrant/internal/dataplane/render"
-	"github.com/kongrant/kongrant/internal/dataplane/translator"
 	"github.com/kongrant/kongrant/internal/store"
 	"github.com/kongrant/kongrant/test/kongfake"
 	"github.com/kongrant/kongrant/test/testenv"
@@ -31,7 +30,8 @@ import (
 func newKonnectController(t *testing.T, adminURL string, documents ...string) *controller {
 	gateway := push.NewNode(lo.Must(adminapi.NewKonnect("test", adminURL+"/v2/control-planes/test/core-entities", "token", adminapi.Options{})))
 	t.Cleanup(gateway.Close)
-	c := &controller{T: t, gateway: gateway, objects: store.New(), options: translator.Options{Target: lo.Must(gateway.Inspect(t.Context())).Target}}
+	c := &controller{T: t, gateway: gateway, objects: store.New()}
+	c.options.Kong = lo.Must(gateway.Inspect(t.Context())).Target
 	c.put(documents...)
 	return c
 }

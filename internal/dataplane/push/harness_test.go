@@ -84,7 +84,7 @@ func (c *controller) connect(adminURL string) {
 	c.Cleanup(c.gateway.Close)
 	info, err := c.gateway.Inspect(c.Context())
 	require.NoError(c, err)
-	c.options = translator.Options{Target: info.Target}
+	c.options = translator.Options{Target: translator.Target{Kong: info.Target}}
 }
 
 func (c *controller) recover() {

@@ -178,7 +178,7 @@ func (r *modelRun) play() (fault string) {
 }
 
 func (r *modelRun) translate() {
-	options := translator.Options{Target: kongspec.Target{Flavor: r.kong.flavor}}
+	options := translator.Options{Target: translator.Target{Kong: kongspec.Target{Flavor: r.kong.flavor}}}
 	r.goal = rollout.NewConfig(translator.Translate(store.New(r.cluster.entries()...), options).State)
 	r.asked = append(r.asked, expect(r.cluster, r.goal.State, r.kong.flavor))
 	r.log = append(r.log, r.cluster.String())
@@ -323,7 +323,7 @@ func TestEachGoldenCaseLeadsToTheNext(t *testing.T) {
 	eachMode(t, 0, func(t *testing.T, database bool, flavor kongspec.RouterFlavor, _ []uint64) {
 		history := reload.NewHistory(rollout.Empty)
 		for i, objects := range clusters {
-			goal := rollout.NewConfig(translator.Translate(objects, translator.Options{Target: kongspec.Target{Flavor: flavor}}).State)
+			goal := rollout.NewConfig(translator.Translate(objects, translator.Options{Target: translator.Target{Kong: kongspec.Target{Flavor: flavor}}}).State)
 			for pushes := 1; ; pushes++ {
 				config, number := planPush(history, goal, database, flavor)
 				require.Empty(t, checkWellFormed(config.State), inputs[i])

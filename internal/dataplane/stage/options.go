@@ -5,9 +5,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
-	"github.com/kongrant/kongrant/internal/kongspec"
-	"github.com/kongrant/kongrant/internal/pluginschema"
 	"github.com/kongrant/kongrant/internal/store"
 )
 
@@ -19,7 +16,8 @@ const DefaultGatewayController = "konghq.com/kic-gateway-controller"
 
 // Options holds everything besides the objects that a translation depends on.
 type Options struct {
-	Target       kongspec.Target
+	// Target is the Kong whose configuration is emitted.
+	Target
 	IngressClass string
 	// GatewayController is the controllerName of our GatewayClasses.
 	GatewayController string
@@ -31,8 +29,6 @@ type Options struct {
 	ClusterDomain string
 	// Offline says that the objects are not a whole cluster's. With no Gateway among them, routes count as attached.
 	Offline bool
-	// Schemas makes a plugin invalid if the gateway would refuse its config. Other types are not checked.
-	Schemas pluginschema.Set
 	// SkipUnresolved serves a route without a plugin that did not resolve, instead of blocking it.
 	SkipUnresolved bool
 	// Now decides whether a CA certificate has expired. With the zero time none has.
@@ -43,14 +39,6 @@ type Options struct {
 	// it asks about a whole kind in a namespace. The State of such a translation is unfit for a gateway.
 	// It must be safe for concurrent use.
 	Unread func(store.Ref) bool
-
-	// Rejected holds the objects that Kong has refused in their present version.
-	Rejected map[store.Ref]kongstate.Rejection
-	// Accepted is the Memory of the last result that Kong accepted.
-	Accepted kongstate.Memory
-	// ServeWithoutBrokenGlobals leaves out a global plugin that cannot be built, instead of blocking
-	// every route. It is for a caller who looks at Result.BrokenGlobals and knows what is running.
-	ServeWithoutBrokenGlobals bool
 }
 
 // OperatorOptions say how Kong Operator's kinds are translated.

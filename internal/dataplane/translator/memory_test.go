@@ -65,7 +65,7 @@ func TestBadEditKeepsTheLastAcceptedVersion(t *testing.T) {
 		"deleted":                {"", nil, false},
 		"replaced, invalidly":    {limitPlugin("two", "[]"), nil, false},
 	} {
-		result := translateYAML(t, translator.Options{Accepted: accepted, Rejected: test.rejected}, limitedApp("api"), test.plugin)
+		result := translateYAML(t, translator.Options{Target: translator.Target{Accepted: accepted, Rejected: test.rejected}}, limitedApp("api"), test.plugin)
 		runs := strings.Contains(string(render.DBLess(result.State)), `"config":{"minute":5}`)
 		reported := namesWith(result, findings.LastAcceptedVersion) == "limit" && namesWith(result, findings.InvalidPlugin) == "limit"
 		if served := result.State.Routes[0].Proxies(); runs != test.kept || served != test.kept || reported != test.kept {
@@ -77,7 +77,7 @@ func TestBadEditKeepsTheLastAcceptedVersion(t *testing.T) {
 func TestPresentHolderKeepsItsName(t *testing.T) {
 	holder, older := limitedConsumer("holder", "alice", 2026), limitedConsumer("older", "alice", 2020)
 	accepted := translateYAML(t, translator.Options{}, holder).Memory
-	if got := namesWith(translateYAML(t, translator.Options{Accepted: accepted}, holder, older), findings.Conflict); got != "older" {
+	if got := namesWith(translateYAML(t, translator.Options{Target: translator.Target{Accepted: accepted}}, holder, older), findings.Conflict); got != "older" {
 		t.Errorf("with a present holder, %q lost", got)
 	}
 	if got := namesWith(translateYAML(t, translator.Options{}, holder, older), findings.Conflict); got != "holder" {
@@ -87,7 +87,7 @@ func TestPresentHolderKeepsItsName(t *testing.T) {
 
 func TestRejectedRouteIsBlockedThenLeftOut(t *testing.T) {
 	routes := func(rejection kongstate.Rejection) []*kongstate.Route {
-		options := translator.Options{Rejected: map[store.Ref]kongstate.Rejection{store.Ingresses.Ref("shop", "api"): rejection}}
+		options := translator.Options{Target: translator.Target{Rejected: map[store.Ref]kongstate.Rejection{store.Ingresses.Ref("shop", "api"): rejection}}}
 		return translateYAML(t, options, limitedApp("api"), limitPlugin("one", "{minute: 5}")).State.Routes
 	}
 	blocked := routes(kongstate.Rejection{})

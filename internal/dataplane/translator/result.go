@@ -14,6 +14,9 @@ import (
 // Options holds everything besides the objects that a translation depends on.
 type Options = stage.Options
 
+// Target is one Kong that a translation is for.
+type Target = stage.Target
+
 // Result is everything that a translation decided.
 type Result struct {
 	// TargetResult is that of the target whose configuration is emitted.

@@ -69,7 +69,7 @@ func translateTarget(in *stage.Input, name store.Ref, placement *entities.Placem
 	traffic = claims.KeepOwnedHosts(in, owners, traffic)
 	traffic = claims.SettleServices(in, traffic, declared.Upstreams)
 	backends.FitHashing(in, traffic)
-	routes, matches, reported := kongstate.SettleRoutes(traffic, kongstate.RouteOptions{Target: in.Options.Target, Rejected: in.Options.Rejected}, protections)
+	routes, matches, reported := kongstate.SettleRoutes(traffic, kongstate.RouteOptions{Target: in.Options.Kong, Rejected: in.Options.Rejected}, protections)
 	traffic.Routes, in.Findings = routes, append(in.Findings, reported...)
 	claims.NameRoutes(in, traffic.Routes)
 	claims.SettleChosenIDs(in, traffic, declared.IDs)

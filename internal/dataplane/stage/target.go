@@ -1,0 +1,27 @@
+package stage
+
+import (
+	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
+	"github.com/kongrant/kongrant/internal/kongspec"
+	"github.com/kongrant/kongrant/internal/pluginschema"
+	"github.com/kongrant/kongrant/internal/store"
+)
+
+// Kong is a gateway's edition, router flavor and plugin types.
+type Kong = kongspec.Target
+
+// Target is one Kong that a translation is for: what it is, and what it has accepted and refused.
+// Gateways with equal targets can share a translation. The zero value is open-source Kong with its
+// default router and no history.
+type Target struct {
+	Kong
+	// Schemas makes a plugin invalid if the gateway would refuse its config. Other types are not checked.
+	Schemas pluginschema.Set
+	// Rejected holds the objects that Kong has refused in their present version.
+	Rejected map[store.Ref]kongstate.Rejection
+	// Accepted is the Memory of the last result that Kong accepted.
+	Accepted kongstate.Memory
+	// ServeWithoutBrokenGlobals leaves out a global plugin that cannot be built, instead of blocking
+	// every route. It is for a caller who looks at Result.BrokenGlobals and knows what is running.
+	ServeWithoutBrokenGlobals bool
+}
