@@ -19,6 +19,7 @@ type translationFlags struct {
 	ingressClass  string
 	unresolved    string
 	clusterDomain string
+	trusted       []string
 	edition       kongspec.Edition
 	flavor        kongspec.RouterFlavor
 
@@ -37,6 +38,7 @@ func (f *translationFlags) register(cmd *cobra.Command) {
 		"controller `name` of the GatewayClasses to translate")
 	cmd.Flags().Var(objectName{&f.gateway}, "gateway-to-reconcile", "translate only this Gateway and its routes, beside the Ingresses")
 	cmd.Flags().Var(objectName{&f.ownership}, "hostname-ownership", "ConfigMap whose ownership.yaml gives each namespace its hostnames")
+	cmd.Flags().StringSliceVar(&f.trusted, "trusted-namespaces", nil, "`namespaces` that the namespace boundary does not limit, or '*' for all")
 	cmd.Flags().StringVar(&f.clusterDomain, "cluster-domain", "", "DNS `domain` to append to NAME.NAMESPACE.svc where a Service is used in place of its pods")
 	registerOperatorFlags(cmd, &f.operator)
 }
@@ -51,7 +53,12 @@ func (f *translationFlags) options() (translator.Options, error) {
 	if f.clusterDomain != "" && !kongspec.IsHostname("svc."+f.clusterDomain) {
 		return translator.Options{}, fmt.Errorf("--cluster-domain: %q is not a DNS name such as cluster.local", f.clusterDomain)
 	}
+	trusted, err := stage.ParseTrust(f.trusted)
+	if err != nil {
+		return translator.Options{}, fmt.Errorf("--trusted-namespaces: %w", err)
+	}
 	return translator.Options{
+		Trusted:           trusted,
 		ClusterDomain:     f.clusterDomain,
 		Target:            translator.Target{Kong: kongspec.Target{Edition: f.edition, Flavor: f.flavor}},
 		GatewayController: f.controllerName,

@@ -4,6 +4,7 @@ package kongrant
 
 import (
 	"cmp"
+	"fmt"
 	"io"
 	"time"
 
@@ -46,6 +47,8 @@ type Options struct {
 	Gateway types.NamespacedName
 	// HostnameOwnership, if set, names the ConfigMap that gives each namespace its hostnames.
 	HostnameOwnership types.NamespacedName
+	// TrustedNamespaces are not limited by the namespace boundary. "*" is all of them.
+	TrustedNamespaces []string
 	// ClusterDomain, if set, follows NAME.NAMESPACE.svc where a Service is used in place of its pods.
 	ClusterDomain string
 	// RouterFlavor is the gateway's. Empty means TraditionalCompatible.
@@ -130,7 +133,12 @@ func translate(entries []*store.Entry, options Options) (*Result, error) {
 	if options.Enterprise {
 		target.Edition = kongspec.Enterprise
 	}
+	trusted, err := stage.ParseTrust(options.TrustedNamespaces)
+	if err != nil {
+		return nil, fmt.Errorf("TrustedNamespaces: %w", err)
+	}
 	result := translator.Translate(store.New(entries...), translator.Options{
+		Trusted:           trusted,
 		Target:            target,
 		GatewayController: options.GatewayController,
 		Gateway:           options.Gateway,

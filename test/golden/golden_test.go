@@ -1,5 +1,6 @@
 // Package golden holds a folder per case: in.yaml, optional command-line flags, and the expected
-// kong.json and findings.txt. `make golden-update` rewrites the last two.
+// kong.json and findings.txt. Where the namespace boundary changes the configuration, trusted.json
+// holds it with every namespace trusted. `make golden-update` rewrites the expected files.
 package golden
 
 import (
@@ -12,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/stretchr/testify/assert"
 
 	"github.com/kongrant/kongrant/internal/cli"
 	"github.com/kongrant/kongrant/test/testenv"
@@ -74,6 +76,14 @@ func (c goldenCase) expect(t *testing.T, name string, got []byte) {
 	}
 }
 
+func (c goldenCase) expectNo(t *testing.T, name string) {
+	t.Helper()
+	if *update {
+		_ = os.Remove(filepath.Join(c.dir, name)) // It is mostly absent already.
+	}
+	assert.NoFileExists(t, filepath.Join(c.dir, name), "the namespace boundary no longer changes this case")
+}
+
 func (c goldenCase) flag(name, otherwise string) string {
 	for _, word := range c.flags {
 		if value, found := strings.CutPrefix(word, "--"+name+"="); found {
@@ -86,7 +96,13 @@ func (c goldenCase) flag(name, otherwise string) string {
 func TestGolden(t *testing.T) {
 	for _, c := range cases(t) {
 		t.Run(c.name, func(t *testing.T) {
-			c.expect(t, "kong.json", c.run(t, "translate"))
+			config, trusted := c.run(t, "translate"), c.run(t, "translate", "--trusted-namespaces=*")
+			c.expect(t, "kong.json", config)
+			if bytes.Equal(config, trusted) {
+				c.expectNo(t, "trusted.json")
+			} else {
+				c.expect(t, "trusted.json", trusted)
+			}
 			report := c.run(t, "check")
 			c.expect(t, "findings.txt", report)
 			// The cases mark their Secrets' values with this word.

@@ -17,6 +17,7 @@ type Input struct {
 	Snapshot *store.Snapshot
 	Options  Options
 	Class    Class
+	Trusted  Trust
 	// InControlPlane says that the target is a Konnect control plane.
 	InControlPlane bool
 	// Holders records who has won each of the target's shared names.
@@ -34,7 +35,7 @@ type Sink struct {
 // NewInput returns the input for the self-managed gateway.
 func NewInput(snapshot *store.Snapshot, options Options) *Input {
 	class := readClass(snapshot, cmp.Or(options.IngressClass, DefaultIngressClass))
-	return &Input{Snapshot: snapshot, Options: options, Class: class, Holders: kongstate.Holders{}, Sink: &Sink{}}
+	return &Input{Snapshot: snapshot, Options: options, Class: class, Trusted: options.Trusted, Holders: kongstate.Holders{}, Sink: &Sink{}}
 }
 
 // Go runs a stage on another processor. await returns the stage's value and takes in what the stage

@@ -25,6 +25,8 @@ type Options struct {
 	Gateway types.NamespacedName
 	// HostnameOwnership, if set, names the ConfigMap that gives each namespace its hostnames.
 	HostnameOwnership types.NamespacedName
+	// Trusted holds the namespaces that the command line trusts. Stages ask Input.Trusted.
+	Trusted Trust
 	// ClusterDomain, if set, completes the name of a Service that is used in place of its pods.
 	ClusterDomain string
 	// Offline says that the objects are not a whole cluster's. With no Gateway among them, routes count as attached.
