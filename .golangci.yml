@@ -63,11 +63,13 @@ linters:
             - "**/internal/limits/**"
             - "**/internal/pluginschema/**"
             - "**/internal/store/**"
-            - "**/internal/dataplane/*.go"
-            - "**/internal/dataplane/kongstate/**"
-            - "**/internal/dataplane/operator/**"
-            - "**/internal/dataplane/render/**"
-            - "**/internal/dataplane/translator/**"
+            - "**/internal/yamlline/**"
+            - "**/internal/dataplane/**"
+            - "!**/internal/dataplane/adminapi/**"
+            - "!**/internal/dataplane/push/**"
+            - "!**/internal/dataplane/rejection/**"
+            - "!**/internal/dataplane/reload/**"
+            - "!**/internal/dataplane/rollout/**"
             - "!$test"
           deny:
             - {pkg: k8s.io/client-go, desc: the core reads a snapshot and never a cluster}
@@ -77,6 +79,7 @@ linters:
             - {pkg: github.com/spf13/cobra, desc: flags belong in internal/cli}
             - {pkg: github.com/kongrant/kongrant/internal/admission, desc: the core imports no outer package}
             - {pkg: github.com/kongrant/kongrant/internal/cli, desc: the core imports no outer package}
+            - {pkg: github.com/kongrant/kongrant/internal/cluster, desc: the core imports no outer package}
             - {pkg: github.com/kongrant/kongrant/internal/controller, desc: the core imports no outer package}
             - {pkg: github.com/kongrant/kongrant/internal/dataplane/adminapi, desc: the core imports no outer package}
             - {pkg: github.com/kongrant/kongrant/internal/dataplane/rejection, desc: the core imports no outer package}
@@ -85,6 +88,62 @@ linters:
             - {pkg: github.com/kongrant/kongrant/internal/dataplane/push, desc: the core imports no outer package}
             - {pkg: github.com/kongrant/kongrant/internal/manifest, desc: the core imports no outer package}
             - {pkg: github.com/kongrant/kongrant/pkg/kongrant, desc: the core imports no outer package}
+        # The stages of a translation, from the leaves up. Only package translator knows them all.
+        model:
+          list-mode: lax
+          files:
+            - "**/internal/dataplane/kongstate/**"
+            - "**/internal/dataplane/chain/**"
+            - "**/internal/dataplane/stage/**"
+            - "**/internal/dataplane/routing/**"
+            - "!$test"
+          allow:
+            - github.com/kongrant/kongrant/internal/dataplane/kongstate
+          deny:
+            - {pkg: github.com/kongrant/kongrant/internal/dataplane, desc: what the stages share depends on the model only}
+            - {pkg: github.com/kongrant/kongrant/internal/analysis, desc: analysis reads a finished translation}
+        # These turn objects into entities.
+        front-ends:
+          list-mode: lax
+          files:
+            - "**/internal/dataplane/claims/**"
+            - "**/internal/dataplane/tls/**"
+            - "**/internal/dataplane/backends/**"
+            - "**/internal/dataplane/routesettings/**"
+            - "**/internal/dataplane/ingress/**"
+            - "**/internal/dataplane/gatewayapi/**"
+            - "**/internal/dataplane/gatewayroutes/**"
+            - "**/internal/dataplane/entities/**"
+            - "**/internal/dataplane/consumers/**"
+            - "**/internal/dataplane/vaults/**"
+            - "!$test"
+          allow:
+            - github.com/kongrant/kongrant/internal/dataplane/kongstate
+            - github.com/kongrant/kongrant/internal/dataplane/stage
+            - github.com/kongrant/kongrant/internal/dataplane/claims
+            - github.com/kongrant/kongrant/internal/dataplane/tls
+            - github.com/kongrant/kongrant/internal/dataplane/backends
+            - github.com/kongrant/kongrant/internal/dataplane/routesettings
+            - github.com/kongrant/kongrant/internal/dataplane/gatewayapi
+          deny:
+            - {pkg: github.com/kongrant/kongrant/internal/dataplane, desc: a front end knows no later stage}
+            - {pkg: github.com/kongrant/kongrant/internal/analysis, desc: analysis reads a finished translation}
+        # These work on entities, whatever kind of object made them.
+        plugins:
+          list-mode: lax
+          files:
+            - "**/internal/dataplane/plugins/**"
+            - "**/internal/dataplane/enforce/**"
+            - "!$test"
+          allow:
+            - github.com/kongrant/kongrant/internal/dataplane/kongstate
+            - github.com/kongrant/kongrant/internal/dataplane/stage
+            - github.com/kongrant/kongrant/internal/dataplane/claims
+            - github.com/kongrant/kongrant/internal/dataplane/chain
+            - github.com/kongrant/kongrant/internal/dataplane/plugins
+          deny:
+            - {pkg: github.com/kongrant/kongrant/internal/dataplane, desc: a later stage knows no front end}
+            - {pkg: github.com/kongrant/kongrant/internal/analysis, desc: analysis reads a finished translation}
         product:
           files: ["**/cmd/**", "**/internal/**", "**/pkg/**", "!$test"]
           deny:
@@ -100,3 +159,6 @@ linters:
       # Tests misspell on purpose.
       - path: _test\.go$
         linters: [misspell]
+      # options.Target.Flavor says whose flavor it is.
+      - linters: [staticcheck]
+        text: 'QF1008: .* "Target"'
