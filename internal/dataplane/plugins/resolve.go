@@ -32,13 +32,13 @@ type resolver struct {
 
 // Resolve checks every plugin reference. A service or route whose reference fails gets that as its problem.
 func Resolve(in *stage.Input, catalog *Catalog, traffic kongstate.Traffic, callers kongstate.Callers, bindings []*kongstate.Binding) Resolved {
-	referrers := len(traffic.Services) + len(callers.Consumers)
+	referrers, named := countNamed(traffic, callers)
 	r := &resolver{
 		Resolved: Resolved{Used: map[store.Ref]bool{}, declarers: map[kongstate.RelationKey]kongstate.NamespaceSample{}}, in: in, catalog: catalog,
 		lists: pluginLists{make(map[*store.Entry][]*kongstate.Reference, referrers), map[string][]kongstate.Reference{}},
 	}
-	r.Attachments = make([]kongstate.Attachment, 0, 2*referrers)
-	in.References = slices.Grow(in.References, 2*referrers)
+	r.Attachments = make([]kongstate.Attachment, 0, named)
+	in.References = slices.Grow(in.References, named)
 	first := len(in.References)
 	for _, service := range traffic.Services {
 		r.addService(service)
@@ -194,4 +194,24 @@ func (r *resolver) noteUse(rows ...*kongstate.Reference) {
 			r.Used[row.To] = true
 		}
 	}
+}
+
+// countNamed returns about how many objects name plugins, and how many plugins they name.
+func countNamed(traffic kongstate.Traffic, callers kongstate.Callers) (referrers, named int) {
+	count := func(object *store.Entry) {
+		if n := len(kongstate.MetadataOf(object).Plugins.Refs); n > 0 {
+			referrers++
+			named += n
+		}
+	}
+	for _, service := range traffic.Services {
+		count(service.Backends[0])
+	}
+	for _, route := range traffic.Routes {
+		count(route.Source)
+	}
+	for _, consumer := range callers.Consumers {
+		count(consumer.Source)
+	}
+	return referrers, named
 }
