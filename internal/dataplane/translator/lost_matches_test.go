@@ -104,7 +104,7 @@ func TestBlockThatKongCannotEnforceIsReported(t *testing.T) {
 	const cache = `{apiVersion: configuration.konghq.com/v1, kind: KongClusterPlugin, plugin: proxy-cache,
   metadata: {name: cache, labels: {global: "true"}, annotations: {kubernetes.io/ingress.class: kong}}}`
 	var options translator.Options
-	options.Kong.Plugins = map[string]kongspec.PluginTraits{"proxy-cache": {}, "request-termination": {}}
+	options.Target.Plugins = map[string]kongspec.PluginTraits{"proxy-cache": {}, "request-termination": {}}
 	result := translateYAML(t, options, cache, limitedApp("api"))
 	assert.Equal(t, "api", namesWith(result, findings.NotBlocked))
 	assert.NotContains(t, string(render.DBLess(result.State)), "pre-function")
