@@ -30,6 +30,7 @@ spec:
           image: kong:3.9
           env:
             - {name: KONG_DATABASE, value: "off"}
+            - {name: KONG_ROUTER_FLAVOR, value: expressions}
             - {name: KONG_ANONYMOUS_REPORTS, value: "off"}
             - {name: KONG_PREFIX, value: /kong_prefix}
             - {name: KONG_NGINX_WORKER_PROCESSES, value: "2"}

@@ -39,3 +39,11 @@ func HostRank(host string) int {
 	}
 	return exact
 }
+
+// BareHost drops the port, the case and a last dot, which do not change whose a host is.
+func BareHost(host string) string {
+	if host, _, _ = strings.Cut(host, ":"); host == "*" {
+		return ""
+	}
+	return strings.TrimSuffix(strings.ToLower(host), ".")
+}

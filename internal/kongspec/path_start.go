@@ -42,3 +42,18 @@ func HasTopLevelAlternative(pattern string) bool {
 	}
 	return false
 }
+
+// RegexStart returns text with which every path starts that a regular expression matches.
+func RegexStart(pattern string) string {
+	if strings.Contains(pattern, "|") && HasTopLevelAlternative(pattern) {
+		return "/"
+	}
+	end := strings.IndexAny(pattern, `\.+*?()[]{}^$`)
+	if end < 0 {
+		return pattern
+	}
+	if strings.IndexByte("*?{", pattern[end]) >= 0 {
+		end = max(end-1, 0) // The quantifier can make the character before it optional.
+	}
+	return strings.ToValidUTF8(pattern[:end], "")
+}

@@ -47,7 +47,7 @@ func requireLossesReported(t *testing.T, before, after *translator.Result) (loss
 	callers := lo.KeyBy(after.State.Consumers, func(consumer *kongstate.Consumer) store.Ref { return consumer.Source.Ref })
 	for _, route := range before.State.Routes {
 		twin := routes[effect.Describe(route)]
-		if twin == nil || twin.Booster || !route.Proxies() || !twin.Proxies() {
+		if twin == nil || twin.PriorityCopy || !route.Proxies() || !twin.Proxies() {
 			continue
 		}
 		for _, consumer := range append([]*kongstate.Consumer{nil}, before.State.Consumers...) {

@@ -1,7 +1,6 @@
 package gateway
 
 import (
-	"flag"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -13,9 +12,10 @@ import (
 
 	"github.com/kongrant/kongrant/pkg/findings"
 	"github.com/kongrant/kongrant/pkg/kongrant"
+	"github.com/kongrant/kongrant/test/seeds"
 )
 
-var worlds = flag.Int("worlds", 25, "how many random sets of routes to try on each router flavor")
+const usualWorlds = 25
 
 // A world is a random Gateway with routes. Its method choose says, straight from Gateway API's
 // text, which rule must get a request.
@@ -157,13 +157,13 @@ func (w world) choose(r request) (rule string, hasListener bool) {
 
 func (r *rig) testPrecedence(t *testing.T) {
 	served := 0
-	for seed := range *worlds {
-		random := rand.New(rand.NewPCG(uint64(seed), 0))
+	seeds.Each(t, usualWorlds, func(t *testing.T, seed uint64) {
+		random := rand.New(rand.NewPCG(seed, 0))
 		w := newWorld(random, r.flavor)
 		// A traditional router cannot keep every order, and a finding must then say so.
 		if slices.ContainsFunc(r.apply(t, w.manifests()), func(f findings.Finding) bool { return f.Reason == findings.UnsupportedValue }) {
 			require.NotEqual(t, kongrant.Expressions, r.flavor)
-			continue
+			return
 		}
 		for range 120 {
 			q := request{pick(random, "http", "https"), pick(random, "a.b.test", "c.b.test", "d.b.test", "e.test", "other.example"), match{
@@ -182,9 +182,9 @@ func (r *rig) testPrecedence(t *testing.T) {
 			}
 			served += min(len(want), 1)
 		}
-	}
+	})
 	t.Log(served, "requests matched a rule")
-	if served < 5**worlds {
+	if served < 5*seeds.Count(usualWorlds) {
 		t.Errorf("only %d requests matched a rule", served)
 	}
 }

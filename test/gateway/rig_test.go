@@ -46,6 +46,7 @@ func TestTraffic(t *testing.T) {
 			t.Run("unmatchable paths", r.testUnmatchablePaths)
 			t.Run("isolation beside Ingresses", r.testIsolationBesideIngresses)
 			t.Run("four kinds on a wildcard host", r.testWideOverflows)
+			t.Run("a limit stays one counter", r.testLimitStaysOneCounter)
 			t.Run("values stay text", r.testValues)
 			t.Run("rewrites", r.testRewrites)
 			t.Run("redirects", r.testRedirects)

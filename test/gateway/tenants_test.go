@@ -2,9 +2,13 @@ package gateway
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+
+	"github.com/kongrant/kongrant/pkg/findings"
 	"github.com/kongrant/kongrant/pkg/kongrant"
 )
 
@@ -47,15 +51,36 @@ func (r *rig) testIsolationBesideIngresses(t *testing.T) {
 		others += ingress(fmt.Sprint("any", i, ", namespace: neighbour"), "", path, "app")
 	}
 	wide := object("HTTPRoute", "wide", "parentRefs: [{name: kong, sectionName: http}], rules: [{"+toTwo+"}, {matches: [{path: {value: /any/x}}], "+toTwo+"}]")
+	var found []findings.Finding
 	for _, manifests := range []string{others, others + wide} {
-		r.apply(t, manifests)
+		found = r.apply(t, manifests)
 		r.expect(t, map[string]string{
 			"GET http://own.test/any": "neighbour", "GET http://own.test/any/x": "neighbour", "GET http://own.test/any/guarded": "418",
 			"GET http://own.test/any/wild": "two", "GET http://own.test/own/deep/x": "one", "GET http://own.test/named/deep/x": "one",
 			"GET http://own.test/": "404", "GET http://other.test/any": "neighbour",
 		})
 	}
-	r.expect(t, map[string]string{"GET http://other.test/": "two"})
+	if r.flavor == kongrant.Expressions {
+		r.expect(t, map[string]string{"GET http://other.test/": "two"})
+		return
+	}
+	// A traditional router keeps the wide HTTPRoute from own.test only with a route that would keep the older Ingresses from it too.
+	r.expect(t, map[string]string{"GET http://other.test/": "404"})
+	assert.True(t, slices.ContainsFunc(found, func(f findings.Finding) bool { return f.Name == "wide" && f.Severity == findings.Error }), found)
+	r.apply(t, others, strings.Replace(wide, "name: wide", "name: wide, creationTimestamp: '2020-01-01T00:00:00Z'", 1))
+	r.expect(t, map[string]string{"GET http://other.test/": "two", "GET http://own.test/": "404", "GET http://own.test/own": "one"})
+}
+
+// A route that another namespace adds must not split a limit between two routes.
+func (r *rig) testLimitStaysOneCounter(t *testing.T) {
+	open := gatewayWith("{name: http, port: 80, protocol: HTTP, allowedRoutes: {namespaces: {from: All}}}")
+	r.apply(t, open, neighbour(t), plugin("limit", "rate-limiting", "{year: 2, policy: local}"),
+		ingress("login, creationTimestamp: '2020-01-01T00:00:00Z'"+naming("limit"), "limited.test", "/login", "one"),
+		object("HTTPRoute", "canary, namespace: neighbour", "parentRefs: [{name: kong, namespace: default}], "+
+			"rules: [{matches: [{method: POST, headers: [{name: x-canary, value: '1'}]}], backendRefs: [{name: app, port: 80}]}]"))
+	for _, want := range []string{"one", "429"} {
+		r.expect(t, map[string]string{"POST http://limited.test/login": want, "POST http://limited.test/login x-canary:1": want})
+	}
 }
 
 func (r *rig) testWideOverflows(t *testing.T) {

@@ -3,27 +3,42 @@ package invariants
 import (
 	"fmt"
 	"slices"
-	"strings"
+	"sync"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/samber/lo"
 
+	"github.com/kongrant/kongrant/internal/analysis/router"
+	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 	"github.com/kongrant/kongrant/internal/dataplane/render"
 	"github.com/kongrant/kongrant/internal/dataplane/translator"
 	"github.com/kongrant/kongrant/internal/kongspec"
 	"github.com/kongrant/kongrant/pkg/findings"
+	"github.com/kongrant/kongrant/test/seeds"
 	"github.com/kongrant/kongrant/test/testenv"
 )
 
-// checkNoInfluence lets the newcomer have the requests that its matches win, and nothing else.
+// checkNoInfluence adds objects that are newer than all others. No other route or plugin instance may change, and a
+// request may go elsewhere only if the added route outranks the one that had it.
 func checkNoInfluence(t *testing.T, w, added world, flavor kongspec.RouterFlavor) {
 	t.Helper()
 	before, after := w.translateFor(t, flavor), w.with(added...).translateFor(t, flavor)
-	want := outcomes(before.State, flavor)
-	for request, got := range outcomes(after.State, flavor) {
-		if got != want[request] && !strings.Contains(got, newcomer) {
-			t.Fatalf("%s went to\n%s\nand now goes to\n%s\nafter adding\n%s\nto\n%s", request, want[request], got, added, w)
+	if diff := cmp.Diff(entitiesOfTenants(before.State), entitiesOfTenants(after.State)); diff != "" {
+		t.Fatalf("adding\n%s\nchanged the routes or plugins of others:\n%s\nin\n%s", added, diff, w)
+	}
+	routerBefore, routerAfter := router.New(before.State.Routes, flavor), router.New(after.State.Routes, flavor)
+	// The expressions router keeps every order, and test/gateway holds it to Gateway API's text.
+	ordered := sync.OnceValue(func() *router.Router {
+		return router.New(w.with(added...).translateFor(t, kongspec.Expressions).State.Routes, kongspec.Expressions)
+	})
+	for _, request := range sampleRequests() {
+		had, has := lo.FirstOrEmpty(routerBefore.Match(request)), lo.FirstOrEmpty(routerAfter.Match(request))
+		if had == nil || had.Source.Kind == "Gateway" || has != nil && *has.Name == *had.Name {
+			continue
+		}
+		if has == nil || has.Source.Namespace != newcomer || !mayTake(has, had, request, flavor, ordered()) {
+			t.Fatalf("%+v went to %s and now goes to %s, after adding\n%s\nto\n%s", request, *had.Name, quoted(lo.FromPtr(has).Name), added, w)
 		}
 	}
 	errors := func(result *translator.Result) []findings.Finding {
@@ -37,9 +52,29 @@ func checkNoInfluence(t *testing.T, w, added world, flavor kongspec.RouterFlavor
 	}
 }
 
+// mayTake reports whether a new route is right to get a request that an older one had.
+func mayTake(added, older *kongstate.Route, request router.Request, flavor kongspec.RouterFlavor, ordered *router.Router) bool {
+	hostRank := func(route *kongstate.Route) int { return kongspec.HostRank(*kongstate.OrAnything(route.Hosts)[0]) }
+	switch {
+	case older.Schemes == kongstate.Secure && request.Scheme == "http":
+		return true // The request got 426.
+	case !added.IsGatewayAPI() && !older.IsGatewayAPI():
+		// They have Kong's own order, short of an overflow that beats a narrower host.
+		return !router.Erratic(added) || hostRank(added) >= hostRank(older) || flavor == kongspec.Traditional
+	case added.Schemes == kongstate.Secure && request.Scheme == "http":
+		return hostRank(added) > hostRank(older) // Kong answers 426 on the narrower host.
+	}
+	for _, route := range ordered.Match(request) {
+		if route.Source.Ref == older.Source.Ref || route.Source.Ref == added.Source.Ref {
+			return route.Source.Ref == added.Source.Ref
+		}
+	}
+	return true
+}
+
 func TestHTTPRoutesHaveNoInfluenceWithoutGrants(t *testing.T) {
-	eachFlavor(t, seeds, func(t *testing.T, g generator, flavor kongspec.RouterFlavor) {
-		checkNoInfluence(t, g.routedWorld(), g.newTenant(usual), flavor)
+	eachFlavor(t, usualSeeds, func(t *testing.T, g generator, flavor kongspec.RouterFlavor) {
+		checkNoInfluence(t, g.withWideRoutes(g.routedWorld()), g.newTenant(usual).with(g.annotatedIngress(newcomer, newcomer)), flavor)
 	})
 }
 
@@ -66,7 +101,7 @@ func TestNewcomerDoesNotUpsetTheRankingOfOthers(t *testing.T) {
 		added := route(newcomer, 0, "*.test", "path: {type: RegularExpression, value: /}, method: POST, headers: [{name: x-env, value: v}]")
 		checkNoInfluence(t, w, world{added}, kongspec.TraditionalCompatible)
 	})
-	for _, seed := range []uint64{191, 201, 929, 1129} {
+	for _, seed := range []uint64{191, 201, 465, 759, 929, 1115, 1129, 1254, 1506, 2187, 3017} {
 		t.Run(fmt.Sprint("seed", seed), func(t *testing.T) {
 			g := seeded(seed)
 			checkNoInfluence(t, g.routedWorld(), g.newTenant(usual), kongspec.TraditionalCompatible)
@@ -79,7 +114,7 @@ func (g generator) carelessRoutes() world {
 }
 
 func TestMistakeInHTTPRouteStaysWithItsOwner(t *testing.T) {
-	eachFlavor(t, seeds/3, func(t *testing.T, g generator, flavor kongspec.RouterFlavor) {
+	eachFlavor(t, usualSeeds/3, func(t *testing.T, g generator, flavor kongspec.RouterFlavor) {
 		checkNoInfluence(t, g.routedWorld(), g.carelessRoutes(), flavor)
 	})
 }
@@ -87,7 +122,7 @@ func TestMistakeInHTTPRouteStaysWithItsOwner(t *testing.T) {
 func TestRealKongAcceptsAnyMistakeInHTTPRoutes(t *testing.T) {
 	for _, flavor := range []kongspec.RouterFlavor{kongspec.TraditionalCompatible, kongspec.Expressions} {
 		kong := testenv.StartKong(t, testenv.KongOptions{RouterFlavor: string(flavor)})
-		eachSeed(t, seeds/3, func(t *testing.T, g generator) {
+		eachSeed(t, usualSeeds/3, func(t *testing.T, g generator) {
 			w, added := g.routedWorld(), g.carelessRoutes()
 			if err := kong.PostConfig(t.Context(), render.DBLess(w.with(added...).translateFor(t, flavor).State)); err != nil {
 				t.Errorf("%s: %v\nafter adding\n%s", flavor, err, added)
@@ -98,7 +133,7 @@ func TestRealKongAcceptsAnyMistakeInHTTPRoutes(t *testing.T) {
 
 func TestHTTPRoutesAreNeverUnprotected(t *testing.T) {
 	var served, abroad int
-	eachFlavor(t, seeds/2, func(t *testing.T, g generator, flavor kongspec.RouterFlavor) {
+	eachFlavor(t, usualSeeds/2, func(t *testing.T, g generator, flavor kongspec.RouterFlavor) {
 		w := g.routedWorld()
 		resolves := func(referrer object) bool {
 			return lo.EveryBy(slices.Concat(referrer.plugins, referrer.extension), func(entry string) bool { return lo.T2(w.resolve(referrer, entry)).B })
@@ -121,14 +156,14 @@ func TestHTTPRoutesAreNeverUnprotected(t *testing.T) {
 			}
 		}
 	})
-	if served < seeds/2 || abroad == 0 {
+	if served < seeds.Count(usualSeeds)/2 || abroad == 0 {
 		t.Errorf("the worlds are too one-sided: %d routes served, %d backends in other namespaces", served, abroad)
 	}
 }
 
 func TestDenialOfHTTPRouteTellsNothing(t *testing.T) {
 	denials := 0
-	eachFlavor(t, seeds/3, func(t *testing.T, g generator, flavor kongspec.RouterFlavor) {
+	eachFlavor(t, usualSeeds/3, func(t *testing.T, g generator, flavor kongspec.RouterFlavor) {
 		w, added := g.routedWorld(), g.newTenant(usual)
 		told := func(w world) (lines []string) {
 			result := w.with(added...).translateFor(t, flavor)
@@ -150,13 +185,13 @@ func TestDenialOfHTTPRouteTellsNothing(t *testing.T) {
 			t.Errorf("the newcomer learns what exists:\n%s", diff)
 		}
 	})
-	if denials < seeds/3 {
+	if denials < seeds.Count(usualSeeds)/3 {
 		t.Errorf("only %d denials were tried", denials)
 	}
 }
 
 func TestHTTPRoutesGiveTheSameBytesInAnyOrder(t *testing.T) {
-	eachFlavor(t, seeds/3, func(t *testing.T, g generator, flavor kongspec.RouterFlavor) {
+	eachFlavor(t, usualSeeds/3, func(t *testing.T, g generator, flavor kongspec.RouterFlavor) {
 		w := g.routedWorld()
 		for i := range w {
 			w[i].created = pick(g, 0, 0, 1, 2)

@@ -4,12 +4,14 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/samber/lo"
 
 	"github.com/kongrant/kongrant/internal/analysis/router"
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
+	"github.com/kongrant/kongrant/internal/dataplane/render"
 	"github.com/kongrant/kongrant/internal/dataplane/translator"
 	"github.com/kongrant/kongrant/internal/kongspec"
 	"github.com/kongrant/kongrant/internal/store"
@@ -75,7 +77,7 @@ func (g generator) newTenant(mistake func(usual string) string) world {
 
 func eachFlavor(t *testing.T, count int, check func(*testing.T, generator, kongspec.RouterFlavor)) {
 	t.Helper()
-	for _, flavor := range []kongspec.RouterFlavor{kongspec.TraditionalCompatible, kongspec.Expressions} {
+	for _, flavor := range allFlavors {
 		t.Run(string(flavor), func(t *testing.T) { eachSeed(t, count, func(t *testing.T, g generator) { check(t, g, flavor) }) })
 	}
 }
@@ -87,31 +89,66 @@ func (w world) translateFor(t *testing.T, flavor kongspec.RouterFlavor) *transla
 	return translator.Translate(store.New(w.entries(t)...), options)
 }
 
-// outcomes says what becomes of sample requests. Ranking may copy or renumber another namespace's
-// routes, so their entities cannot be compared.
-func outcomes(state *kongstate.KongState, flavor kongspec.RouterFlavor) map[string]string {
-	describe := func(route *kongstate.Route) string {
-		var plugins []string
-		for _, i := range state.Plugins {
-			if i.Route == route || i.Service != nil && i.Service == route.Backend {
-				plugins = append(plugins, fmt.Sprint(i.Plugin.Type, i.Plugin.Source.Ref, i.Handles().Consumer))
-			}
-		}
-		slices.Sort(plugins)
-		return fmt.Sprint(route.Source.Ref, " ", route.Field, " proxies:", route.Proxies(), plugins)
+// withWideRoutes adds the listeners and Ingresses that are hardest to keep apart from other namespaces.
+func (g generator) withWideRoutes(w world) world {
+	if g.chance(20) {
+		w[1].body = strings.Replace(w[1].body, "listeners: [",
+			"listeners: [{name: wild, port: 80, protocol: HTTP, hostname: '*.test', allowedRoutes: {namespaces: {from: All}}}, ", 1)
 	}
-	routes, all := router.New(state.Routes, flavor), map[string]string{}
+	if g.chance(15) {
+		w[1].body = strings.Replace(w[1].body, "name: http, ", "name: http, hostname: shared.test, ", 1)
+	}
+	for _, namespace := range namespaces {
+		if g.chance(30) {
+			added := g.annotatedIngress(namespace, "z")
+			added.created = 1 + g.IntN(9)
+			w = append(w, added)
+		}
+	}
+	return w
+}
+
+// annotatedIngress has two paths, and may have a wide host and further criteria.
+func (g generator) annotatedIngress(namespace, name string) object {
+	ingress := object{kind: "Ingress", namespace: namespace, name: name, plugins: g.list(), annotations: map[string]string{}}
+	if g.chance(40) {
+		ingress.annotations["konghq.com/methods"] = "GET"
+	}
+	if g.chance(40) {
+		ingress.annotations["konghq.com/headers.x-env"] = "v"
+	}
+	ingress.body = strings.Replace(ingressBody(pick(g, "shared.test", "a.test", "b.test", "*.test", ""), "/x/z", pick(g, "Prefix", "Exact"), "x"),
+		"paths: [", "paths: [{path: /y/z, pathType: Prefix, backend: {service: {name: x, port: {number: 80}}}}, ", 1)
+	return ingress
+}
+
+// sampleRequests covers the hosts, paths and criteria that routes are given.
+var sampleRequests = sync.OnceValue(func() (requests []router.Request) {
 	for _, site := range []string{"http://shared.test", "https://shared.test", "http://a.test", "http://b.test", "http://other.example"} {
 		for _, path := range []string{"/", "/x", "/x/z", "/y/z"} {
 			for _, sent := range lo.CrossJoin2([]string{"GET", "POST"}, []string{"x-env: v", "x-other: v"}) {
-				outcome := "404"
-				matched := routes.Match(lo.Must(router.NewRequest(sent.A, site+path, []string{sent.B})))
-				if len(matched) > 0 && matched[0].Source.Kind != "Gateway" {
-					outcome = describe(matched[0])
-				}
-				all[fmt.Sprint(site, path, sent)] = outcome
+				requests = append(requests, lo.Must(router.NewRequest(sent.A, site+path, []string{sent.B})))
 			}
 		}
 	}
-	return all
+	return requests
+})
+
+// entitiesOfTenants lists the rendered routes and plugin instances that are neither a Gateway's nor the added objects'.
+func entitiesOfTenants(state *kongstate.KongState) (lines []string) {
+	c := output{Config: string(render.DBLess(state))}.config()
+	entities := slices.Concat(c.Routes, c.Plugins)
+	for _, service := range c.Services {
+		for _, route := range service.Routes {
+			route.Service = service.Name
+			entities = append(entities, route)
+		}
+	}
+	for _, e := range entities {
+		if line := quoted(e); !strings.Contains(line, newcomer) && e.tag("kind") != "Gateway" {
+			lines = append(lines, line)
+		}
+	}
+	slices.Sort(lines)
+	return lines
 }

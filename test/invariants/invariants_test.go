@@ -11,6 +11,7 @@ import (
 	"github.com/kongrant/kongrant/internal/dataplane/render"
 	"github.com/kongrant/kongrant/internal/store"
 	"github.com/kongrant/kongrant/pkg/findings"
+	"github.com/kongrant/kongrant/test/seeds"
 )
 
 // newcomer is in the name of everything that a test adds to a world.
@@ -30,7 +31,7 @@ func (w world) deniedList(g generator, kind, namespace string) []string {
 }
 
 func TestNoGrantNoInfluence(t *testing.T) {
-	eachSeed(t, seeds, func(t *testing.T, g generator) {
+	eachSeed(t, usualSeeds, func(t *testing.T, g generator) {
 		w := g.world()
 		namespace := pick(g, "a", "b", "c", "d")
 		list := func(kind string) []string {
@@ -53,7 +54,7 @@ func TestNoGrantNoInfluence(t *testing.T) {
 
 func TestNeverUnprotected(t *testing.T) {
 	var served, blocked int
-	eachSeed(t, seeds, func(t *testing.T, g generator) {
+	eachSeed(t, usualSeeds, func(t *testing.T, g generator) {
 		w := g.world()
 		c := w.translate(t).config()
 		resolves := func(route entity) bool {
@@ -79,14 +80,14 @@ func TestNeverUnprotected(t *testing.T) {
 			}
 		}
 	})
-	if served < seeds || blocked < seeds {
+	if served < usualSeeds || blocked < seeds.Count(usualSeeds) {
 		t.Errorf("the worlds are too one-sided: %d routes served, %d blocked", served, blocked)
 	}
 }
 
 func TestDenialTellsNothing(t *testing.T) {
 	denials := 0
-	eachSeed(t, seeds, func(t *testing.T, g generator) {
+	eachSeed(t, usualSeeds, func(t *testing.T, g generator) {
 		w := g.world()
 		namespace, name := pick(g, namespaces...), pick(g, pluginNames...)
 		without := lo.Reject(w, func(o object, _ int) bool {
@@ -109,13 +110,13 @@ func TestDenialTellsNothing(t *testing.T) {
 			}
 		}
 	})
-	if denials < seeds/4 {
+	if denials < seeds.Count(usualSeeds)/4 {
 		t.Errorf("only %d denials were tried", denials)
 	}
 }
 
 func TestSameInputSameBytes(t *testing.T) {
-	eachSeed(t, seeds, func(t *testing.T, g generator) {
+	eachSeed(t, usualSeeds, func(t *testing.T, g generator) {
 		w := g.world()
 		for i := range w {
 			w[i].created = pick(g, 0, 0, 1, 2)
@@ -130,7 +131,7 @@ func TestSameInputSameBytes(t *testing.T) {
 
 // A controller keeps one store and one renderer, and with them what came of unchanged objects.
 func TestEditedStoreEqualsFreshOne(t *testing.T) {
-	eachSeed(t, seeds/10, func(t *testing.T, g generator) {
+	eachSeed(t, usualSeeds/10, func(t *testing.T, g generator) {
 		objects, current, renderer := store.New(), map[store.Ref]object{}, new(render.Renderer)
 		pool := g.world().with(g.world()...).with(g.world()...)
 		for range 30 {

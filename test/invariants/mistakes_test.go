@@ -80,7 +80,7 @@ func (g generator) carelessTenant() world {
 }
 
 func TestOneMistakeStaysWithItsOwner(t *testing.T) {
-	eachSeed(t, seeds, func(t *testing.T, g generator) {
+	eachSeed(t, usualSeeds, func(t *testing.T, g generator) {
 		w, careless := g.world(), g.carelessTenant()
 		if diff := cmp.Diff(w.translate(t).entitiesBut(newcomer), w.with(careless...).translate(t).entitiesBut(newcomer)); diff != "" {
 			t.Errorf("adding\n%s\nchanged other entities:\n%s", careless, diff)
@@ -91,7 +91,7 @@ func TestOneMistakeStaysWithItsOwner(t *testing.T) {
 // Kong takes a configuration whole or not at all, so the promise also needs it to accept each one.
 func TestRealKongAcceptsAnyMistake(t *testing.T) {
 	kong := testenv.StartKong(t, testenv.KongOptions{})
-	eachSeed(t, seeds, func(t *testing.T, g generator) {
+	eachSeed(t, usualSeeds, func(t *testing.T, g generator) {
 		w, careless := g.world(), g.carelessTenant()
 		if err := kong.PostConfig(t.Context(), []byte(w.with(careless...).translate(t).Config)); err != nil {
 			t.Errorf("%v\nafter adding\n%s", err, careless)

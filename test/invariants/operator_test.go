@@ -11,6 +11,7 @@ import (
 
 	"github.com/kongrant/kongrant/internal/dataplane/translator"
 	"github.com/kongrant/kongrant/internal/store"
+	"github.com/kongrant/kongrant/test/seeds"
 	"github.com/kongrant/kongrant/test/testenv"
 )
 
@@ -77,7 +78,7 @@ func (g generator) carelessEntities() world {
 }
 
 func TestOperatorKindsHaveNoInfluenceWithoutGrants(t *testing.T) {
-	eachSeed(t, seeds/2, func(t *testing.T, g generator) {
+	eachSeed(t, usualSeeds/2, func(t *testing.T, g generator) {
 		w, added := g.operatorWorld(), g.carelessEntities()
 		if diff := cmp.Diff(w.translate(t).entitiesBut(newcomer), w.with(added...).translate(t).entitiesBut(newcomer)); diff != "" {
 			t.Errorf("adding\n%s\nchanged other entities:\n%s", added, diff)
@@ -87,7 +88,7 @@ func TestOperatorKindsHaveNoInfluenceWithoutGrants(t *testing.T) {
 
 func TestRealKongAcceptsAnyMistakeInOperatorKinds(t *testing.T) {
 	kong := testenv.StartKong(t, testenv.KongOptions{})
-	eachSeed(t, seeds/2, func(t *testing.T, g generator) {
+	eachSeed(t, usualSeeds/2, func(t *testing.T, g generator) {
 		w, added := g.operatorWorld(), g.carelessEntities()
 		if err := kong.PostConfig(t.Context(), []byte(w.with(added...).translate(t).Config)); err != nil {
 			t.Errorf("%v\nafter adding\n%s", err, added)
@@ -97,7 +98,7 @@ func TestRealKongAcceptsAnyMistakeInOperatorKinds(t *testing.T) {
 
 func TestBoundRoutesAreNeverUnprotected(t *testing.T) {
 	var served, failed int
-	eachSeed(t, seeds/2, func(t *testing.T, g generator) {
+	eachSeed(t, usualSeeds/2, func(t *testing.T, g generator) {
 		result := translator.Translate(store.New(g.operatorWorld().entries(t)...), translator.Options{})
 		for _, row := range result.References {
 			if row.From.Type != store.KongPluginBindings.Kind || row.Plugin != nil {
@@ -119,14 +120,14 @@ func TestBoundRoutesAreNeverUnprotected(t *testing.T) {
 			served += lo.Ternary(route.Source.Type.Operator && route.Proxies(), 1, 0)
 		}
 	})
-	if served < seeds/20 || failed < seeds/4 {
+	if served < seeds.Count(usualSeeds)/20 || failed < seeds.Count(usualSeeds)/4 {
 		t.Errorf("the worlds are too one-sided: %d routes served, %d bindings failed", served, failed)
 	}
 }
 
 func TestOperatorDenialTellsNothing(t *testing.T) {
 	denials := 0
-	eachSeed(t, seeds/2, func(t *testing.T, g generator) {
+	eachSeed(t, usualSeeds/2, func(t *testing.T, g generator) {
 		w, kind := g.operatorWorld(), pick(g, "KongService", "KongCertificate", "KongUpstream", "KongPlugin")
 		// These kinds have one reference each, and the newcomer's is denied if it leaves its namespace.
 		added := lo.Filter(g.entities(newcomer, newcomer, func(usual string) string { return usual }), func(o object, _ int) bool {
@@ -146,13 +147,13 @@ func TestOperatorDenialTellsNothing(t *testing.T) {
 			t.Errorf("the conditions show that a %s exists:\n%s", kind, diff)
 		}
 	})
-	if denials < seeds/2 {
+	if denials < seeds.Count(usualSeeds)/2 {
 		t.Errorf("only %d denials were tried", denials)
 	}
 }
 
 func TestOperatorKindsGiveTheSameBytesInAnyOrder(t *testing.T) {
-	eachSeed(t, seeds/3, func(t *testing.T, g generator) {
+	eachSeed(t, usualSeeds/3, func(t *testing.T, g generator) {
 		w := g.operatorWorld()
 		for i := range w {
 			w[i].created = pick(g, 0, 0, 1, 2)

@@ -1,9 +1,7 @@
 package invariants
 
 import (
-	"cmp"
 	"crypto/tls"
-	"flag"
 	"fmt"
 	"io"
 	"net/http"
@@ -24,12 +22,8 @@ import (
 	"github.com/kongrant/kongrant/internal/dataplane/translator"
 	"github.com/kongrant/kongrant/internal/kongspec"
 	"github.com/kongrant/kongrant/internal/store"
+	"github.com/kongrant/kongrant/test/seeds"
 	"github.com/kongrant/kongrant/test/testenv"
-)
-
-var (
-	ruleSeeds = flag.Int("rule-seeds", 0, "how many clusters the tests of requests try, in place of their usual number")
-	firstSeed = flag.Uint64("first-seed", 0, "the seed with which each test starts")
 )
 
 var allFlavors = []kongspec.RouterFlavor{kongspec.Traditional, kongspec.TraditionalCompatible, kongspec.Expressions}
@@ -112,7 +106,7 @@ func (c *tally) requireBothOutcomes(t *testing.T, worlds int) {
 // namespace's route may take the request, and then its own rule counts.
 func TestRequestsAreNeverUnprotected(t *testing.T) {
 	var count tally
-	worlds := cmp.Or(*ruleSeeds, seeds)
+	worlds := seeds.Count(usualSeeds)
 	eachFlavor(t, worlds, func(t *testing.T, g generator, flavor kongspec.RouterFlavor) {
 		w := g.ruleWorld("80")
 		result, options := g.translateRules(t, w.world, flavor)
@@ -131,7 +125,7 @@ func modelOf(result *translator.Result, flavor kongspec.RouterFlavor) answerer {
 		headers := lo.Map(q.headers, func(name string, _ int) string { return name + ": v" })
 		matched := routes.Match(lo.Must(router.NewRequest(q.method, q.scheme+"://"+q.host+q.target(), headers)))
 		for i, route := range matched {
-			if i > 0 && !router.Erratic(route) {
+			if i > 0 && (flavor == kongspec.Traditional || !router.Erratic(route)) {
 				break
 			}
 			ran := gateway.Chain(route).Types()
@@ -152,7 +146,7 @@ func TestRequestsThroughKongAreNeverUnprotected(t *testing.T) {
 		w.Header().Set("Namespace", strings.Split(r.URL.Path, "/")[1])
 	}))
 	t.Cleanup(backend.Close)
-	worlds := cmp.Or(*ruleSeeds, seeds/5)
+	worlds := seeds.Count(usualSeeds / 5)
 	for _, flavor := range allFlavors {
 		t.Run(string(flavor), func(t *testing.T) {
 			kong := startProxy(t, flavor)

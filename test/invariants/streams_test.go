@@ -1,7 +1,6 @@
 package invariants
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"testing"
@@ -12,6 +11,7 @@ import (
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 	"github.com/kongrant/kongrant/internal/kongspec"
 	"github.com/kongrant/kongrant/internal/store"
+	"github.com/kongrant/kongrant/test/seeds"
 )
 
 // streamRule is a TLSRoute with one hostname, or "" for none.
@@ -57,7 +57,7 @@ func streamCandidates(state *kongstate.KongState, serverName string) []*kongstat
 
 func TestConnectionsAreNeverUnprotected(t *testing.T) {
 	var count tally
-	worlds := cmp.Or(*ruleSeeds, seeds)
+	worlds := seeds.Count(usualSeeds)
 	eachSeed(t, worlds, func(t *testing.T, g generator) {
 		w, rules := g.streamWorld()
 		for _, flavor := range allFlavors {

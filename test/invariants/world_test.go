@@ -14,9 +14,10 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kongrant/kongrant/internal/store"
+	"github.com/kongrant/kongrant/test/seeds"
 )
 
-const seeds = 150
+const usualSeeds = 150
 
 var (
 	namespaces  = []string{"a", "b", "c"}
@@ -111,12 +112,7 @@ type generator struct{ *rand.Rand }
 
 func eachSeed(t *testing.T, count int, check func(*testing.T, generator)) {
 	t.Helper()
-	for i := range uint64(count) { //nolint:gosec // The count is small.
-		seed := *firstSeed + i
-		if !t.Run(fmt.Sprint("seed", seed), func(t *testing.T) { check(t, seeded(seed)) }) {
-			return
-		}
-	}
+	seeds.Each(t, count, func(t *testing.T, seed uint64) { check(t, seeded(seed)) })
 }
 
 func seeded(seed uint64) generator { return generator{rand.New(rand.NewPCG(seed, 1))} }

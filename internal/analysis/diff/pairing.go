@@ -70,7 +70,7 @@ func (c *comparison) compareRoutes() {
 	pairs := pairRoutes(c.before.State.Routes, c.after.State.Routes)
 	var handovers []handover
 	for _, old := range c.before.State.Routes {
-		if pairs[old] == nil && !old.Booster {
+		if pairs[old] == nil && !old.PriorityCopy {
 			c.addOn(old, Change{Kind: Removed, Subject: "route"})
 		}
 		for _, heir := range pairs.counterparts(old, c.before, c.after) {
@@ -79,7 +79,7 @@ func (c *comparison) compareRoutes() {
 	}
 	for _, now := range c.after.State.Routes {
 		switch old := pairs[now]; {
-		case now.Booster: // The route that it copies speaks for it.
+		case now.PriorityCopy: // The route that it copies speaks for it.
 		case old == nil:
 			c.addRoute(now)
 		default:

@@ -127,7 +127,7 @@ func (e *explainer) addRequest(request router.Request, flavor kongspec.RouterFla
 	}
 	e.addRoutes(matched[:1])
 	others := lo.Filter(matched, func(route *kongstate.Route, _ int) bool {
-		return !route.Booster && (route.Source != matched[0].Source || route.Field != matched[0].Field)
+		return !route.PriorityCopy && (route.Source != matched[0].Source || route.Field != matched[0].Field)
 	})
 	e.Outmatched = lo.Map(others, func(route *kongstate.Route, _ int) effect.Route { return effect.Describe(route) })
 }
@@ -136,7 +136,7 @@ func (e *explainer) addObject(object *store.Entry) {
 	if own := e.consumersOf(object); len(own) > 0 && e.chosen == nil {
 		e.chosen = own
 	}
-	routes := lo.Reject(e.routesOf(object), isBooster)
+	routes := lo.Reject(e.routesOf(object), isPriorityCopy)
 	switch {
 	case len(routes) > 0:
 		namespaces := lo.Uniq(lo.Map(routes, func(route *kongstate.Route, _ int) string { return route.Source.Namespace }))
@@ -151,7 +151,7 @@ func (e *explainer) addObject(object *store.Entry) {
 	e.addRoutes(routes)
 }
 
-func isBooster(route *kongstate.Route, _ int) bool { return route.Booster }
+func isPriorityCopy(route *kongstate.Route, _ int) bool { return route.PriorityCopy }
 
 func (e *explainer) note(format string, args ...any) {
 	e.Notes = append(e.Notes, fmt.Sprintf(format, args...))

@@ -48,16 +48,16 @@ func Claims(route *kongstate.Route, flavor kongspec.RouterFlavor) (claims []Clai
 		return streamClaims(route, criteria)
 	}
 	for _, rule := range rulesOf(route, flavor) {
-		part, priority := rule.part, rule.priority
+		part := rule.part
 		if flavor == kongspec.Traditional {
-			part, priority = 0, traditionalPriority(route, pathsOf(rule)[0])
+			part = 0 // That router replaces a route whole.
 		}
 		for _, host := range orAny(route.Hosts) {
 			single := kongstate.Route{Route: route.Route}
 			single.Hosts = kong.StringSlice(lo.Compact([]string{host})...)
 			for _, path := range pathsOf(rule) {
 				claims = append(claims, Claim{
-					Match: criteria + strings.ToLower(host) + " " + path, Priority: priority, Part: part, Host: host, Path: path,
+					Match: criteria + strings.ToLower(host) + " " + path, Priority: rule.priority, Part: part, Host: host, Path: path,
 					required: requirements(criteriaOf(&single).andOneOf(lo.Compact([]string{path}), pathCondition), false),
 				})
 			}
@@ -67,23 +67,6 @@ func Claims(route *kongstate.Route, flavor kongspec.RouterFlavor) (claims []Clai
 }
 
 const expressionPriority = 0xFF << 56
-
-// traditionalPriority orders as the traditional router does, which keeps a route whole. That router
-// compares the number of criteria, which those are, and then much as the others are documented to.
-func traditionalPriority(route *kongstate.Route, path string) (priority uint64) {
-	put := func(value, bits int) { priority = priority<<bits | uint64(lo.Clamp(value, 0, 1<<bits-1)) } //nolint:gosec // It is not negative.
-	put(countCriteria(route), 3)
-	for _, count := range []int{len(route.Hosts), len(route.Headers), len(route.Paths), len(route.Methods), len(route.SNIs)} {
-		put(count, 1)
-	}
-	put(1-lo.CountBy(route.Hosts, func(host *string) bool { return kongspec.IsWide(*host) }), 1)
-	regex := 1 - min(pathGroup(path), 1)
-	put(min(regex, len(path)), 1)
-	put(len(route.Headers), 8)
-	put(regex*lo.FromPtr(route.RegexPriority), 24)
-	put(pathGroup(path), 19)
-	return priority
-}
 
 func pathsOf(r *rule) []string {
 	paths := lo.FromSlicePtr(r.route.Paths)

@@ -49,6 +49,11 @@ func (c oneOf) needs(field string) (all []*comparison) {
 	return all
 }
 
+type not struct{ condition }
+
+func (c not) holds(r Request) bool       { return !c.condition.holds(r) }
+func (c not) needs(string) []*comparison { return nil }
+
 type operator string
 
 const (

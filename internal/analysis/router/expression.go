@@ -44,6 +44,9 @@ func (p *parser) disjunction() condition {
 }
 
 func (p *parser) term() condition {
+	if p.accept("!") {
+		return not{p.term()}
+	}
 	if p.accept("(") {
 		defer p.expect(")")
 		return p.conjunction()

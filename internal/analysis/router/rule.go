@@ -2,6 +2,7 @@ package router
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -63,7 +64,7 @@ func rulesOf(route *kongstate.Route, flavor kongspec.RouterFlavor) []*rule {
 		groups = [][]string{nil}
 	}
 	return lo.Map(groups, func(paths []string, i int) *rule {
-		return &rule{common.andOneOf(paths, pathCondition), route, priorityOf(route, paths), lo.Ternary(len(groups) > 1, i+1, 0)}
+		return &rule{common.andOneOf(paths, pathCondition), route, kongspec.WeightsOf(&route.Route, lo.FirstOrEmpty(paths)).Priority(flavor), lo.Ternary(len(groups) > 1, i+1, 0)}
 	})
 }
 
@@ -114,33 +115,16 @@ func nameCondition(field, name string) condition {
 
 func isRegex(path string) bool { return strings.HasPrefix(path, "~") }
 
+// Paths for the traditional router may end in a comment, which Go cannot read.
+var lastComment = regexp.MustCompile(`\(\?#\w*\)$`)
+
 func pathCondition(path string) condition {
 	if isRegex(path) {
-		return &comparison{field: pathField, operator: matches, operand: "^" + path[1:]}
+		return &comparison{field: pathField, operator: matches, operand: "^" + lastComment.ReplaceAllString(path[1:], "")}
 	}
 	return &comparison{field: pathField, operator: prefixed, operand: path}
 }
 
-func countCriteria(route *kongstate.Route) int {
-	return len(lo.Compact([]int{len(route.Methods), len(route.Hosts), len(route.Headers), len(route.SNIs), len(route.Paths)}))
-}
-
 // Erratic reports whether a route's priority overflows. Such routes come before all others, in an
 // order that depends on whether LuaJIT has compiled Kong's code yet.
-func Erratic(route *kongstate.Route) bool { return countCriteria(route) >= 4 }
-
-// priorityOf packs what Kong compares. Kong shifts its counts as signed 32-bit numbers, which gives
-// another order than it documents: four criteria or more, hosts without wildcards, a regular
-// expression, the number of criteria, headers and regex_priority, and the length of a prefix.
-func priorityOf(route *kongstate.Route, paths []string) uint64 {
-	shift := func(count, bits int) uint64 { return uint64(int32(count) << bits) } //nolint:gosec // It wraps as in Kong.
-	priority := shift(countCriteria(route), 29) | shift(min(len(route.Headers), 255), 20)
-	if len(route.Hosts) > 0 && !slices.ContainsFunc(route.Hosts, func(host *string) bool { return strings.Contains(*host, "*") }) {
-		priority |= 1 << 60
-	}
-	path := lo.FirstOrEmpty(paths)
-	if isRegex(path) {
-		return priority | 1<<51 | shift(lo.FromPtr(route.RegexPriority), 19)
-	}
-	return priority | uint64(len(path))
-}
+func Erratic(route *kongstate.Route) bool { return kongspec.CriteriaOf(&route.Route).Overflows() }

@@ -19,13 +19,13 @@ func CheckOwner(in *stage.Input, owners kongstate.Ownership, object *store.Entry
 	if owners == nil {
 		return nil
 	}
-	for pattern := range kongspec.Covering(kongstate.BareHost(host)) {
+	for pattern := range kongspec.Covering(kongspec.BareHost(host)) {
 		if owners[kongstate.OwnedHost{Namespace: object.Namespace, Pattern: pattern}] {
 			return nil
 		}
 	}
 	finding := findings.Errorf(findings.HostnameNotOwned, "namespace %s does not own hostname %s, so it is left out", object.Namespace, host)
-	if kongstate.BareHost(host) == "" {
+	if kongspec.BareHost(host) == "" {
 		finding.Message = fmt.Sprintf(`namespace %s does not own "*", so what names no host is left out`, object.Namespace)
 	}
 	return finding.At(field).WithHint("hostnames are given out in ConfigMap %s", in.Options.HostnameOwnership)

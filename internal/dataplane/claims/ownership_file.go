@@ -99,7 +99,7 @@ func parseOwnership(text []byte) (kongstate.Ownership, error) {
 			if entry.Decode(&host) != nil || host != "*" && (!kongspec.IsRouteHost(host) || strings.Contains(host, ":")) {
 				return nil, fmt.Errorf("line %d: %q, listed for %s, is not a hostname", entry.Line, host, namespace)
 			}
-			owners[kongstate.OwnedHost{Namespace: namespace, Pattern: kongstate.BareHost(host)}] = true
+			owners[kongstate.OwnedHost{Namespace: namespace, Pattern: kongspec.BareHost(host)}] = true
 		}
 	}
 	return owners, nil

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
+	"github.com/kongrant/kongrant/internal/dataplane/routing"
 	"github.com/kongrant/kongrant/internal/dataplane/stage"
 	"github.com/kongrant/kongrant/internal/store"
 )
@@ -48,4 +49,16 @@ func leavesOutPart(rejection kongstate.Rejection, route string) bool {
 		return found && (rest == "" || rest[0] == '~')
 	}
 	return rejection.MakesRoom || slices.ContainsFunc(rejection.Unmatchable, isPart) || slices.ContainsFunc(rejection.Shed, isPart)
+}
+
+// Apply blocks the routes that routing could not serve safely, and returns those that Kong gets.
+func Apply(in *stage.Input, arranged routing.Result) []*kongstate.Route {
+	for route, cause := range arranged.MustBlock {
+		route.Block(cause)
+	}
+	if len(in.Options.Rejected) == 0 {
+		return arranged.Routes
+	}
+	// Kong may have refused a part that routing split off.
+	return slices.DeleteFunc(arranged.Routes, func(route *kongstate.Route) bool { return in.Options.Rejected[route.Source.Ref].LeavesOut(*route.Name) })
 }

@@ -22,6 +22,8 @@ type Attachment struct {
 	Route *store.Entry
 	// Hosts is what the route is served for. If it is empty, the route gets no traffic.
 	Hosts []Host
+	// Isolated holds the hostnames of narrower listeners that Hosts covers. Their requests are not the route's.
+	Isolated []Host
 	// Lost is what the route asks for and is not served for, because of an error.
 	Lost []LostHosts
 	// Listeners is empty for a route that counts as attached because the input has no Gateway.
@@ -34,11 +36,8 @@ type Attachment struct {
 	parents []parent
 }
 
-// Host is a hostname, or "" for all, with the schemes that an HTTP route has for it.
-type Host struct {
-	Name    string
-	Schemes kongstate.Schemes
-}
+// Host is a hostname with its schemes.
+type Host = kongstate.Host
 
 type parent struct {
 	ref     *gatewayv1.ParentReference
@@ -168,7 +167,7 @@ func (s *Set) settleHosts(a *Attachment, hostnames []string) {
 			continue
 		}
 		kept = append(kept, host)
-		a.markNarrowerListeners(host.Name)
+		s.isolate(a, host.Name)
 	}
 	if len(kept) == 0 {
 		a.NotAccepted = problem
@@ -186,7 +185,7 @@ func (s *Set) servedHosts(a *Attachment, hostnames []string) (hosts []Host) {
 		hostnames = []string{""}
 	}
 	if a.Listeners == nil {
-		return lo.Map(hostnames, func(name string, _ int) Host { return Host{name, kongstate.AnyScheme} })
+		return lo.Map(hostnames, func(name string, _ int) Host { return Host{Name: name, Schemes: kongstate.AnyScheme} })
 	}
 	for _, hostname := range hostnames {
 		met, served := false, false
@@ -199,7 +198,7 @@ func (s *Set) servedHosts(a *Attachment, hostnames []string) (hosts []Host) {
 			if i := slices.IndexFunc(hosts, func(host Host) bool { return host.Name == name }); i >= 0 {
 				hosts[i].Schemes |= l.scheme()
 			} else {
-				hosts = append(hosts, Host{name, l.scheme()})
+				hosts = append(hosts, Host{Name: name, Schemes: l.scheme()})
 			}
 		}
 		if met && !served {
@@ -220,7 +219,7 @@ func (s *Set) withTLSPort(host Host) Host {
 
 func (s *Set) checkHost(route *store.Entry, host Host) *findings.Finding {
 	const field = "spec.hostnames"
-	traditional := s.in.Options.Target.Flavor == kongspec.Traditional
+	traditional := s.in.Options.Kong.Flavor == kongspec.Traditional
 	switch {
 	case route.Type == store.TCPRoutes.Kind || route.Type == store.UDPRoutes.Kind:
 		return nil
@@ -235,10 +234,16 @@ func (s *Set) checkHost(route *store.Entry, host Host) *findings.Finding {
 	return claims.CheckOwner(s.in, s.owners, route, host.Name, field)
 }
 
-func (a *Attachment) markNarrowerListeners(host string) {
+// isolate notes the narrower listeners whose requests one of the route's hosts would match.
+func (s *Set) isolate(a *Attachment, host string) {
 	for _, l := range a.Listeners {
 		for _, narrower := range l.narrower {
-			narrower.needsCatchAll = narrower.needsCatchAll || kongspec.IsWide(host) && kongspec.Covers(host, narrower.host) && l.Serves(host)
+			if narrower.scheme() != 0 && kongspec.IsWide(host) && kongspec.Covers(host, narrower.host) && l.Serves(host) {
+				narrower.needsCatchAll = true
+				if isolated := s.isolatedHost(narrower); !slices.Contains(a.Isolated, isolated) {
+					a.Isolated = append(a.Isolated, isolated)
+				}
+			}
 		}
 	}
 }

@@ -18,6 +18,31 @@ var (
 	unimplemented = jsontext.Value(`{"replace":{"headers":["grpc-status:12"]}}`)
 )
 
+var catchAll = &kongstate.Match{
+	GatewayAPI: true, Paths: []kongstate.PathMatch{{Class: kongstate.CatchAllPath, Forms: []kongstate.PathForm{kongstate.PrefixForm("/")}}},
+}
+
+// isolatedHost returns the requests that belong to a listener with a hostname.
+func (s *Set) isolatedHost(l *Listener) Host {
+	host := s.withTLSPort(Host{Name: l.host, Schemes: l.scheme()})
+	if host.Schemes == kongstate.Plain && s.in.Options.Kong.Flavor == kongspec.Traditional {
+		host.Schemes = kongstate.AnyScheme
+	}
+	return host
+}
+
+// ListenerHosts returns the hostnames of the HTTP and HTTPS listeners that are served, with "" for all.
+func (s *Set) ListenerHosts() (hosts []string) {
+	for _, g := range s.gateways {
+		for _, l := range g.listeners {
+			if l.scheme() != 0 && l.accepted() {
+				hosts = append(hosts, l.host)
+			}
+		}
+	}
+	return hosts
+}
+
 // CatchAllRoutes returns the routes for requests that no rule may get. It follows the last call of Attach.
 func (s *Set) CatchAllRoutes() (routes []*kongstate.Route) {
 	grpc := slices.IndexFunc(s.attachments, func(a *Attachment) bool {
@@ -37,22 +62,20 @@ func (s *Set) CatchAllRoutes() (routes []*kongstate.Route) {
 	if grpc >= 0 {
 		// Every router ranks a route with only a method below all that have a host or a path.
 		route := refusal(s.attachments[grpc].Listeners[0].gateway, "_grpc", "spec")
-		route.Methods, route.Matches = []*string{new("POST")}, &kongstate.Matches{}
+		route.Methods = []*string{new("POST")}
+		route.Match = &kongstate.Match{GatewayAPI: true}
 		routes = append(routes, route)
 	}
 	for _, g := range s.gateways {
 		for _, l := range g.listeners {
 			// A route of a wider listener must not get what this listener's own routes leave.
-			if !l.needsCatchAll || l.scheme() == 0 {
+			if !l.needsCatchAll {
 				continue
-			}
-			schemes := s.withTLSPort(Host{l.host, l.scheme()}).Schemes
-			if schemes == kongstate.Plain && s.in.Options.Target.Flavor == kongspec.Traditional {
-				schemes = kongstate.AnyScheme
 			}
 			route := refusal(g, string(l.spec.Name), l.field)
 			route.Hosts = []*string{&l.host}
-			route.SetMatches(kongstate.LastResort(), schemes)
+			route.SetMatch(catchAll, s.isolatedHost(l).Schemes)
+			route.Paths = nil // With a hostname alone, Kong ranks it below every other route on that hostname.
 			routes = append(routes, route)
 		}
 	}

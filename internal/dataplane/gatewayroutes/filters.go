@@ -173,7 +173,7 @@ func (r *filterReader) rewrite(filter *gatewayv1.HTTPURLRewriteFilter) error {
 	}
 	// The capture is what follows the prefix, with its slash. It is nil if nothing does.
 	r.request.Replace.URI += rest
-	below := kongstate.PathForm{Text: "~" + regexp.QuoteMeta(*r.prefix) + "(/.*)", Stem: *r.prefix + "/"}
+	below := kongstate.PathForm{Text: "~" + regexp.QuoteMeta(*r.prefix) + "(/.*)", Start: *r.prefix + "/"}
 	r.match.path.Forms = []kongstate.PathForm{kongstate.ExactForm(*r.prefix), below}
 	if *r.prefix == "" {
 		// Kong's paths start with a slash.

@@ -30,7 +30,7 @@ func (t *translation) addLostHosts(a *gatewayapi.Attachment, plan *servicePlan, 
 			if group.method != nil {
 				route.Methods = []*string{group.method}
 			}
-			route.SetMatches(&group.matches, lost.Schemes)
+			route.SetMatch(&group.matches, lost.Schemes)
 			route.Gap = &kongstate.Gap{Lost: routesettings.LostCriteria(a.Route, settings, group.lost)}
 			t.traffic.AddLostHosts(route, lost.Names)
 			if settings.AliasesLost {

@@ -171,7 +171,8 @@ func (t *translation) addHTTPRoute(a *gatewayapi.Attachment, group *matchGroup, 
 	if lo.FromPtr(route.RegexPriority) < 0 {
 		route.RegexPriority = nil // Kong's default router would read it as the highest of all.
 	}
-	route.SetMatches(&group.matches, hosts.schemes)
+	route.SetMatch(&group.matches, hosts.schemes)
+	route.Isolated = a.Isolated
 	if route.Gap = group.gap; route.Gap == nil {
 		route.Block(t.in.Report(a.Route, group.problem))
 	}

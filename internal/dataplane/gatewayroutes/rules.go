@@ -61,7 +61,7 @@ type matchGroup struct {
 	name, field string
 	id          *string
 	tags, paths []*string
-	matches     kongstate.Matches
+	matches     kongstate.Match
 	method      *string
 	filters     filterPlan
 	// problem blocks the route, and may have cost it some criteria.
@@ -141,7 +141,7 @@ func (s *servicePlan) finish() {
 	for _, group := range s.routes {
 		route := kongstate.Route{Route: kong.Route{Name: &group.name}}
 		lo.Must0(route.FillID(""))
-		route.SetMatches(&group.matches, kongstate.AnyScheme)
+		route.SetMatch(&group.matches, kongstate.AnyScheme)
 		group.id, group.paths = route.ID, slices.Clip(route.Paths)
 	}
 }
@@ -217,7 +217,7 @@ func (p *planner) addRule(index int, rule *gatewayv1.HTTPRouteRule, matches []ru
 			group = shared
 		} else {
 			group.tags, group.gap = kongstate.Tags(p.object), match.gap
-			group.matches.Headers, group.matches.Queries = match.headers, match.queries
+			group.matches = kongstate.Match{GatewayAPI: true, Headers: match.headers, Queries: match.queries}
 			service.routes = append(service.routes, group)
 			if group.problem == nil {
 				p.groups[key] = group

@@ -8,6 +8,7 @@ import (
 	"github.com/samber/lo"
 	networkingv1 "k8s.io/api/networking/v1"
 
+	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 	"github.com/kongrant/kongrant/internal/dataplane/routesettings"
 	"github.com/kongrant/kongrant/internal/kongspec"
 	"github.com/kongrant/kongrant/internal/store"
@@ -25,9 +26,9 @@ type pathSyntax struct {
 	legacyRegex bool
 }
 
-// routePaths returns the Kong paths that match an Ingress path. Beside an error, they are the ones
+// routePaths returns the match of an Ingress path. Beside an error, that is the match
 // to block in its place, if any, and gap is the widest that it could have meant.
-func (s pathSyntax) routePaths(object *store.Entry, path networkingv1.HTTPIngressPath) (paths []string, gap string, finding *findings.Finding) {
+func (s pathSyntax) routePaths(object *store.Entry, path networkingv1.HTTPIngressPath) (match, gap kongstate.PathMatch, finding *findings.Finding) {
 	text := lo.CoalesceOrEmpty(path.Path, "/")
 	pathType := lo.FromPtrOr(path.PathType, networkingv1.PathTypeImplementationSpecific)
 	pattern, isRegex := text, false
@@ -43,20 +44,21 @@ func (s pathSyntax) routePaths(object *store.Entry, path networkingv1.HTTPIngres
 
 	var err error
 	if isRegex {
-		paths, err = regexPaths(pattern, pathType, s.flavor)
+		match, err = regexPaths(pattern, pathType, s.flavor)
 	} else {
-		paths, err = literalPaths(text, pathType)
+		match, err = literalPaths(text, pathType)
 	}
 	if err == nil {
-		return paths, "", finding
+		return match, gap, finding
 	}
 	// Left out, the path would hand its requests to a wider one.
-	gap = "~" + kongspec.WidestStart(pattern)
-	if start := kongspec.LiteralStart(pattern); isRegex && len(start) > 1 && gap == "~"+start {
-		return []string{start}, gap, findings.Errorf(findings.UnsupportedValue,
+	widest := kongspec.WidestStart(pattern)
+	gap = kongstate.KongPathMatch(kongstate.RegexForm(widest))
+	if start := kongspec.LiteralStart(pattern); isRegex && len(start) > 1 && widest == start {
+		return kongstate.KongPathMatch(kongstate.PrefixForm(start)), gap, findings.Errorf(findings.UnsupportedValue,
 			"Kong cannot match path %q, so all that starts with %q is blocked: %v", text, start, err)
 	}
-	return nil, gap, findings.Errorf(findings.UnsupportedValue, "Kong cannot match path %q, so it is left out: %v", text, err)
+	return kongstate.PathMatch{}, gap, findings.Errorf(findings.UnsupportedValue, "Kong cannot match path %q, so it is left out: %v", text, err)
 }
 
 // correctPath returns what was meant by a path with a typo in its type or no leading slash, and the finding
@@ -76,53 +78,40 @@ func correctPath(path networkingv1.HTTPIngressPath) (networkingv1.HTTPIngressPat
 	return path, problem
 }
 
-func literalPaths(text string, pathType networkingv1.PathType) ([]string, error) {
+func literalPaths(text string, pathType networkingv1.PathType) (kongstate.PathMatch, error) {
 	// Kong merges the slashes of a request before it matches it.
 	for strings.Contains(text, "//") {
 		text = strings.ReplaceAll(text, "//", "/")
 	}
 	path, err := kongspec.NormalizePath(text)
-	if err != nil {
-		return nil, err
+	switch {
+	case err != nil:
+		return kongstate.PathMatch{}, err
+	case pathType == networkingv1.PathTypeExact:
+		// Unquoted, as Kong Ingress Controller leaves it, the exact path /a.b would match /axb too.
+		return kongstate.KongPathMatch(kongstate.ExactForm(path)), nil
+	case pathType == networkingv1.PathTypePrefix:
+		return kongstate.PrefixMatch(strings.TrimSuffix(path, "/")), nil
 	}
-	// Unquoted, as Kong Ingress Controller leaves it, the exact path /a.b would match /axb too.
-	return pathsOfType(path, pathType, "", regexp.QuoteMeta), nil
+	return kongstate.KongPathMatch(kongstate.PrefixForm(path)), nil
 }
 
-func regexPaths(pattern string, pathType networkingv1.PathType, flavor kongspec.RouterFlavor) ([]string, error) {
+// regexPaths spells a path type into a regular expression, which Kong anchors at the start only.
+func regexPaths(pattern string, pathType networkingv1.PathType, flavor kongspec.RouterFlavor) (kongstate.PathMatch, error) {
 	pattern, err := kongspec.RegexPath(pattern, flavor)
 	if err != nil {
-		return nil, err
+		return kongstate.PathMatch{}, err
 	}
-	paths := pathsOfType(pattern, pathType, "~", func(pattern string) string { return pattern })
-	for _, path := range paths {
-		if _, err := kongspec.RoutePath(path, flavor); err != nil {
-			return nil, err
+	switch base := strings.TrimSuffix(pattern, "/"); {
+	case pathType == networkingv1.PathTypeExact:
+		pattern += "$"
+	case pathType == networkingv1.PathTypePrefix && base != "":
+		if backslashes := len(base) - len(strings.TrimRight(base, `\`)); backslashes%2 == 1 {
+			base = base[:len(base)-1] // It escaped the last slash.
 		}
+		// As two paths, the one that ends in a slash would keep the last segment from a capture such as (.*).
+		pattern = base + "(?:/|$)"
 	}
-	return paths, nil
-}
-
-// pathsOfType spells a path type in Kong's terms, where a plain path is a prefix of any text and a
-// regular expression is anchored at the start only.
-func pathsOfType(path string, pathType networkingv1.PathType, marker string, asRegex func(string) string) []string {
-	switch pathType {
-	case networkingv1.PathTypeExact:
-		return []string{"~" + asRegex(path) + "$"}
-	case networkingv1.PathTypePrefix:
-		base := strings.TrimSuffix(path, "/")
-		if base == "" {
-			return []string{marker + "/"}
-		}
-		if marker != "" {
-			if backslashes := len(base) - len(strings.TrimRight(base, `\`)); backslashes%2 == 1 {
-				base = base[:len(base)-1] // It escaped the last slash.
-			}
-			// As two paths, the one that ends in a slash would keep the last segment from a capture such as (.*).
-			return []string{marker + base + "(?:/|$)"}
-		}
-		return []string{base + "/", "~" + asRegex(base) + "$"}
-	default:
-		return []string{marker + path}
-	}
+	_, err = kongspec.RegexPath(pattern, flavor)
+	return kongstate.KongPathMatch(kongstate.RegexForm(pattern)), err
 }

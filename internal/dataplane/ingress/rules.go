@@ -27,8 +27,11 @@ type ingressRoute struct {
 	id           *string
 	name, field  string
 	hosts, paths []*string
+	match        kongstate.Match
 	backend      ingressBackend
 	isDefault    bool
+	// known holds the forms of each match while the rules are read.
+	known map[[2]string]bool
 	// problem is a typo in one of its paths, which blocks it.
 	problem *findings.Finding
 	// widened says that the paths only stand in for ones that Kong cannot match.
@@ -63,17 +66,17 @@ func readRules(entry *store.Entry, syntax pathSyntax) ingressRules {
 		for j, path := range lo.FromPtr(rule.HTTP).Paths {
 			field := fmt.Sprintf("%s.http.paths[%d]", ruleField, j)
 			path, typo := correctPath(path)
-			paths, gap, finding := syntax.routePaths(entry, path)
+			match, gap, finding := syntax.routePaths(entry, path)
 			if finding != nil {
 				rules.findings = append(rules.findings, finding.At(field+".path"))
 			}
 			backend := readBackend(entry.Namespace, &path.Backend)
-			if gap != "" {
-				rules.routes = append(rules.routes, ingressRoute{
-					field: field, hosts: hosts, backend: backend, paths: []*string{&gap}, gap: &kongstate.Gap{Blocked: lo.FirstOrEmpty(paths)},
-				})
+			if gap.Forms != nil {
+				lost := ingressRoute{field: field, hosts: hosts, backend: backend, gap: &kongstate.Gap{Blocked: lo.FirstOrEmpty(match.Forms).Start}}
+				lost.addPath(gap)
+				rules.routes = append(rules.routes, lost)
 			}
-			if paths == nil {
+			if match.Forms == nil {
 				continue
 			}
 			key := routeKey{host, backend.backendKey, finding != nil && finding.Severity == findings.Error}
@@ -88,7 +91,7 @@ func readRules(entry *store.Entry, syntax pathSyntax) ingressRules {
 				rules.routes = append(rules.routes, ingressRoute{id: named.ID, name: name, field: field, hosts: hosts, backend: backend})
 			}
 			route := &rules.routes[places[key]]
-			route.paths = append(route.paths, lo.ToSlicePtr(paths)...)
+			route.addPath(match)
 			if key.widened {
 				route.problem, route.widened = finding, true
 			} else if typo != nil {
@@ -99,22 +102,39 @@ func readRules(entry *store.Entry, syntax pathSyntax) ingressRules {
 	}
 	for i := range rules.routes {
 		rules.routes[i].paths = slices.Clip(rules.routes[i].paths)
+		rules.routes[i].known = nil
 	}
 	return rules
+}
+
+// addPath adds a path's Kong paths in Kong Ingress Controller's order, and its match unless the route has that already.
+func (r *ingressRoute) addPath(match kongstate.PathMatch) {
+	for i := range slices.Backward(match.Forms) {
+		r.paths = append(r.paths, &match.Forms[i].Text)
+	}
+	if key := [2]string{match.Forms[0].Text, lo.LastOrEmpty(match.Forms).Text}; !r.known[key] {
+		if r.known == nil {
+			r.known = map[[2]string]bool{}
+		}
+		r.known[key] = true
+		match.Order = len(r.match.Paths)
+		r.match.Paths = append(r.match.Paths, match)
+	}
 }
 
 // addLost adds a gap for each path of a rule whose host is only a guess, or with nil unknown.
 func (r *ingressRules) addLost(entry *store.Entry, syntax pathSyntax, rule networkingv1.IngressRule, field string, hosts []string) {
 	for _, path := range lo.FromPtr(rule.HTTP).Paths {
 		path, _ = correctPath(path)
-		paths, gap, _ := syntax.routePaths(entry, path)
-		if gap != "" {
-			paths = []string{gap}
+		match, gap, _ := syntax.routePaths(entry, path)
+		if gap.Forms != nil {
+			match = gap
 		}
-		r.routes = append(r.routes, ingressRoute{
-			field: field, hosts: lo.ToSlicePtr(lo.Compact(hosts)), paths: lo.ToSlicePtr(paths), backend: readBackend(entry.Namespace, &path.Backend),
-			gap: &kongstate.Gap{AnyHost: hosts == nil},
-		})
+		lost := ingressRoute{
+			field: field, hosts: lo.ToSlicePtr(lo.Compact(hosts)), backend: readBackend(entry.Namespace, &path.Backend), gap: &kongstate.Gap{AnyHost: hosts == nil},
+		}
+		lost.addPath(match)
+		r.routes = append(r.routes, lost)
 	}
 }
 
@@ -128,6 +148,7 @@ func hostMayBeUnreadable(defect *store.Defect, ruleField string) bool {
 func defaultRoute(object ingress) *ingressRoute {
 	return &ingressRoute{
 		name: object.Namespace + "." + object.Name, field: "spec.defaultBackend", paths: []*string{&rootPath},
+		match:   kongstate.Match{Paths: []kongstate.PathMatch{kongstate.PrefixMatch("")}},
 		backend: readBackend(object.Namespace, object.Value.Spec.DefaultBackend), isDefault: true,
 	}
 }

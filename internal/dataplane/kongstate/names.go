@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/google/uuid"
-	"github.com/samber/lo"
 )
 
 // Fingerprint returns a hexadecimal hash that tells different lists of parts apart.
@@ -25,9 +24,3 @@ func StableID(parts ...string) *string {
 
 // IsUUID reports whether Kong would take the text for an id.
 func IsUUID(text string) bool { return len(text) == 36 && uuid.Validate(text) == nil }
-
-// BareHost drops what does not change whose a host is.
-func BareHost(host string) string {
-	host, _, _ = strings.Cut(host, ":")
-	return lo.Ternary(host == "*", "", strings.TrimSuffix(strings.ToLower(host), "."))
-}

@@ -70,20 +70,18 @@ type Route struct {
 	Blocked *findings.Finding
 	// Claim is how firmly the route holds its match against an identical one.
 	Claim Claim
-	// Matches and Schemes are set for a Gateway API route that takes HTTP requests.
-	Matches *Matches
+	// Match is set for an HTTP route, unless it was read back from Kong.
+	Match *Match
+	// Schemes is set for a Gateway API route that takes HTTP requests.
 	Schemes Schemes
-	// Booster marks a copy of a route that is only there to outrank others.
-	Booster bool
+	// Isolated holds the hostnames of the narrower listeners beside the route's own. It must not get their requests.
+	Isolated []Host
+	// PriorityCopy marks a copy of a route that is only there to outrank other routes of its namespace.
+	PriorityCopy bool
 	// Gap is set if Kong cannot match the route. Such a route is never rendered.
 	Gap *Gap
 	// Script runs for each of the route's requests.
 	Script *Script
-
-	// declaredPaths is set once the route has lost some paths to others. The rest keep the rank that they had.
-	declaredPaths []*string
-	// uniqueRegexes asks for regular expressions whose text no other route has.
-	uniqueRegexes bool
 }
 
 // NoBackend blocks a route, unless a plugin of its own answers and no Service that it names has plugins.

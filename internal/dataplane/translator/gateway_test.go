@@ -6,15 +6,12 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/samber/lo"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 	"github.com/kongrant/kongrant/internal/dataplane/translator"
-	"github.com/kongrant/kongrant/pkg/findings"
 )
 
 func goldenInput(t *testing.T, name string) string {
@@ -123,23 +120,4 @@ func TestOwnershipCoversOperatorKinds(t *testing.T) {
 	assert.Empty(t, translateYAML(t, owned, routes, owners).State.Routes)
 	assert.NotEmpty(t, translateYAML(t, translator.Options{}, certificates).State.SNIs)
 	assert.Empty(t, translateYAML(t, owned, certificates, owners).State.SNIs)
-}
-
-func TestCopiesForAnIsolatedHostAreBounded(t *testing.T) {
-	const isolated = `{apiVersion: gateway.networking.k8s.io/v1, kind: GatewayClass, metadata: {name: kong},
-  spec: {controllerName: konghq.com/kic-gateway-controller}}
----
-{apiVersion: gateway.networking.k8s.io/v1, kind: HTTPRoute, metadata: {name: wide}, spec: {parentRefs: [{name: kong, sectionName: all}]}}
----
-{apiVersion: gateway.networking.k8s.io/v1, kind: Gateway, metadata: {name: kong},
-  spec: {gatewayClassName: kong, listeners: [{name: all, port: 80, protocol: HTTP}, %s]}}
----
-{apiVersion: networking.k8s.io/v1, kind: Ingress, metadata: {name: any}, spec: {ingressClassName: kong, rules: [{http: {paths: [%s]}}]}}`
-	list := func(count int, format string) string {
-		return strings.Join(lo.Times(count, func(i int) string { return fmt.Sprintf(format, i) }), ", ")
-	}
-	result := translateYAML(t, translator.Options{}, fmt.Sprintf(isolated, list(51, "{name: l%[1]d, port: 80, protocol: HTTP, hostname: l%[1]d.test}"),
-		list(200, "{path: /p%d, pathType: Prefix, backend: {service: {name: app, port: {number: 80}}}}")))
-	assert.Equal(t, "kong", namesWith(result, findings.UnsupportedValue))
-	assert.Equal(t, 50, lo.CountBy(result.State.Routes, func(r *kongstate.Route) bool { return r.Booster && len(r.Paths) == 400 }))
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/kongrant/kongrant/internal/dataplane/consumers"
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
+	"github.com/kongrant/kongrant/internal/dataplane/routing"
 	"github.com/kongrant/kongrant/internal/store"
 )
 
@@ -12,14 +13,14 @@ import (
 // them. With those, that object can be translated apart from the rest. It is safe for concurrent use.
 type Neighbours struct {
 	names   kongstate.Holders
-	matches kongstate.MatchHolders
+	matches routing.Holders
 	users   func() map[store.Ref]*pluginUsers
 }
 
 // pluginUsers holds examples of the route objects that run a plugin for everyone, and of its callers.
 type pluginUsers struct{ traffic, callers kongstate.NamespaceSample }
 
-func newNeighbours(names kongstate.Holders, matches kongstate.MatchHolders, instances []*kongstate.Instance) *Neighbours {
+func newNeighbours(names kongstate.Holders, matches routing.Holders, instances []*kongstate.Instance) *Neighbours {
 	return &Neighbours{
 		names: names, matches: matches,
 		users: sync.OnceValue(func() map[store.Ref]*pluginUsers { return indexUsers(instances) }),

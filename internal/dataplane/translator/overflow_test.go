@@ -74,7 +74,7 @@ func TestNewcomerGivesWayToOverflow(t *testing.T) {
 		served, blocked, reported string
 	}{
 		"a newer route that should win": {
-			[]string{route("a", "old", 2020, "", fourKinds), route("b", "new", 2021, "a:denied", admin)}, "old", "new", "new",
+			[]string{route("a", "old", 2020, "", fourKinds), route("b", "new", 2021, "a:denied", admin)}, "old", "", "new",
 		},
 		"a newer route that should lose": {
 			[]string{route("a", "old", 2020, "", admin), route("b", "new", 2021, "", fourKinds)}, "old", "", "new",
@@ -87,7 +87,7 @@ func TestNewcomerGivesWayToOverflow(t *testing.T) {
 			[]string{
 				route("b", "elder", 2018, "", fourKinds), route("a", "peer", 2019, "", strings.Replace(fourKinds, "value: v", "value: p", 1)),
 				route("a", "old", 2020, "auth", admin), route("b", "new", 2021, "", strings.Replace(fourKinds, "value: v", "value: w", 1)),
-			}, "elder old", "peer", "peer new old",
+			}, "elder new", "peer", "old peer",
 		},
 		"one namespace": {
 			[]string{route("a", "old", 2020, "", fourKinds), route("a", "new", 2021, "auth", admin)}, "new", "old", "old",

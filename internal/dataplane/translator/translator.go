@@ -13,6 +13,7 @@ import (
 	"github.com/kongrant/kongrant/internal/dataplane/ingress"
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 	"github.com/kongrant/kongrant/internal/dataplane/plugins"
+	"github.com/kongrant/kongrant/internal/dataplane/routing"
 	"github.com/kongrant/kongrant/internal/dataplane/stage"
 	"github.com/kongrant/kongrant/internal/dataplane/tls"
 	"github.com/kongrant/kongrant/internal/dataplane/vaults"
@@ -69,8 +70,11 @@ func translateTarget(in *stage.Input, name store.Ref, placement *entities.Placem
 	traffic = claims.KeepOwnedHosts(in, owners, traffic)
 	traffic = claims.SettleServices(in, traffic, declared.Upstreams)
 	backends.FitHashing(in, traffic)
-	routes, matches, reported := kongstate.SettleRoutes(traffic, kongstate.RouteOptions{Target: in.Options.Kong, Rejected: in.Options.Rejected}, protections)
-	traffic.Routes, in.Findings = routes, append(in.Findings, reported...)
+	arranged := routing.Arrange(routing.Input{
+		Routes: traffic.Routes, Unserved: traffic.Gaps, ListenerHosts: gateways.ListenerHosts(),
+		Flavor: in.Options.Kong.Flavor, Rejected: in.Options.Rejected, Protection: protections, Report: in.Report,
+	})
+	traffic.Routes = enforce.Apply(in, arranged)
 	claims.NameRoutes(in, traffic.Routes)
 	claims.SettleChosenIDs(in, traffic, declared.IDs)
 	builder := kongstate.StateBuilder{Traffic: traffic, TLS: certificates.Settle(traffic), Vaults: vaults.Translate(in, declared.ConfigStores)}
@@ -88,6 +92,6 @@ func translateTarget(in *stage.Input, name store.Ref, placement *entities.Placem
 		result.BrokenGlobals = append(result.BrokenGlobals, plugin.Source)
 	}
 	result.Memory = kongstate.Memory{Plugins: catalog.SeenByKong(state.Plugins), Ownership: owners, Holders: in.Holders}
-	result.Neighbours = newNeighbours(in.Holders, matches, state.Plugins)
+	result.Neighbours = newNeighbours(in.Holders, arranged.Holders, state.Plugins)
 	return result, gateways
 }

@@ -1,4 +1,4 @@
-package kongstate
+package routing
 
 import (
 	"slices"
@@ -10,17 +10,14 @@ import (
 	"github.com/kongrant/kongrant/pkg/findings"
 )
 
-// This file holds back what Kong would accept, and then fail to run for every namespace.
-
 // withinRouterLimits leaves out the routes that would crash Kong's router, and a namespace's newest
 // where its regular expressions would take too much memory. A blocked route would keep its match.
-func (b *Builder) withinRouterLimits(oldestFirst []*Route) []*Route {
-	flavor := b.Options.Target.Flavor
+func (a *arrangement) withinRouterLimits(oldestFirst []*route) []*route {
 	spent := map[string]int64{}
-	return slices.DeleteFunc(oldestFirst, func(route *Route) bool {
+	return slices.DeleteFunc(oldestFirst, func(r *route) bool {
 		var problem *findings.Finding
-		switch total := spent[route.Source.Namespace] + route.regexCost(flavor); {
-		case flavor != kongspec.Traditional && kongspec.CountValues(&route.Route) > kongspec.MaxRouteValues:
+		switch total := spent[namespaceOf(r)] + regexCost(r, a.Flavor); {
+		case a.Flavor != kongspec.Traditional && kongspec.CountValues(&r.Route) > kongspec.MaxRouteValues:
 			problem = findings.Errorf(findings.UnsupportedValue,
 				"it is left out, because one route would have more than %d hosts, paths and other values", kongspec.MaxRouteValues).WithHint("split it")
 		case total > kongspec.MaxNamespaceRegexCost:
@@ -28,22 +25,20 @@ func (b *Builder) withinRouterLimits(oldestFirst []*Route) []*Route {
 				"it is left out, because the regular expressions of its namespace would take more than %d MiB in each of Kong's workers",
 				kongspec.MaxNamespaceRegexCost>>20).WithHint("%s", kongspec.RegexAdvice)
 		default:
-			spent[route.Source.Namespace] = total
+			spent[namespaceOf(r)] = total
 			return false
 		}
-		b.AddGap(*route)
-		route.Block(b.Report(route.Source, problem.At(route.Field)))
+		a.addUnserved(*r)
+		a.block(r, problem.At(r.Field))
 		return true
 	})
 }
 
-func (r *Route) regexCost(flavor kongspec.RouterFlavor) int64 {
+func regexCost(r *route, flavor kongspec.RouterFlavor) int64 {
 	cost := kongspec.RouteRegexCost(&r.Route, flavor)
-	if r.Matches != nil {
-		for _, query := range r.Matches.Queries {
-			if query.Regex {
-				cost += kongspec.RegexCost(query.Value, flavor)
-			}
+	for _, query := range lo.FromPtr(r.Match).Queries {
+		if query.Regex {
+			cost += kongspec.RegexCost(query.Value, flavor)
 		}
 	}
 	return cost
@@ -51,18 +46,13 @@ func (r *Route) regexCost(flavor kongspec.RouterFlavor) int64 {
 
 // affordCopies returns how many of the wanted copies of a match fit its namespace's second budget.
 // Kong compiles a regular expression anew for each.
-func (r *ranker) affordCopies(c *contender, wanted int) int {
+func (r *ranker) affordCopies(m *match, wanted int) int {
 	const negligible = 64 << 10
-	if wanted == 0 {
-		return 0
-	}
-	flavor, namespace := r.Options.Target.Flavor, c.route.Source.Namespace
-	paths := lo.Map(c.match.Forms, func(form PathForm, _ int) *string { return &form.Text })
-	cost := kongspec.RouteRegexCost(&kong.Route{Paths: paths, Headers: c.route.Headers}, flavor)
+	cost := kongspec.RouteRegexCost(&kong.Route{Paths: pathTexts(m.path.Forms), Headers: m.route.Headers}, r.Flavor)
 	if cost <= negligible {
 		return wanted
 	}
-	affordable := min(int64(wanted), (kongspec.MaxNamespaceRegexCost-r.copiedCost[namespace])/cost)
-	r.copiedCost[namespace] += affordable * cost
+	affordable := min(int64(wanted), (kongspec.MaxNamespaceRegexCost-r.copiedCost)/cost)
+	r.copiedCost += affordable * cost
 	return int(affordable)
 }
