@@ -141,6 +141,7 @@ linters:
             - github.com/kongrant/kongrant/internal/dataplane/claims
             - github.com/kongrant/kongrant/internal/dataplane/chain
             - github.com/kongrant/kongrant/internal/dataplane/plugins
+            - github.com/kongrant/kongrant/internal/dataplane/routing
           deny:
             - {pkg: github.com/kongrant/kongrant/internal/dataplane, desc: a later stage knows no front end}
             - {pkg: github.com/kongrant/kongrant/internal/analysis, desc: analysis reads a finished translation}

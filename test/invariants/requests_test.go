@@ -45,7 +45,7 @@ func (g generator) translateRules(t *testing.T, w world, flavor kongspec.RouterF
 	options := translator.Options{Target: translator.Target{Kong: kongspec.Target{Flavor: flavor}, Rejected: map[store.Ref]kongstate.Rejection{}}}
 	for _, route := range translator.Translate(objects, options).State.Routes {
 		if name := []string{*route.Name}; slices.Contains(ruleNamespaces, route.Source.Namespace) && g.chance(5) {
-			options.Rejected[route.Source.Ref] = pick(g, []kongstate.Rejection{{}, {Unmatchable: name}, {Shed: name}, {MakesRoom: true}}...)
+			options.Rejected[route.Source.Ref] = pick(g, []kongstate.Rejection{{}, {LeftOut: name}, {LeftOut: name}, {MakesRoom: true}}...)
 		}
 	}
 	return translator.Translate(objects, options), options

@@ -34,7 +34,7 @@ func NameRoutes(in *stage.Input, routes []*kongstate.Route) {
 	// A route that cannot have its name is still rendered, blocked, or a wider one would get its requests.
 	renamed := map[*store.Entry]int{}
 	rename := func(route *kongstate.Route, cause *findings.Finding) {
-		route.Block(in.Report(route.Source, cause.At(route.Field)))
+		route.AddProblem(in.Report(route.Source, cause.At(route.Field)))
 		renamed[route.Source]++
 		route.Name, route.ID = new(blockedPrefix+kongstate.Fingerprint(route.Source.String(), strconv.Itoa(renamed[route.Source]))[:32]), nil
 	}

@@ -25,7 +25,7 @@ import (
 //
 // While Kong reloads, a worker may still send the route to its service and have these plugins
 // already. So they close the route with its service too. The opposite order, in which the old plugins
-// meet the route without its service, depends on what ran before, and so is left to package push.
+// meet the route without its service, depends on what ran before, and so is left to package rollout.
 
 // refusal is the answer of a blocked route, as the config of each plugin that can give it.
 type refusal struct{ termination, function jsontext.Value }
@@ -67,12 +67,13 @@ func markBlocked(in *stage.Input, routes []*kongstate.Route, protections *plugin
 	})
 	for _, route := range routes {
 		if route.Backend != nil {
-			route.Block(route.Backend.Problem)
+			route.AddProblem(route.Backend.Problem)
 		}
-		if lack := route.NoBackend; lack != nil && (route.Blocked != nil || !answersItself()[route] || protections.SkipsServicePlugins(lack)) {
-			route.Block(in.Report(route.Source, lack.Cause))
+		if noBackend := route.NoBackend; noBackend != nil && (route.Problem != nil || !answersItself()[route] || protections.SkipsServicePlugins(noBackend)) {
+			route.AddProblem(in.Report(route.Source, noBackend.Cause))
 		}
-		route.Block(missingGlobal)
+		route.AddProblem(missingGlobal)
+		route.Blocked = route.Problem
 	}
 }
 

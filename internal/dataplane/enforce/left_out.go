@@ -10,17 +10,17 @@ import (
 	"github.com/kongrant/kongrant/internal/store"
 )
 
-// LeaveOut turns into gaps the routes that Kong cannot match, has refused, or has no room for. It comes
+// LeaveOut takes out the routes that Kong cannot match, has refused, or has no room for. It comes
 // before matches are settled, so that such a route holds none. A service goes with its last route.
 func LeaveOut(in *stage.Input, traffic kongstate.Traffic) kongstate.Traffic {
 	rejected := in.Options.Rejected
 	unused := map[*kongstate.Service]bool{}
 	traffic.Routes = slices.DeleteFunc(traffic.Routes, func(route *kongstate.Route) bool {
 		rejection := rejected[route.Source.Ref]
-		if route.Gap != nil || leavesOutPart(rejection, *route.Name) {
-			traffic.AddGap(*route)
+		if route.LeftOut != nil || leavesOutPart(rejection, *route.Name) {
+			traffic.AddLeftOut(*route)
 		}
-		leftOut := route.Gap != nil || rejection.LeavesOut(*route.Name)
+		leftOut := route.LeftOut != nil || rejection.LeavesOut(*route.Name)
 		if leftOut {
 			unused[route.Backend] = true
 		}
@@ -48,13 +48,13 @@ func leavesOutPart(rejection kongstate.Rejection, route string) bool {
 		rest, found := strings.CutPrefix(name, route)
 		return found && (rest == "" || rest[0] == '~')
 	}
-	return rejection.MakesRoom || slices.ContainsFunc(rejection.Unmatchable, isPart) || slices.ContainsFunc(rejection.Shed, isPart)
+	return rejection.MakesRoom || slices.ContainsFunc(rejection.LeftOut, isPart)
 }
 
-// Apply blocks the routes that routing could not serve safely, and returns those that Kong gets.
-func Apply(in *stage.Input, arranged routing.Result) []*kongstate.Route {
+// LeaveOutParts takes over the problems that routing has found, and returns the routes that Kong gets.
+func LeaveOutParts(in *stage.Input, arranged routing.Result) []*kongstate.Route {
 	for route, cause := range arranged.MustBlock {
-		route.Block(cause)
+		route.AddProblem(cause)
 	}
 	if len(in.Options.Rejected) == 0 {
 		return arranged.Routes

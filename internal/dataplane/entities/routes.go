@@ -89,25 +89,25 @@ func (t *target) addRoutes() {
 		excluded := t.admit(object.Entry)
 		match := store.DeriveWith(object.Entry, matchSettings{t.in.Options.Kong.Edition, t.in.Options.Kong.Flavor}, readMatch)
 		route := &kongstate.Route{Route: match.entity, Match: kongstate.MatchOfKongPaths(match.entity.Paths), Source: object.Entry, Field: "spec"}
-		route.Block(t.in.Validate(object.Entry))
+		route.AddProblem(t.in.Validate(object.Entry))
 		t.configureRoute(route, spec)
 		if match.err != nil && object.Defect == nil {
 			t.in.Report(object.Entry, findings.Errorf(findings.UnsupportedValue, "Kong cannot match it, so it is left out: %v", match.err).At("spec"))
 		}
-		leftOut := match.err != nil || excluded != nil || route.Backend == nil && spec.ControlPlaneRef == nil && !t.emitsWithoutService(object)
-		gap := *route
+		omitted := match.err != nil || excluded != nil || route.Backend == nil && spec.ControlPlaneRef == nil && !t.emitsWithoutService(object)
+		leftOut := *route
 		if object.Defect != nil {
 			// What cannot be read may be any part of the match.
-			gap.Gap = &kongstate.Gap{Lost: annotations.AnyCriteria, AnyHost: len(route.Hosts)+len(route.SNIs) == 0}
+			leftOut.LeftOut = &kongstate.LeftOut{Lost: annotations.AnyCriteria, AnyHost: len(route.Hosts)+len(route.SNIs) == 0}
 			route.Claim = kongstate.Widened
 		}
-		if leftOut || object.Defect != nil {
-			t.declared.Traffic.AddGap(gap)
+		if omitted || object.Defect != nil {
+			t.declared.Traffic.AddLeftOut(leftOut)
 		}
-		if !leftOut {
+		if !omitted {
 			t.declared.Traffic.AddRoute(route)
 			t.chooseID(object.Entry, spec.ID)
-			t.reportOn(object.Entry).entityProblem = &route.Blocked
+			t.reportOn(object.Entry).entityProblem = &route.Problem
 		}
 	}
 }
@@ -115,10 +115,10 @@ func (t *target) addRoutes() {
 func (t *target) configureRoute(route *kongstate.Route, spec *v1alpha1.KongRouteSpec) {
 	var problem *findings.Finding
 	route.Name, problem = t.entityName(route.Source, spec.Name)
-	route.Block(problem)
+	route.AddProblem(problem)
 	if spec.ServiceRef != nil {
 		route.Backend, problem = entityOf(t, store.KongServices, t.services, route.Source, lo.FromPtr(spec.ServiceRef.NamespacedRef), "spec.serviceRef")
-		route.Block(problem)
+		route.AddProblem(problem)
 		route.Guarded = problem != nil // The service may have plugins.
 	}
 	route.Tags = kongstate.Tags(route.Source)
@@ -130,7 +130,7 @@ func (t *target) configureRoute(route *kongstate.Route, spec *v1alpha1.KongRoute
 	}
 	settings := kong.Route{HTTPSRedirectStatusCode: spec.HTTPSRedirectStatusCode, PathHandling: spec.PathHandling, RegexPriority: spec.RegexPriority}
 	if err := kongspec.CheckRouteSettings(&settings); err != nil {
-		route.Block(t.invalid(route.Source, "spec", "%v", err))
+		route.AddProblem(t.invalid(route.Source, "spec", "%v", err))
 		return
 	}
 	route.HTTPSRedirectStatusCode, route.PathHandling, route.RegexPriority = spec.HTTPSRedirectStatusCode, spec.PathHandling, spec.RegexPriority

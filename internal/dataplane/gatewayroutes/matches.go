@@ -21,8 +21,8 @@ import (
 // ruleMatch is one match of a rule, without the criteria that Kong cannot express.
 type ruleMatch struct {
 	path kongstate.PathMatch
-	// gap is set if Kong cannot match the path at all.
-	gap *kongstate.Gap
+	// leftOut is set if Kong cannot match the path at all.
+	leftOut *kongstate.LeftOut
 	// prefix is a prefix match's path without its last slash.
 	prefix           *string
 	method           *string
@@ -37,7 +37,7 @@ func (m *ruleMatch) lose(what string, err error) {
 
 func (m *ruleMatch) losePath(what, text string, err error) {
 	m.lose(what, err)
-	m.gap, m.path = &kongstate.Gap{}, kongstate.PathMatch{Class: kongstate.RegexPath, Forms: []kongstate.PathForm{kongstate.RegexForm(kongspec.WidestStart(text))}}
+	m.leftOut, m.path = &kongstate.LeftOut{}, kongstate.PathMatch{Class: kongstate.RegexPath, Forms: []kongstate.PathForm{kongstate.RegexForm(kongspec.WidestStart(text))}}
 }
 
 func (p *planner) httpMatch(spec gatewayv1.HTTPRouteMatch, _ int) (m ruleMatch) {

@@ -164,7 +164,7 @@ func (t *translation) addHTTPRoute(a *gatewayapi.Attachment, group *matchGroup, 
 	if group.method != nil && !settings.IsGRPC() {
 		route.Methods = []*string{group.method}
 	} else if group.method != nil || isGRPC && !settings.IsGRPC() && (route.Methods != nil || *route.StripPath) {
-		route.Block(t.in.Report(a.Route, unsupported(group.field, "a gRPC route can neither match on HTTP methods nor strip its path")))
+		route.AddProblem(t.in.Report(a.Route, unsupported(group.field, "a gRPC route can neither match on HTTP methods nor strip its path")))
 		route.Methods, route.StripPath = nil, &no
 		lost.Methods++
 	}
@@ -173,8 +173,8 @@ func (t *translation) addHTTPRoute(a *gatewayapi.Attachment, group *matchGroup, 
 	}
 	route.SetMatch(&group.matches, hosts.schemes)
 	route.Isolated = a.Isolated
-	if route.Gap = group.gap; route.Gap == nil {
-		route.Block(t.in.Report(a.Route, group.problem))
+	if route.LeftOut = group.leftOut; route.LeftOut == nil {
+		route.AddProblem(t.in.Report(a.Route, group.problem))
 	}
 
 	switch {
@@ -186,7 +186,7 @@ func (t *translation) addHTTPRoute(a *gatewayapi.Attachment, group *matchGroup, 
 	default:
 		route.NoBackend = target.noBackend
 		if hidden, found := lo.Find(backends, backend.hidesPlugins); found {
-			route.Block(hidden.problem) // The rule's own plugin must not answer without those of that backend.
+			route.AddProblem(hidden.problem) // The rule's own plugin must not answer without those of that backend.
 		}
 	}
 	if lo.HasKey(t.in.Options.Rejected, a.Route.Ref) {
@@ -205,7 +205,7 @@ func (t *translation) keepServerName(route *kongstate.Route, policy *gatewayapi.
 		route.PreserveHost = &no
 	}
 	if newHost != "" && !strings.EqualFold(newHost, policy.Hostname) {
-		route.Block(t.in.Report(route.Source, unsupported(route.Field+".filters", "Kong cannot send a Host header other than the hostname of a BackendTLSPolicy")))
+		route.AddProblem(t.in.Report(route.Source, unsupported(route.Field+".filters", "Kong cannot send a Host header other than the hostname of a BackendTLSPolicy")))
 	}
 }
 
@@ -235,7 +235,7 @@ func (t *translation) addStreamRoutes(a *gatewayapi.Attachment, plan *servicePla
 			// Kong ranks all server names alike. One more criterion puts this one before wildcards.
 			route.Sources = everySource
 		}
-		route.Block(t.in.Validate(a.Route))
+		route.AddProblem(t.in.Validate(a.Route))
 		if part++; port != 0 || host != "" {
 			t.traffic.AddRoute(route)
 		}

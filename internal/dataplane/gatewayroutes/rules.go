@@ -69,7 +69,7 @@ type matchGroup struct {
 	lost    annotations.Criteria
 	// guarded says that the rule is meant to refuse its requests, or has a filter that may be a protection.
 	guarded bool
-	gap     *kongstate.Gap
+	leftOut *kongstate.LeftOut
 }
 
 // planner reads one route object.
@@ -216,7 +216,7 @@ func (p *planner) addRule(index int, rule *gatewayv1.HTTPRouteRule, matches []ru
 		if shared := p.groups[key]; shared != nil && group.problem == nil && isHTTP && p.flavor != kongspec.Expressions {
 			group = shared
 		} else {
-			group.tags, group.gap = kongstate.Tags(p.object), match.gap
+			group.tags, group.leftOut = kongstate.Tags(p.object), match.leftOut
 			group.matches = kongstate.Match{GatewayAPI: true, Headers: match.headers, Queries: match.queries}
 			service.routes = append(service.routes, group)
 			if group.problem == nil {

@@ -81,7 +81,7 @@ func (t *translation) attachBackend(route *kongstate.Route, rule *ingressRoute) 
 		route.NoBackend = &kongstate.NoBackend{Cause: problem, Absent: []store.Ref{store.Services.Ref(backend.namespace, backend.name)}}
 	} else {
 		// The Service may well exist, and have plugins.
-		route.Block(problem)
+		route.AddProblem(problem)
 		route.Guarded = true
 	}
 }

@@ -71,10 +71,10 @@ func Translate(in *stage.Input, certificates *tls.Registry) kongstate.Traffic {
 func (t *translation) addRoute(object ingress, rule *ingressRoute) {
 	route := &kongstate.Route{
 		Route:  kong.Route{ID: rule.id, Name: &rule.name, Hosts: rule.hosts, Paths: rule.paths, StripPath: &no, PreserveHost: &yes},
-		Source: object.Entry, Field: rule.field, Match: &rule.match, Gap: rule.gap,
+		Source: object.Entry, Field: rule.field, Match: &rule.match, LeftOut: rule.leftOut,
 	}
 	settings := routesettings.Apply(t.in, route)
-	route.Block(t.in.Report(object.Entry, rule.problem))
+	route.AddProblem(t.in.Report(object.Entry, rule.problem))
 	if rule.widened {
 		route.Claim = kongstate.Widened
 	}

@@ -27,8 +27,8 @@ type pathSyntax struct {
 }
 
 // routePaths returns the match of an Ingress path. Beside an error, that is the match
-// to block in its place, if any, and gap is the widest that it could have meant.
-func (s pathSyntax) routePaths(object *store.Entry, path networkingv1.HTTPIngressPath) (match, gap kongstate.PathMatch, finding *findings.Finding) {
+// to block in its place, if any, and widest is the most that it could have meant.
+func (s pathSyntax) routePaths(object *store.Entry, path networkingv1.HTTPIngressPath) (match, widest kongstate.PathMatch, finding *findings.Finding) {
 	text := lo.CoalesceOrEmpty(path.Path, "/")
 	pathType := lo.FromPtrOr(path.PathType, networkingv1.PathTypeImplementationSpecific)
 	pattern, isRegex := text, false
@@ -49,16 +49,16 @@ func (s pathSyntax) routePaths(object *store.Entry, path networkingv1.HTTPIngres
 		match, err = literalPaths(text, pathType)
 	}
 	if err == nil {
-		return match, gap, finding
+		return match, widest, finding
 	}
 	// Left out, the path would hand its requests to a wider one.
-	widest := kongspec.WidestStart(pattern)
-	gap = kongstate.KongPathMatch(kongstate.RegexForm(widest))
-	if start := kongspec.LiteralStart(pattern); isRegex && len(start) > 1 && widest == start {
-		return kongstate.KongPathMatch(kongstate.PrefixForm(start)), gap, findings.Errorf(findings.UnsupportedValue,
+	widestStart := kongspec.WidestStart(pattern)
+	widest = kongstate.KongPathMatch(kongstate.RegexForm(widestStart))
+	if start := kongspec.LiteralStart(pattern); isRegex && len(start) > 1 && widestStart == start {
+		return kongstate.KongPathMatch(kongstate.PrefixForm(start)), widest, findings.Errorf(findings.UnsupportedValue,
 			"Kong cannot match path %q, so all that starts with %q is blocked: %v", text, start, err)
 	}
-	return kongstate.PathMatch{}, gap, findings.Errorf(findings.UnsupportedValue, "Kong cannot match path %q, so it is left out: %v", text, err)
+	return kongstate.PathMatch{}, widest, findings.Errorf(findings.UnsupportedValue, "Kong cannot match path %q, so it is left out: %v", text, err)
 }
 
 // correctPath returns what was meant by a path with a typo in its type or no leading slash, and the finding

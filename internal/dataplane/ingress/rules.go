@@ -36,7 +36,7 @@ type ingressRoute struct {
 	problem *findings.Finding
 	// widened says that the paths only stand in for ones that Kong cannot match.
 	widened bool
-	gap     *kongstate.Gap
+	leftOut *kongstate.LeftOut
 }
 
 func readRules(entry *store.Entry, syntax pathSyntax) ingressRules {
@@ -66,14 +66,14 @@ func readRules(entry *store.Entry, syntax pathSyntax) ingressRules {
 		for j, path := range lo.FromPtr(rule.HTTP).Paths {
 			field := fmt.Sprintf("%s.http.paths[%d]", ruleField, j)
 			path, typo := correctPath(path)
-			match, gap, finding := syntax.routePaths(entry, path)
+			match, leftOut, finding := syntax.routePaths(entry, path)
 			if finding != nil {
 				rules.findings = append(rules.findings, finding.At(field+".path"))
 			}
 			backend := readBackend(entry.Namespace, &path.Backend)
-			if gap.Forms != nil {
-				lost := ingressRoute{field: field, hosts: hosts, backend: backend, gap: &kongstate.Gap{Blocked: lo.FirstOrEmpty(match.Forms).Start}}
-				lost.addPath(gap)
+			if leftOut.Forms != nil {
+				lost := ingressRoute{field: field, hosts: hosts, backend: backend, leftOut: &kongstate.LeftOut{BlockedPrefix: lo.FirstOrEmpty(match.Forms).Start}}
+				lost.addPath(leftOut)
 				rules.routes = append(rules.routes, lost)
 			}
 			if match.Forms == nil {
@@ -122,16 +122,16 @@ func (r *ingressRoute) addPath(match kongstate.PathMatch) {
 	}
 }
 
-// addLost adds a gap for each path of a rule whose host is only a guess, or with nil unknown.
+// addLost leaves out each path of a rule whose host is only a guess, or with nil unknown.
 func (r *ingressRules) addLost(entry *store.Entry, syntax pathSyntax, rule networkingv1.IngressRule, field string, hosts []string) {
 	for _, path := range lo.FromPtr(rule.HTTP).Paths {
 		path, _ = correctPath(path)
-		match, gap, _ := syntax.routePaths(entry, path)
-		if gap.Forms != nil {
-			match = gap
+		match, leftOut, _ := syntax.routePaths(entry, path)
+		if leftOut.Forms != nil {
+			match = leftOut
 		}
 		lost := ingressRoute{
-			field: field, hosts: lo.ToSlicePtr(lo.Compact(hosts)), backend: readBackend(entry.Namespace, &path.Backend), gap: &kongstate.Gap{AnyHost: hosts == nil},
+			field: field, hosts: lo.ToSlicePtr(lo.Compact(hosts)), backend: readBackend(entry.Namespace, &path.Backend), leftOut: &kongstate.LeftOut{AnyHost: hosts == nil},
 		}
 		lost.addPath(match)
 		r.routes = append(r.routes, lost)

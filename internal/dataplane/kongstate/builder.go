@@ -6,8 +6,8 @@ type Callers struct {
 	Groups    []*ConsumerGroup
 }
 
-// StateBuilder holds the values of the stages that come before plugin instances.
-type StateBuilder struct {
+// Builder holds the values of the stages that come before plugin instances.
+type Builder struct {
 	Traffic     Traffic
 	TLS         TLS
 	Callers     Callers
@@ -16,7 +16,7 @@ type StateBuilder struct {
 }
 
 // Build assembles a state that has no plugin instances yet, and the relations from which those are made.
-func (b StateBuilder) Build() (*KongState, []*Relations) {
+func (b Builder) Build() (*KongState, []*Relations) {
 	for _, route := range b.Traffic.Routes {
 		if route.Backend != nil {
 			route.Backend.Routes = append(route.Backend.Routes, route)

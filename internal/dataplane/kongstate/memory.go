@@ -90,15 +90,13 @@ type OwnedHost struct{ Namespace, Pattern string }
 type Rejection struct {
 	// Message must hold no value from a Secret.
 	Message string
-	// Unmatchable names routes that Kong refuses even when they are blocked. Each becomes a Gap.
-	Unmatchable []string
+	// LeftOut names the routes that Kong refuses even when they are blocked, or has no room for.
+	LeftOut []string
 	// MakesRoom leaves out all the object's routes and server names, and its service if no route uses that.
 	MakesRoom bool
-	// Shed names routes that are left out to make room. Each becomes a Gap too.
-	Shed []string
 }
 
 // LeavesOut reports whether Kong must not get the object's route of that name.
 func (r Rejection) LeavesOut(route string) bool {
-	return r.MakesRoom || slices.Contains(r.Unmatchable, route) || slices.Contains(r.Shed, route)
+	return r.MakesRoom || slices.Contains(r.LeftOut, route)
 }

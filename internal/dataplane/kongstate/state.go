@@ -47,7 +47,7 @@ type Service struct {
 	Bindings []*Reference
 }
 
-// Route is a Kong route.
+// Route is a Kong route. It ends up served, Blocked or LeftOut.
 type Route struct {
 	kong.Route
 	// Source is the object whose plugin list applies to the route, and Field the rule in it.
@@ -66,7 +66,9 @@ type Route struct {
 	ExtensionRefs []ExtensionRef
 	// Bindings holds the plugin references of the KongPluginBindings for the route. Package plugins fills it in.
 	Bindings []*Reference
-	// Blocked is why the route answers 500 and has no service in Kong.
+	// Problem is the first reason that a stage has found not to serve the route.
+	Problem *findings.Finding
+	// Blocked is why the route answers 500 and has no service in Kong. Of the stages, only enforce sets it.
 	Blocked *findings.Finding
 	// Claim is how firmly the route holds its match against an identical one.
 	Claim Claim
@@ -78,8 +80,8 @@ type Route struct {
 	Isolated []Host
 	// PriorityCopy marks a copy of a route that is only there to outrank other routes of its namespace.
 	PriorityCopy bool
-	// Gap is set if Kong cannot match the route. Such a route is never rendered.
-	Gap *Gap
+	// LeftOut is set if Kong will not have the route. Such a route is in no KongState.
+	LeftOut *LeftOut
 	// Script runs for each of the route's requests.
 	Script *Script
 }
@@ -109,12 +111,8 @@ const (
 	Widened
 )
 
-// Block closes the route, unless cause is nil. The first cause is the one kept.
-func (r *Route) Block(cause *findings.Finding) {
-	if r.Blocked == nil {
-		r.Blocked = cause
-	}
-}
+// AddProblem records why the route must not be served, unless problem is nil. The first is kept.
+func (r *Route) AddProblem(problem *findings.Finding) { r.Problem = cmp.Or(r.Problem, problem) }
 
 // AddProblem records why no route may reach the service, unless problem is nil. The first is kept.
 func (s *Service) AddProblem(problem *findings.Finding) { s.Problem = cmp.Or(s.Problem, problem) }
@@ -174,4 +172,6 @@ type Script struct {
 }
 
 // IsDisabled reports whether Kong will drop the route, because its service is not enabled.
-func (r *Route) IsDisabled() bool { return r.Proxies() && !lo.FromPtrOr(r.Backend.Enabled, true) }
+func (r *Route) IsDisabled() bool {
+	return r.Backend != nil && r.Problem == nil && !lo.FromPtrOr(r.Backend.Enabled, true)
+}

@@ -7,12 +7,12 @@ type Traffic struct {
 	Upstreams []*Upstream
 	// Routes have names, and their backends are among Services.
 	Routes []*Route
-	// Gaps are the declared matches that Kong will not have.
-	Gaps []*Route
-	SNIs []*SNI
+	// LeftOut holds the declared matches that Kong will not have.
+	LeftOut []*Route
+	SNIs    []*SNI
 }
 
-// AddRoute adds a route. It may be a Gap, which keeps no service in the configuration.
+// AddRoute adds a route. If that is marked LeftOut, it keeps no service in the configuration.
 func (t *Traffic) AddRoute(route *Route) { t.Routes = append(t.Routes, route) }
 
 // Concat joins the traffic of several kinds of object.
@@ -20,7 +20,7 @@ func Concat(parts ...Traffic) (all Traffic) {
 	for _, part := range parts {
 		all.Services = append(all.Services, part.Services...)
 		all.Routes = append(all.Routes, part.Routes...)
-		all.Gaps = append(all.Gaps, part.Gaps...)
+		all.LeftOut = append(all.LeftOut, part.LeftOut...)
 		all.SNIs = append(all.SNIs, part.SNIs...)
 	}
 	return all

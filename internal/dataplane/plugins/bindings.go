@@ -122,7 +122,7 @@ func (b *binder) instancesOf(binding *resolvedBinding) (instances []*kongstate.I
 		}
 	}
 	for _, route := range b.routes[binding.Route] {
-		route.Block(unlessSkipped(b.in, problem))
+		route.AddProblem(unlessSkipped(b.in, problem))
 		route.Bindings = append(route.Bindings, binding.row)
 	}
 	if binding.Route.Name == "" {
@@ -207,7 +207,7 @@ func (b *binder) addGlobal(bindings []*resolvedBinding) {
 		cause := *cmp.Or(failed[0].Problem, failed[0].row.Problem)
 		cause.Message = "a plugin that is bound to every request cannot be used"
 		for _, route := range b.state.Routes {
-			route.Block(unlessSkipped(b.in, &cause))
+			route.AddProblem(unlessSkipped(b.in, &cause))
 		}
 	}
 	// The type is settled among enabled plugins only, because a disabled one never wins.

@@ -51,7 +51,7 @@ func (t *instanceTable) charge(instance *kongstate.Instance) bool {
 	switch {
 	case instance.HasCaller() && instance.Binding == nil:
 	case instance.Route != nil:
-		instance.Route.Block(row.Problem)
+		instance.Route.AddProblem(row.Problem)
 	case instance.Service != nil:
 		instance.Service.AddProblem(row.Problem)
 	}

@@ -102,7 +102,7 @@ func (ps *Protections) Protects(route, other *kongstate.Route) bool {
 
 // MayServe reports whether a route could answer a request with anything but an error.
 func (ps *Protections) MayServe(route *kongstate.Route) bool {
-	if route.Blocked != nil || route.Source.Type == store.Gateways.Kind || route.IsDisabled() {
+	if route.Problem != nil || route.Source.Type == store.Gateways.Kind || route.IsDisabled() {
 		return false
 	}
 	if route.NoBackend == nil {

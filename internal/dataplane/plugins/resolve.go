@@ -98,9 +98,9 @@ func (r *resolver) addRoute(route *kongstate.Route) {
 		row := r.catalog.resolvePlugin(route.Source, annotations.PluginRef{Name: filter.Name}, filter.Field, findings.Error)
 		row.Rank = i - len(route.ExtensionRefs) // Filters come before the annotation's entries.
 		// Gateway API forbids skipping a filter.
-		route.Block(r.attach(kongstate.Scope{Route: route}, row))
+		route.AddProblem(r.attach(kongstate.Scope{Route: route}, row))
 	}
-	route.Block(unlessSkipped(r.in, r.attachAll(kongstate.Scope{Route: route}, r.pluginList(route.Source, findings.Error))))
+	route.AddProblem(unlessSkipped(r.in, r.attachAll(kongstate.Scope{Route: route}, r.pluginList(route.Source, findings.Error))))
 	if route.IsStream() && route.Backend != nil {
 		r.requireStreamPlugins(route)
 	}
@@ -117,7 +117,7 @@ func (r *resolver) requireStreamPlugins(route *kongstate.Route) {
 // requireStreamPlugin blocks a stream that would reach its backend past a plugin that runs for HTTP only.
 func requireStreamPlugin(in *stage.Input, route *kongstate.Route, row *kongstate.Reference) {
 	if row.Plugin != nil && !row.Plugin.Disabled && !row.Plugin.RunsOn(true) {
-		route.Block(unlessSkipped(in, in.Report(route.Source, findings.Errorf(findings.ScopeNotSupported,
+		route.AddProblem(unlessSkipped(in, in.Report(route.Source, findings.Errorf(findings.ScopeNotSupported,
 			"%s declares a plugin that does not run on streams", row.From.Ref).At(route.Field).
 			WithHint("%s needs tcp, tls or udp among its protocols", row.To))))
 	}

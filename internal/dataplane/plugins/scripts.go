@@ -34,7 +34,7 @@ func (t *instanceTable) addScripts(routes []*kongstate.Route) {
 			continue
 		}
 		if route.Script.Purpose != "" {
-			route.Block(t.in.Report(route.Source, findings.Errorf(findings.UnsupportedValue,
+			route.AddProblem(t.in.Report(route.Source, findings.Errorf(findings.UnsupportedValue,
 				"it cannot %s, because %s", route.Script.Purpose, obstacle).At(route.Field)))
 		}
 	}

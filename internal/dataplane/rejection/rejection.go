@@ -93,7 +93,7 @@ func (s *rejectionSet) reject(ref store.Ref, message string, unmatchable ...stri
 		}
 		s.byRef[ref] = rejection
 	}
-	rejection.Unmatchable = append(rejection.Unmatchable, unmatchable...)
+	rejection.LeftOut = append(rejection.LeftOut, unmatchable...)
 	s.messages[ref] = append(s.messages[ref], message)
 	return rejection
 }
@@ -111,7 +111,7 @@ func (s *rejectionSet) list() []Rejection {
 		rejection.Message = strings.Join(lo.Map(lo.Slice(messages, 0, mostMessages), func(m string, _ int) string {
 			return strings.ToValidUTF8(lo.Ellipsis(strings.Join(strings.Fields(m), " "), longestMessage), "")
 		}), "; ")
-		rejection.Unmatchable = lo.Uniq(rejection.Unmatchable)
+		rejection.LeftOut = lo.Uniq(rejection.LeftOut)
 		return rejection
 	})
 }

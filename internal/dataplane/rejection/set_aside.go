@@ -62,11 +62,10 @@ func (s *SetAside) Add(refusal *Error, objects *store.Store) (changed bool) {
 		}
 		// Setting the object aside was not enough.
 		merged := old
-		merged.Unmatchable = lo.Union(old.Unmatchable, rejection.Unmatchable)
-		merged.Shed = lo.Union(old.Shed, rejection.Shed)
+		merged.LeftOut = lo.Union(old.LeftOut, rejection.LeftOut)
 		merged.outdated = old.outdated || rejection.outdated
 		merged.MakesRoom = old.MakesRoom || rejection.MakesRoom
-		leavesOutMore := len(merged.Unmatchable) > len(old.Unmatchable) || len(merged.Shed) > len(old.Shed) || merged.MakesRoom != old.MakesRoom
+		leavesOutMore := len(merged.LeftOut) > len(old.LeftOut) || merged.MakesRoom != old.MakesRoom
 		if leavesOutMore || merged.outdated != old.outdated {
 			merged.size += rejection.size
 			s.held[rejection.Ref] = merged

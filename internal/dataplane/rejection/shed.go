@@ -6,6 +6,8 @@ import (
 	"math/bits"
 	"slices"
 
+	"github.com/samber/lo"
+
 	"github.com/kongrant/kongrant/internal/dataplane/rollout"
 )
 
@@ -13,10 +15,11 @@ import (
 // left out only if blocking has not helped.
 func (s *rejectionSet) shed(l *load, last *rollout.Entities, message string) *Rejection {
 	rejection := s.reject(l.owner.Ref, message)
-	rejection.Shed = newRoutes(l, last)
+	routes := newRoutes(l, last)
 	if l.setAside {
-		rejection.Shed = l.routeNames()
+		routes = l.routeNames()
 	}
+	rejection.LeftOut = lo.Union(rejection.LeftOut, routes)
 	return rejection
 }
 
@@ -99,12 +102,12 @@ func Shed(last *rollout.Entities, config, goal *rollout.Config, limit int) []Rej
 		rejection := rejections.shed(l, last, message)
 		saved := l.size
 		switch {
-		case len(rejection.Shed) == 0:
-			rejection.Shed = l.routeNames() // Blocking would make no room.
-		case len(rejection.Shed) < len(l.routes):
-			saved = max(l.growth, l.size*len(rejection.Shed)/len(l.routes))
+		case len(rejection.LeftOut) == 0:
+			rejection.LeftOut = l.routeNames() // Blocking would make no room.
+		case len(rejection.LeftOut) < len(l.routes):
+			saved = max(l.growth, l.size*len(rejection.LeftOut)/len(l.routes))
 		}
-		rejection.MakesRoom = len(rejection.Shed) == len(l.routes)
+		rejection.MakesRoom = len(rejection.LeftOut) == len(l.routes)
 		largest.size -= saved
 		if inStage := sent[l.owner.Ref]; inStage != nil {
 			saved += inStage.size - l.size

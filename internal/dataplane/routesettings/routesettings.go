@@ -32,8 +32,8 @@ func read(object *store.Entry, flavor kongspec.RouterFlavor) annotations.Route {
 // If any of that cannot be applied, the route is blocked.
 func Apply(in *stage.Input, route *kongstate.Route) *annotations.Route {
 	settings := Of(route.Source, in.Options.Target.Flavor)
-	route.Block(in.Validate(route.Source))
-	route.Block(in.ReportAll(route.Source, settings.Problems))
+	route.AddProblem(in.Validate(route.Source))
+	route.AddProblem(in.ReportAll(route.Source, settings.Problems))
 	route.Tags = kongstate.Tags(route.Source)
 	route.Hosts = append(slices.Clip(route.Hosts), lo.ToSlicePtr(settings.HostAliases)...)
 	override(&route.Protocols, settings.Protocols)
@@ -50,13 +50,13 @@ func Apply(in *stage.Input, route *kongstate.Route) *annotations.Route {
 	return settings
 }
 
-// Add adds a route that has been through Apply, with a gap for what Kong does not get
+// Add adds a route that has been through Apply, and notes as left out what Kong does not get
 // of its match. The route may have lost further criteria by itself.
 func Add(traffic *kongstate.Traffic, route *kongstate.Route, settings *annotations.Route, lost annotations.Criteria) {
 	lost = LostCriteria(route.Source, settings, lost)
 	if settings.AliasesLost {
 		aliased := *route
-		aliased.Gap = &kongstate.Gap{Lost: lost}
+		aliased.LeftOut = &kongstate.LeftOut{Lost: lost}
 		hosts := settings.MeantAliases
 		if hosts != nil {
 			hosts = lo.Without(hosts, lo.FromSlicePtr(route.Hosts)...)

@@ -11,20 +11,20 @@ import (
 	"github.com/kongrant/kongrant/pkg/findings"
 )
 
-// fallback is a route that would serve the requests of an unserved match of its namespace, without that match's plugins.
+// fallback is a route that would serve the requests of a left-out match of its namespace, without that match's plugins.
 type fallback struct {
-	route, unserved *route
+	route, leftOut *route
 	// path is the match at fault, in an HTTP route.
 	path kongstate.PathMatch
 }
 
-// blockFallbacks says which routes must be blocked for the sake of the unserved matches, and returns the routes.
+// blockFallbacks says which routes must be blocked for the sake of the left-out matches, and returns the routes.
 func (a *arrangement) blockFallbacks(oldestFirst []*route) []*route {
 	a.keepDisabledRoutes(oldestFirst)
 	a.blockStreamFallbacks(oldestFirst)
 	// Gateway API rules that share a backend share a Kong route. Only those that are fallbacks are blocked.
 	causes := map[*route]map[int]*findings.Finding{}
-	for _, f := range a.fallbacks(oldestFirst, a.Unserved) {
+	for _, f := range a.fallbacks(oldestFirst, a.LeftOut) {
 		if !f.route.IsGatewayAPI() {
 			a.blockFallback(f)
 			continue
@@ -67,26 +67,26 @@ func (a *arrangement) blockFallback(f fallback) {
 }
 
 func (f fallback) finding() *findings.Finding {
-	owner := f.unserved.Source.String()
-	if f.unserved.Source == f.route.Source {
-		owner = f.unserved.Field
+	owner := f.leftOut.Source.String()
+	if f.leftOut.Source == f.route.Source {
+		owner = f.leftOut.Field
 	}
 	return findings.Errorf(findings.UnsupportedValue, "it is closed, because it would serve the requests of %s without their plugins", owner).
-		At(cmp.Or(f.path.Field, f.route.Field)).Naming(f.unserved.Source.Ref).WithHint("%s has a match that is not in effect; mend that first", owner)
+		At(cmp.Or(f.path.Field, f.route.Field)).Naming(f.leftOut.Source.Ref).WithHint("%s has a match that is not in effect; mend that first", owner)
 }
 
 // keepDisabledRoutes keeps in Kong, blocked, the routes of a disabled service that would have a fallback.
 func (a *arrangement) keepDisabledRoutes(oldestFirst []*route) {
 	disabled := lo.Filter(oldestFirst, func(r *route, _ int) bool { return r.IsDisabled() })
 	for _, f := range append(a.fallbacks(oldestFirst, disabled), a.streamFallbacks(oldestFirst, disabled)...) {
-		a.block(f.unserved, findings.Warningf(findings.NoBackend,
-			"its service is disabled, so it is blocked: a wider route would serve its requests without its plugins").At(f.unserved.Field))
+		a.block(f.leftOut, findings.Warningf(findings.NoBackend,
+			"its service is disabled, so it is blocked: a wider route would serve its requests without its plugins").At(f.leftOut.Field))
 	}
 }
 
 // fallbacks finds the fallbacks of HTTP matches, each within its namespace.
-func (a *arrangement) fallbacks(oldestFirst, unserved []*route) []fallback {
-	protected := lo.Filter(unserved, func(r *route, _ int) bool { return !r.IsStream() && a.Protection.IsProtected(r) })
+func (a *arrangement) fallbacks(oldestFirst, leftOut []*route) []fallback {
+	protected := lo.Filter(leftOut, func(r *route, _ int) bool { return !r.IsStream() && a.Protection.IsProtected(r) })
 	if len(protected) == 0 {
 		return nil
 	}
@@ -105,14 +105,14 @@ type fallbackSearch struct {
 	found     map[*match]bool
 }
 
-// searchNamespace looks, for each unserved match, at the served matches that rank below it.
-func (s *fallbackSearch) searchNamespace(served, unserved []*route) {
+// searchNamespace looks, for each left-out match, at the served matches that rank below it.
+func (s *fallbackSearch) searchNamespace(served, leftOut []*route) {
 	for _, r := range served {
 		s.isServed[r] = true
 	}
-	onAnyHost, unserved := lo.FilterReject(unserved, func(r *route, _ int) bool { return lo.FromPtr(r.Gap).AnyHost })
+	onAnyHost, leftOut := lo.FilterReject(leftOut, func(r *route, _ int) bool { return lo.FromPtr(r.LeftOut).AnyHost })
 	// Age settles a tie for a Gateway API route. For any other, Kong may pick either, so it counts as the oldest.
-	byAgeAlone, oldest := lo.FilterReject(unserved, func(r *route, _ int) bool { return r.IsGatewayAPI() || r.Gap == nil })
+	byAgeAlone, oldest := lo.FilterReject(leftOut, func(r *route, _ int) bool { return r.IsGatewayAPI() || r.LeftOut == nil })
 	byAgeAlone = append(byAgeAlone, served...)
 	slices.SortStableFunc(byAgeAlone, byAge)
 	matches := matchesOf(append(oldest, byAgeAlone...), everywhere)
@@ -130,25 +130,25 @@ func (s *fallbackSearch) searchNamespace(served, unserved []*route) {
 	}
 }
 
-// search notes the matches that would get the requests for one Kong path of an unserved match.
+// search notes the matches that would get the requests for one Kong path of a left-out match.
 func (s *fallbackSearch) search(index overlapIndex, lost entry) {
-	gap := lo.FromPtr(lost.route.Gap)
-	if gap.Lost.Path && lost.form == kongstate.ExactForm("/") {
+	leftOut := lo.FromPtr(lost.route.LeftOut)
+	if leftOut.Lost.Path && lost.form == kongstate.ExactForm("/") {
 		lost.form = kongstate.PrefixForm("/") // The path may be only the default for one that cannot be read.
 	}
 	var floor uint64
-	if gap.StandIn != nil {
-		floor = precedenceOn(gap.StandIn, *lost.hosts[0], lost.form.Text)
+	if leftOut.StandIn != nil {
+		floor = precedenceOn(leftOut.StandIn, *lost.hosts[0], lost.form.Text)
 	}
 	for other := range index.overlapping(lost) {
 		// Each route of a disabled service has to learn whether it has a fallback.
-		known := s.found[other.match] && lost.route.Gap != nil
-		if known || !s.isServed[other.route] || gap.HostsOnly && lost.route.Source == other.route.Source {
+		known := s.found[other.match] && lost.route.LeftOut != nil
+		if known || !s.isServed[other.route] || leftOut.HostsOnly && lost.route.Source == other.route.Source {
 			continue
 		}
-		isBetween := gap.AnyHost || floor <= other.precedence && lowestFirst(other.match, lost.match) < 0
+		isBetween := leftOut.AnyHost || floor <= other.precedence && lowestFirst(other.match, lost.match) < 0
 		// Kong ranks more criteria and regular expressions above the blocked prefix, however wide they are.
-		passesBlocked := strings.HasPrefix(other.form.Start, gap.Blocked) || hasFurtherCriteria(other.route) || other.form.IsRegex() && !other.form.Whole
+		passesBlocked := strings.HasPrefix(other.form.Start, leftOut.BlockedPrefix) || hasFurtherCriteria(other.route) || other.form.IsRegex() && !other.form.Whole
 		if isBetween && passesBlocked && schemesOf(lost.route)&schemesOf(other.route) != 0 && s.Protection.Protects(lost.route, other.route) {
 			s.fallbacks = append(s.fallbacks, fallback{other.route, lost.route, other.path})
 			s.found[other.match] = true

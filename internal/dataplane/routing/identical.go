@@ -153,13 +153,13 @@ func (t matchTable) lose(key matchKey, r, holder *route) {
 		return
 	}
 	lost := *r
-	lost.Gap = &kongstate.Gap{}
+	lost.LeftOut = &kongstate.LeftOut{}
 	lost.KeepPaths(func(_ kongstate.PathMatch, form kongstate.PathForm) bool { return form.Text == key.path })
 	if key.host != "" {
 		lost.Hosts = []*string{&key.host}
 	}
 	if !t.takesAll(holder, r) {
-		t.addUnserved(lost)
+		t.addLeftOut(lost)
 		return
 	}
 	if r.Claim == kongstate.Widened && namespaceOf(holder) == namespaceOf(r) {
@@ -169,8 +169,8 @@ func (t matchTable) lose(key matchKey, r, holder *route) {
 	t.displaced[held] = append(t.displaced[held], new(lost))
 	// An Ingress's exact path, for one, ranks below that of an HTTPRoute.
 	if r.IsGatewayAPI() != holder.IsGatewayAPI() && precedenceOn(holder, key.host, key.path) < precedenceOn(r, key.host, key.path) {
-		lost.Gap = &kongstate.Gap{StandIn: holder}
-		t.addUnserved(lost)
+		lost.LeftOut = &kongstate.LeftOut{StandIn: holder}
+		t.addLeftOut(lost)
 	}
 }
 
@@ -179,7 +179,7 @@ func (t matchTable) takesAll(holder, r *route) bool {
 	sameProtocols := len(holder.Protocols) == 0 || slices.Equal(lo.FromSlicePtr(holder.Protocols), lo.FromSlicePtr(r.Protocols))
 	// Without a priority copy that Kong has refused, the holder may lose to wider routes.
 	rejection := t.Rejected[holder.Source.Ref]
-	return sameProtocols && schemesOf(r)&^schemesOf(holder) == 0 && !holder.IsDisabled() && len(rejection.Unmatchable)+len(rejection.Shed) == 0
+	return sameProtocols && schemesOf(r)&^schemesOf(holder) == 0 && !holder.IsDisabled() && len(rejection.LeftOut) == 0
 }
 
 func (t matchTable) noteHost(host string, r *route) {

@@ -28,7 +28,7 @@ func (a *arrangement) withinRouterLimits(oldestFirst []*route) []*route {
 			spent[namespaceOf(r)] = total
 			return false
 		}
-		a.addUnserved(*r)
+		a.addLeftOut(*r)
 		a.block(r, problem.At(r.Field))
 		return true
 	})

@@ -152,9 +152,9 @@ func (a *arrangement) leaveOut(r *route, causes map[int]*findings.Finding) (whol
 	}
 	lost := *r
 	lost.KeepPaths(func(path kongstate.PathMatch, _ kongstate.PathForm) bool { return causes[path.Order] != nil })
-	a.addUnserved(lost)
+	a.addLeftOut(lost)
 	for _, path := range kongstate.OrAnything(lost.Paths) {
-		a.Unserved = append(a.Unserved, a.displaced[heldPath{r.Source, *path}]...)
+		a.LeftOut = append(a.LeftOut, a.displaced[heldPath{r.Source, *path}]...)
 	}
 	if paths := r.PathMatches(); len(causes) == len(paths) {
 		a.mustBlock[r] = causes[paths[0].Order]

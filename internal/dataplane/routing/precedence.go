@@ -63,7 +63,7 @@ func lowestFirst(x, y *match) int {
 
 // precedenceOf packs what ranks a match into 36 bits, the most important first.
 func precedenceOf(r *route, host string, path kongstate.PathMatch) uint64 {
-	lost := lo.FromPtr(r.Gap).Lost
+	lost := lo.FromPtr(r.LeftOut).Lost
 	methods := min(len(r.Methods)+lost.Methods, 1)
 	headers := len(r.Headers) + lost.Headers
 	var precedence kongspec.Bits

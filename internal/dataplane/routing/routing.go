@@ -24,8 +24,8 @@ type Input struct {
 	Flavor kongspec.RouterFlavor
 	// Routes become Arrange's own: it edits their matches.
 	Routes []*kongstate.Route
-	// Unserved holds the matches that are declared and that Kong will not have. Each has a Gap.
-	Unserved []*kongstate.Route
+	// LeftOut holds the matches that are declared and that Kong will not have. Each is marked LeftOut.
+	LeftOut []*kongstate.Route
 	// ListenerHosts holds the hostnames of the Gateways' HTTP and HTTPS listeners, with "" for all.
 	ListenerHosts []string
 	// Rejected holds what Kong has refused of each object.
@@ -65,7 +65,7 @@ type arrangement struct {
 
 // Arrange returns the routes with which Kong gives each request to the match that should have it.
 func Arrange(input Input) Result {
-	input.Unserved = slices.Clip(input.Unserved)
+	input.LeftOut = slices.Clip(input.LeftOut)
 	a := &arrangement{Input: input, mustBlock: map[*route]*findings.Finding{}, displaced: map[heldPath][]*route{}, uniqueRegexes: map[*route]bool{}}
 	slices.SortStableFunc(a.Routes, byAge)
 	routes, holders := a.settleIdenticalMatches(a.withinRouterLimits(a.Routes))
@@ -96,7 +96,7 @@ func (a *arrangement) block(r *route, finding *findings.Finding) {
 	}
 }
 
-func (a *arrangement) isBlocked(r *route) bool { return r.Blocked != nil || a.mustBlock[r] != nil }
+func (a *arrangement) isBlocked(r *route) bool { return r.Problem != nil || a.mustBlock[r] != nil }
 
 func (a *arrangement) mayServe(r *route) bool {
 	return a.mustBlock[r] == nil && a.Protection.MayServe(r)
@@ -112,10 +112,10 @@ func (a *arrangement) split(r *route, suffix string) *route {
 	return part
 }
 
-// addUnserved notes the match of a route that the router will not have.
-func (a *arrangement) addUnserved(r route) {
-	if r.Gap == nil {
-		r.Gap = &kongstate.Gap{}
+// addLeftOut notes the match of a route that the router will not have.
+func (a *arrangement) addLeftOut(r route) {
+	if r.LeftOut == nil {
+		r.LeftOut = &kongstate.LeftOut{}
 	}
-	a.Unserved = append(a.Unserved, &r)
+	a.LeftOut = append(a.LeftOut, &r)
 }

@@ -15,7 +15,7 @@ import (
 
 // blockStreamFallbacks also covers the TLSRoutes with wildcards, because Kong ranks all wildcards alike.
 func (a *arrangement) blockStreamFallbacks(routes []*route) {
-	for _, f := range a.streamFallbacks(routes, a.Unserved) {
+	for _, f := range a.streamFallbacks(routes, a.LeftOut) {
 		a.blockFallback(f)
 	}
 	wildcards := lo.Filter(routes, func(r *route, _ int) bool {
@@ -23,24 +23,24 @@ func (a *arrangement) blockStreamFallbacks(routes []*route) {
 	})
 	for _, f := range a.streamFallbacks(wildcards, wildcards) {
 		a.block(f.route, findings.Errorf(findings.UnsupportedValue,
-			"it is closed, because Kong cannot rank it below the narrower wildcard of %s, whose plugins it lacks", f.unserved.Source.Ref).At(f.route.Field))
+			"it is closed, because Kong cannot rank it below the narrower wildcard of %s, whose plugins it lacks", f.leftOut.Source.Ref).At(f.route.Field))
 	}
 }
 
 func isWide(host *string) bool { return kongspec.IsWide(*host) }
 
 // streamFallbacks is fallbacks for the routes that match connections.
-func (a *arrangement) streamFallbacks(routes, unserved []*route) (found []fallback) {
+func (a *arrangement) streamFallbacks(routes, leftOut []*route) (found []fallback) {
 	streams := sync.OnceValue(func() map[string][]*route {
 		return lo.GroupBy(lo.Filter(routes, func(r *route, _ int) bool { return r.IsStream() }), namespaceOf)
 	})
-	for _, lost := range unserved {
+	for _, lost := range leftOut {
 		if !lost.IsStream() || !a.Protection.IsProtected(lost) {
 			continue
 		}
 		for _, r := range streams()[namespaceOf(lost)] {
 			if r != lost && a.mayServe(r) && getsConnections(lost, r) && a.Protection.Protects(lost, r) {
-				found = append(found, fallback{route: r, unserved: lost})
+				found = append(found, fallback{route: r, leftOut: lost})
 			}
 		}
 	}
@@ -60,5 +60,5 @@ func getsConnections(lost, r *route) bool {
 	}
 	return isUDP(lost) == isUDP(r) &&
 		(len(lost.Destinations) == 0 || len(r.Destinations) == 0 || slices.ContainsFunc(lost.Destinations, samePort)) &&
-		(lo.FromPtr(lost.Gap).AnyHost || slices.ContainsFunc(kongstate.OrAnything(lost.SNIs), covered))
+		(lo.FromPtr(lost.LeftOut).AnyHost || slices.ContainsFunc(kongstate.OrAnything(lost.SNIs), covered))
 }

@@ -7,7 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 )
 
-// AllNamespaces, among the trusted namespaces, trusts every namespace.
+// AllNamespaces trusts every namespace, if it is among the trusted ones.
 const AllNamespaces = "*"
 
 // Trust holds the namespaces to which the limits of the namespace boundary do not apply.

@@ -94,7 +94,7 @@ func TestRejectedRouteIsBlockedThenLeftOut(t *testing.T) {
 	if len(blocked) != 1 || blocked[0].Proxies() {
 		t.Fatalf("a rejected Ingress gave %v", blocked)
 	}
-	if left := routes(kongstate.Rejection{Unmatchable: []string{*blocked[0].Name}}); len(left) != 0 {
+	if left := routes(kongstate.Rejection{LeftOut: []string{*blocked[0].Name}}); len(left) != 0 {
 		t.Errorf("an unmatchable route stayed: %v", left)
 	}
 }

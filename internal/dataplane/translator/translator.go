@@ -71,19 +71,20 @@ func translateTarget(in *stage.Input, name store.Ref, placement *entities.Placem
 	traffic = claims.SettleServices(in, traffic, declared.Upstreams)
 	backends.FitHashing(in, traffic)
 	arranged := routing.Arrange(routing.Input{
-		Routes: traffic.Routes, Unserved: traffic.Gaps, ListenerHosts: gateways.ListenerHosts(),
-		Flavor: in.Options.Kong.Flavor, Rejected: in.Options.Rejected, Protection: protections, Report: in.Report,
+		Routes: traffic.Routes, LeftOut: traffic.LeftOut, ListenerHosts: gateways.ListenerHosts(),
+		Flavor: in.Options.Target.Flavor, Rejected: in.Options.Rejected, Protection: protections, Report: in.Report,
 	})
-	traffic.Routes = enforce.Apply(in, arranged)
+	traffic.Routes = enforce.LeaveOutParts(in, arranged)
 	claims.NameRoutes(in, traffic.Routes)
 	claims.SettleChosenIDs(in, traffic, declared.IDs)
-	builder := kongstate.StateBuilder{Traffic: traffic, TLS: certificates.Settle(traffic), Vaults: vaults.Translate(in, declared.ConfigStores)}
-	builder.Callers = awaitCallers()
+	settledTLS := certificates.Settle(traffic)
 
 	// References become plugin instances, and what cannot be served as declared is blocked.
-	resolved := plugins.Resolve(in, catalog, traffic, builder.Callers, declared.Bindings)
-	builder.Attachments = resolved.Attachments
-	state, relations := builder.Build()
+	callers := awaitCallers()
+	resolved := plugins.Resolve(in, catalog, traffic, callers, declared.Bindings)
+	state, relations := kongstate.Builder{
+		Traffic: traffic, TLS: settledTLS, Callers: callers, Vaults: vaults.Translate(in, declared.ConfigStores), Attachments: resolved.Attachments,
+	}.Build()
 	instances := plugins.Instantiate(in, catalog, state, resolved, relations)
 	result := &TargetResult{State: state, usedPlugins: resolved.Used}
 	state.Plugins, result.Withheld = enforce.Block(in, state.Routes, protections, instances)

@@ -12,7 +12,7 @@ import (
 	"github.com/kongrant/kongrant/internal/store"
 )
 
-// addLostHosts adds a gap for each rule on the hosts that an error keeps from its route.
+// addLostHosts notes each rule as left out on the hosts that an error keeps from its route.
 func (t *translation) addLostHosts(a *gatewayapi.Attachment, plan *servicePlan, backends []backend) {
 	for _, lost := range a.Lost {
 		base := kongstate.Route{
@@ -31,7 +31,7 @@ func (t *translation) addLostHosts(a *gatewayapi.Attachment, plan *servicePlan, 
 				route.Methods = []*string{group.method}
 			}
 			route.SetMatch(&group.matches, lost.Schemes)
-			route.Gap = &kongstate.Gap{Lost: routesettings.LostCriteria(a.Route, settings, group.lost)}
+			route.LeftOut = &kongstate.LeftOut{Lost: routesettings.LostCriteria(a.Route, settings, group.lost)}
 			t.traffic.AddLostHosts(route, lost.Names)
 			if settings.AliasesLost {
 				t.traffic.AddLostHosts(route, settings.MeantAliases)
@@ -47,7 +47,7 @@ func (t *translation) addLostStream(route kongstate.Route, lost gatewayapi.LostH
 	}
 	// A TCPRoute or UDPRoute is told from others by its port alone.
 	if lost.Port != 0 || route.Source.Type == store.TLSRoutes.Kind {
-		route.Gap = &kongstate.Gap{AnyHost: lost.Names == nil}
-		t.traffic.AddGap(route)
+		route.LeftOut = &kongstate.LeftOut{AnyHost: lost.Names == nil}
+		t.traffic.AddLeftOut(route)
 	}
 }

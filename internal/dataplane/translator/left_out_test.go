@@ -127,10 +127,8 @@ func TestMatchThatKongRejectsBlocksItsFallbacks(t *testing.T) {
 			parts := lo.Filter(translate().State.Routes, func(r *kongstate.Route, _ int) bool { return r.Source.Name == "bad" })
 			require.Greater(t, len(parts), 1)
 			for _, part := range parts {
-				options.Rejected = map[store.Ref]kongstate.Rejection{part.Source.Ref: {Unmatchable: []string{*part.Name}}}
-				assert.ElementsMatch(t, want, serving(translate()), "%s: %s is refused", flavor, *part.Name)
-				options.Rejected = map[store.Ref]kongstate.Rejection{part.Source.Ref: {Shed: []string{*part.Name}}}
-				assert.ElementsMatch(t, want, serving(translate()), "%s: %s makes room", flavor, *part.Name)
+				options.Rejected = map[store.Ref]kongstate.Rejection{part.Source.Ref: {LeftOut: []string{*part.Name}}}
+				assert.ElementsMatch(t, want, serving(translate()), "%s: %s is left out", flavor, *part.Name)
 			}
 		}
 	}
