@@ -33,11 +33,11 @@ func newSync() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "sync -f PATH --kong-admin-url URL",
 		Short: "Configure a running Kong from a set of manifests",
-		Long: `Configure a running Kong from a set of manifests, once. A DB-less gateway's whole configuration is
+		Long: `Configure a running Kong from a set of manifests, once. A DB-less node's whole configuration is
 replaced; in a database only the entities with the filter tag are touched. With --control-plane and no
 --kong-admin-url, it writes to that control plane in Konnect, as to a database.
 
-Nothing is pushed if the input has errors, or if the gateway holds someone else's configuration.`,
+Nothing is pushed if the input has errors, or if Kong holds someone else's configuration.`,
 		Example: `  # See what would change
   kongrant sync -f manifests/ --kong-admin-url http://localhost:8001 --dry-run
 
@@ -48,8 +48,8 @@ Nothing is pushed if the input has errors, or if the gateway holds someone else'
 	}
 	s.source.register(cmd)
 	s.admin.register(cmd)
-	for _, answeredByGateway := range []string{"kong-edition", "router-flavor", "schemas"} {
-		lo.Must0(cmd.Flags().MarkHidden(answeredByGateway))
+	for _, answeredByKong := range []string{"kong-edition", "router-flavor", "schemas"} {
+		lo.Must0(cmd.Flags().MarkHidden(answeredByKong))
 	}
 	cmd.Flags().BoolVar(&s.dryRun, "dry-run", false, "list the changes and make none")
 	cmd.Flags().BoolVar(&s.overwrite, "overwrite", false, "replace a configuration that someone else has written")
@@ -57,7 +57,7 @@ Nothing is pushed if the input has errors, or if the gateway holds someone else'
 	return cmd
 }
 
-// syncTarget is one gateway and the translation for it.
+// syncTarget is one node and the translation for it.
 type syncTarget struct {
 	*push.Node
 	info    adminapi.Info
@@ -87,7 +87,7 @@ func (s *syncCommand) run(cmd *cobra.Command) error {
 			return adminapi.NewKonnect(options.Operator.ControlPlane.Name, url, token, client)
 		}
 	}
-	// Every gateway is looked at before any is changed.
+	// Every node is looked at before any is changed.
 	targets := make([]*syncTarget, len(urls))
 	for i, url := range urls {
 		admin, err := connect(url, client)
@@ -143,9 +143,9 @@ func (s *syncCommand) prepare(cmd *cobra.Command, target *syncTarget, source inp
 	}
 	switch {
 	case contents.Foreign > 0:
-		return fmt.Errorf("the gateway holds entities that were not made from Kubernetes objects (%d); --overwrite deletes them", contents.Foreign)
+		return fmt.Errorf("Kong holds entities that were not made from Kubernetes objects (%d); --overwrite deletes them", contents.Foreign)
 	case len(fromCluster) > 0 && !lo.SomeBy(fromCluster, inInput):
-		return errors.New("the gateway was configured from a cluster, probably by a controller; --overwrite replaces that configuration")
+		return errors.New("Kong was configured from a cluster, probably by a controller; --overwrite replaces that configuration")
 	}
 	return nil
 }
@@ -168,7 +168,7 @@ func (s *syncCommand) translate(cmd *cobra.Command, target *syncTarget, source i
 	return errFindings
 }
 
-// syncAll goes on after a gateway fails, and ends early only for errors in the input.
+// syncAll goes on after a node fails, and ends early only for errors in the input.
 func (s *syncCommand) syncAll(cmd *cobra.Command, targets []*syncTarget) error {
 	var failures []error
 	for len(targets) > 0 {
@@ -180,7 +180,7 @@ func (s *syncCommand) syncAll(cmd *cobra.Command, targets []*syncTarget) error {
 		case err != nil:
 			failures = append(failures, err)
 			for _, next := range targets {
-				next.Forget() // It may have that database after all.
+				next.Forget() // The next target may have that database after all.
 			}
 		}
 	}
@@ -195,7 +195,7 @@ func (s *syncCommand) splitByDatabase(cmd *cobra.Command, targets []*syncTarget)
 		return targets[:1], targets[1:]
 	}
 	others := lo.Map(targets[1:], func(t *syncTarget, _ int) *adminapi.Client { return t.Client })
-	// A gateway that takes no marker is found to share with no other, and its push will say what is wrong.
+	// A node that takes no marker is found to share with no other, and its push will say what is wrong.
 	matches, _ := first.CompareDatabases(cmd.Context(), others)
 	same, rest = lo.FilterReject(targets[1:], func(_ *syncTarget, i int) bool { return matches[i] == adminapi.SameDatabase })
 	return append([]*syncTarget{first}, same...), rest

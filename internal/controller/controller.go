@@ -1,8 +1,8 @@
-// Package controller keeps Kong gateways configured from a cluster.
+// Package controller keeps Kong nodes configured from a cluster.
 //
-// One goroutine, the loop, owns the mirror of the cluster and translates it. Each gateway has a
-// goroutine that pushes the latest configuration, and the leader has one that writes status. None
-// of them makes the loop wait.
+// One goroutine, the loop, owns the mirror of the cluster and translates it for each target, or
+// kind of Kong. Each node has a goroutine, its pusher, that converges on its target's latest translation,
+// and the leader has a goroutine that writes status. None of those makes the loop wait.
 package controller
 
 import (
@@ -41,19 +41,19 @@ type Options struct {
 	// Translation holds the settings that come from flags. The controller fills in the rest.
 	Translation translator.Options
 
-	// AdminURLs are the gateways, unless AdminService has a name.
+	// AdminURLs are the Kong nodes, unless AdminService has a name.
 	AdminURLs    []string
 	AdminService types.NamespacedName
 	AdminPorts   []string
 	Admin        adminapi.Options
 
-	// ElectionLease is the Lease that replicas compete for. With no namespace, this one always leads.
+	// ElectionLease is the Lease that replicas compete for. With no namespace, this replica always leads.
 	ElectionLease types.NamespacedName
 
 	WriteStatus, WriteEvents bool
 	// WriteRate and WriteBurst limit those writes, per second.
 	WriteRate, WriteBurst int
-	// PublishAddresses are the gateway's addresses, or else PublishService has them.
+	// PublishAddresses are the proxy's addresses, or else PublishService has them.
 	PublishAddresses []string
 	PublishService   types.NamespacedName
 
@@ -78,13 +78,13 @@ type Controller struct {
 	// unready holds why the controller is not ready, or a nil error.
 	unready atomic.Pointer[error]
 	latest  atomic.Pointer[translation]
-	// answering is a working gateway of the kind that latest is for, or nil.
-	answering atomic.Pointer[adminapi.Client]
-	// accepted is the last translation that a gateway took. It is kept only for the dump.
+	// workingClient is a working node of the kind that latest is for, or nil.
+	workingClient atomic.Pointer[adminapi.Client]
+	// accepted is the last translation that a node took. It is kept only for the dump.
 	accepted atomic.Pointer[translation]
 }
 
-// New prepares a controller. A process can have only one, because its metrics are global.
+// New prepares a controller. A process can have only one controller, because its metrics are global.
 func New(options Options, log logr.Logger) (*Controller, error) {
 	c := &Controller{options: options, log: log, metrics: newMetrics(), tasks: make(chan func(*loop), 64)}
 	c.unready.Store(new(errors.New("starting")))
@@ -115,7 +115,7 @@ func New(options Options, log logr.Logger) (*Controller, error) {
 		c.manager.AddReadyzCheck("configured", func(*http.Request) error { return *c.unready.Load() }),
 		c.addDebugServer(),
 		c.Add(untilDone(c.mirror.Run)), c.Add(untilDone(c.followAddresses)), c.Add(untilDone(elect)),
-		c.Add(untilDone(c.findGateways)), c.Add(untilDone(c.runLoop)),
+		c.Add(untilDone(c.findNodes)), c.Add(untilDone(c.runLoop)),
 	)
 }
 
@@ -177,7 +177,7 @@ type View struct {
 	Result  *translator.Result
 	// Options are those that gave Result, with Unread telling the Secrets and ConfigMaps not in Objects.
 	Options translator.Options
-	// Kong is a node that Result is for, or nil if none works. It is only to be asked, not configured.
+	// Kong is a node that Result is for, or nil if none works. The node is only to be asked, not configured.
 	Kong *adminapi.Client
 }
 
@@ -186,9 +186,9 @@ type View struct {
 func (c *Controller) Read(read func(View)) (called bool) {
 	latest := c.latest.Load()
 	if latest != nil {
-		options := latest.options
+		options := latest.effective
 		options.Unread = c.mirror.Unread
-		c.mirror.Read(func(objects *store.Store) { read(View{objects, latest.report.Result, options, c.answering.Load()}) })
+		c.mirror.Read(func(objects *store.Store) { read(View{objects, latest.report.Result, options, c.workingClient.Load()}) })
 	}
 	return latest != nil
 }

@@ -35,7 +35,7 @@ func (c *Controller) addDebugServer() error {
 func (c *Controller) dump(w http.ResponseWriter, _ *http.Request) {
 	accepted := c.accepted.Load()
 	if accepted == nil {
-		http.Error(w, "no gateway has accepted a configuration from this replica", http.StatusServiceUnavailable)
+		http.Error(w, "no Kong node has accepted a configuration from this replica", http.StatusServiceUnavailable)
 		return
 	}
 	w.Header().Set("Content-Type", "application/json")
@@ -50,7 +50,7 @@ func redacted(state kongstate.KongState) *kongstate.KongState {
 	state.CACertificates = copies(state.CACertificates, func(c *kongstate.CACertificate) { c.Cert = mask })
 	state.Vaults = copies(state.Vaults, func(v *kongstate.Vault) { v.Config = nil })
 	state.Plugins = copies(state.Plugins, func(i *kongstate.Instance) {
-		// Of a version recovered from a gateway, nobody knows which parts are secret.
+		// Of a version recovered from a node, nobody knows which parts are secret.
 		if len(i.Plugin.SecretPaths) > 0 || i.Plugin.Outdated {
 			i.Plugin = new(*i.Plugin)
 			i.Plugin.Config = jsontext.Value(`"REDACTED"`)

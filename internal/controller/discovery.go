@@ -13,7 +13,7 @@ import (
 	"github.com/kongrant/kongrant/internal/store"
 )
 
-// address is where one gateway's Admin API is.
+// address is where one node's Admin API is.
 type address struct {
 	url string
 	// serverName is the name that a discovered pod's certificate must have, unless a flag says otherwise.
@@ -22,9 +22,9 @@ type address struct {
 
 func (c *Controller) discovers() bool { return c.options.AdminService.Name != "" }
 
-// findGateways tells the loop which gateways there are, now and after each change.
-func (c *Controller) findGateways(ctx context.Context) {
-	announce := func(addresses []address) { c.post(ctx, func(l *loop) { l.setGateways(ctx, addresses) }) }
+// findNodes tells the loop which nodes there are, now and after each change.
+func (c *Controller) findNodes(ctx context.Context) {
+	announce := func(addresses []address) { c.post(ctx, func(l *loop) { l.setNodes(ctx, addresses) }) }
 	if !c.discovers() {
 		announce(lo.Map(c.options.AdminURLs, func(url string, _ int) address { return address{url: url} }))
 		return

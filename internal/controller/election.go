@@ -37,16 +37,16 @@ func (t *term) isOver() bool {
 	return ends != nil && (now.After(*ends) || now.Round(0).After(*ends))
 }
 
-// candidacy says how a replica competes. Among sidecars the Lease goes to one whose Kong serves, so
+// candidacy says how a replica competes. Among sidecars the Lease goes to a replica whose Kong serves, so
 // that another replica's lead tells a new pod that it has a serving peer.
 type candidacy = int32
 
 const (
-	// abstaining neither takes nor renews the Lease.
-	abstaining candidacy = iota - 1
+	// ineligible neither takes nor renews the Lease.
+	ineligible candidacy = iota - 1
 	// waiting, the zero value, gives the other replicas a head start.
-	waiting
-	standing
+	delayed
+	eligible
 )
 
 // leadership is the elector's lock, which notes until when this replica is sure to lead.
@@ -102,11 +102,11 @@ func (l *leadership) write(ctx context.Context, record resourcelock.LeaderElecti
 		since := time.Now()
 		if err := wait.PollUntilContextCancel(ctx, 50*time.Millisecond, true, func(context.Context) (bool, error) {
 			now := l.candidacy.Load()
-			return now == standing || now == waiting && time.Since(since) > headStart, nil
+			return now == eligible || now == delayed && time.Since(since) > headStart, nil
 		}); err != nil {
 			return err
 		}
-	} else if l.candidacy.Load() == abstaining {
+	} else if l.candidacy.Load() == ineligible {
 		return errors.New("this replica's Kong is down, and new pods must not wait for it")
 	}
 	ends := time.Now().Add(renewDeadline)
@@ -152,9 +152,9 @@ func (c *Controller) newElection() (func(context.Context), error) {
 		return nil, err
 	}
 	c.leadership.Interface = lock
-	c.leadership.onTerm = func(ctx context.Context) { c.post(ctx, (*loop).wakeGateways) }
+	c.leadership.onTerm = func(ctx context.Context) { c.post(ctx, (*loop).wakeNodes) }
 	if c.discovers() {
-		c.leadership.candidacy.Store(standing)
+		c.leadership.candidacy.Store(eligible)
 	}
 	elector, err := leaderelection.NewLeaderElector(leaderelection.LeaderElectionConfig{
 		Lock: &c.leadership, Name: lease.Name, LeaseDuration: leaseDuration, RenewDeadline: renewDeadline, RetryPeriod: retryPeriod, ReleaseOnCancel: true,

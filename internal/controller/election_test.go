@@ -19,7 +19,7 @@ func twoReplicas(t *testing.T) (leader, other *leadership) {
 		l := &leadership{onTerm: func(context.Context) {}, Interface: &resourcelock.LeaseLock{
 			LeaseMeta: metav1.ObjectMeta{Namespace: "kong", Name: "lease"}, Client: leases, LockConfig: resourcelock.ResourceLockConfig{Identity: identity},
 		}}
-		l.candidacy.Store(standing)
+		l.candidacy.Store(eligible)
 		return l
 	}
 	leader = replica("leader")

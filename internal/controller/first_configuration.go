@@ -14,21 +14,21 @@ import (
 
 var errUnfitToStart = errors.New("it stays unconfigured")
 
-// checkFitToStart returns why an empty gateway must stay unconfigured, and so unready, rather than
+// checkFitToStart returns why an empty node must stay unconfigured, and so unready, rather than
 // start serving with a translation that is worse than what its peers run.
-func (g *gateway) checkFitToStart(ctx context.Context, t *translation) error {
-	invalid := invalidPluginsThatBlock(t)
-	if len(t.report.BrokenGlobals) == 0 && (len(invalid) == 0 || !g.lastInfo.DBLess) {
+func (node *kongNode) checkFitToStart(ctx context.Context, tr *translation) error {
+	invalid := invalidPluginsThatBlock(tr)
+	if len(tr.report.BrokenGlobals) == 0 && (len(invalid) == 0 || !node.lastInfo.DBLess) {
 		return nil
 	}
-	if empty, err := g.admin.IsEmpty(ctx); !empty {
+	if empty, err := node.kong.IsEmpty(ctx); !empty {
 		return err
 	}
-	if len(t.report.BrokenGlobals) > 0 {
+	if len(tr.report.BrokenGlobals) > 0 {
 		return fmt.Errorf("%w while a global plugin is broken", errUnfitToStart)
 	}
 	answer := make(chan error, 1)
-	g.controller.post(ctx, func(l *loop) { answer <- l.checkPeersLack(invalid, g, t) })
+	node.controller.post(ctx, func(l *loop) { answer <- l.checkPeersLack(invalid, node, tr) })
 	select {
 	case <-ctx.Done():
 		return ctx.Err()
@@ -38,9 +38,9 @@ func (g *gateway) checkFitToStart(ctx context.Context, t *translation) error {
 }
 
 // invalidPluginsThatBlock returns the plugins for whose faults routes are blocked.
-func invalidPluginsThatBlock(t *translation) (plugins []store.Ref) {
+func invalidPluginsThatBlock(tr *translation) (plugins []store.Ref) {
 	causes := map[*findings.Finding]bool{}
-	for _, route := range t.report.State.Routes {
+	for _, route := range tr.report.State.Routes {
 		if route.Blocked != nil && route.Blocked.Reason == findings.InvalidPlugin {
 			causes[route.Blocked] = true
 		}
@@ -48,7 +48,7 @@ func invalidPluginsThatBlock(t *translation) (plugins []store.Ref) {
 	if len(causes) == 0 {
 		return nil
 	}
-	for _, reference := range t.report.References {
+	for _, reference := range tr.report.References {
 		if causes[reference.Problem] {
 			plugins = append(plugins, reference.To)
 		}
@@ -56,12 +56,12 @@ func invalidPluginsThatBlock(t *translation) (plugins []store.Ref) {
 	return plugins
 }
 
-// checkPeersLack returns an error if other gateways may be running an earlier version of one of the
-// plugins. The plugin's status says whether the leader's gateway does. That counts while the leader
-// is another replica, or while this replica has yet to take in what its other gateways run.
-func (l *loop) checkPeersLack(plugins []store.Ref, empty *gateway, t *translation) error {
-	peersMayServe := l.leadership.current() == nil || t.serial <= empty.group.recalledSerial
-	for _, other := range l.gateways {
+// checkPeersLack returns an error if other nodes may be running an earlier version of one of the
+// plugins. The plugin's status says whether the leader's node does. That counts while the leader
+// is another replica, or while this replica has yet to take in what its other nodes run.
+func (l *loop) checkPeersLack(plugins []store.Ref, empty *kongNode, tr *translation) error {
+	peersMayServe := l.leadership.current() == nil || tr.serial <= empty.target.mergedSerial
+	for _, other := range l.nodes {
 		peersMayServe = peersMayServe || !other.probed
 	}
 	if !peersMayServe || !l.options.WriteStatus {
@@ -71,7 +71,7 @@ func (l *loop) checkPeersLack(plugins []store.Ref, empty *gateway, t *translatio
 		var entry *store.Entry
 		l.mirror.Read(func(objects *store.Store) { entry = objects.Get(ref) })
 		if entry != nil && status.HasVersionInEffect(l.mirror.Latest(entry)) {
-			return fmt.Errorf("%w while other gateways may serve the last accepted version of %s, which is now invalid", errUnfitToStart, ref)
+			return fmt.Errorf("%w while other Kong nodes may serve the last accepted version of %s, which is now invalid", errUnfitToStart, ref)
 		}
 	}
 	return nil
@@ -82,23 +82,23 @@ func (l *loop) updateCandidacy() {
 	if l.discovers() {
 		return
 	}
-	next := abstaining
-	for _, g := range l.gateways {
-		next = max(next, l.candidacyFor(g))
+	next := ineligible
+	for _, node := range l.nodes {
+		next = max(next, l.candidacyFor(node))
 	}
 	l.leadership.candidacy.Store(next)
 }
 
-func (l *loop) candidacyFor(g *gateway) candidacy {
-	_, refused := errors.AsType[*rejection.Error](g.failure)
+func (l *loop) candidacyFor(node *kongNode) candidacy {
+	_, refused := errors.AsType[*rejection.Error](node.failure)
 	switch {
-	case g.spare, g.group != nil && !g.group.info.DBLess, l.configured && (g.failure == nil || refused):
-		return standing
-	case g.failure == nil, errors.Is(g.failure, errUnfitToStart):
-		return waiting
-	case g.group == nil || g.group.latest == nil, g.group.runsLastAcceptedVersions(), len(invalidPluginsThatBlock(g.group.latest)) > 0:
-		return abstaining
+	case node.spare, node.target != nil && !node.target.info.DBLess, l.configured && (node.failure == nil || refused):
+		return eligible
+	case node.failure == nil, errors.Is(node.failure, errUnfitToStart):
+		return delayed
+	case node.target == nil || node.target.latest == nil, node.target.runsLastAcceptedVersions(), len(invalidPluginsThatBlock(node.target.latest)) > 0:
+		return ineligible
 	}
 	// No new pod would wait for this replica, and owners should still hear of their mistakes.
-	return waiting
+	return delayed
 }

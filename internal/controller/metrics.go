@@ -19,7 +19,7 @@ type metrics struct {
 	// lastAccepted is in Unix nanoseconds. Until the first push it is the time of the start.
 	lastAccepted atomic.Int64
 
-	denied, blocked, setAside, brokenGlobals, errors, gateways, outOfSync prometheus.Gauge
+	denied, blocked, setAside, brokenGlobals, errors, nodes, outOfSync prometheus.Gauge
 
 	panics prometheus.Counter
 }
@@ -37,28 +37,28 @@ func newMetrics() *metrics {
 	}
 	m := &metrics{
 		translations:  seconds("translation_duration_seconds", "Time to translate the cluster's objects."),
-		pushes:        seconds("push_duration_seconds", "Time to bring one gateway up to date.", "outcome"),
+		pushes:        seconds("push_duration_seconds", "Time to bring one Kong node up to date.", "outcome"),
 		denied:        gauge("denied_references", "References across namespaces that no grant permits."),
 		blocked:       gauge("blocked_routes", "Routes that answer 500 because they cannot be served as declared."),
 		setAside:      gauge("objects_set_aside", "Objects that Kong rejected."),
 		brokenGlobals: gauge("broken_global_plugins", "Global plugins that should run and cannot."),
 		errors:        gauge("error_findings", "Findings of severity error."),
-		gateways:      gauge("gateways", "Gateways that are given or discovered."),
-		outOfSync:     gauge("gateways_out_of_sync", "Gateways that this replica should configure and that lack the latest configuration."),
+		nodes:         gauge("gateways", "Kong nodes that are given or discovered."),
+		outOfSync:     gauge("gateways_out_of_sync", "Kong nodes that this replica should configure and that lack the latest configuration."),
 	}
 	m.panics = factory.NewCounter(prometheus.CounterOpts{Namespace: "kongrant", Name: "translation_panics_total", Help: "Translations that ended in a panic."})
 	m.lastAccepted.Store(time.Now().UnixNano())
 	factory.NewGaugeFunc(prometheus.GaugeOpts{
-		Namespace: "kongrant", Name: "seconds_since_accepted_push", Help: "Time since a gateway last accepted a configuration.",
+		Namespace: "kongrant", Name: "seconds_since_accepted_push", Help: "Time since a Kong node last accepted a configuration.",
 	}, func() float64 { return time.Since(time.Unix(0, m.lastAccepted.Load())).Seconds() })
 	return m
 }
 
-func (m *metrics) describe(t *translation) {
-	result := t.report
+func (m *metrics) describe(tr *translation) {
+	result := tr.report
 	m.denied.Set(float64(lo.CountBy(result.References, (*kongstate.Reference).Denied)))
 	m.blocked.Set(float64(lo.CountBy(result.State.Routes, func(route *kongstate.Route) bool { return route.Blocked != nil })))
 	m.errors.Set(float64(lo.CountBy(result.Findings, func(finding findings.Finding) bool { return finding.Severity == findings.Error })))
-	m.setAside.Set(float64(len(t.options.Rejected)))
+	m.setAside.Set(float64(len(tr.effective.Rejected)))
 	m.brokenGlobals.Set(float64(len(result.BrokenGlobals)))
 }

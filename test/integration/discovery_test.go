@@ -72,7 +72,7 @@ func TestDiscoveredPodsGetTheConfigurationForWhatTheyAre(t *testing.T) {
 	awaitConfig(t, enterprise, "/returns", "consumer_groups")
 
 	w.apply(adminPods("terminating: true", "terminating: true", "ready: true"))
-	controller.awaitLog(t, "The gateway is gone")
+	controller.awaitLog(t, "The Kong node is gone")
 	w.apply(ingress("refunds", "orders"))
 	awaitConfig(t, enterprise, "/refunds")
 	assert.NotContains(t, string(community.Running()), "/refunds")
@@ -109,7 +109,7 @@ func TestAStandbyIsReadyThoughItCannotReachAPod(t *testing.T) {
 	w := newWorld(t)
 	leader, _, settings := w.leadOnePod(t)
 	distrustful := w.start(append(settings, "--kong-admin-tls-skip-verify=false")...)
-	distrustful.awaitLog(t, "Cannot configure the gateway")
+	distrustful.awaitLog(t, "Cannot configure the Kong node")
 	distrustful.AwaitReady(t)
 
 	leader.Stop(t)

@@ -31,7 +31,7 @@ func TestKongDownAtTheStartAndLater(t *testing.T) {
 	kong := kongfake.Start(t, kongfake.Options{})
 	kong.Intercept(unavailable)
 	controller := w.start("--kong-admin-url=" + kong.URL)
-	controller.awaitLog(t, "Cannot configure the gateway")
+	controller.awaitLog(t, "Cannot configure the Kong node")
 	assert.False(t, controller.Ready())
 	kong.Intercept(nil)
 	controller.AwaitReady(t)

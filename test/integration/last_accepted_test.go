@@ -11,7 +11,7 @@ import (
 	"github.com/kongrant/kongrant/test/kongfake"
 )
 
-const awaitsLastAccepted = "it stays unconfigured while other gateways may serve the last accepted version"
+const awaitsLastAccepted = "it stays unconfigured while other Kong nodes may serve the last accepted version"
 
 func sharedLimit(config string) string {
 	return plugin("$platform", "limit", "rate-limiting", config)
@@ -129,7 +129,7 @@ func TestANewPodDoesNotWaitForOneWhoseKongNeverStarts(t *testing.T) {
 	old.Stop(t)
 	down := kongfake.Start(t, kongfake.Options{})
 	down.Intercept(unavailable)
-	w.start("POD_NAMESPACE=$platform", "--kong-admin-url="+down.URL).awaitLog(t, "Cannot configure the gateway")
+	w.start("POD_NAMESPACE=$platform", "--kong-admin-url="+down.URL).awaitLog(t, "Cannot configure the Kong node")
 	_, kong := w.startWithFake("POD_NAMESPACE=$platform")
 	awaitConfig(t, kong, "/orders", blocked)
 }

@@ -34,7 +34,7 @@ func TestAPanicInOneGatewaysPushStopsNoOther(t *testing.T) {
 	options.Translation.IngressClass = w.expand("$class")
 	// A gateway's goroutine translates only after a refusal.
 	options.Translation.Unread = func(store.Ref) bool {
-		if strings.Contains(string(debug.Stack()), "(*gateway).run") {
+		if strings.Contains(string(debug.Stack()), "(*kongNode).run") {
 			panic("a value from a Secret")
 		}
 		return false

@@ -28,7 +28,7 @@ func TestARejectedObjectIsSetAsideUntilItChanges(t *testing.T) {
 	awaitConfig(t, kong, "/cart", blocked, `!"minute":0`)
 	assert.Equal(t, 1.0, controller.Metric(t, "kongrant_objects_set_aside"))
 	assert.Contains(t, controller.Log(t), `level=INFO msg="Setting aside what Kong has refused"`)
-	assert.NotContains(t, controller.Log(t), "Cannot configure the gateway")
+	assert.NotContains(t, controller.Log(t), "Cannot configure the Kong node")
 
 	w.delete(shopGrant)
 	awaitConfig(t, kong, "!"+keyAuth)

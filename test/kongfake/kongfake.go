@@ -48,7 +48,7 @@ type Kong struct {
 	stalled bool
 }
 
-// Start serves an empty gateway on loopback until the test ends.
+// Start serves an empty Kong on loopback until the test ends.
 func Start(t testing.TB, options Options) *Kong {
 	k := &Kong{options: options}
 	mux := http.NewServeMux()

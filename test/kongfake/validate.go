@@ -20,7 +20,10 @@ var bundled = strings.Fields(`acl acme ai-prompt-decorator ai-prompt-guard ai-pr
 
 func schema(w http.ResponseWriter, r *http.Request) {
 	traits, _ := kongspec.Target{}.Plugin(r.PathValue("name"))
-	protocols := slices.Concat(kongspec.HTTPProtocols, lo.Ternary(traits.HTTPOnly, nil, kongspec.StreamProtocols))
+	protocols := kongspec.HTTPProtocols
+	if !traits.HTTPOnly {
+		protocols = slices.Concat(protocols, kongspec.StreamProtocols)
+	}
 	fields := []object{{"protocols": object{"elements": object{"one_of": protocols}}}}
 	for field, forbidden := range map[string]bool{"consumer": traits.NoConsumer, "route": traits.NoRoute, "service": traits.NoService} {
 		if forbidden {
@@ -92,7 +95,11 @@ func pluginFaults(plugin entity) (faults []fault) {
 		case strings.HasPrefix(field, UnknownField):
 			add("config."+field, "unknown field")
 		case name == "rate-limiting" && slices.Contains([]string{"second", "minute", "hour"}, field) && value != nil && number <= 0:
-			add("config."+field, lo.Ternary(isNumber, "value must be greater than 0", "expected a number"))
+			if isNumber {
+				add("config."+field, "value must be greater than 0")
+			} else {
+				add("config."+field, "expected a number")
+			}
 		case name == "ip-restriction" && (field == "allow" || field == "deny"):
 			list, _ := value.([]any)
 			for i, address := range list {

@@ -23,7 +23,7 @@ func AddressesOf(service *corev1.Service) []string {
 	return lo.Without(lo.Uniq(slices.Concat(addresses, service.Spec.ExternalIPs)), "", corev1.ClusterIPNone)
 }
 
-// ingressAddresses publishes the gateway's addresses on each Ingress that has a route in Kong.
+// ingressAddresses publishes the proxy's addresses on each Ingress that has a route in Kong.
 func ingressAddresses(report Report) iter.Seq[Update] {
 	var points []networkingv1.IngressLoadBalancerIngress
 	for _, address := range report.Addresses {

@@ -76,7 +76,11 @@ func conditionsFor(report Report, object *store.Entry, inEffect bool) Update {
 	plugin := report.Memory.Plugins[object.Ref]
 	outdated := plugin != nil && plugin.Outdated
 	sound := inEffect && len(list) == 0
-	return Update{Object: object, Basis: lo.Ternary[any](sound, true, nil), Urgent: !sound, Set: func(object store.Object) {
+	var basis any
+	if sound {
+		basis = true
+	}
+	return Update{Object: object, Basis: basis, Urgent: !sound, Set: func(object store.Object) {
 		if isPlugin {
 			setLastAcceptedVersion(object, outdated, inEffect, accepted)
 		}

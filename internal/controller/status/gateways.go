@@ -84,8 +84,10 @@ func notYetProgrammed(present []metav1.Condition, generation int64) metav1.Condi
 
 func gatewayAddresses(values []string) (addresses []gatewayv1.GatewayStatusAddress) {
 	for _, value := range lo.Slice(values, 0, maxGatewayAddresses) {
-		_, notIP := netip.ParseAddr(value)
-		kind := lo.Ternary(notIP == nil, gatewayv1.IPAddressType, gatewayv1.HostnameAddressType)
+		kind := gatewayv1.IPAddressType
+		if _, err := netip.ParseAddr(value); err != nil {
+			kind = gatewayv1.HostnameAddressType
+		}
 		addresses = append(addresses, gatewayv1.GatewayStatusAddress{Type: &kind, Value: value})
 	}
 	return addresses

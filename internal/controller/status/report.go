@@ -12,21 +12,24 @@ import (
 // Report is one translation, as the owners of its objects may see it.
 type Report struct {
 	*translator.Result
-	// Accepted is set once a gateway has taken the configuration. Until then nothing new is programmed.
+	// Accepted is set once a Kong node has taken the configuration. Until then nothing new is programmed.
 	Accepted bool
 	// Findings is the Result's, less those about the plugins that may be another controller's.
 	Findings []findings.Finding
 	// About holds the errors and warnings on each object that is ours, gravest first. Only their
 	// Message may be shown, never their Hint.
 	About map[*store.Entry][]*findings.Finding
-	// Addresses holds the gateway's IP addresses and host names. It is nil while they are unknown.
+	// Addresses holds the proxy's IP addresses and host names. It is nil while they are unknown.
 	Addresses []string
 	// Watches reports whether the controller sees the objects of a kind in a namespace.
 	Watches func(kind *store.Kind, namespace string) bool
 }
 
-// NewReport sorts a result's findings by object. find returns the entry that the result was made from.
-func NewReport(result *translator.Result, find func(kind, namespace, name string) *store.Entry) Report {
+// Finder returns the entry that a result was made from, or nil.
+type Finder func(kind, namespace, name string) *store.Entry
+
+// NewReport sorts a result's findings by object.
+func NewReport(result *translator.Result, find Finder) Report {
 	report := Report{Result: result, About: map[*store.Entry][]*findings.Finding{}}
 	for i := range result.Findings {
 		finding := &result.Findings[i]

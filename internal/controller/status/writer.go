@@ -72,7 +72,7 @@ func NewWriter(client *cluster.Client, mirror *cluster.Mirror, options Options) 
 // Publish replaces the report. It never waits.
 func (w *Writer) Publish(report Report) { w.change(func() { w.report = report }) }
 
-// SetAddresses replaces the gateway's addresses.
+// SetAddresses replaces the proxy's addresses.
 func (w *Writer) SetAddresses(addresses []string) { w.change(func() { w.addresses = addresses }) }
 
 func (w *Writer) change(change func()) {

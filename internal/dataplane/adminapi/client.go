@@ -32,7 +32,7 @@ const (
 	DefaultConcurrency = 10
 )
 
-// Options says how to reach an Admin API. The zero value suits a plain one.
+// Options says how to reach an Admin API. The zero value suits plain HTTP.
 type Options struct {
 	// CACert, ClientCert and ClientKey are PEM text.
 	CACert, ClientCert, ClientKey string

@@ -37,7 +37,7 @@ func (i Info) envelope(content render.Text) (_ render.Text, contentType string) 
 	if err != nil || content.Len() <= buffer<<map[byte]int{'k': 10, 'm': 20}[setting[len(setting)-1]] {
 		return content, "application/yaml"
 	}
-	// The parts around the content are written by themselves, so that it is not copied.
+	// The parts around the content are written by themselves, so that the content is not copied.
 	var around bytes.Buffer
 	form := multipart.NewWriter(&around)
 	lo.Must(form.CreateFormField("config"))
@@ -103,7 +103,7 @@ func (c *Client) post(ctx context.Context, query string, content render.Text) (R
 	return reply, nil
 }
 
-// FieldFaults lists the fieldFaults, without their entities.
+// FieldFaults lists the complaints, without their entities.
 func (r Reply) FieldFaults() []Fault { return fieldFaults(r.body.Fields) }
 
 // EntityFaults lists the fieldFaults about the entities that Kong has named.

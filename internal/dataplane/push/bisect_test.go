@@ -30,8 +30,8 @@ func TestManyNamelessFaultsOfOneNamespaceCostFewProbes(t *testing.T) {
 	c.remove(grant)
 	before := kong.Posts()
 	var refusal *rejection.Error
-	for errors.As(c.gateway.Apply(t.Context(), c.config()), &refusal) {
-		require.True(t, c.quarantine.Add(refusal, c.objects))
+	for errors.As(c.node.Apply(t.Context(), c.config()), &refusal) {
+		require.True(t, c.setAside.Add(refusal, c.objects))
 	}
 	assert.Less(t, kong.Posts()-before, 30)
 	assert.Equal(t, c.config().Body().Bytes(), kong.Running())
@@ -39,7 +39,7 @@ func TestManyNamelessFaultsOfOneNamespaceCostFewProbes(t *testing.T) {
 	assert.True(t, c.route("new").Proxies())
 
 	c.sync()
-	assert.Equal(t, 50, c.quarantine.Len())
+	assert.Equal(t, 50, c.setAside.Len())
 	assert.True(t, c.route("sound").Proxies())
 }
 

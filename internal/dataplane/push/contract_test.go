@@ -55,20 +55,20 @@ func runContract(t *testing.T, adminURL string) {
 	}
 }
 
-// empty leaves a gateway as a restart does.
+// empty leaves a node as a restart does.
 func empty(t *testing.T, adminURL string) {
 	status, _ := request(http.MethodPost, adminURL+"/config", `{"_format_version":"3.0"}`)
 	require.Equal(t, http.StatusCreated, status)
 }
 
 func hash(c *controller) string {
-	hash, err := c.gateway.Hash(c.Context())
+	hash, err := c.node.Hash(c.Context())
 	require.NoError(c, err)
 	return hash
 }
 
 func inspects(c *controller, _ *tap) {
-	info, err := c.gateway.Inspect(c.Context())
+	info, err := c.node.Inspect(c.Context())
 	require.NoError(c, err)
 	assert.Equal(c, "3.9.3", info.Version)
 	assert.True(c, info.DBLess)
@@ -181,7 +181,7 @@ func withholdsSecrets(c *controller, _ *tap) {
 func refuse(c *controller, spoil func(*kongstate.KongState)) *rejection.Error {
 	c.config()
 	spoil(c.result.State)
-	err := c.gateway.Apply(c.Context(), rollout.NewConfig(c.result.State))
+	err := c.node.Apply(c.Context(), rollout.NewConfig(c.result.State))
 	refusal, refused := errors.AsType[*rejection.Error](err)
 	require.True(c, refused, "got %v", err)
 	return refusal
@@ -191,7 +191,7 @@ func leavesOutBadMatch(c *controller, _ *tap) {
 	c.put(ingress("odd", "api", "", "/odd"))
 	refusal := refuse(c, func(*kongstate.KongState) { c.route("odd").Paths = []*string{new("~/a(?=b)")} })
 	require.Equal(c, []string{"odd"}, rejectedNames(refusal))
-	require.True(c, c.quarantine.Add(refusal, c.objects))
+	require.True(c, c.setAside.Add(refusal, c.objects))
 	assert.Empty(c, c.sync())
 	assert.Nil(c, c.route("odd"))
 	assert.True(c, c.route("api").Proxies())
@@ -227,7 +227,7 @@ func shedsGrowth(c *controller, _ *tap) {
 	assert.False(c, c.route("api").Proxies(), "the revocation has landed")
 	assert.True(c, c.route("modest").Proxies())
 
-	// The gateway is filled as far as it goes.
+	// The node is filled as far as it goes.
 	for i := range 200 {
 		c.put(consumer(fmt.Sprintf("c%03d", i), "", "key-auth", fmt.Sprint("key: k", i)))
 	}
@@ -256,7 +256,7 @@ func recovers(c *controller, tap *tap) {
 
 func noticesForeignConfiguration(c *controller, tap *tap) {
 	c.sync()
-	contents, err := c.gateway.Read(c.Context())
+	contents, err := c.node.Read(c.Context())
 	require.NoError(c, err)
 	assert.Zero(c, contents.Foreign)
 
@@ -266,7 +266,7 @@ func noticesForeignConfiguration(c *controller, tap *tap) {
 	assert.Len(c, tap.writes(), 2, "our plugins are gone, so our routes are staged again")
 
 	request(http.MethodPost, tap.URL+"/config", `{"_format_version":"3.0","services":[{"name":"theirs","host":"localhost"}]}`)
-	contents, err = c.gateway.Read(c.Context())
+	contents, err = c.node.Read(c.Context())
 	require.NoError(c, err)
 	assert.Equal(c, 1, contents.Foreign)
 }
@@ -285,7 +285,7 @@ func TestStagesBetweenGoldenCases(t *testing.T) {
 		config := c.config()
 		// With health checks Kong would dial the pods' addresses.
 		if !bytes.Contains(config.Body().Bytes(), []byte("healthchecks")) {
-			require.NoError(t, c.gateway.Apply(t.Context(), config), input)
+			require.NoError(t, c.node.Apply(t.Context(), config), input)
 		}
 	}
 }

@@ -34,16 +34,16 @@ func TestDatabase(t *testing.T) {
 		plugin("basic", "basic-auth", ""), ingress("basic", "open", "basic", "/basic"))
 	sync := func() { c.sync() }
 
-	changes, err := c.gateway.Preview(t.Context(), c.config())
+	changes, err := c.node.Preview(t.Context(), c.config())
 	require.NoError(t, err)
 	assert.Contains(t, changes, adminapi.Change{Action: "create", Kind: "key-auth", Name: "from Secret shop/ann"})
 	assert.NotContains(t, fmt.Sprint(changes), "nter2")
 	assert.Empty(t, tap.writes())
-	assert.True(t, lo.Must(c.gateway.IsEmpty(t.Context())))
+	assert.True(t, lo.Must(c.node.IsEmpty(t.Context())))
 
 	assert.Zero(t, call.during("/api", "", sync, 401)[200], "a new route")
 	call.await("/api", "hunter2", 200)
-	assert.False(t, lo.Must(c.gateway.IsEmpty(t.Context())))
+	assert.False(t, lo.Must(c.node.IsEmpty(t.Context())))
 	tap.writes()
 	c.connect(tap.URL)
 	c.recover()

@@ -49,11 +49,18 @@ func failPosts(kong *kongfake.Kong, status func(body string) int) {
 	})
 }
 
+func statusIf(fails bool, status int) int {
+	if fails {
+		return status
+	}
+	return 0
+}
+
 func TestPassingTroubleBlamesNobody(t *testing.T) {
 	for _, status := range []int{http.StatusTooManyRequests, http.StatusInternalServerError} {
 		c, kong := serving(t, kongfake.Options{})
 		var posts atomic.Int32
-		failPosts(kong, func(string) int { return lo.Ternary(posts.Add(1) == 1, status, 0) })
+		failPosts(kong, func(string) int { return statusIf(posts.Add(1) == 1, status) })
 		c.remove(grant)
 		assert.Empty(t, c.sync())
 		assert.Equal(t, c.config().Body().Bytes(), kong.Running())
@@ -65,7 +72,7 @@ func TestBrokenGatewayBlamesNobody(t *testing.T) {
 		c, kong := serving(t, kongfake.Options{})
 		failPosts(kong, func(string) int { return status })
 		c.put(consumer("ann", "", "key-auth", "key: hunter2"))
-		err := c.gateway.Apply(t.Context(), c.config())
+		err := c.node.Apply(t.Context(), c.config())
 		require.ErrorContains(t, err, http.StatusText(status))
 		assert.NotContains(t, err.Error(), "hunter2")
 		if refusal, refused := errors.AsType[*rejection.Error](err); refused {
@@ -77,7 +84,7 @@ func TestBrokenGatewayBlamesNobody(t *testing.T) {
 func TestPluginsThatCrashKongAreFound(t *testing.T) {
 	c, kong := serving(t, kongfake.Options{})
 	failPosts(kong, func(body string) int {
-		return lo.Ternary(strings.Contains(body, `"minute":13`), http.StatusInternalServerError, 0)
+		return statusIf(strings.Contains(body, `"minute":13`), http.StatusInternalServerError)
 	})
 	c.put(limit("a", 13), limit("b", 1), limit("c", 13), ingress("a", "open", "a", "/a"), ingress("b", "open", "b", "/b"), ingress("c", "open", "c", "/c"))
 	c.remove(grant)
@@ -90,7 +97,7 @@ func TestPluginsThatCrashKongAreFound(t *testing.T) {
 func TestFaultBeyondValidationIsPutDownToTheEdit(t *testing.T) {
 	c, kong := serving(t, kongfake.Options{})
 	failPosts(kong, func(body string) int {
-		return lo.Ternary(strings.Contains(body, "unstorable") && !strings.Contains(body, "kongrant-probe"), http.StatusInternalServerError, 0)
+		return statusIf(strings.Contains(body, "unstorable") && !strings.Contains(body, "kongrant-probe"), http.StatusInternalServerError)
 	})
 	c.put(consumer("ann", "", "key-auth", "key: unstorable"))
 	c.remove(grant)
@@ -103,7 +110,7 @@ func TestRevocationLandsOnAFullGateway(t *testing.T) {
 	c.put(consumer("ann", "", "key-auth", "key: a"), consumer("zed", "", "key-auth", "key: z"))
 	c.sync()
 	full := len(kong.Running())
-	failPosts(kong, func(body string) int { return lo.Ternary(len(body) > full, http.StatusRequestEntityTooLarge, 0) })
+	failPosts(kong, func(body string) int { return statusIf(len(body) > full, http.StatusRequestEntityTooLarge) })
 	c.remove(grant)
 	assert.Equal(t, []string{"zed"}, rejectedNames(c.sync()...))
 	assert.Contains(t, string(kong.Running()), "request-termination")
@@ -115,22 +122,22 @@ func TestRevocationDoesNotWaitForANewRoute(t *testing.T) {
 	first := c.config()
 	kong.Stall()
 	time.AfterFunc(50*time.Millisecond, first.Supersede)
-	require.ErrorIs(t, c.gateway.Apply(t.Context(), first), reload.ErrSuperseded)
+	require.ErrorIs(t, c.node.Apply(t.Context(), first), reload.ErrSuperseded)
 
 	c.remove(grant)
 	posts, second := kong.Posts(), c.config()
 	second.Supersede()
-	require.ErrorIs(t, c.gateway.Apply(t.Context(), second), reload.ErrSuperseded)
+	require.ErrorIs(t, c.node.Apply(t.Context(), second), reload.ErrSuperseded)
 	assert.Equal(t, posts+1, kong.Posts())
 	assert.Contains(t, string(kong.Running()), "request-termination")
 
 	// Nor does a stream of changes keep the route waiting.
 	kong.Load()
-	require.NoError(t, c.gateway.AwaitWorkers(t.Context()))
+	require.NoError(t, c.node.AwaitWorkers(t.Context()))
 	c.put(consumer("ann", "", "key-auth", "key: a"))
 	third := c.config()
 	third.Supersede()
-	require.NoError(t, c.gateway.Apply(t.Context(), third))
+	require.NoError(t, c.node.Apply(t.Context(), third))
 	assert.Equal(t, third.Body().Bytes(), kong.Running())
 }
 
@@ -174,9 +181,9 @@ func TestClientOptions(t *testing.T) {
 		"not a PEM certificate":  {CACert: "text"},
 		"of the form name:value": {Headers: []string{"hunter2"}},
 	} {
-		gateway, err := adminapi.New(kong.URL+"/", options)
+		client, err := adminapi.New(kong.URL+"/", options)
 		if err == nil {
-			_, err = gateway.Inspect(t.Context())
+			_, err = client.Inspect(t.Context())
 		}
 		if want == "" {
 			assert.NoError(t, err)

@@ -28,10 +28,10 @@ import (
 
 // newKonnectController returns a controller for a stand-in that stores entities one by one.
 func newKonnectController(t *testing.T, adminURL string, documents ...string) *controller {
-	gateway := push.NewNode(lo.Must(adminapi.NewKonnect("test", adminURL+"/v2/control-planes/test/core-entities", "token", adminapi.Options{})))
-	t.Cleanup(gateway.Close)
-	c := &controller{T: t, gateway: gateway, objects: store.New()}
-	c.options.Kong = lo.Must(gateway.Inspect(t.Context())).Target
+	node := push.NewNode(lo.Must(adminapi.NewKonnect("test", adminURL+"/v2/control-planes/test/core-entities", "token", adminapi.Options{})))
+	t.Cleanup(node.Close)
+	c := &controller{T: t, node: node, objects: store.New()}
+	c.options.Kong = lo.Must(node.Inspect(t.Context())).Target
 	c.put(documents...)
 	return c
 }
@@ -48,7 +48,7 @@ func TestAnotherOwnersMTLSCredentialStays(t *testing.T) {
 	assert.Equal(t, []any{"theirs"}, lo.Map(konnect.Entities("mtls-auths"), func(e kongfake.Entity, _ int) any { return e["subject_name"] }))
 }
 
-// deckSync does what `deck gateway sync` does with a file.
+// deckSync does what `deck node sync` does with a file.
 func deckSync(t *testing.T, adminURL, text string) {
 	path := filepath.Join(t.TempDir(), "kong.yaml")
 	require.NoError(t, os.WriteFile(path, []byte(text), 0o600))
@@ -73,7 +73,7 @@ func TestDeckFileLeavesOthersEntitiesAlone(t *testing.T) {
 
 	status, _ = request(http.MethodGet, adminURL+"/services/theirs", "")
 	assert.Equal(t, http.StatusOK, status)
-	changes, err := c.gateway.Preview(t.Context(), config)
+	changes, err := c.node.Preview(t.Context(), config)
 	require.NoError(t, err)
 	assert.Empty(t, changes, "a controller takes the entities for its own")
 }

@@ -64,11 +64,11 @@ func (tap *tap) writes() (answers []int) {
 // controller does what the real one does around package push.
 type controller struct {
 	*testing.T
-	gateway    *push.Node
-	objects    *store.Store
-	options    translator.Options
-	quarantine rejection.SetAside
-	result     *translator.Result
+	node     *push.Node
+	objects  *store.Store
+	options  translator.Options
+	setAside rejection.SetAside
+	result   *translator.Result
 }
 
 func newController(t *testing.T, adminURL string, documents ...string) *controller {
@@ -80,15 +80,15 @@ func newController(t *testing.T, adminURL string, documents ...string) *controll
 
 // connect starts afresh, as a restarted controller does.
 func (c *controller) connect(adminURL string) {
-	c.gateway, c.quarantine = push.NewNode(lo.Must(adminapi.New(adminURL, adminapi.Options{Timeout: 2 * time.Minute}))), rejection.SetAside{}
-	c.Cleanup(c.gateway.Close)
-	info, err := c.gateway.Inspect(c.Context())
+	c.node, c.setAside = push.NewNode(lo.Must(adminapi.New(adminURL, adminapi.Options{Timeout: 2 * time.Minute}))), rejection.SetAside{}
+	c.Cleanup(c.node.Close)
+	info, err := c.node.Inspect(c.Context())
 	require.NoError(c, err)
 	c.options = translator.Options{Target: translator.Target{Kong: info.Target}}
 }
 
 func (c *controller) recover() {
-	contents, err := c.gateway.Read(c.Context())
+	contents, err := c.node.Read(c.Context())
 	require.NoError(c, err)
 	c.options.Accepted = contents.Memory
 }
@@ -115,7 +115,7 @@ func (c *controller) remove(documents ...string) {
 }
 
 func (c *controller) config() *rollout.Config {
-	c.result = translator.Translate(c.objects, c.quarantine.Exclude(c.options, c.objects))
+	c.result = translator.Translate(c.objects, c.setAside.Exclude(c.options, c.objects))
 	return rollout.NewConfig(c.result.State)
 }
 
@@ -123,9 +123,9 @@ func (c *controller) config() *rollout.Config {
 func (c *controller) sync() (refusals []*rejection.Error) {
 	c.Helper()
 	require.NoError(c, push.Convergence{
-		SetAside: &c.quarantine, Objects: func() *store.Store { return c.objects },
+		SetAside: &c.setAside, Objects: func() *store.Store { return c.objects },
 		Apply: func(ctx context.Context, config *rollout.Config) error {
-			err := c.gateway.Apply(ctx, config)
+			err := c.node.Apply(ctx, config)
 			if err == nil {
 				c.options.Accepted = c.result.Memory
 			}

@@ -2,5 +2,5 @@
 
 package push_test
 
-// modelSeeds is for each of the six kinds of gateway.
+// modelSeeds is for each of the six kinds of node.
 const modelSeeds = 350

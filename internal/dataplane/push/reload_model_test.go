@@ -210,7 +210,7 @@ func hostOf(service *kongstate.Service) string {
 	return *service.Host
 }
 
-// kongModel is a gateway whose workers have all loaded the first of its configurations.
+// kongModel is a node whose workers have all loaded the first of its configurations.
 type kongModel struct {
 	database bool
 	flavor   kongspec.RouterFlavor

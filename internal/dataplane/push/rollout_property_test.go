@@ -50,7 +50,7 @@ func emptyExpectation(flavor kongspec.RouterFlavor) expectation {
 	return expect(&randomCluster{}, &kongstate.KongState{}, flavor)
 }
 
-// judge says what is wrong with an outcome, given all that the cluster has asked for since the gateway last caught up.
+// judge says what is wrong with an outcome, given all that the cluster has asked for since the node last caught up.
 func judge(probe int, got outcome, asked []expectation) (fault string) {
 	first := asked[0]
 	if lo.EveryBy(asked, func(e expectation) bool {
@@ -66,7 +66,7 @@ func judge(probe int, got outcome, asked []expectation) (fault string) {
 	return ""
 }
 
-// eachMode runs a test for each kind of gateway, on the seeds that KONGRANT_ROLLOUT_SEEDS gives as "first-last" or else on some.
+// eachMode runs a test for each kind of node, on the seeds that KONGRANT_ROLLOUT_SEEDS gives as "first-last" or else on some.
 func eachMode(t *testing.T, count uint64, run func(t *testing.T, database bool, flavor kongspec.RouterFlavor, seeds []uint64)) {
 	for i, flavor := range []kongspec.RouterFlavor{kongspec.TraditionalCompatible, kongspec.Expressions, kongspec.Traditional} {
 		for j, mode := range []string{"DB-less", "database"} {
@@ -191,9 +191,9 @@ func (r *modelRun) translate() {
 func (r *modelRun) restart() {
 	status, _ := request(http.MethodPost, r.fake.URL+"/config", string(r.last.Body().Bytes()))
 	require.Equal(r, http.StatusCreated, status)
-	gateway := push.NewNode(lo.Must(adminapi.New(r.fake.URL, adminapi.Options{})))
-	defer gateway.Close()
-	stored, err := gateway.ReadBack(r.Context(), r.goal)
+	node := push.NewNode(lo.Must(adminapi.New(r.fake.URL, adminapi.Options{})))
+	defer node.Close()
+	stored, err := node.ReadBack(r.Context(), r.goal)
 	require.NoError(r, err)
 	r.history = reload.NewHistory(nil)
 	r.history.Add(stored, 0, r.kong.database)

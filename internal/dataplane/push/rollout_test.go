@@ -106,7 +106,7 @@ func TestTakingOverAndInsertingARuleFailNoRequest(t *testing.T) {
 			apply := func(what string, alter func(*kongstate.KongState)) {
 				_, wanted := r.ask(what, cluster)
 				alter(r.result.State)
-				require.NoError(t, r.gateway.Apply(t.Context(), rollout.NewConfig(r.result.State)))
+				require.NoError(t, r.node.Apply(t.Context(), rollout.NewConfig(r.result.State)))
 				r.catchUp(wanted)
 			}
 			apply("the other controller", asKIC)
@@ -152,7 +152,7 @@ func churn(c *controller, interval time.Duration, edit func(round int)) (stop fu
 	loops.Go(func() {
 		for !done.Load() {
 			// Errors come from restarts, and the caller checks what requests get.
-			if err := c.gateway.Apply(c.Context(), latest.Load()); !errors.Is(err, reload.ErrSuperseded) {
+			if err := c.node.Apply(c.Context(), latest.Load()); !errors.Is(err, reload.ErrSuperseded) {
 				time.Sleep(interval / 10)
 			}
 		}
@@ -236,7 +236,7 @@ func TestANewPodServesNothingUntilItCanServeAll(t *testing.T) {
 		c.put(consumer("ann", "", "key-auth", fmt.Sprint("key: k", i)))
 		config := c.config()
 		config.Supersede()
-		require.ErrorIs(t, c.gateway.Apply(t.Context(), config), reload.ErrSuperseded)
+		require.ErrorIs(t, c.node.Apply(t.Context(), config), reload.ErrSuperseded)
 	}
 	require.Equal(t, 1, kong.Posts(), "further changes do not put off the second push")
 	assert.Equal(t, 1, strings.Count(string(kong.Running()), `"routes":`), "all routes are on the disabled service")
@@ -261,18 +261,18 @@ func TestAPushThatDoesNotLoadIsReported(t *testing.T) {
 	setLoadPatience(t, -2*time.Second)
 	kong := kongfake.Start(t, kongfake.Options{})
 	c := newController(t, kong.URL, service("open", ""), ingress("open", "open", "", "/open"))
-	apply := func() error { return c.gateway.Apply(t.Context(), c.config()) }
+	apply := func() error { return c.node.Apply(t.Context(), c.config()) }
 	kong.Stall()
 	require.NoError(t, apply(), "a push does not wait for the workers")
 	assert.Equal(t, "open.shop.http.svc", awaitNotLoaded(t, apply))
-	assert.ErrorAs(t, c.gateway.Confirm(t.Context()), new(*reload.NotLoadedError))
+	assert.ErrorAs(t, c.node.Confirm(t.Context()), new(*reload.NotLoadedError))
 
 	c.put(consumer("ann", "", "key-auth", "key: a"))
 	require.Error(t, apply())
 	assert.Equal(t, c.config().Body().Bytes(), kong.Running(), "changes are pushed all the same")
 
 	kong.Load()
-	require.Eventually(t, func() bool { return c.gateway.Confirm(t.Context()) == nil && apply() == nil }, patience, 50*time.Millisecond)
+	require.Eventually(t, func() bool { return c.node.Confirm(t.Context()) == nil && apply() == nil }, patience, 50*time.Millisecond)
 	var requests atomic.Int32
 	kong.Intercept(func(http.ResponseWriter, *http.Request) bool { requests.Add(1); return false })
 	time.Sleep(1200 * time.Millisecond) // That is longer than between two questions.
@@ -291,23 +291,23 @@ func TestAnUpstreamThatWedgesKongIsReported(t *testing.T) {
 		c.put(service(name, ""), ingress(name, name, "", "/"+name))
 	}
 	c.sync()
-	require.NoError(t, c.gateway.Confirm(t.Context()))
+	require.NoError(t, c.node.Confirm(t.Context()))
 
 	// Kong's schema takes this count, and its health checker does not.
 	c.config()
 	wedging := c.result.State.Upstreams[7]
 	wedging.Healthchecks = &kong.Healthcheck{Passive: &kong.PassiveHealthcheck{Unhealthy: &kong.Unhealthy{TCPFailures: new(255)}}}
 	config := rollout.NewConfig(c.result.State)
-	require.NoError(t, c.gateway.Apply(t.Context(), config))
-	awaitNotLoaded(t, func() error { return c.gateway.Apply(t.Context(), config) })
+	require.NoError(t, c.node.Apply(t.Context(), config))
+	awaitNotLoaded(t, func() error { return c.node.Apply(t.Context(), config) })
 
 	mended := c.config()
-	apply := func() error { return c.gateway.Apply(t.Context(), mended) }
+	apply := func() error { return c.node.Apply(t.Context(), mended) }
 	require.Error(t, apply())
 	assert.Never(t, func() bool { return apply() == nil }, 5*time.Second, 200*time.Millisecond, "mending the upstream is not enough")
 	gateway.Restart(t)
 	require.Eventually(t, func() bool { return apply() == nil }, patience, 50*time.Millisecond)
-	assert.NoError(t, c.gateway.Confirm(t.Context()))
+	assert.NoError(t, c.node.Confirm(t.Context()))
 }
 
 func TestCollectionsThatNeedALicenceCountAsEmpty(t *testing.T) {
@@ -320,7 +320,7 @@ func TestCollectionsThatNeedALicenceCountAsEmpty(t *testing.T) {
 			}
 			return forbidden
 		})
-		_, err := c.gateway.Read(t.Context())
+		_, err := c.node.Read(t.Context())
 		return err
 	}
 	require.NoError(t, forbid("/consumer_groups", "/mtls-auths", "/vaults"))

@@ -123,7 +123,7 @@ type trafficRun struct {
 	ballast []*store.Entry
 
 	mu sync.Mutex
-	// asked holds every goal so far. since is the place of the one that the gateway last caught up with.
+	// asked holds every goal so far. since is the place of the one that the node last caught up with.
 	asked []expectation
 	since int
 	log   []string
@@ -205,14 +205,14 @@ func (r *trafficRun) play(seed uint64, cluster *randomCluster) {
 		}
 		if edit > 0 && cluster.IntN(5) == 0 && (caughtUp || cluster.IntN(2) == 0) {
 			what += ", with a new controller"
-			r.gateway.Close()
+			r.node.Close()
 			r.connect(r.kong.AdminURL)
 		}
 		goal, wanted := r.ask(what, cluster)
 		if edit < edits && cluster.IntN(3) == 0 {
 			time.AfterFunc(time.Duration(cluster.IntN(1500))*time.Millisecond, goal.Supersede)
 		}
-		err := r.gateway.Apply(r.Context(), goal)
+		err := r.node.Apply(r.Context(), goal)
 		if caughtUp = false; errors.Is(err, reload.ErrSuperseded) {
 			continue
 		}
@@ -227,7 +227,7 @@ func (r *trafficRun) play(seed uint64, cluster *randomCluster) {
 func (r *trafficRun) catchUp(wanted expectation) {
 	ctx, cancel := context.WithTimeout(r.Context(), patience)
 	defer cancel()
-	require.NoError(r, r.gateway.AwaitWorkers(ctx))
+	require.NoError(r, r.node.AwaitWorkers(ctx))
 	client := &http.Client{Transport: &http.Transport{DisableKeepAlives: true}}
 	require.EventuallyWithT(r, func(t *assert.CollectT) {
 		for i := range 2 * len(probes) {

@@ -31,7 +31,7 @@ func routesIn(namespace, plugins string, count int) []string {
 }
 
 func (c *controller) setAsideIn() (namespaces []string) {
-	for ref := range c.quarantine.Exclude(c.options, c.objects).Rejected {
+	for ref := range c.setAside.Exclude(c.options, c.objects).Rejected {
 		namespaces = append(namespaces, ref.Namespace)
 	}
 	return lo.Uniq(namespaces)
@@ -119,7 +119,7 @@ func TestAKnownLimitIsCheckedWithTwoRequests(t *testing.T) {
 	c.sync()
 	tap.writes()
 	c.put(hugeIngress("b"))
-	require.Error(t, c.gateway.Apply(t.Context(), c.config()))
+	require.Error(t, c.node.Apply(t.Context(), c.config()))
 	assert.Equal(t, []int{http.StatusRequestEntityTooLarge, http.StatusBadRequest, http.StatusRequestEntityTooLarge}, tap.writes())
 }
 

@@ -58,9 +58,9 @@ func TestTwoRefusalsInARowFromADatabase(t *testing.T) {
 	for _, name := range []string{"refused1", "refused2", "refused3"} {
 		c.put(consumer(name, "", "key-auth", "key: "+name))
 		var refusal *rejection.Error
-		require.ErrorAs(t, c.gateway.Apply(t.Context(), c.config()), &refusal)
+		require.ErrorAs(t, c.node.Apply(t.Context(), c.config()), &refusal)
 		require.Equal(t, []string{name}, rejectedNames(refusal))
-		c.quarantine.Add(refusal, c.objects)
+		c.setAside.Add(refusal, c.objects)
 	}
 }
 
@@ -111,7 +111,7 @@ func TestAFenceStopsAPushBetweenItsStages(t *testing.T) {
 	c, kong := serving(t, kongfake.Options{})
 	c.put(ingress("new", "open", "auth", "/new"))
 	stored := len(kong.Accepted())
-	require.ErrorIs(t, c.gateway.Apply(fencedAfter(t, func() bool { return len(kong.Accepted()) > stored }), c.config()), errDeposed)
+	require.ErrorIs(t, c.node.Apply(fencedAfter(t, func() bool { return len(kong.Accepted()) > stored }), c.config()), errDeposed)
 	assert.Len(t, kong.Accepted(), stored+1)
 }
 
@@ -120,7 +120,7 @@ func TestAFenceBreaksOffAnUpload(t *testing.T) {
 	c.put(hugeIngress("new"))
 	stored := len(kong.Accepted())
 	var checks atomic.Int32
-	require.ErrorIs(t, c.gateway.Apply(fencedAfter(t, func() bool { return checks.Add(1) > 3 }), c.config()), errDeposed)
+	require.ErrorIs(t, c.node.Apply(fencedAfter(t, func() bool { return checks.Add(1) > 3 }), c.config()), errDeposed)
 	assert.Len(t, kong.Accepted(), stored)
 }
 
@@ -130,13 +130,13 @@ func TestAPanicInAPushReachesItsCaller(t *testing.T) {
 		c.config()
 		c.result.State.Plugins[0].Plugin.Config = []byte("{")
 		var panicked *panics.Error
-		require.ErrorAs(t, panics.Catch(func() error { return c.gateway.Apply(t.Context(), rollout.NewConfig(c.result.State)) }), &panicked)
+		require.ErrorAs(t, panics.Catch(func() error { return c.node.Apply(t.Context(), rollout.NewConfig(c.result.State)) }), &panicked)
 		c.sync()
 	})
 	t.Run("a write to a database", func(t *testing.T) {
 		c := newKonnectController(t, kongfake.StartKonnect(t, "test", "token").URL, consumer("ann", "", "key-auth", "key: a"))
 		var panicked *panics.Error
-		require.ErrorAs(t, c.gateway.Apply(adminapi.WithFence(t.Context(), func() error { panic("hunter2") }), c.config()), &panicked)
+		require.ErrorAs(t, c.node.Apply(adminapi.WithFence(t.Context(), func() error { panic("hunter2") }), c.config()), &panicked)
 		assert.NotContains(t, panicked.Error()+panicked.Stack, "hunter2")
 		c.sync()
 	})

@@ -26,7 +26,7 @@ import (
 // part is some of a state's entities, cut loose from the rest so that any set of parts is valid.
 type part struct {
 	owner *store.Entry
-	// plugin or route is set if the part is one.
+	// plugin or route is set if the part is a plugin or a route.
 	plugin *kongstate.Plugin
 	route  *kongstate.Route
 	addTo  func(*kongstate.KongState)
@@ -95,7 +95,7 @@ func partsOf(state *kongstate.KongState) (parts []part) {
 const probeFault = "kongrant-probe.invalid"
 
 // invalidProbe starts a probe with a fault of our own, so that no probe ever goes live. The later Kong
-// finds it, the more other faults show first, and a repeated custom_id is the last thing it checks.
+// finds that fault, the more other faults show first, and a repeated custom_id is the last thing Kong checks.
 // Versions that are not known to check that get a reference to nothing.
 func invalidProbe(kongVersion string) *kongstate.KongState {
 	state := &kongstate.KongState{}
@@ -103,8 +103,8 @@ func invalidProbe(kongVersion string) *kongstate.KongState {
 		add(&state.SNIs, &kongstate.SNI{Name: probeFault, Certificate: &kongstate.Certificate{Certificate: kong.Certificate{ID: new(probeFault)}}})
 		return state
 	}
-	for _, twin := range []string{rand.Text(), rand.Text()} {
-		add(&state.Consumers, &kongstate.Consumer{Consumer: kong.Consumer{ID: kongstate.StableID(twin), Username: &twin, CustomID: new(probeFault)}})
+	for _, name := range []string{rand.Text(), rand.Text()} {
+		add(&state.Consumers, &kongstate.Consumer{Consumer: kong.Consumer{ID: kongstate.StableID(name), Username: &name, CustomID: new(probeFault)}})
 	}
 	return state
 }
@@ -113,15 +113,15 @@ func invalidProbe(kongVersion string) *kongstate.KongState {
 // tenant could make more, so the namespace's other changes are left for a later search.
 const mostFaults = 3
 
-// prober asks a gateway whether it objects to a set of parts.
+// prober asks a node whether it objects to a set of parts.
 type prober struct {
 	client      *adminapi.Client
 	kongVersion string
-	// err is the first failure. After it, nothing is refused.
+	// err is the first failure. After a failure, nothing is refused.
 	err error
 
-	// changed holds the objects that are not as the gateway last accepted them.
-	changed          loads
+	// changed holds the objects that are not as the node last accepted them.
+	changed          footprints
 	faulty, untested []part
 	// faults counts the faulty parts by namespace.
 	faults map[string]int
@@ -143,7 +143,7 @@ func (p *prober) refuses(ctx context.Context, parts []part) bool {
 	return p.err == nil && (len(found) == 0 || slices.ContainsFunc(found, func(f adminapi.Fault) bool { return !strings.Contains(f.Message, probeFault) }))
 }
 
-// search finds the faulty parts of a refused set. Of two that clash, it is the newer.
+// search finds the faulty parts of a refused set. Of two parts that clash, the newer is faulty.
 func (p *prober) search(ctx context.Context, parts []part) {
 	if len(parts) == 1 {
 		p.faulty = append(p.faulty, parts[0])
@@ -181,7 +181,7 @@ var ErrNotReproduced = errors.New("no probe reproduces the refusal")
 
 // Bisect finds the objects at fault when a DB-less node refuses a goal and names no entity.
 func Bisect(ctx context.Context, client *adminapi.Client, kongVersion string, last *rollout.Entities, goal *rollout.Config) ([]Rejection, error) {
-	p := &prober{client: client, kongVersion: kongVersion, changed: loads{}, faults: map[string]int{}}
+	p := &prober{client: client, kongVersion: kongVersion, changed: footprints{}, faults: map[string]int{}}
 	if p.refuses(ctx, nil) {
 		return nil, nil // Kong refuses everything, so no object is at fault.
 	}
@@ -190,9 +190,9 @@ func Bisect(ctx context.Context, client *adminapi.Client, kongVersion string, la
 	if len(parts) == 0 || !p.refuses(ctx, parts) {
 		return nil, cmp.Or(p.err, ErrNotReproduced)
 	}
-	for _, l := range compareLoads(last, goal) {
-		if l.edited && !l.setAside {
-			p.changed[l.owner.Ref] = l
+	for _, f := range compareFootprints(last, goal) {
+		if f.edited && !f.setAside {
+			p.changed[f.owner.Ref] = f
 		}
 	}
 	if p.search(ctx, parts); p.err != nil {
@@ -218,21 +218,21 @@ func Bisect(ctx context.Context, client *adminapi.Client, kongVersion string, la
 // configuration. Half of the namespaces that have changed since wait for a later push. When one
 // namespace is left, the newer half of its changes is set aside.
 func BlameChanges(last *rollout.Entities, goal *rollout.Config) []Rejection {
-	changed := slices.DeleteFunc(compareLoads(last, goal), func(l *load) bool { return !l.edited && l.growth <= 0 })
+	changed := slices.DeleteFunc(compareFootprints(last, goal), func(f *footprint) bool { return !f.edited && f.growth <= 0 })
 	// Moving endpoints, and objects that are set aside already, are the last things to doubt.
-	if edited := lo.Filter(changed, func(l *load, _ int) bool { return l.edited && !l.setAside }); len(edited) > 0 {
+	if edited := lo.Filter(changed, func(f *footprint, _ int) bool { return f.edited && !f.setAside }); len(edited) > 0 {
 		changed = edited
 	}
-	namespaces := lo.PartitionBy(changed, func(l *load) string { return l.owner.Namespace })
+	namespaces := lo.PartitionBy(changed, func(f *footprint) string { return f.owner.Namespace })
 	rejections := newRejectionSet(goal.State)
 	if len(namespaces) > 1 {
-		for _, l := range slices.Concat(namespaces[:len(namespaces)/2]...) {
-			rejections.shed(l, last, "it waits for the next push, since Kong named no cause for refusing this one").unconfirmed = true
+		for _, f := range slices.Concat(namespaces[:len(namespaces)/2]...) {
+			rejections.shed(f, last, "it waits for the next push, since Kong named no cause for refusing this one").unconfirmed = true
 		}
 		return rejections.list()
 	}
-	for _, l := range changed[:(len(changed)+1)/2] {
-		rejections.shed(l, last, "Kong named no cause, and has refused the configuration since this object changed; see Kong's error log")
+	for _, f := range changed[:(len(changed)+1)/2] {
+		rejections.shed(f, last, "Kong named no cause, and has refused the configuration since this object changed; see Kong's error log")
 	}
 	return rejections.list()
 }

@@ -16,19 +16,19 @@ import (
 	"github.com/kongrant/kongrant/pkg/findings"
 )
 
-// load is about how many bytes of a configuration would go with an object.
-type load struct {
+// footprint is about how many bytes of a configuration would go with an object.
+type footprint struct {
 	owner        *store.Entry
 	size, growth int
-	// isNew says that the gateway does not serve the object yet, and edited that it serves no or another version.
+	// isNew says that the node does not serve the object yet, and edited that the node serves no or another version.
 	isNew, edited bool
 	// setAside marks a plugin on its last accepted version, or an object with routes that a rejection blocks.
 	setAside bool
 	routes   []*kongstate.Route
 }
 
-// loads holds the load of each object.
-type loads map[store.Ref]*load
+// footprints holds the footprint of each object.
+type footprints map[store.Ref]*footprint
 
 const (
 	// instanceSize is a plugin entity without its config.
@@ -38,33 +38,33 @@ const (
 
 func sizeOf(entities ...any) int { return len(lo.Must(json.Marshal(entities, render.Lenient))) }
 
-func (all loads) charge(owner *store.Entry, size int) *load {
+func (all footprints) charge(owner *store.Entry, size int) *footprint {
 	if owner == nil {
-		return &load{} // A stage's own entities, and those read back from a gateway, may have no object.
+		return &footprint{} // A stage's own entities, and those read back from a node, may have no object.
 	}
 	if all[owner.Ref] == nil {
-		all[owner.Ref] = &load{owner: owner}
+		all[owner.Ref] = &footprint{owner: owner}
 	}
 	all[owner.Ref].size += size
 	return all[owner.Ref]
 }
 
-func (all loads) total() (size int) {
-	for _, l := range all {
-		size += l.size
+func (all footprints) total() (size int) {
+	for _, f := range all {
+		size += f.size
 	}
 	return size
 }
 
-// weigh charges each entity of a state to the object that it would go with.
-func weigh(state, running *rollout.Entities) loads {
-	all := loads{}
-	// A service goes when its routes go. It is charged to the oldest.
+// measure charges each entity of a state to the object whose removal would remove the entity.
+func measure(state, running *rollout.Entities) footprints {
+	all := footprints{}
+	// A service goes when its routes go, and is charged to the oldest route.
 	users := map[string]*store.Entry{}
 	for _, route := range state.Routes {
-		l := all.charge(route.Source, sizeOf(&route.Route))
-		l.routes = append(l.routes, route)
-		l.setAside = l.setAside || route.Blocked != nil && route.Blocked.Reason == findings.RejectedByKong
+		f := all.charge(route.Source, sizeOf(&route.Route))
+		f.routes = append(f.routes, route)
+		f.setAside = f.setAside || route.Blocked != nil && route.Blocked.Reason == findings.RejectedByKong
 		// A service that lost its name to another has no id, and is not rendered.
 		if route.Backend != nil && route.Backend.ID != nil && users[*route.Backend.ID] == nil {
 			users[*route.Backend.ID] = route.Source
@@ -90,7 +90,7 @@ func weigh(state, running *rollout.Entities) loads {
 }
 
 // chargeOtherKinds charges the entities that are not read back from Kong.
-func (all loads) chargeOtherKinds(state *kongstate.KongState) {
+func (all footprints) chargeOtherKinds(state *kongstate.KongState) {
 	for _, group := range state.ConsumerGroups {
 		all.charge(group.Source, sizeOf(&group.ConsumerGroup))
 	}
@@ -110,8 +110,8 @@ func (all loads) chargeOtherKinds(state *kongstate.KongState) {
 
 // chargePlugins charges each instance to an object that uses it, so that a shared plugin is not set
 // aside for being popular. A bulky plugin pays itself for its own namespace's use, and for an edit
-// that made it larger.
-func (all loads) chargePlugins(instances []*kongstate.Instance, running *rollout.Entities, serviceUsers map[string]*store.Entry) {
+// that made the plugin larger.
+func (all footprints) chargePlugins(instances []*kongstate.Instance, running *rollout.Entities, serviceUsers map[string]*store.Entry) {
 	runningSize := map[store.Ref]int{}
 	for _, instance := range running.Plugins {
 		runningSize[instance.Plugin.Source.Ref] = len(instance.Plugin.Config)
@@ -150,8 +150,8 @@ func (all loads) chargePlugins(instances []*kongstate.Instance, running *rollout
 			payer = plugin.Source
 		}
 		all.charge(payer, instanceSize+len(plugin.Config))
-		if l := all.charge(plugin.Source, 0); plugin.Outdated {
-			l.setAside = true
+		if f := all.charge(plugin.Source, 0); plugin.Outdated {
+			f.setAside = true
 		}
 	}
 }
@@ -171,27 +171,27 @@ func usersOf(i *kongstate.Instance, serviceUsers map[string]*store.Entry) (traff
 	return traffic, caller
 }
 
-// compareLoads returns the objects of the next state, the newest first.
-func compareLoads(last *rollout.Entities, next *rollout.Config) []*load {
-	before := weigh(last, last)
-	list := slices.Collect(maps.Values(weigh(next.Entities, last)))
-	for _, l := range list {
-		old := cmp.Or(before[l.owner.Ref], &load{})
-		l.growth = l.size - old.size
-		l.isNew = old.owner == nil || len(l.routes) > 0 && len(newRoutes(l, last)) == len(l.routes)
-		l.edited = l.isNew || last.Config() != nil && !sameVersion(old.owner, l.owner)
+// compareFootprints returns the objects of the next state, the newest first.
+func compareFootprints(last *rollout.Entities, next *rollout.Config) []*footprint {
+	before := measure(last, last)
+	list := slices.Collect(maps.Values(measure(next.Entities, last)))
+	for _, f := range list {
+		old := cmp.Or(before[f.owner.Ref], &footprint{})
+		f.growth = f.size - old.size
+		f.isNew = old.owner == nil || len(f.routes) > 0 && len(newRoutes(f, last)) == len(f.routes)
+		f.edited = f.isNew || last.Config() != nil && !sameVersion(old.owner, f.owner)
 		// A revocation adds the plugin that blocks a route. That must not count against its object.
-		if !l.edited && slices.ContainsFunc(l.routes, func(r *kongstate.Route) bool { return r.Blocked != nil }) {
-			l.growth = 0
+		if !f.edited && slices.ContainsFunc(f.routes, func(r *kongstate.Route) bool { return r.Blocked != nil }) {
+			f.growth = 0
 		}
 	}
-	slices.SortFunc(list, func(a, b *load) int { return store.CompareAge(b.owner, a.owner) })
+	slices.SortFunc(list, func(a, b *footprint) int { return store.CompareAge(b.owner, a.owner) })
 	return list
 }
 
-// newRoutes names an object's routes that the gateway does not serve yet.
-func newRoutes(l *load, last *rollout.Entities) (names []string) {
-	for _, route := range l.routes {
+// newRoutes names an object's routes that the node does not serve yet.
+func newRoutes(f *footprint, last *rollout.Entities) (names []string) {
+	for _, route := range f.routes {
 		if !last.Serves(*route.Name) {
 			names = append(names, *route.Name)
 		}

@@ -17,7 +17,7 @@ import (
 )
 
 // RetryAfter is how long an unchanged object stays set aside. The cause may have been elsewhere, as in
-// a gateway that has since been upgraded.
+// a node that has since been upgraded.
 const RetryAfter = 10 * time.Minute
 
 // SetAside holds the objects that Kong has refused, until they change. The zero value is empty.

@@ -12,7 +12,7 @@ import (
 var ErrSuperseded = errors.New("a newer configuration is waiting")
 
 // ErrReplaced says that a DB-less node no longer has the hash that it had.
-var ErrReplaced = errors.New("Kong was restarted, or configured by someone else, during the push")
+var ErrReplaced = errors.New("the Kong node was restarted, or configured by someone else, during the push")
 
 // checkPeriod is how soon a wait notices that the node has restarted.
 const checkPeriod = time.Second

@@ -11,7 +11,7 @@ import (
 	"github.com/kongrant/kongrant/internal/wake"
 )
 
-// History holds the configurations that the workers of a gateway may be running.
+// History holds the configurations that the workers of a node may be running.
 type History struct {
 	mu sync.Mutex
 	// pushes is oldest first. Every worker has loaded the first, and may have loaded any that follows.
@@ -23,17 +23,17 @@ type History struct {
 	advanced wake.Signal
 }
 
-// pushed is one configuration that the gateway has stored.
+// pushed is one configuration that the node has stored.
 type pushed struct {
-	// config is nil for whatever ran before the gateway was first read.
+	// config is nil for whatever ran before the node was first read.
 	config *rollout.Entities
 	// number counts the pushes of a history.
 	number int
 	// marker is what a worker shows once it has loaded a DB-less stage, and otherwise "".
 	marker string
-	// certain says that no worker shows this marker, or a later one, before it has loaded this push.
+	// certain says that no worker shows this marker, or a later marker, before it has loaded this push.
 	certain bool
-	// settles is when every worker is presumed to run it, and overdue when one that does not has failed.
+	// settles is when every worker is presumed to run the push, and overdue when a worker that does not has failed.
 	settles, overdue time.Time
 }
 
@@ -42,7 +42,7 @@ func NewHistory(loaded *rollout.Entities) *History {
 	return &History{pushes: []pushed{{config: loaded}}, advanced: wake.New()}
 }
 
-// mostConfigs bounds the memory that a DB-less gateway takes while it loads nothing. When its workers
+// mostConfigs bounds the memory that a DB-less node takes while it loads nothing. When its workers
 // go on they read the latest configuration, so those in the middle are never loaded.
 const mostConfigs = 16
 
@@ -71,7 +71,7 @@ func (h *History) Add(config *rollout.Entities, lag time.Duration, database bool
 	return next.number
 }
 
-// Substitute lets a configuration stand for the last one, whose bytes it has.
+// Substitute lets a configuration stand for the last pushed, whose bytes it has.
 func (h *History) Substitute(config *rollout.Entities) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -131,7 +131,7 @@ func (h *History) Origin() (o rollout.Origin) {
 		if !slices.Contains(o.Configs, next.config) {
 			o.Configs = append(o.Configs, next.config)
 		} else if last := len(o.Configs) - 1; o.Configs[last] != next.config {
-			// The gateway has gone back to an earlier configuration. The planner tells them apart by address.
+			// The node has gone back to an earlier configuration. The planner tells them apart by address.
 			o.Configs = append(o.Configs, new(*next.config))
 		} else if last == 0 {
 			o.FirstLoaded = false

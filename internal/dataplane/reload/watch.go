@@ -20,7 +20,7 @@ import (
 	"github.com/kongrant/kongrant/internal/wake"
 )
 
-// The Admin API gives one sign of how far a DB-less worker has got. It drops the balancers of all
+// The Admin API gives one sign of how far a DB-less worker has got. The worker drops the balancers of all
 // upstreams when it starts to load a configuration, and makes them again after it has swapped its plugins.
 
 // NotLoadedError says that Kong accepted a configuration and then failed to load it. Pushes
@@ -55,15 +55,15 @@ type Watch struct {
 	mu sync.Mutex
 	// stop is nil while nothing is asked.
 	stop context.CancelFunc
-	// witnesses holds the upstreams whose balancers are yet to be seen, each with the push that it speaks for.
-	witnesses map[string]pushed
+	// unchecked holds the upstreams whose balancers are yet to be seen, each with the push that it speaks for.
+	unchecked map[string]pushed
 	failure   error
 	pushed    wake.Signal
 }
 
 // NewWatch starts from the entities that every worker runs, or from nil if those are unknown.
 func NewWatch(client *adminapi.Client, loaded *rollout.Entities) *Watch {
-	return &Watch{client: client, history: NewHistory(loaded), witnesses: map[string]pushed{}, pushed: wake.New()}
+	return &Watch{client: client, history: NewHistory(loaded), unchecked: map[string]pushed{}, pushed: wake.New()}
 }
 
 // Add records that the node has stored a configuration, which its workers may take lag to load.
@@ -97,17 +97,17 @@ func (w *Watch) follow(push pushed, previous *rollout.Entities) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	upstreams := push.config.Upstreams
-	push.config = nil // A witness may outlast its configuration by far.
+	push.config = nil // The entry in unchecked may outlast the configuration by far.
 	for _, upstream := range upstreams {
 		// Settings are what Kong has been seen to accept and then stumble over.
 		if old := previous.Upstream(*upstream.Name); hasSettings(upstream) && (old == nil || !reflect.DeepEqual(old.Upstream, upstream.Upstream)) {
-			w.witnesses[*upstream.Name] = push
+			w.unchecked[*upstream.Name] = push
 		}
 	}
 	for range min(sampleSize, len(upstreams)) {
 		name := *upstreams[mathrand.IntN(len(upstreams))].Name //nolint:gosec // Any will do.
-		if _, known := w.witnesses[name]; !known && push.marker == "" {
-			w.witnesses[name] = push
+		if _, known := w.unchecked[name]; !known && push.marker == "" {
+			w.unchecked[name] = push
 		}
 	}
 	if w.stop == nil {
@@ -115,7 +115,7 @@ func (w *Watch) follow(push pushed, previous *rollout.Entities) {
 		ctx, w.stop = context.WithCancel(context.Background())
 		go func() {
 			if err := panics.Catch(func() error { w.run(ctx); return nil }); err != nil {
-				w.conclude(ctx, err, true)
+				w.publish(ctx, err, true)
 			}
 		}()
 	}
@@ -147,7 +147,7 @@ func (w *Watch) run(ctx context.Context) {
 	workers := &workerPool{client: w.client, byID: map[int]*worker{}}
 	defer workers.close()
 	for since := time.Now(); ; {
-		if w.conclude(ctx, cmp.Or(w.askWitnesses(ctx), w.askWorkers(ctx, workers)), false) {
+		if w.publish(ctx, cmp.Or(w.checkUpstreams(ctx), w.askWorkers(ctx, workers)), false) {
 			return
 		}
 		select {
@@ -161,15 +161,15 @@ func (w *Watch) run(ctx context.Context) {
 	}
 }
 
-// conclude publishes the result of a round, and reports whether it was the last.
-func (w *Watch) conclude(ctx context.Context, failure error, giveUp bool) (done bool) {
+// publish records the result of a round, and reports whether that round was the last.
+func (w *Watch) publish(ctx context.Context, failure error, giveUp bool) (done bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if ctx.Err() != nil {
 		return true
 	}
 	_, pending := w.history.snapshot()
-	if done = giveUp || len(pending)+len(w.witnesses) == 0; done {
+	if done = giveUp || len(pending)+len(w.unchecked) == 0; done {
 		w.stop()
 		w.stop = nil
 	}
@@ -179,13 +179,13 @@ func (w *Watch) conclude(ctx context.Context, failure error, giveUp bool) (done 
 	return done
 }
 
-// askWitnesses checks, on any one worker, the pushes that should be loaded by now. A configuration
+// checkUpstreams checks, on any one worker, the pushes that should be loaded by now. A configuration
 // that is no stage has no marker, so it counts as loaded when its time is up and a balancer is there.
-func (w *Watch) askWitnesses(ctx context.Context) error {
+func (w *Watch) checkUpstreams(ctx context.Context) error {
 	settled := w.history.settled()
 	loaded, _ := w.history.snapshot()
 	w.mu.Lock()
-	due := lo.PickBy(w.witnesses, func(_ string, push pushed) bool { return push.number <= max(settled, loaded.number) })
+	due := lo.PickBy(w.unchecked, func(_ string, push pushed) bool { return push.number <= max(settled, loaded.number) })
 	w.mu.Unlock()
 
 	var missing []string
@@ -193,8 +193,8 @@ func (w *Watch) askWitnesses(ctx context.Context) error {
 		if _, exists, err := w.client.Balancer(ctx, name); exists || adminapi.IsAnswer(err) {
 			// A 404 means that the upstream is gone, and another status that the question is not allowed.
 			w.mu.Lock()
-			if w.witnesses[name].number == due[name].number {
-				delete(w.witnesses, name)
+			if w.unchecked[name].number == due[name].number {
+				delete(w.unchecked, name)
 			}
 			w.mu.Unlock()
 		} else if err != nil {

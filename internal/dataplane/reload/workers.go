@@ -14,14 +14,14 @@ import (
 // worker is one worker process of Kong, and a connection to it.
 type worker struct {
 	client *adminapi.Client
-	// shows is the marker that it showed last, if any.
+	// shows is the marker that the worker showed last, if any.
 	shows string
-	// counted is the number of the latest push whose marker it has shown, and loaded that of the latest it has loaded.
+	// counted is the number of the latest push whose marker the worker has shown, and loaded that of the latest push loaded.
 	counted, loaded int
 }
 
 // progress returns the latest push that the worker has loaded. Seeing a marker need not prove its own
-// stage: a worker that is finishing an earlier push makes its balancers from the latest one stored. But
+// stage: a worker that is finishing an earlier push makes its balancers from the latest push stored. But
 // each new marker shows a further reload, which began after the marker before was stored.
 func (w *worker) progress(loadedByAll, settled int, pending []pushed) int {
 	w.loaded = max(w.loaded, loadedByAll)
@@ -79,7 +79,7 @@ func (p *workerPool) ask(ctx context.Context, push int) (workers []*worker, all 
 	return lo.Values(p.byID), len(p.byID) == p.count, err
 }
 
-// markerGone reports whether a refusal only says that the gateway holds no stage any more.
+// markerGone reports whether a refusal only says that the node holds no stage any more.
 func (p *workerPool) markerGone(err error) bool {
 	return len(p.byID) > 0 && adminapi.HasStatus(err, http.StatusNotFound)
 }

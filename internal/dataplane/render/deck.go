@@ -15,7 +15,7 @@ import (
 // DefaultFilterTag marks our entities in a database. It is Kong Ingress Controller's.
 const DefaultFilterTag = "managed-by-ingress-controller"
 
-// Deck returns the state as decK content, for a gateway with a database. decK adds the select tags to
+// Deck returns the state as decK content, for a Kong with a database. decK adds the select tags to
 // each entity, and leaves alone the entities that lack them.
 func Deck(state *kongstate.KongState, selectTags []string) (*file.Content, error) {
 	return newDeckConverter(state, selectTags).content(DBLess(state))

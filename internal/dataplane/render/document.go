@@ -83,7 +83,10 @@ func newPlugin(i *kongstate.Instance) plugin {
 func hashInstance(i *kongstate.Instance) uint64 {
 	const largeConfig = 16 << 10
 	sum := hash(i.Plugin.Type) ^ hash(i.Handles())
-	return lo.Ternary(len(i.Plugin.Config) > largeConfig, sum-sum%batchSize, sum)
+	if len(i.Plugin.Config) > largeConfig {
+		sum -= sum % batchSize
+	}
+	return sum
 }
 
 // sni stands at the top level: nested under its certificate, it makes Kong refuse valid configurations.

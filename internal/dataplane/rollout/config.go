@@ -49,7 +49,7 @@ func newConfig(state *kongstate.KongState, renderer *render.Renderer) *Config {
 	superseded := make(chan struct{})
 	c := &Config{
 		Entities: entitiesOf(state), State: state, renderer: renderer,
-		Body:         sync.OnceValue(func() render.Text { return orPlaceholder(renderer.Render(state)) }),
+		Body:         sync.OnceValue(func() render.Text { return orReadyStub(renderer.Render(state)) }),
 		certificates: keyed(state.Certificates, func(c *kongstate.Certificate) string { return *c.ID }),
 		superseded:   superseded, supersede: sync.OnceFunc(func() { close(superseded) }),
 		stages: map[string]*weak.Pointer[Config]{},
@@ -88,13 +88,13 @@ func (c *Config) Supersede() { c.supersede() }
 func (c *Config) Superseded() <-chan struct{} { return c.superseded }
 
 // Kong stays unready while it holds no entity, so an empty state is given an upstream that does nothing.
-const placeholder = `{"_format_version":"3.0","upstreams":[{"name":"kongrant.invalid","tags":["` + kongstate.InternalTag + `"]}]}`
+const readyStub = `{"_format_version":"3.0","upstreams":[{"name":"kongrant.invalid","tags":["` + kongstate.InternalTag + `"]}]}`
 
 var emptySize = sync.OnceValue(func() int { return len(render.DBLess(&kongstate.KongState{})) })
 
-func orPlaceholder(rendered render.Text) render.Text {
+func orReadyStub(rendered render.Text) render.Text {
 	if rendered.Len() > emptySize() {
 		return rendered
 	}
-	return render.Text{placeholder}
+	return render.Text{readyStub}
 }

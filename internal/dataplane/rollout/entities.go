@@ -37,7 +37,7 @@ type Entities struct {
 	upstreams             func() map[string]*kongstate.Upstream
 	consumers             func() map[string]*kongstate.Consumer
 	// backends holds, by the name of each upstream that was made for a service, a service with its backends.
-	// It adds to upstreamBackends, which is set for the upstreams that are not where they belong.
+	// The table adds to upstreamBackends, which is set for the upstreams that are not where they belong.
 	backends         func() map[string]*kongstate.Service
 	upstreamBackends map[string]*kongstate.Service
 	// The tables of instances leave out disabled instances. byTraffic is keyed by the id of an instance's
@@ -87,7 +87,7 @@ func (e *Entities) ServicesLackingUpstreams(goal *Config) []*kongstate.Service {
 
 // Serves reports whether a route with a name is in the router.
 func (e *Entities) Serves(name string) bool {
-	return e.routes()[name] != nil && !isParked(e.routes()[name])
+	return e.routes()[name] != nil && !isDisabled(e.routes()[name])
 }
 
 // Upstream returns the upstream with a name, or nil.
@@ -155,7 +155,7 @@ func keyed[T any](list []T, key func(T) string) func() map[string]T {
 }
 
 // HasLiveRoutes reports whether any route is in the router.
-func (e *Entities) HasLiveRoutes() bool { return !lo.EveryBy(e.Routes, isParked) }
+func (e *Entities) HasLiveRoutes() bool { return !lo.EveryBy(e.Routes, isDisabled) }
 
 // Prepare builds the tables that every next push looks at, while Kong is busy with this push.
 func (e *Entities) Prepare() {

@@ -23,7 +23,7 @@ func markerAddress(serial uint64) string {
 }
 
 func markerUpstream(address string) *kongstate.Upstream {
-	marker := &kongstate.Upstream{Upstream: kong.Upstream{Name: &MarkerName, Tags: ownTags}}
+	marker := &kongstate.Upstream{Upstream: kong.Upstream{Name: &MarkerName, Tags: internalTags}}
 	if address != "" {
 		marker.Targets = []kong.Target{{Target: new(address + ":1"), Weight: new(0)}}
 	}
@@ -32,5 +32,5 @@ func markerUpstream(address string) *kongstate.Upstream {
 
 // IsMarker reports whether an upstream is the marker of a stage, from this process or another.
 func IsMarker(upstream *kong.Upstream) bool {
-	return hasOwnTag(upstream.Tags) && strings.HasPrefix(*upstream.Name, markerPrefix)
+	return hasInternalTag(upstream.Tags) && strings.HasPrefix(*upstream.Name, markerPrefix)
 }

@@ -23,15 +23,15 @@ import (
 //
 //   - A route goes live only under ids whose plugins every worker has (plan_incoming.go).
 //   - An old route goes only when its requests have somewhere right to go, and its ids keep their
-//     meaning while a router may still hold it (plan_outgoing.go).
+//     meaning while a router may still hold the route (plan_outgoing.go).
 //
-// Where an id is taken, the goal's entity goes live as a twin, under a fresh id, and moves to its own
+// Where an id is taken, the goal's entity goes live as a temporary copy, under a fresh id, and moves to its own
 // in a later push. The result is a stage (stage.go): the goal, with all that closes, but for these
-// departures from it. Planning again after each stage has loaded ends at the goal itself.
+// differences. Planning again after each stage has loaded ends at the goal itself.
 
 // Origin is the situation that a push starts from.
 type Origin struct {
-	// Configs holds what a worker may be running, oldest first. The gateway has stored the last.
+	// Configs holds what a worker may be running, oldest first. The node has stored the last.
 	Configs []*Entities
 	// FirstLoaded says that no worker is still loading the first of Configs.
 	FirstLoaded bool
@@ -72,8 +72,8 @@ func (c *Config) StageFrom(o Origin) *Config {
 	return stage
 }
 
-// version is a route as one configuration has it.
-type version struct {
+// routeVersion is a route in the form that one configuration has.
+type routeVersion struct {
 	*kongstate.Route
 	config *Entities
 	claims []*claim
@@ -81,7 +81,7 @@ type version struct {
 
 type claim struct {
 	router.Claim
-	route *version
+	route *routeVersion
 }
 
 type planner struct {
@@ -89,13 +89,13 @@ type planner struct {
 	goal, last *Entities
 	draft
 
-	// arrivals holds the goal's routes that some worker may not have, or not with the same service and plugins.
-	arrivals    []*arrival
-	arrivalByID map[string]*arrival
-	// departures holds the routes that a worker may have in their place or besides, the latest first.
-	departures     []*version
-	departuresByID map[string][]*version
-	// wanted indexes the claims of the arrivals, and present those of the departures.
+	// incoming holds the goal's routes that some worker may not have, or not with the same service and plugins.
+	incoming     []*incomingRoute
+	incomingByID map[string]*incomingRoute
+	// outgoing holds the routes that a worker may have in their place or besides, the latest first.
+	outgoing     []*routeVersion
+	outgoingByID map[string][]*routeVersion
+	// wanted indexes the claims of the incoming routes, and present those of the outgoing routes.
 	wanted, present claimSet
 
 	// takenRoutes and takenServices hold the ids, and takenUpstreams the names, whose old meaning must last.
@@ -103,36 +103,40 @@ type planner struct {
 	// busyServices holds the ids of services that live routes use for other backends than the goal does.
 	busyServices map[string]bool
 
-	// closing holds the ids of the old routes that keep their service while their stand-ins load.
+	// closing holds the ids of the old routes that keep their service while their placeholders load.
 	closing map[string]bool
+	// lacksService holds the ids of routes that a router may have without their service, and getsOthersRequests
+	// those of routes, and their services, that may still get an incoming route's requests.
+	lacksService, getsOthersRequests map[string]bool
 
 	// These remember verdicts, so that routes do not each pay for what they share.
 	tables       map[tableKey]table
 	loadedTables map[loadedKey]bool
 	samePlugins  map[[2]*kongstate.Plugin]bool
 	knownFields  map[string]bool
-	candidates   map[*version][]*version
-	heirs        map[string]*kongstate.Service
-	// departuresByService holds the departures with each service id, the latest first.
-	departuresByService func() map[string][]*version
+	candidates   map[*routeVersion][]*routeVersion
+	replacements map[string]*kongstate.Service
+	// outgoingByService holds the outgoing routes with each service id, the latest first.
+	outgoingByService func() map[string][]*routeVersion
 }
 
 func plan(o Origin, goal *Entities) *Config {
 	p := &planner{
 		Origin: o, goal: goal, last: o.Configs[len(o.Configs)-1], draft: newDraft(),
-		arrivalByID: map[string]*arrival{}, departuresByID: map[string][]*version{},
+		incomingByID: map[string]*incomingRoute{}, outgoingByID: map[string][]*routeVersion{},
 		takenRoutes: map[string]bool{}, takenServices: map[string]bool{}, takenUpstreams: map[string]bool{}, busyServices: map[string]bool{},
-		closing: map[string]bool{}, tables: map[tableKey]table{}, loadedTables: map[loadedKey]bool{}, samePlugins: map[[2]*kongstate.Plugin]bool{},
-		knownFields: map[string]bool{}, candidates: map[*version][]*version{}, heirs: map[string]*kongstate.Service{},
+		closing: map[string]bool{}, lacksService: map[string]bool{}, getsOthersRequests: map[string]bool{},
+		tables: map[tableKey]table{}, loadedTables: map[loadedKey]bool{}, samePlugins: map[[2]*kongstate.Plugin]bool{},
+		knownFields: map[string]bool{}, candidates: map[*routeVersion][]*routeVersion{}, replacements: map[string]*kongstate.Service{},
 	}
 	sameCount := lo.EveryBy(p.Configs, func(c *Entities) bool { return len(c.Routes) == len(goal.Routes) })
 	if !sameCount || !lo.EveryBy(goal.Routes, p.isSettled) {
-		p.findArrivals()
-		p.findDepartures()
+		p.findIncoming()
+		p.findOutgoing()
 		p.findTakenIDs()
-		p.placeArrivals()
-		p.retainDepartures()
-		p.writeArrivals()
+		p.placeIncoming()
+		p.retainOutgoing()
+		p.addIncoming()
 		p.keepWhatOldRoutersNeed()
 	}
 	return p.finish()
@@ -143,15 +147,15 @@ func (p *planner) isSettled(route *kongstate.Route) bool {
 	return route != nil && lo.EveryBy(p.Configs, func(c *Entities) bool { return unchanged(c.routeByID()[*route.ID], route) })
 }
 
-func (p *planner) findArrivals() {
-	// Settled routes count too where they may share requests with one that comes or goes: those of its object
-	// and, once a stage has kept it, those of its namespace. So do routes whose plugins change.
+func (p *planner) findIncoming() {
+	// Settled routes count too where they may share requests with a route that comes or goes: those of its object
+	// and, once a stage has kept that route, those of its namespace. So do routes whose plugins change.
 	objects, namespaces, edited := map[store.Ref]bool{}, map[string]bool{}, p.editedTables()
 	for _, config := range p.Configs {
 		for _, old := range config.Routes {
-			if old.Source != nil && !isParked(old) && !p.isSettled(p.goal.routeByID()[*old.ID]) {
+			if old.Source != nil && !isDisabled(old) && !p.isSettled(p.goal.routeByID()[*old.ID]) {
 				objects[old.Source.Ref] = true
-				namespaces[old.Source.Namespace] = namespaces[old.Source.Namespace] || hasOwnTag(old.Tags)
+				namespaces[old.Source.Namespace] = namespaces[old.Source.Namespace] || hasInternalTag(old.Tags)
 			}
 		}
 	}
@@ -161,25 +165,25 @@ func (p *planner) findArrivals() {
 	for _, route := range p.goal.Routes {
 		if objects[route.Source.Ref] || namespaces[route.Source.Namespace] ||
 			edited[*route.ID] || edited[serviceID(route)] || edited[global] {
-			p.arrivalByID[*route.ID] = &arrival{version: p.newVersion(p.goal, route)}
-			p.arrivals = append(p.arrivals, p.arrivalByID[*route.ID])
+			p.incomingByID[*route.ID] = &incomingRoute{routeVersion: p.newVersion(p.goal, route)}
+			p.incoming = append(p.incoming, p.incomingByID[*route.ID])
 		}
 	}
-	p.wanted = newClaimSet(lo.Map(p.arrivals, func(a *arrival, _ int) *version { return a.version }))
+	p.wanted = newClaimSet(lo.Map(p.incoming, func(a *incomingRoute, _ int) *routeVersion { return a.routeVersion }))
 }
 
-func (p *planner) findDepartures() {
+func (p *planner) findOutgoing() {
 	for _, config := range slices.Backward(p.Configs) {
 		for _, route := range config.Routes {
-			if !isParked(route) && (p.arrivalByID[*route.ID] != nil || p.goal.routeByID()[*route.ID] == nil) {
+			if !isDisabled(route) && (p.incomingByID[*route.ID] != nil || p.goal.routeByID()[*route.ID] == nil) {
 				old := p.newVersion(config, route)
-				p.departures, p.departuresByID[*route.ID] = append(p.departures, old), append(p.departuresByID[*route.ID], old)
+				p.outgoing, p.outgoingByID[*route.ID] = append(p.outgoing, old), append(p.outgoingByID[*route.ID], old)
 			}
 		}
 	}
-	p.present = newClaimSet(p.departures)
-	p.departuresByService = sync.OnceValue(func() map[string][]*version {
-		return lo.GroupBy(p.departures, func(old *version) string { return serviceID(old.Route) })
+	p.present = newClaimSet(p.outgoing)
+	p.outgoingByService = sync.OnceValue(func() map[string][]*routeVersion {
+		return lo.GroupBy(p.outgoing, func(old *routeVersion) string { return serviceID(old.Route) })
 	})
 }
 
@@ -190,7 +194,7 @@ func unchanged(old, route *kongstate.Route) bool {
 
 // isLive reports whether an old route, which may be nil, gives a route's requests to the service with an id.
 func isLive(old, route *kongstate.Route, service string) bool {
-	return old != nil && !isParked(old) && serviceID(old) == service && sameMatch(&old.Route, &route.Route) &&
+	return old != nil && !isDisabled(old) && serviceID(old) == service && sameMatch(&old.Route, &route.Route) &&
 		(service == "" || lo.FromPtrOr(old.Backend.Enabled, true) == lo.FromPtrOr(route.Backend.Enabled, true))
 }
 
@@ -202,8 +206,8 @@ func serviceID(route *kongstate.Route) string {
 	return *route.Backend.ID
 }
 
-func (p *planner) newVersion(config *Entities, route *kongstate.Route) *version {
-	v := &version{Route: route, config: config}
+func (p *planner) newVersion(config *Entities, route *kongstate.Route) *routeVersion {
+	v := &routeVersion{Route: route, config: config}
 	for _, c := range router.Claims(route, p.Flavor) {
 		v.claims = append(v.claims, &claim{c, v})
 	}
@@ -216,8 +220,8 @@ type claimSet struct {
 	index   func() *router.ClaimIndex[*claim]
 }
 
-func newClaimSet(routes []*version) claimSet {
-	claims := lo.FlatMap(routes, func(v *version, _ int) []*claim { return v.claims })
+func newClaimSet(routes []*routeVersion) claimSet {
+	claims := lo.FlatMap(routes, func(v *routeVersion, _ int) []*claim { return v.claims })
 	return claimSet{
 		byMatch: lo.GroupBy(claims, func(c *claim) string { return c.Match }),
 		index: sync.OnceValue(func() *router.ClaimIndex[*claim] {
@@ -236,11 +240,11 @@ func mayMeet(a, b *claim) bool {
 	return !a.Unreadable && !b.Unreadable || sameObject(a.route, b.route)
 }
 
-func sameObject(a, b *version) bool {
+func sameObject(a, b *routeVersion) bool {
 	return a.Source != nil && b.Source != nil && a.Source.Ref == b.Source.Ref
 }
 
-func sameNamespace(a, b *version) bool {
+func sameNamespace(a, b *routeVersion) bool {
 	return a.Source != nil && b.Source != nil && a.Source.Namespace == b.Source.Namespace
 }
 
@@ -256,28 +260,28 @@ func (p *planner) isEstablished(c *claim, priority uint64) bool {
 	return p.inEveryRouter(c, func(old *claim) bool { return old.Priority >= priority })
 }
 
-// overtakes reports whether a route need not wait for another namespace's arrival, because it was
-// waiting already when that came. Otherwise a tenant's stream of edits could hold it up for ever.
-func (p *planner) overtakes(waiting, other *version) bool {
+// hasWaitedLonger reports whether a route need not wait for another namespace's incoming route, because the first
+// was waiting already when the second came. Otherwise a tenant's stream of edits could delay a route for ever.
+func (p *planner) hasWaitedLonger(waiting, other *routeVersion) bool {
 	oldest := p.Configs[0].routeByID()
 	own, theirs := oldest[*waiting.ID], oldest[*other.ID]
-	return !sameNamespace(waiting, other) && own != nil && hasOwnTag(own.Tags) && sameMatch(&own.Route, &waiting.Route.Route) &&
+	return !sameNamespace(waiting, other) && own != nil && hasInternalTag(own.Tags) && sameMatch(&own.Route, &waiting.Route.Route) &&
 		(theirs == nil || !sameMatch(&theirs.Route, &other.Route.Route))
 }
 
 // find returns the route's claim with the criteria of c, or nil.
-func (v *version) find(c *claim, in claimSet) *claim {
+func (v *routeVersion) find(c *claim, in claimSet) *claim {
 	own, _ := lo.Find(in.byMatch[c.Match], func(other *claim) bool { return other.route == v })
 	return own
 }
 
-// covers reports whether an arrival matches, by the same criteria, all that an old route does.
-func (p *planner) covers(route, old *version) bool {
+// covers reports whether an incoming route matches, by the same criteria, all that an old route does.
+func (p *planner) covers(route, old *routeVersion) bool {
 	return lo.EveryBy(old.claims, func(c *claim) bool { return route.find(c, p.wanted) != nil })
 }
 
 // interchangeable reports whether it makes no difference which of two routes gets a request.
-func (p *planner) interchangeable(a, b *version) bool {
+func (p *planner) interchangeable(a, b *routeVersion) bool {
 	return a == b || a.config == b.config && a.Proxies() && serviceID(a.Route) == serviceID(b.Route) &&
 		lo.FromPtrOr(a.StripPath, true) == lo.FromPtrOr(b.StripPath, true) && len(p.routeTable(a))+len(p.routeTable(b)) == 0
 }

@@ -36,39 +36,39 @@ func addresses(service *kongstate.Service) []string {
 	return lo.Map(service.Upstream.Targets, func(t kong.Target, _ int) string { return *t.Target })
 }
 
-func twinServiceID(service *kongstate.Service) string {
+func temporaryServiceID(service *kongstate.Service) string {
 	backends := lo.Map(service.Backends, func(backend *store.Entry, _ int) string { return backend.String() })
-	return twinID(*service.ID, append(backends, fmt.Sprint(lo.FromPtr(service.Host), lo.FromPtr(service.Port)))...)
+	return temporaryID(*service.ID, append(backends, fmt.Sprint(lo.FromPtr(service.Host), lo.FromPtr(service.Port)))...)
 }
 
 // isLocal reports whether a route's backends are in its own namespace. Any other may have lost its grant.
-func isLocal(route *version) bool {
+func isLocal(route *routeVersion) bool {
 	service := route.Backend
 	return service.Source != nil && !slices.ContainsFunc(append(slices.Clone(service.Backends), service.Source),
 		func(backend *store.Entry) bool { return backend.Namespace != route.Source.Namespace })
 }
 
-// canCarry reports whether an old service works without anything else of its configuration but its upstream.
-func canCarry(service *kongstate.Service) bool {
+// isSelfContained reports whether an old service works without anything else of its configuration but its upstream.
+func isSelfContained(service *kongstate.Service) bool {
 	return service.Upstream != nil && service.ClientCert == nil && service.ClientCertificate == nil && len(service.CACertificates) == 0
 }
 
-// heir returns the goal's service that an old one stands for while its routes serve on, or nil.
-func (p *planner) heir(old *kongstate.Service) *kongstate.Service {
-	heir, known := p.heirs[*old.ID]
+// replacement returns the goal's service that an old service stands for while its routes go on serving, or nil.
+func (p *planner) replacement(old *kongstate.Service) *kongstate.Service {
+	replacement, known := p.replacements[*old.ID]
 	if !known {
-		heir = p.findHeir(old)
-		p.heirs[*old.ID] = heir
+		replacement = p.findReplacement(old)
+		p.replacements[*old.ID] = replacement
 	}
-	return heir
+	return replacement
 }
 
-func (p *planner) findHeir(old *kongstate.Service) *kongstate.Service {
+func (p *planner) findReplacement(old *kongstate.Service) *kongstate.Service {
 	if own := p.goal.serviceByID()[*old.ID]; own != nil && (sameBackends(old, own) || !p.busyServices[*old.ID] && !p.takenServices[*old.ID] && !p.Database) {
 		return own
 	}
 	var moves []*kongstate.Service
-	for _, route := range p.departuresByService()[*old.ID] {
+	for _, route := range p.outgoingByService()[*old.ID] {
 		if route.config != p.last {
 			break
 		}
@@ -78,8 +78,8 @@ func (p *planner) findHeir(old *kongstate.Service) *kongstate.Service {
 			moves = append(moves, nil)
 		case sameBackends(old, next.Backend):
 			return next.Backend
-		case p.covers(next, route) && p.sameGuards(route, next) && !p.holdsOthersRequests(next) &&
-			lo.EveryBy(p.departuresByID[*route.ID], func(earlier *version) bool { return p.runsGuardsOf(earlier, next) }):
+		case p.covers(next, route) && p.samePluginSources(route, next) && !p.holdsOthersRequests(next) &&
+			lo.EveryBy(p.outgoingByID[*route.ID], func(earlier *routeVersion) bool { return p.runsPluginsOf(earlier, next) }):
 			moves = append(moves, next.Backend)
 		default:
 			moves = append(moves, nil)
@@ -95,15 +95,15 @@ func (p *planner) findHeir(old *kongstate.Service) *kongstate.Service {
 
 // retainService keeps the id of an old service for a route that serves on.
 func (p *planner) retainService(old, next *kongstate.Service) *kongstate.Service {
-	id, heir := *old.ID, p.heir(old)
+	id, replacement := *old.ID, p.replacement(old)
 	switch {
-	case heir != nil && *heir.ID == id && !p.takenServices[id]:
-		return heir
+	case replacement != nil && *replacement.ID == id && !p.takenServices[id]:
+		return replacement
 	case p.services[id] != nil:
 		return p.services[id]
-	case heir != nil:
-		next = heir
-		p.addService(heir, id, *old.Name)
+	case replacement != nil:
+		next = replacement
+		p.addService(replacement, id, *old.Name)
 	default:
 		p.addOldService(old)
 	}
@@ -112,7 +112,7 @@ func (p *planner) retainService(old, next *kongstate.Service) *kongstate.Service
 	return p.services[id]
 }
 
-// serviceFor returns the service of a goal's route under an id, which may be that of a twin. It is nil for none.
+// serviceFor returns the service of a goal's route under an id, which may be temporary. For "" it returns nil.
 func (p *planner) serviceFor(route *kongstate.Route, id string) *kongstate.Service {
 	if id == "" {
 		return nil
@@ -136,15 +136,15 @@ func (p *planner) moveOffTakenUpstreams() {
 // upstreamName returns the name under which the stage has the upstream of a goal's service.
 func (p *planner) upstreamName(service *kongstate.Service) string {
 	if p.takenUpstreams[*service.Host] {
-		return *kongstate.StableID(twinServiceID(service)) + ".invalid"
+		return *kongstate.StableID(temporaryServiceID(service)) + ".invalid"
 	}
 	return *service.Host
 }
 
 // hostFor returns where a goal's service points, under an id. A database stores an upstream's targets
-// after the services and deletes the old ones last, so there a service in use changes over a pass later.
+// after the services and deletes the old targets last, so there a service in use changes over a pass later.
 func (p *planner) hostFor(service *kongstate.Service, id string) string {
-	name, users := p.upstreamName(service), p.departuresByService()[id]
+	name, users := p.upstreamName(service), p.outgoingByService()[id]
 	if !p.Database || len(users) == 0 || p.everyWorkerHas(name, service) {
 		return name
 	}
@@ -160,9 +160,9 @@ func (p *planner) everyWorkerHas(upstream string, service *kongstate.Service) bo
 	})
 }
 
-// targetsLoaded reports whether an arrival's requests would find its own backend under a service's id.
+// targetsLoaded reports whether an incoming route's requests would find its own backend under a service's id.
 // Without a database, a worker changes its targets before its routes.
-func (p *planner) targetsLoaded(a *arrival, id string) bool {
+func (p *planner) targetsLoaded(a *incomingRoute, id string) bool {
 	if !p.Database || a.Backend.Upstream == nil {
 		return true
 	}
@@ -174,12 +174,12 @@ func (p *planner) targetsLoaded(a *arrival, id string) bool {
 	return !slices.ContainsFunc(p.Configs, func(c *Entities) bool {
 		return c.backends()[host] != nil && !sameBackends(c.backends()[host], a.Backend)
 	}) &&
-		!p.replaces(a, func(old *version) bool { return hasSameBackends(old, a.version) })
+		!p.replaces(a, func(old *routeVersion) bool { return hasSameBackends(old, a.routeVersion) })
 }
 
 // keepUpstream keeps the upstream and client certificate of an old route. A worker drops an upstream
 // before the routes that use it, and would then take its name for a host in DNS.
-func (p *planner) keepUpstream(old *version) {
+func (p *planner) keepUpstream(old *routeVersion) {
 	service := old.Backend
 	if next := p.liveRoute(*old.ID); service.ClientCert != nil && (next == nil || serviceID(next) != *service.ID) {
 		p.addCertificate(service.ClientCert)
@@ -189,10 +189,10 @@ func (p *planner) keepUpstream(old *version) {
 	if upstream == nil || p.hasUpstream(name) {
 		return
 	}
-	for _, route := range p.departuresByService()[*service.ID] {
+	for _, route := range p.outgoingByService()[*service.ID] {
 		for _, next := range p.successors(route) {
 			if hasSameBackends(next, old) && next.Backend.Upstream != nil {
-				upstream = next.Backend.Upstream // It has today's endpoints.
+				upstream = next.Backend.Upstream // The goal's upstream has today's endpoints.
 			}
 		}
 	}

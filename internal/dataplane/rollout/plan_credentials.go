@@ -9,7 +9,7 @@ import (
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 )
 
-// A credential works as soon as it is stored, so a new one waits for the plugins that hold its consumer back.
+// A credential works as soon as it is stored, so a new credential waits for the plugins that restrict its consumer.
 
 // withholdCredentials returns the consumers of the next push, or nil if none has a credential that must wait.
 func (p *planner) withholdCredentials(next *Entities) (consumers []*kongstate.Consumer) {
@@ -23,7 +23,7 @@ func (p *planner) withholdCredentials(next *Entities) (consumers []*kongstate.Co
 			old = known.Credentials
 		}
 		known, anyNew := knownCredentials(consumer.Credentials, old)
-		if !anyNew || lo.EveryBy(guardsOf(consumer, next), p.isRunning) {
+		if !anyNew || lo.EveryBy(pluginsOfConsumer(consumer, next), p.isRunning) {
 			continue
 		}
 		if consumers == nil {
@@ -35,16 +35,16 @@ func (p *planner) withholdCredentials(next *Entities) (consumers []*kongstate.Co
 	return consumers
 }
 
-// guardsOf returns the instances that every worker must run before a consumer gets a new credential.
-func guardsOf(consumer *kongstate.Consumer, next *Entities) []*kongstate.Instance {
-	guards := slices.Clone(next.byCaller()[*consumer.ID])
+// pluginsOfConsumer returns the instances that every worker must run before a consumer gets a new credential.
+func pluginsOfConsumer(consumer *kongstate.Consumer, next *Entities) []*kongstate.Instance {
+	plugins := slices.Clone(next.byCaller()[*consumer.ID])
 	for _, group := range consumer.Groups {
-		guards = append(guards, next.byCaller()[*group.ID]...)
+		plugins = append(plugins, next.byCaller()[*group.ID]...)
 	}
-	return guards
+	return plugins
 }
 
-// isRunning reports whether every worker has an instance, however far it has got.
+// isRunning reports whether every worker has an instance, whichever configuration the worker has loaded.
 func (p *planner) isRunning(instance *kongstate.Instance) bool {
 	return !p.Unsure && lo.EveryBy(p.Configs, func(config *Entities) bool {
 		old := config.bySlot()[slotOf(instance)]
@@ -52,7 +52,7 @@ func (p *planner) isRunning(instance *kongstate.Instance) bool {
 	})
 }
 
-// knownCredentials leaves out the credentials that are new. ACL groups stay, since one may be a ban.
+// knownCredentials leaves out the credentials that are new. ACL groups stay, since a group may be a ban.
 func knownCredentials(now, old kongstate.Credentials) (_ kongstate.Credentials, anyNew bool) {
 	now.BasicAuths = keepKnown(now.BasicAuths, old.BasicAuths, &anyNew, func(c *kong.BasicAuth) *string { return c.Username })
 	now.HMACAuths = keepKnown(now.HMACAuths, old.HMACAuths, &anyNew, func(c *kong.HMACAuth) *string { return c.Username })

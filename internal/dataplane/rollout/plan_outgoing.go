@@ -15,9 +15,9 @@ import (
 
 // findTakenIDs notes where the goal would give an old router's requests another rule's plugins or backends.
 func (p *planner) findTakenIDs() {
-	for _, old := range p.departures {
+	for _, old := range p.outgoing {
 		exposed := p.meetsLaterPlugins(old.config)
-		if a := p.arrivalByID[*old.ID]; a != nil && exposed && !p.isEdited(old) {
+		if a := p.incomingByID[*old.ID]; a != nil && exposed && !p.isEdited(old) {
 			next, stored := p.table(p.goal, *old.ID, serviceID(old.Route)), p.table(p.last, *old.ID, "")
 			// A route that has been blocked since needs the plugins that close it.
 			differ := !p.sameTable(old.config, p.routeTable(old), next, true) || len(stored.closing()) > 0
@@ -25,61 +25,64 @@ func (p *planner) findTakenIDs() {
 				p.takenRoutes[*old.ID] = true
 			}
 		}
-		if !old.Proxies() {
-			continue
-		}
-		id, host := *old.Backend.ID, lo.FromPtr(old.Backend.Host)
-		switches := p.switchesBackend(old.Route)
-		if next := p.goal.backends()[host]; next != nil && (!switches || *next.ID != id) && differs(next, old.Backend, p.last.backends()[host]) {
-			p.takenUpstreams[host] = true
-		}
-		if next := p.goal.serviceByID()[id]; next != nil && !switches && differs(next, old.Backend, p.last.serviceByID()[id]) {
-			p.busyServices[id] = p.busyServices[id] || old.config == p.last && !p.swapsRouter()
-			// From a database, a router reads a route and its service at different times.
-			if p.Database || exposed && !p.sameTable(old.config, p.serviceTable(old.config, id), p.serviceTable(p.goal, id), true) {
-				p.takenServices[id] = true
-			}
+		if old.Proxies() {
+			p.findTakenBackend(old, exposed)
 		}
 	}
 }
 
-// differs reports whether a service has other backends than an old one, unless the change is stored already.
+func (p *planner) findTakenBackend(old *routeVersion, exposed bool) {
+	id, host := *old.Backend.ID, lo.FromPtr(old.Backend.Host)
+	switches := p.switchesBackend(old.Route)
+	if next := p.goal.backends()[host]; next != nil && (!switches || *next.ID != id) && differs(next, old.Backend, p.last.backends()[host]) {
+		p.takenUpstreams[host] = true
+	}
+	if next := p.goal.serviceByID()[id]; next != nil && !switches && differs(next, old.Backend, p.last.serviceByID()[id]) {
+		p.busyServices[id] = p.busyServices[id] || old.config == p.last && !p.swapsRouter()
+		// From a database, a router reads a route and its service at different times.
+		if p.Database || exposed && !p.sameTable(old.config, p.serviceTable(old.config, id), p.serviceTable(p.goal, id), true) {
+			p.takenServices[id] = true
+		}
+	}
+}
+
+// differs reports whether a service has other backends than an old service, unless the change is stored already.
 func differs(service, old, stored *kongstate.Service) bool {
 	return !sameBackends(old, service) && (stored == nil || !sameBackends(stored, service))
 }
 
 // isEdited reports whether the goal's plugins under an old route's ids are meant for that route's requests.
-func (p *planner) isEdited(old *version) bool {
-	a := p.arrivalByID[*old.ID]
+func (p *planner) isEdited(old *routeVersion) bool {
+	a := p.incomingByID[*old.ID]
 	switch {
-	case a == nil || !p.covers(a.version, old):
+	case a == nil || !p.covers(a.routeVersion, old):
 		return false
 	case a.Blocked != nil && old.Proxies():
-		// The plugins that block it do so on an old router too, unless one of its old service answers first.
-		return len(p.routeTable(a.version).closing()) > 0 && !p.serviceTable(p.goal, *old.Backend.ID).mayServe()
+		// The plugins that block the route do so on an old router too, unless a plugin of the old service answers first.
+		return len(p.routeTable(a.routeVersion).closing()) > 0 && !p.serviceTable(p.goal, *old.Backend.ID).mayServe()
 	}
 	return serviceID(old.Route) == serviceID(a.Route) && (!old.Proxies() || sameBackends(old.Backend, a.Backend) || p.switchesBackend(old.Route))
 }
 
 // isClosed reports whether a route fails all its requests.
-func (p *planner) isClosed(v *version) bool { return !v.Proxies() && !p.routeTable(v).mayServe() }
+func (p *planner) isClosed(v *routeVersion) bool { return !v.Proxies() && !p.routeTable(v).mayServe() }
 
-// retainDepartures keeps the matches of the stored routes that cannot go yet. Such a route serves on
-// for its successor, with that one's plugins and targets, or else it is closed.
-func (p *planner) retainDepartures() {
-	live := lo.SliceToMap(p.arrivals, func(a *arrival) (string, bool) { return a.liveAt.route, true })
-	var closing []*version
-	for _, old := range p.departures {
+// retainOutgoing keeps the matches of the stored routes that cannot go yet. Such a route serves on
+// for its successor, with the successor's plugins and targets, or else is closed.
+func (p *planner) retainOutgoing() {
+	live := lo.SliceToMap(p.incoming, func(a *incomingRoute) (string, bool) { return a.liveAt.route, true })
+	var closing []*routeVersion
+	for _, old := range p.outgoing {
 		if old.config != p.last || live[*old.ID] || p.mayGo(old) {
 			continue
 		}
-		successor, serves := lo.Find(p.successors(old), func(next *version) bool { return p.mayServeFor(old, next) })
+		successor, serves := lo.Find(p.successors(old), func(next *routeVersion) bool { return p.mayServeFor(old, next) })
 		if !serves {
 			closing = append(closing, old)
 			continue
 		}
-		p.serveOn(old, successor)
-		if own := p.arrivalByID[*old.ID]; own != nil && (own.needsTwin || own.version != successor || !p.inherits(successor, old)) {
+		p.keepServing(old, successor)
+		if own := p.incomingByID[*old.ID]; own != nil && (own.needsTemporaryID || own.routeVersion != successor || !p.inherits(successor, old)) {
 			p.takenRoutes[*old.ID] = true
 		}
 	}
@@ -88,13 +91,13 @@ func (p *planner) retainDepartures() {
 	}
 }
 
-// close fails the requests of an old route. Stand-ins do that best, since they free its id. But a
+// close fails the requests of an old route. Placeholders do that best, since they free its id. But a
 // database takes its writes in any order, so there the route has to keep its match until they are loaded.
-func (p *planner) close(old *version) {
-	own := p.arrivalByID[*old.ID]
-	if p.Database && !p.mayServeWithoutService(*old.ID) && (own == nil || !p.routeTable(own.version).mayServe()) {
+func (p *planner) close(old *routeVersion) {
+	own := p.incomingByID[*old.ID]
+	if p.Database && !p.mayServeWithoutService(*old.ID) && (own == nil || !p.routeTable(own.routeVersion).mayServe()) {
 		p.addRoute(p.narrowed(old), *old.ID, nil)
-		if own != nil && own.needsTwin {
+		if own != nil && own.needsTemporaryID {
 			p.takenRoutes[*old.ID] = true
 		}
 		return
@@ -102,7 +105,7 @@ func (p *planner) close(old *version) {
 	loaded := true
 	for _, c := range old.claims {
 		if !p.mayDrop(c, false) {
-			loaded = p.heldBy(p.addStandIn(c), c) && loaded
+			loaded = p.heldBy(p.addPlaceholder(c), c) && loaded
 		}
 	}
 	if !p.Database || loaded {
@@ -117,7 +120,7 @@ func (p *planner) close(old *version) {
 	p.addRoute(old.Route, at.route, p.service(at.service))
 	p.takenRoutes[at.route], p.closing[at.route] = true, true
 	if own != nil && own.Blocked != nil {
-		p.addInstances(p.routeTable(own.version).closing(), at)
+		p.addInstances(p.routeTable(own.routeVersion).closing(), at)
 	}
 	if !old.IsStream() {
 		termination := kongstate.Generated(old.Source, kongstate.Termination, jsontext.Value(`{"status_code":503}`))
@@ -125,8 +128,8 @@ func (p *planner) close(old *version) {
 	}
 }
 
-// mayGo reports whether every request of an old route finds its way without it.
-func (p *planner) mayGo(old *version) bool {
+// mayGo reports whether every request of an old route finds its way without that route.
+func (p *planner) mayGo(old *routeVersion) bool {
 	if p.swapsRouter() {
 		return true
 	}
@@ -142,17 +145,17 @@ func (p *planner) mayDrop(c *claim, addsFirst bool) bool {
 		return false
 	}
 	if len(holders) == 0 {
-		return !p.awaitsArrival(c, nil)
+		return !p.awaitsIncoming(c, nil)
 	}
 	return slices.ContainsFunc(holders, func(next *claim) bool {
-		a := p.arrivalByID[*next.route.ID]
+		a := p.incomingByID[*next.route.ID]
 		return a.isLive() && (addsFirst || p.heldBy(a.liveAt.route, next))
 	})
 }
 
 // narrowed returns an old route without the paths that can go, and with its parts in their order. Two
 // routes that each have a path above one of the other's would otherwise wait for each other for ever.
-func (p *planner) narrowed(old *version) *kongstate.Route {
+func (p *planner) narrowed(old *routeVersion) *kongstate.Route {
 	var all, needed []string
 	for _, c := range old.claims {
 		if all = append(all, c.Path); !p.mayDrop(c, false) {
@@ -167,14 +170,14 @@ func (p *planner) narrowed(old *version) *kongstate.Route {
 	return route
 }
 
-// awaitsArrival reports whether a claim that the goal lacks has requests for one that a router may not
-// have yet. That does not count for those of the route which overwrites it, where they leave no gap.
-func (p *planner) awaitsArrival(c *claim, overwriter *version) bool {
+// awaitsIncoming reports whether a claim that the goal lacks has requests for a claim that a router may not
+// have yet. That does not count for the claims of the overwriting route, where they leave no gap.
+func (p *planner) awaitsIncoming(c *claim, overwriter *routeVersion) bool {
 	takesOver := func(next *claim) bool { return leavesNoGap(c, next) && p.readsKnownFields(next, c) }
 	samePath := overwriter != nil && slices.ContainsFunc(overwriter.claims, func(next *claim) bool { return next.Path == c.Path && takesOver(next) })
 	return p.wanted.anyOverlap(c, func(next *claim) bool {
 		switch {
-		case p.overtakes(c.route, next.route):
+		case p.hasWaitedLonger(c.route, next.route):
 			return false
 		case next.route == overwriter && (samePath || takesOver(next)) && !p.isEstablished(next, next.Priority):
 			return false
@@ -187,25 +190,25 @@ func (p *planner) awaitsArrival(c *claim, overwriter *version) bool {
 func (p *planner) isInEffectBelow(c *claim, priority uint64) bool {
 	return lo.EveryBy(p.present.byMatch[c.Match], func(old *claim) bool {
 		return old.Priority > priority || p.isClosed(old.route) ||
-			!p.isClosed(c.route) && hasSameBackends(old.route, c.route) && p.runsGuardsOf(old.route, c.route)
+			!p.isClosed(c.route) && hasSameBackends(old.route, c.route) && p.runsPluginsOf(old.route, c.route)
 	})
 }
 
-// uncoversOthers reports whether dropping or lowering a claim would hand its requests to an old one
-// below it, which is on its way out too.
+// uncoversOthers reports whether dropping or lowering a claim would hand its requests to an old claim
+// of lower priority, which is on its way out too.
 func (p *planner) uncoversOthers(c *claim) bool {
-	floor, sinks := p.sinksTo(c)
-	return sinks && p.present.anyOverlap(c, func(low *claim) bool {
+	floor, drops := p.goalPriority(c)
+	return drops && p.present.anyOverlap(c, func(low *claim) bool {
 		if low.Priority >= c.Priority || low.Priority < floor || *low.route.ID == *c.route.ID || p.interchangeable(low.route, c.route) {
 			return false
 		}
-		_, sinks := p.sinksTo(low)
-		return sinks && (!p.isClosed(low.route) || !p.isClosed(c.route))
+		_, drops := p.goalPriority(low)
+		return drops && (!p.isClosed(low.route) || !p.isClosed(c.route))
 	})
 }
 
-// sinksTo returns the priority that the goal gives an old claim, or 0 for none, and whether that is less than it has.
-func (p *planner) sinksTo(c *claim) (priority uint64, sinks bool) {
+// goalPriority returns the priority that the goal gives an old claim, or 0 for none, and whether that is less than the claim has.
+func (p *planner) goalPriority(c *claim) (priority uint64, drops bool) {
 	holders := p.wanted.byMatch[c.Match]
 	for _, next := range holders {
 		priority = max(priority, next.Priority)
@@ -215,7 +218,7 @@ func (p *planner) sinksTo(c *claim) (priority uint64, sinks bool) {
 
 // successors returns the goal's routes that may get an old route's requests, the likeliest first:
 // those with one of its claims or, failing that, those that overlap it.
-func (p *planner) successors(old *version) []*version {
+func (p *planner) successors(old *routeVersion) []*routeVersion {
 	found, known := p.candidates[old]
 	if known || old.Source == nil {
 		return found
@@ -235,39 +238,40 @@ func (p *planner) successors(old *version) []*version {
 			})
 		}
 	}
-	found = lo.Filter(lo.Uniq(found), func(next *version, _ int) bool { return next.Blocked == nil && sameNamespace(next, old) })
-	first, rest := lo.FilterReject(found, func(next *version, _ int) bool { return hasSameBackends(next, old) })
+	found = lo.Filter(lo.Uniq(found), func(next *routeVersion, _ int) bool { return next.Blocked == nil && sameNamespace(next, old) })
+	first, rest := lo.FilterReject(found, func(next *routeVersion, _ int) bool { return hasSameBackends(next, old) })
 	p.candidates[old] = append(first, rest...)
 	return p.candidates[old]
 }
 
-func hasSameBackends(a, b *version) bool {
+func hasSameBackends(a, b *routeVersion) bool {
 	return a.Proxies() == b.Proxies() && (!a.Proxies() || sameBackends(a.Backend, b.Backend))
 }
 
-// inherits reports whether a route is an old one under other ids, with more matches, or with other plugins.
-func (p *planner) inherits(next, old *version) bool {
+// inherits reports whether a route is an old route under other ids, with more matches, or with other plugins.
+func (p *planner) inherits(next, old *routeVersion) bool {
 	return hasSameBackends(next, old) && p.covers(next, old)
 }
 
 // mayServeFor reports whether an old route can go on for a successor without delaying anything that closes.
-func (p *planner) mayServeFor(old, next *version) bool {
-	if p.isClosed(old) || old.Proxies() != next.Proxies() || !p.inherits(next, old) && !p.sameGuards(old, next) {
+func (p *planner) mayServeFor(old, next *routeVersion) bool {
+	if p.isClosed(old) || old.Proxies() != next.Proxies() || !p.inherits(next, old) && !p.samePluginSources(old, next) {
 		return false
 	}
 	if !old.Proxies() {
 		return true
 	}
-	heir := p.heir(old.Backend)
-	if heir == nil {
-		return canCarry(old.Backend) && isLocal(old) && maps.Equal(guardsIn(p.serviceTable(p.last, *old.Backend.ID)), guardsIn(p.tablesOf(next)[1]))
+	replacement := p.replacement(old.Backend)
+	if replacement == nil {
+		return isSelfContained(old.Backend) && isLocal(old) &&
+			maps.Equal(pluginSourcesIn(p.serviceTable(p.last, *old.Backend.ID)), pluginSourcesIn(p.tablesOf(next)[1]))
 	}
-	return maps.Equal(guardsIn(p.serviceTable(p.goal, *heir.ID), p.routeTable(next)), guardsIn(p.tablesOf(next)[1:]...)) &&
-		(sameBackends(heir, next.Backend) || isLocal(old))
+	return maps.Equal(pluginSourcesIn(p.serviceTable(p.goal, *replacement.ID), p.routeTable(next)), pluginSourcesIn(p.tablesOf(next)[1:]...)) &&
+		(sameBackends(replacement, next.Backend) || isLocal(old))
 }
 
-// serveOn keeps an old route live under its ids, with the plugins of its successor.
-func (p *planner) serveOn(old, next *version) {
+// keepServing keeps an old route live under its ids, with the plugins of its successor.
+func (p *planner) keepServing(old, next *routeVersion) {
 	at, plugins := ids{*old.ID, serviceID(old.Route)}, p.routeTable(next)
 	if !p.inherits(next, old) {
 		filter := func(_ tableSlot, i *kongstate.Instance) bool { return isFilter(i.Plugin) }
@@ -283,35 +287,17 @@ func (p *planner) serveOn(old, next *version) {
 
 // keepWhatOldRoutersNeed adds the upstreams, certificates and plugins of routes that a worker may still have.
 func (p *planner) keepWhatOldRoutersNeed() {
-	lacksService, getsOthersRequests := map[string]bool{}, map[string]bool{}
-	for _, old := range p.departures {
-		next := p.liveRoute(*old.ID)
-		continues := isLive(next, old.Route, serviceID(old.Route))
+	for _, old := range p.outgoing {
+		continues := isLive(p.liveRoute(*old.ID), old.Route, serviceID(old.Route))
 		if old.Proxies() && (continues || p.takenUpstreams[lo.FromPtr(old.Backend.Host)] || len(p.successors(old)) > 0) {
 			p.keepUpstream(old)
 		}
-		// An old route's plugins are kept where it is to lose them, unless that is meant for all the requests that it gets.
-		edited := continues && !p.closing[*old.ID] || p.isEdited(old) && !p.takenRoutes[*old.ID] && !p.takenServices[serviceID(old.Route)]
-		exposed := p.meetsLaterPlugins(old.config)
-		switch {
-		case p.isClosed(old):
-			if exposed && next != nil && next.Proxies() && !p.closing[*old.ID] {
-				lacksService[*old.ID] = true
-			}
-		case p.closing[*old.ID] || (exposed || !p.swapsRouter() && next != nil) && p.holdsOthersRequests(old):
-			p.keepPlugins(old, func(i *kongstate.Instance) bool { return !edited || !isFilter(i.Plugin) })
-			if continues && !p.swapsRouter() {
-				getsOthersRequests[*old.ID], getsOthersRequests[serviceID(old.Route)] = true, true
-			}
-		case exposed && !edited:
-			// What is only there for earlier routes must not be passed on for as long as routes go.
-			p.keepPlugins(old, func(i *kongstate.Instance) bool { return !old.config.leftovers[slotOf(i)] })
-		}
+		p.keepPluginsIfNeeded(old, continues)
 	}
 	// A new plugin must not answer without the plugins of its route's service, nor for a route that is yet to come.
 	for _, s := range slices.Concat(lo.Keys(p.instances), lo.Keys(p.goal.bySlot())) {
-		answersEarly := lacksService[s.route] && kongspec.MayAnswer(s.pluginType) ||
-			getsOthersRequests[cmp.Or(s.route, s.service, global)] && kongspec.ReplacesBackend(s.pluginType)
+		answersEarly := p.lacksService[s.route] && kongspec.MayAnswer(s.pluginType) ||
+			p.getsOthersRequests[cmp.Or(s.route, s.service, global)] && kongspec.ReplacesBackend(s.pluginType)
 		if answersEarly && p.last.bySlot()[s] == nil {
 			p.withheld[s] = true
 			delete(p.instances, s)
@@ -319,9 +305,30 @@ func (p *planner) keepWhatOldRoutersNeed() {
 	}
 }
 
-func (p *planner) keepPlugins(old *version, wanted func(*kongstate.Instance) bool) {
+// keepPluginsIfNeeded keeps an old route's plugins where the goal drops them, unless that is meant for all the requests that the route gets.
+func (p *planner) keepPluginsIfNeeded(old *routeVersion, continues bool) {
+	next := p.liveRoute(*old.ID)
+	edited := continues && !p.closing[*old.ID] || p.isEdited(old) && !p.isTaken(slot{route: *old.ID, service: serviceID(old.Route)})
+	exposed := p.meetsLaterPlugins(old.config)
+	switch {
+	case p.isClosed(old):
+		if exposed && next != nil && next.Proxies() && !p.closing[*old.ID] {
+			p.lacksService[*old.ID] = true
+		}
+	case p.closing[*old.ID] || (exposed || !p.swapsRouter() && next != nil) && p.holdsOthersRequests(old):
+		p.keepPlugins(old, func(i *kongstate.Instance) bool { return !edited || !isFilter(i.Plugin) })
+		if continues && !p.swapsRouter() {
+			p.getsOthersRequests[*old.ID], p.getsOthersRequests[serviceID(old.Route)] = true, true
+		}
+	case exposed && !edited:
+		// What is only there for earlier routes must not be passed on for as long as routes go.
+		p.keepPlugins(old, func(i *kongstate.Instance) bool { return !old.config.leftovers[slotOf(i)] })
+	}
+}
+
+func (p *planner) keepPlugins(old *routeVersion, wanted func(*kongstate.Instance) bool) {
 	at := ids{*old.ID, serviceID(old.Route)}
-	// If the route has been blocked since, the plugins that close it stand in for those that it has lost.
+	// If the route has been blocked since, the plugins that close it replace those that the route has lost.
 	tables := append(p.tablesOf(old), p.table(p.last, at.route, "").closing())
 	// A plugin that answers must not do so in place of request-termination, nor without its service's plugins.
 	live := p.liveRoute(at.route)
@@ -335,7 +342,7 @@ func (p *planner) keepPlugins(old *version, wanted func(*kongstate.Instance) boo
 				continue
 			}
 			if instance.Route != nil && p.route(at.route) == nil {
-				p.addRoute(old.Route, at.route, p.parkingService(old.Route))
+				p.addRoute(old.Route, at.route, p.disabledService(old.Route))
 			}
 			if instance.Service != nil && p.service(at.service) == nil {
 				p.addOldService(old.Backend)

@@ -17,7 +17,7 @@ import (
 	"github.com/kongrant/kongrant/internal/store"
 )
 
-// table holds the instances that Kong finds under the id of one route or one service, or the global ones.
+// table holds the instances that Kong finds under the id of one route or one service, or globally.
 // Its keys leave those ids out, so that tables can be compared.
 type table map[tableSlot]*kongstate.Instance
 
@@ -28,7 +28,7 @@ type tableSlot struct {
 
 type tableKey struct {
 	config *Entities
-	// id is a key of byTraffic. Instances that name another service than this one do not run.
+	// id is a key of byTraffic. Instances that name a service other than service do not run.
 	id, service string
 }
 
@@ -49,34 +49,36 @@ func (p *planner) table(config *Entities, id, service string) table {
 	return p.tables[key]
 }
 
-func (p *planner) routeTable(v *version) table { return p.table(v.config, *v.ID, serviceID(v.Route)) }
+func (p *planner) routeTable(v *routeVersion) table {
+	return p.table(v.config, *v.ID, serviceID(v.Route))
+}
 
 func (p *planner) serviceTable(config *Entities, id string) table { return p.table(config, id, id) }
 
-// isLoaded reports whether every worker would give an arrival its plugins, and no others, under some ids.
-func (p *planner) isLoaded(a *arrival, at ids) bool {
+// isLoaded reports whether every worker would give an incoming route its plugins, and no others, under some ids.
+func (p *planner) isLoaded(a *incomingRoute, at ids) bool {
 	if p.swapsRouter() {
 		return true
 	}
-	plugins := len(p.routeTable(a.version)) + len(p.serviceTable(p.goal, serviceID(a.Route))) + len(p.table(p.goal, global, ""))
+	plugins := len(p.routeTable(a.routeVersion)) + len(p.serviceTable(p.goal, serviceID(a.Route))) + len(p.table(p.goal, global, ""))
 	return (plugins == 0 || !p.Unsure) && p.inEveryPluginTable(a, at)
 }
 
-func (p *planner) inEveryPluginTable(a *arrival, at ids) bool {
+func (p *planner) inEveryPluginTable(a *incomingRoute, at ids) bool {
 	return lo.EveryBy(p.Configs, func(config *Entities) bool {
 		old := config.routeByID()[at.route]
 		known := old != nil && sameMatch(&old.Route, &a.Route.Route)
 		// The plugins that were loaded for this very route may have been edited since. To wait for
 		// every edit would be to wait for as long as edits come.
-		prepared := known && isParked(old)
+		prepared := known && isDisabled(old)
 		own := p.table(config, at.route, at.service)
 		if known && !old.Proxies() {
 			// The route was blocked, and may stay so for a moment longer.
 			own = lo.OmitBy(own, func(slot tableSlot, i *kongstate.Instance) bool {
-				return isClosing(i) && p.routeTable(a.version)[slot] == nil
+				return isClosing(i) && p.routeTable(a.routeVersion)[slot] == nil
 			})
 		}
-		return p.sameTable(config, own, p.routeTable(a.version), prepared) && p.sharedTablesLoaded(loadedKey{config, serviceID(a.Route), at.service, prepared})
+		return p.sameTable(config, own, p.routeTable(a.routeVersion), prepared) && p.sharedTablesLoaded(loadedKey{config, serviceID(a.Route), at.service, prepared})
 	})
 }
 
@@ -91,7 +93,7 @@ func (p *planner) sharedTablesLoaded(key loadedKey) bool {
 	loaded, known := p.loadedTables[key]
 	if !known {
 		old, wanted := p.serviceTable(key.config, key.at), p.serviceTable(p.goal, key.service)
-		// A plugin that is being taken off a service may run on its new routes too. One of another service must not.
+		// A plugin that is being taken off a service may run on its new routes too. A plugin of another service must not.
 		stored := key.config.serviceByID()[key.at]
 		isSame := stored != nil && sameBackends(stored, p.goal.serviceByID()[key.service])
 		loaded = (p.sameTable(key.config, old, wanted, key.prepared) || isSame && p.includes(key.config, old, wanted, key.prepared)) &&
@@ -101,8 +103,8 @@ func (p *planner) sharedTablesLoaded(key loadedKey) bool {
 	return loaded
 }
 
-// includes reports whether a table of an old configuration has each instance of one of the goal's. If
-// edits are allowed, it may have another version of a KongPlugin, and instances for callers do not count.
+// includes reports whether a table of an old configuration has each instance of a table of the goal. If
+// edits are allowed, the old table may have another version of a KongPlugin, and instances for callers do not count.
 func (p *planner) includes(config *Entities, old, wanted table, edits bool) bool {
 	for slot, instance := range wanted {
 		switch found := old[slot]; {
@@ -127,12 +129,12 @@ func (p *planner) sameTable(config *Entities, old, wanted table, edits bool) boo
 	return p.includes(config, old, wanted, edits)
 }
 
-// guards maps the type of each plugin that runs for every caller, filters aside, to its object.
-type guards map[string]store.Ref
+// pluginSources maps the type of each plugin that runs for every caller, filters aside, to its object.
+type pluginSources map[string]store.Ref
 
-// guardsIn takes the tables of a request, the widest first.
-func guardsIn(tables ...table) guards {
-	all := guards{}
+// pluginSourcesIn takes the tables of a request, the widest first.
+func pluginSourcesIn(tables ...table) pluginSources {
+	all := pluginSources{}
 	for _, t := range tables {
 		for slot, instance := range t {
 			if slot.caller == "" && !isFilter(instance.Plugin) {
@@ -143,22 +145,22 @@ func guardsIn(tables ...table) guards {
 	return all
 }
 
-func (p *planner) tablesOf(v *version) []table {
+func (p *planner) tablesOf(v *routeVersion) []table {
 	return []table{p.table(v.config, global, ""), p.serviceTable(v.config, serviceID(v.Route)), p.routeTable(v)}
 }
 
-// sameGuards reports whether an old route and one of the goal's name the same plugins.
-func (p *planner) sameGuards(old, next *version) bool {
-	return maps.Equal(guardsIn(p.tablesOf(old)[1:]...), guardsIn(p.tablesOf(next)[1:]...))
+// samePluginSources reports whether an old route and a route of the goal name the same plugins.
+func (p *planner) samePluginSources(old, next *routeVersion) bool {
+	return maps.Equal(pluginSourcesIn(p.tablesOf(old)[1:]...), pluginSourcesIn(p.tablesOf(next)[1:]...))
 }
 
-// losesGuards reports whether a route of the goal lacks a type of plugin that an old one has.
-func (p *planner) losesGuards(old, next *version) bool {
-	return !lo.Every(lo.Keys(guardsIn(p.tablesOf(next)...)), lo.Keys(guardsIn(p.tablesOf(old)...)))
+// losesPlugins reports whether a route of the goal lacks a type of plugin that an old route has.
+func (p *planner) losesPlugins(old, next *routeVersion) bool {
+	return !lo.Every(lo.Keys(pluginSourcesIn(p.tablesOf(next)...)), lo.Keys(pluginSourcesIn(p.tablesOf(old)...)))
 }
 
-// runsGuardsOf reports whether an old route runs the plugins of one of the goal's, as they are now, and no other that answers.
-func (p *planner) runsGuardsOf(old, next *version) bool {
+// runsPluginsOf reports whether an old route runs the present plugins of a route of the goal, and no other plugin that answers.
+func (p *planner) runsPluginsOf(old, next *routeVersion) bool {
 	running, wanted := lo.Assign(p.tablesOf(old)...), lo.Assign(p.tablesOf(next)...)
 	for slot, instance := range wanted {
 		if found := running[slot]; slot.caller == "" && !isFilter(instance.Plugin) &&
@@ -169,7 +171,7 @@ func (p *planner) runsGuardsOf(old, next *version) bool {
 	return !lo.OmitByKeys(running, lo.Keys(wanted)).mayServe()
 }
 
-// editedTables returns the keys of byTraffic under which some worker may have other guards or answers than the goal.
+// editedTables returns the keys of byTraffic under which some worker may have other plugins than the goal, aside from filters that do not answer.
 func (p *planner) editedTables() map[string]bool {
 	edited := map[string]bool{}
 	note := func(s slot, plugin *kongstate.Plugin) {
@@ -195,7 +197,7 @@ func (p *planner) editedTables() map[string]bool {
 // isFilter reports whether a plugin was made from a rule's own settings, and so fits only that rule's match.
 func isFilter(plugin *kongstate.Plugin) bool { return plugin.IsGenerated() && plugin.Type != "acl" }
 
-// isClosing reports whether an instance is only there to fail a route's requests. One that was read back has no mark.
+// isClosing reports whether an instance is only there to fail a route's requests. An instance that was read back has no mark.
 func isClosing(instance *kongstate.Instance) bool {
 	return instance.Blocks || instance.Plugin.IsGenerated() && instance.Plugin.Type == kongstate.Termination
 }
@@ -214,7 +216,7 @@ func (p *planner) mayServeWithoutService(id string) bool {
 	return slices.ContainsFunc(p.Configs, func(c *Entities) bool { return p.table(c, id, "").mayServe() })
 }
 
-// sameSettings compares a plugin that was pushed with a declared one. One that was read back has defaults filled in.
+// sameSettings compares a plugin that was pushed with a declared plugin. A plugin that was read back has defaults filled in.
 func (p *planner) sameSettings(readBack bool, old, plugin *kongstate.Plugin) bool {
 	if sameBytes(old, plugin) {
 		return true
@@ -237,7 +239,7 @@ func sameBytes(a, b *kongstate.Plugin) bool {
 	return bytes.Equal(a.Config, b.Config) && slices.Equal(a.Protocols, b.Protocols)
 }
 
-// agrees reports whether a JSON value is a declared one with defaults filled in.
+// agrees reports whether a JSON value is a declared value with defaults filled in.
 func agrees(filled, declared any) bool {
 	fields, isObject := declared.(map[string]any)
 	if !isObject {

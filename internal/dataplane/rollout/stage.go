@@ -41,22 +41,22 @@ func newDraft() draft {
 	}
 }
 
-var ownTags = kong.StringSlice(kongstate.InternalTag)
+var internalTags = kong.StringSlice(kongstate.InternalTag)
 
-func hasOwnTag(tags []*string) bool {
+func hasInternalTag(tags []*string) bool {
 	return slices.ContainsFunc(tags, func(tag *string) bool { return *tag == kongstate.InternalTag })
 }
 
-func withOwnTag(tags []*string) []*string {
-	if hasOwnTag(tags) {
+func withInternalTag(tags []*string) []*string {
+	if hasInternalTag(tags) {
 		return tags
 	}
-	return slices.Concat(tags, ownTags)
+	return slices.Concat(tags, internalTags)
 }
 
 const stagedSuffix = "~staged-"
 
-// stagedName names an entity that stands for a declared one under another id.
+// stagedName names an entity that stands for a declared entity under another id.
 func stagedName(name, id string) string { return DeclaredName(name) + stagedSuffix + id[len(id)-12:] }
 
 // DeclaredName undoes stagedName.
@@ -76,7 +76,7 @@ func (p *planner) route(id string) *kongstate.Route {
 }
 
 func (p *planner) liveRoute(id string) *kongstate.Route {
-	if route := p.route(id); route != nil && !isParked(route) {
+	if route := p.route(id); route != nil && !isDisabled(route) {
 		return route
 	}
 	return nil
@@ -108,10 +108,10 @@ func (p *planner) hasCaller(instance *kongstate.Instance) bool {
 	return instance.Consumer == nil || p.goal.consumers()[*instance.Consumer.ID] != nil
 }
 
-// addRoute adds a copy of a route under an id. With a nil service, it answers 503 unless a plugin answers.
+// addRoute adds a copy of a route under an id. With a nil service, the copy answers 503 unless a plugin answers.
 func (p *planner) addRoute(route *kongstate.Route, id string, service *kongstate.Service) {
 	staged := &kongstate.Route{Route: route.Route, Source: route.Source, Backend: service}
-	staged.ID, staged.Tags = &id, withOwnTag(route.Tags)
+	staged.ID, staged.Tags = &id, withInternalTag(route.Tags)
 	if own := p.goal.routeByID()[id]; own != nil {
 		staged.Name = own.Name
 	} else if id != *route.ID || p.goal.routes()[*route.Name] != nil {
@@ -120,20 +120,20 @@ func (p *planner) addRoute(route *kongstate.Route, id string, service *kongstate
 	p.routes[id] = staged
 }
 
-// addStandIn closes the part of a route that has a claim. A stand-in has an id of its own, so that no
-// plugin answers on it, and a low one, so that it loses to any route with the same match.
-func (p *planner) addStandIn(c *claim) (id string) {
-	standIn := &kongstate.Route{Route: matchOf(&c.route.Route.Route), Source: c.route.Source}
+// addPlaceholder closes the part of a route that has a claim. A placeholder has an id of its own, so that no
+// plugin answers there. The id is low, so that any route with the same match wins.
+func (p *planner) addPlaceholder(c *claim) (id string) {
+	placeholder := &kongstate.Route{Route: matchOf(&c.route.Route.Route), Source: c.route.Source}
 	if c.Part > 0 {
 		paths := lo.FilterMap(c.route.claims, func(other *claim, _ int) (string, bool) { return other.Path, other.Part == c.Part })
-		standIn.Paths = kong.StringSlice(lo.Uniq(paths)...)
+		placeholder.Paths = kong.StringSlice(lo.Uniq(paths)...)
 	}
 	if p.Flavor != kongspec.Traditional {
-		standIn.MakeRemovable() // The route may be one that another controller left in Kong.
+		placeholder.MakeRemovable() // The route may have been left in Kong by another controller.
 	}
-	id = reservedID("stand-in", matchKey(standIn))
-	standIn.ID, standIn.Name, standIn.Tags = &id, new(stagedName(*c.route.Name, id)), withOwnTag(c.route.Tags)
-	p.routes[id] = standIn
+	id = reservedID("stand-in", matchKey(placeholder))
+	placeholder.ID, placeholder.Name, placeholder.Tags = &id, new(stagedName(*c.route.Name, id)), withInternalTag(c.route.Tags)
+	p.routes[id] = placeholder
 	return id
 }
 
@@ -144,24 +144,24 @@ func matchKey(route *kongstate.Route) string {
 	return string(lo.Must(json.Marshal(matchOf(&route.Route), json.Deterministic(true), render.Lenient)))
 }
 
-// parkingPrefix starts the names of disabled services. Kong keeps their routes out of the router, but
+// disabledPrefix starts the names of disabled services. Kong keeps their routes out of the router, but
 // loads the plugins of those routes. No object may choose such a name.
-const parkingPrefix = "closed~"
+const disabledPrefix = "closed~"
 
-func isParked(route *kongstate.Route) bool {
-	return route.Proxies() && strings.HasPrefix(*route.Backend.Name, parkingPrefix)
+func isDisabled(route *kongstate.Route) bool {
+	return route.Proxies() && strings.HasPrefix(*route.Backend.Name, disabledPrefix)
 }
 
-// parkingService needs a protocol of the route's kind, or Kong takes the route to have no service.
-func (p *planner) parkingService(route *kongstate.Route) *kongstate.Service {
+// disabledService needs a protocol of the route's kind, or Kong takes the route to have no service.
+func (p *planner) disabledService(route *kongstate.Route) *kongstate.Service {
 	protocol := "http"
 	if route.IsStream() {
 		protocol = "tcp"
 	}
-	id := reservedID(parkingPrefix, protocol)
+	id := reservedID(disabledPrefix, protocol)
 	if p.services[id] == nil {
 		p.services[id] = &kongstate.Service{Source: route.Source, Service: kong.Service{
-			ID: &id, Name: new(parkingPrefix + protocol), Protocol: &protocol, Host: new("parked.invalid"), Enabled: new(false), Tags: ownTags,
+			ID: &id, Name: new(disabledPrefix + protocol), Protocol: &protocol, Host: new("parked.invalid"), Enabled: new(false), Tags: internalTags,
 		}}
 	}
 	return p.services[id]
@@ -193,7 +193,7 @@ func (p *planner) putService(staged *kongstate.Service, id, name string) {
 	} else if p.goal.services()[name] != nil {
 		name = stagedName(name, id)
 	}
-	staged.ID, staged.Name, staged.Tags = &id, &name, withOwnTag(staged.Tags)
+	staged.ID, staged.Name, staged.Tags = &id, &name, withInternalTag(staged.Tags)
 	p.services[id] = staged
 }
 
@@ -207,7 +207,7 @@ func renamed(upstream *kongstate.Upstream, name string) *kongstate.Upstream {
 
 func (p *planner) addUpstream(upstream *kongstate.Upstream, name string, backends *kongstate.Service) {
 	staged := renamed(upstream, name)
-	staged.Tags = withOwnTag(upstream.Tags)
+	staged.Tags = withInternalTag(upstream.Tags)
 	if certificate := staged.ClientCertificate; certificate != nil && !p.goalHasCertificate(*certificate.ID) {
 		staged.ClientCertificate = nil
 	}
@@ -228,7 +228,7 @@ func (p *planner) addInstances(plugins table, at ids) {
 	}
 }
 
-// addInstance adds a copy of an instance, for the route and service with some ids. It has no
+// addInstance adds a copy of an instance, for the route and service with some ids. The copy has no
 // instance_name, since those are unique.
 func (p *planner) addInstance(instance *kongstate.Instance, at ids) {
 	staged := &kongstate.Instance{Plugin: instance.Plugin, Scope: instance.Scope, Binding: instance.Binding, Blocks: instance.Blocks}
@@ -307,7 +307,7 @@ func compareSlots(a, b slot) int {
 	return cmp.Or(cmp.Compare(a.route, b.route), cmp.Compare(a.service, b.service), cmp.Compare(a.caller, b.caller), cmp.Compare(a.pluginType, b.pluginType))
 }
 
-// merge keeps the goal's order, so that most of it need not be rendered again.
+// merge keeps the goal's order, so that most entities need not be rendered again.
 func merge[T any](goal []*T, staged map[string]*T, taken map[string]bool, key func(*T) string) []*T {
 	merged, added := make([]*T, 0, len(goal)+len(staged)), maps.Clone(staged)
 	for _, entity := range goal {

@@ -16,7 +16,7 @@ func TestStandInForAnOverflowingRouteCanBeRemoved(t *testing.T) {
 	}}
 	left.Name = new("left")
 	p := &planner{draft: newDraft()}
-	p.addStandIn(p.newVersion(Empty, left).claims[0])
+	p.addPlaceholder(p.newVersion(Empty, left).claims[0])
 	assert.Equal(t, []string{"~/a"}, lo.FromSlicePtr(lo.Values(p.routes)[0].Paths))
 	assert.Equal(t, []string{"/a"}, lo.FromSlicePtr(left.Paths))
 }

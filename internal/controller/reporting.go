@@ -1,0 +1,90 @@
+package controller
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/samber/lo"
+
+	"github.com/kongrant/kongrant/internal/cluster"
+	"github.com/kongrant/kongrant/internal/panics"
+	"github.com/kongrant/kongrant/pkg/findings"
+)
+
+// describe has status, metrics, the log and Read show a translation.
+func (l *loop) describe(tr *translation) {
+	previous := l.latest.Swap(tr)
+	if previous == tr {
+		return
+	}
+	l.publishIfStuck()
+	l.metrics.describe(tr)
+	var known []findings.Finding
+	if previous != nil {
+		known = previous.report.Findings
+	}
+	if slices.Equal(known, tr.report.Findings) {
+		return
+	}
+	for _, finding := range lo.Without(tr.report.Findings, known...) {
+		log := l.log
+		if finding.Severity != findings.Error {
+			log = log.V(1)
+		}
+		log.Info("Finding", "severity", finding.Severity, "reason", finding.Reason,
+			"kind", finding.Kind, "namespace", finding.Namespace, "name", finding.Name, "message", finding.Message)
+	}
+	for _, plugin := range tr.report.BrokenGlobals {
+		l.log.Error(nil, "A global plugin is broken: serving Kong nodes go on without it, and empty nodes stay unconfigured", "plugin", plugin.Name)
+	}
+}
+
+// publishIfStuck lets owners hear of their mistakes while no node is taking configuration.
+// Otherwise status follows what nodes accept.
+func (l *loop) publishIfStuck() {
+	target := l.described
+	if target == nil {
+		return
+	}
+	working := lo.SomeBy(lo.Keys(target.nodes), func(node *kongNode) bool { return node.failure == nil && !node.standby })
+	if !working && target.latest != nil && target.latest.serial > l.publishedSerial {
+		l.publish(target.latest, false)
+	}
+}
+
+func (l *loop) publish(tr *translation, accepted bool) {
+	report := tr.report
+	report.Accepted, l.publishedSerial = accepted, tr.serial
+	l.status.Publish(report)
+}
+
+func (l *loop) setReadiness(obstacle error) {
+	l.logObstacle(obstacle)
+	outOfSync := lo.CountBy(lo.Values(l.nodes), (*kongNode).outOfSync)
+	l.metrics.nodes.Set(float64(len(l.nodes)))
+	l.metrics.outOfSync.Set(float64(outOfSync))
+	switch {
+	case l.configured && panics.Stack(obstacle) == "":
+		obstacle = nil
+	case obstacle == nil && (outOfSync > 0 || len(l.nodes) == 0 && !l.discovers()):
+		obstacle = errors.New("no Kong node has accepted a configuration yet")
+	}
+	l.unready.Store(&obstacle)
+}
+
+// logObstacle logs an obstacle once for as long as it stays the same.
+func (l *loop) logObstacle(obstacle error) {
+	if obstacle == nil {
+		l.loggedObstacle = ""
+		return
+	}
+	if obstacle.Error() == l.loggedObstacle {
+		return
+	}
+	l.loggedObstacle = obstacle.Error()
+	if stack := panics.Stack(obstacle); stack != "" {
+		l.log.Error(obstacle, "A translation has failed, and Kong keeps its last configuration; please report this", "stack", stack)
+	} else if !errors.Is(obstacle, cluster.ErrNotListed) {
+		l.log.Error(obstacle, "Nothing can be pushed")
+	}
+}
