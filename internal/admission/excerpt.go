@@ -126,6 +126,7 @@ func (e *excerpt) seekHolders(result *translator.Result) {
 var ownFaults = []findings.Reason{
 	findings.EnterpriseOnly, findings.HostnameNotOwned, findings.InvalidAnnotation, findings.InvalidCertificate, findings.InvalidGrant,
 	findings.InvalidObject, findings.InvalidPlugin, findings.InvalidReference, findings.UnsupportedValue,
+	findings.NotTrusted, findings.VaultNotAllowed,
 }
 
 // isFault tells what is wrong in the subject itself from what depends on the order of applying.

@@ -111,6 +111,7 @@ func (f *controllerFlags) options(cmd *cobra.Command) (o controller.Options, err
 			return o, fmt.Errorf("--kong-admin-url: %w", err)
 		}
 	}
+	o.Translation.KongHosts = kongHosts(o.AdminURLs, o.AdminService, o.PublishService)
 	if o.WriteRate < 1 || o.WriteBurst < 1 {
 		return o, errors.New("--apiserver-qps and --apiserver-burst must be at least 1")
 	}

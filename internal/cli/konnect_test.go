@@ -17,7 +17,7 @@ import (
 const (
 	controlPlaneID = "5f0c7a52-1d3e-4b8a-9c47-2e6b8d1a9f30"
 	konnectToken   = "kpat_hidden"
-	syncToKonnect  = "sync --control-plane=kong/main -f - "
+	syncToKonnect  = "sync --trusted-namespaces=kong --control-plane=kong/main -f - "
 	tokenGrant     = "-f testdata/konnect/token-grant.yaml "
 	entities       = "-f ../../examples/operator/shop.yaml -f ../../examples/operator/grant.yaml -f testdata/konnect/entities.yaml "
 )

@@ -78,6 +78,7 @@ func (s *syncCommand) run(cmd *cobra.Command) error {
 		return err
 	}
 	urls, connect := s.admin.urls, adminapi.New
+	options.KongHosts = kongHosts(s.admin.urls)
 	if options.Operator.Konnect = options.Operator.ControlPlane.Name != "" && !cmd.Flags().Changed("kong-admin-url"); options.Operator.Konnect {
 		url, token, err := s.konnectAccess(cmd, options, source)
 		if err != nil {

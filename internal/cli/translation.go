@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"net/url"
 	"time"
 
 	"github.com/samber/lo"
@@ -69,6 +70,21 @@ func (f *translationFlags) options() (translator.Options, error) {
 		Now:               time.Now(),
 		Operator:          f.operator,
 	}, nil
+}
+
+// kongHosts returns the hosts at which the flags say that Kong is.
+func kongHosts(adminURLs []string, services ...types.NamespacedName) (hosts []string) {
+	for _, address := range adminURLs {
+		if parsed, err := url.Parse(address); err == nil && parsed.Hostname() != "" {
+			hosts = append(hosts, parsed.Hostname())
+		}
+	}
+	for _, service := range services {
+		if service.Name != "" {
+			hosts = append(hosts, service.Name+"."+service.Namespace+".svc")
+		}
+	}
+	return hosts
 }
 
 // pipeline is the flags and the first step of every command that translates its input once.

@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/samber/lo"
+
+	"github.com/kongrant/kongrant/internal/kongspec"
 )
 
 // maxFaults bounds what is said about one config.
@@ -220,7 +222,7 @@ func withOpaque(members map[string]value, path []string) map[string]value {
 
 func (f *field) takesAsReference(v value) bool {
 	text, _ := v.(string)
-	return f.Referenceable && strings.HasPrefix(text, "{vault://") && strings.HasSuffix(text, "}")
+	return f.Referenceable && kongspec.IsVaultReference(text)
 }
 
 func describe(v value) string {

@@ -31,7 +31,7 @@ const operatorTenant = `---
 ---
 {$api, kind: KongUpstream, $metadata, spec: {name: $tenant, $plane}}
 ---
-{$api, kind: KongTarget, $metadata, spec: {target: "127.0.0.1:80", upstreamRef: {name: api}}}
+{$api, kind: KongTarget, $metadata, spec: {target: "10.0.0.1:80", upstreamRef: {name: api}}}
 ---
 {$api, kind: KongService, $metadata, spec: {host: $tenant, $plane}}
 ---

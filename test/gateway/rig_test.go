@@ -16,6 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/kongrant/kongrant/internal/dataplane/render"
+	"github.com/kongrant/kongrant/internal/dataplane/stage"
 	"github.com/kongrant/kongrant/internal/dataplane/translator"
 	"github.com/kongrant/kongrant/internal/kongspec"
 	"github.com/kongrant/kongrant/internal/manifest"
@@ -169,7 +170,9 @@ func (r *rig) applyWith(t *testing.T, change func(*translator.Result), manifests
 			fmt.Sprintf("plugin: request-termination, config: {status_code: 418, body: %s}", marker)))
 	set, err := manifest.Load([]string{manifest.Stdin}, strings.NewReader(strings.Join(manifests, "")), "default")
 	require.NoError(t, err)
-	result := translator.Translate(store.New(set.Entries...), translator.Options{Target: translator.Target{Kong: kongspec.Target{Flavor: r.flavor}}, Offline: true})
+	result := translator.Translate(store.New(set.Entries...), translator.Options{
+		Target: translator.Target{Kong: kongspec.Target{Flavor: r.flavor}}, Offline: true, Trusted: stage.Trust{"default": true},
+	})
 	change(result)
 	require.NoError(t, r.PostConfig(t.Context(), render.DBLess(result.State)))
 	for deadline := time.Now().Add(20 * time.Second); r.send(t, "GET http://"+marker).body != marker; time.Sleep(10 * time.Millisecond) {

@@ -16,6 +16,7 @@ import (
 
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 	"github.com/kongrant/kongrant/internal/dataplane/stage"
+	"github.com/kongrant/kongrant/internal/dataplane/untrusted"
 	"github.com/kongrant/kongrant/internal/kongspec"
 	"github.com/kongrant/kongrant/internal/store"
 	"github.com/kongrant/kongrant/pkg/findings"
@@ -39,6 +40,10 @@ func FindPort(object KubeService, wanted intstr.IntOrString) (port corev1.Servic
 
 // Addresses returns the sorted host:port pairs that serve a port of a Service. The list is shared.
 func Addresses(in *stage.Input, result *kongstate.Service, object KubeService, port corev1.ServicePort) []string {
+	if problem := checkNames(in, object); problem != nil {
+		result.AddProblem(problem)
+		return nil
+	}
 	var host string
 	switch {
 	case in.Class.ServiceUpstream || lo.FromPtr(SettingsOf(object.Entry).ServiceUpstream):
@@ -57,6 +62,22 @@ func Addresses(in *stage.Input, result *kongstate.Service, object KubeService, p
 		return nil
 	}
 	return []string{address}
+}
+
+// checkNames covers the names that stand for a Service. The API server checks IP addresses itself.
+func checkNames(in *stage.Input, object KubeService) (problem *findings.Finding) {
+	if object.Value.Spec.Type == corev1.ServiceTypeExternalName {
+		return untrusted.CheckBackend(in, object.Entry, object.Value.Spec.ExternalName, "spec.externalName")
+	}
+	for _, slice := range in.Snapshot.EndpointSlicesOf(object.Entry) {
+		for _, name := range store.Derive(slice, readyAddresses).names {
+			// The slices come in no order, and the first problem must not depend on that.
+			if refusal := untrusted.CheckBackend(in, object.Entry, name, "spec"); refusal != nil && (problem == nil || refusal.Message < problem.Message) {
+				problem = refusal
+			}
+		}
+	}
+	return problem
 }
 
 // TargetsAt gives each address the same weight.
@@ -93,7 +114,9 @@ func sortedSet(addresses []string) []string {
 
 // sliceAddresses holds an EndpointSlice's ready addresses for each of its ports.
 type sliceAddresses struct {
-	ports   []portAddresses
+	ports []portAddresses
+	// names holds the endpoints that are given by name.
+	names   []string
 	problem *findings.Finding
 }
 
@@ -108,6 +131,14 @@ func readyAddresses(entry *store.Entry) (result sliceAddresses) {
 		return result
 	}
 	slice := store.EndpointSlices.Item(entry).Value
+	for _, endpoint := range slice.Endpoints {
+		if !takesRequests(endpoint) {
+			continue
+		}
+		if _, err := netip.ParseAddr(endpoint.Addresses[0]); slice.AddressType == discoveryv1.AddressTypeFQDN || err != nil && kongspec.IsHostname(endpoint.Addresses[0]) {
+			result.names = append(result.names, endpoint.Addresses[0])
+		}
+	}
 	for _, port := range slice.Ports {
 		addresses := make([]string, 0, len(slice.Endpoints))
 		for _, endpoint := range slice.Endpoints {

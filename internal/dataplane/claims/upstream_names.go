@@ -8,6 +8,7 @@ import (
 
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 	"github.com/kongrant/kongrant/internal/dataplane/stage"
+	"github.com/kongrant/kongrant/internal/dataplane/untrusted"
 	"github.com/kongrant/kongrant/internal/store"
 	"github.com/kongrant/kongrant/pkg/findings"
 )
@@ -53,6 +54,15 @@ func settleUpstreams(in *stage.Input, services []*kongstate.Service, declared []
 			reach(in, loser.service, store.KongUpstreams, winner.owner)
 		}
 	})
+	for _, claim := range hostClaims {
+		if claim.service.Problem != nil {
+			continue
+		}
+		if problem := untrusted.CheckBackend(in, claim.owner, claim.host, hostField); problem != nil {
+			claim.service.AddProblem(problem)
+			claim.service.Host = new("blocked.invalid")
+		}
+	}
 	for _, upstream := range upstreams {
 		settled = append(settled, &upstream.Upstream)
 	}

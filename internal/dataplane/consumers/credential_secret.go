@@ -33,6 +33,8 @@ type credential struct {
 	// key is the value that identifies the credential among those of its kind.
 	key   string
 	addTo func(*kongstate.Credentials)
+	// vaultReferences holds the values that a Kong which allows it would look up in a vault.
+	vaultReferences []string
 	// problem completes a sentence about the Secret. It never quotes a value.
 	problem, hint string
 }
@@ -128,7 +130,11 @@ func (c *credential) optional(key string) *string {
 	if !utf8.Valid(value) || slices.Contains(value, 0) {
 		c.fail("does not hold text in key %q", key)
 	}
-	return lo.EmptyableToPtr(string(value))
+	text := string(value)
+	if kongspec.IsVaultReference(text) {
+		c.vaultReferences = append(c.vaultReferences, text)
+	}
+	return lo.EmptyableToPtr(text)
 }
 
 func (c *credential) required(key string) *string {

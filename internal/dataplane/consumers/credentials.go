@@ -8,6 +8,7 @@ import (
 	"github.com/kongrant/kongrant/internal/dataplane/claims"
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 	"github.com/kongrant/kongrant/internal/dataplane/stage"
+	"github.com/kongrant/kongrant/internal/dataplane/untrusted"
 	"github.com/kongrant/kongrant/internal/kongspec"
 	"github.com/kongrant/kongrant/internal/store"
 	"github.com/kongrant/kongrant/pkg/findings"
@@ -113,6 +114,10 @@ func checkCredential(in *stage.Input, secret *store.Entry) (*credential, *findin
 	}
 	if _, available := in.Options.Target.Plugin(found.kind); !available {
 		return nil, findings.Errorf(findings.InvalidCredential, "%s holds a credential for plugin %s, which the gateway does not have", secret.Ref, found.kind)
+	}
+	if refusal := untrusted.CheckVaults(in, secret, found.vaultReferences...); refusal != nil {
+		refusal.Message = secret.String() + ": " + refusal.Message
+		return nil, refusal.Naming(secret.Ref)
 	}
 	return found, nil
 }

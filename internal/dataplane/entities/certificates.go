@@ -12,6 +12,7 @@ import (
 
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 	"github.com/kongrant/kongrant/internal/dataplane/tls"
+	"github.com/kongrant/kongrant/internal/dataplane/untrusted"
 	"github.com/kongrant/kongrant/internal/kongspec"
 	"github.com/kongrant/kongrant/internal/store"
 	"github.com/kongrant/kongrant/pkg/apis/common"
@@ -44,6 +45,9 @@ func (t *target) addCertificates() {
 		pairs, problem := t.keyPairs(object)
 		if problem == nil && pairs[0].Algorithm == pairs[1].Algorithm && pairs[0].Algorithm != x509.UnknownPublicKeyAlgorithm {
 			problem = t.in.Report(object.Entry, findings.Errorf(findings.InvalidCertificate, "its two certificates must have keys of different algorithms").At("spec"))
+		}
+		if refusal := untrusted.CheckVaults(t.in, object.Entry, pairs[0].Cert, pairs[0].Key, pairs[1].Cert, pairs[1].Key); refusal != nil {
+			problem = t.in.Report(object.Entry, refusal.At("spec"))
 		}
 		if excluded == nil && problem == nil {
 			t.certificates[object.Entry] = t.registry.Declare(object.Entry, kong.Certificate{

@@ -14,6 +14,7 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
+	"github.com/kongrant/kongrant/internal/dataplane/untrusted"
 	"github.com/kongrant/kongrant/internal/kongspec"
 	"github.com/kongrant/kongrant/internal/store"
 	"github.com/kongrant/kongrant/pkg/findings"
@@ -82,6 +83,9 @@ func (t *target) addTargets() {
 			problem = t.invalid(object.Entry, "spec", "target %q is not a host with an optional port", spec.Target)
 		} else if weight := lo.FromPtr(spec.Weight); weight < 0 || weight > math.MaxUint16 {
 			problem = t.invalid(object.Entry, "spec", "the weight must be from 0 to %d, not %d", math.MaxUint16, weight)
+		}
+		if host, _, _ := net.SplitHostPort(address); problem == nil {
+			problem = untrusted.CheckBackend(t.in, object.Entry, host, "spec.target")
 		}
 		if cmp.Or(t.admit(object.Entry), t.in.Validate(object.Entry), problem) != nil {
 			continue

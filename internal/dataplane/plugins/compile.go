@@ -11,6 +11,7 @@ import (
 	"github.com/kongrant/kongrant/internal/annotations"
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 	"github.com/kongrant/kongrant/internal/dataplane/stage"
+	"github.com/kongrant/kongrant/internal/dataplane/untrusted"
 	"github.com/kongrant/kongrant/internal/kongspec"
 	"github.com/kongrant/kongrant/internal/store"
 	apisv1 "github.com/kongrant/kongrant/pkg/apis/configuration/v1"
@@ -61,12 +62,17 @@ func (c *Catalog) compilePlugin(object *store.Entry) {
 		// Where the plugin runs is known all the same.
 		plugin.Problem, plugin.ConfigUnknown = nil, true
 	}
+	if plugin.Problem == nil {
+		plugin.Problem = c.in.Report(object, untrusted.CheckPlugin(c.in, plugin))
+	}
 	if accepted := c.in.Options.Accepted.Plugins[object.Ref]; plugin.Problem != nil && accepted != nil && sameObject(accepted.Source, object) {
-		// One typo in a shared plugin must not take its users down.
-		combine := cmp.Or(spec.Combine, accepted.Combine)
-		plugin = new(*accepted)
-		plugin.Source, plugin.Combine, plugin.Outdated = object, combine, true
-		c.in.Report(object, findings.Warningf(findings.LastAcceptedVersion, "its last accepted version stays in effect"))
+		// One typo in a shared plugin must not take its users down. But what is no longer allowed does not stay.
+		last := new(*accepted)
+		last.Source, last.Combine, last.Outdated = object, cmp.Or(spec.Combine, accepted.Combine), true
+		if untrusted.CheckPlugin(c.in, last) == nil {
+			plugin = last
+			c.in.Report(object, findings.Warningf(findings.LastAcceptedVersion, "its last accepted version stays in effect"))
+		}
 	}
 	c.plugins[object] = plugin
 }

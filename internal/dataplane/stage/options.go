@@ -27,6 +27,8 @@ type Options struct {
 	HostnameOwnership types.NamespacedName
 	// Trusted holds the namespaces that the command line trusts. Stages ask Input.Trusted.
 	Trusted Trust
+	// KongHosts holds the known names and addresses of Kong itself, a Service's as NAME.NAMESPACE.svc.
+	KongHosts []string
 	// ClusterDomain, if set, completes the name of a Service that is used in place of its pods.
 	ClusterDomain string
 	// Offline says that the objects are not a whole cluster's. With no Gateway among them, routes count as attached.

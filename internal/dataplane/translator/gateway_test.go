@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/kongrant/kongrant/internal/dataplane/stage"
 	"github.com/kongrant/kongrant/internal/dataplane/translator"
 )
 
@@ -115,9 +116,10 @@ func TestDeniedBackendTellsNothing(t *testing.T) {
 func TestOwnershipCoversOperatorKinds(t *testing.T) {
 	const owners = "{apiVersion: v1, kind: ConfigMap, metadata: {name: owners}, data: {ownership.yaml: 'nobody: [\"*\"]'}}"
 	owned := translator.Options{HostnameOwnership: types.NamespacedName{Namespace: "shop", Name: "owners"}}
+	owned.Trusted = stage.Trust{"pki": true}
 	routes, certificates := goldenInput(t, "operator-fields"), goldenInput(t, "operator-certificates")
 	assert.NotEmpty(t, translateYAML(t, translator.Options{}, routes).State.Routes)
 	assert.Empty(t, translateYAML(t, owned, routes, owners).State.Routes)
-	assert.NotEmpty(t, translateYAML(t, translator.Options{}, certificates).State.SNIs)
+	assert.NotEmpty(t, translateYAML(t, translator.Options{Trusted: owned.Trusted}, certificates).State.SNIs)
 	assert.Empty(t, translateYAML(t, owned, certificates, owners).State.SNIs)
 }

@@ -12,7 +12,7 @@ import (
 
 // Kong runs one instance of a type, and one for a route with its service outranks the route's own.
 func TestAScriptGivesWayToAFunctionBoundToItsRouteAndService(t *testing.T) {
-	result := translateYAML(t, translator.Options{Offline: true},
+	result := translateYAML(t, translator.Options{Offline: true, Trusted: trustsShop.Trusted},
 		`{apiVersion: v1, kind: Service, metadata: {name: api}, spec: {type: ExternalName, externalName: api.test}}`,
 		`{apiVersion: gateway.networking.k8s.io/v1, kind: HTTPRoute, metadata: {name: api}, spec: {parentRefs: [{name: kong}],
   rules: [{backendRefs: [{name: api, port: 80}, {name: absent, port: 80}]}]}}`,
