@@ -1,7 +1,6 @@
 package status
 
 import (
-	"iter"
 	"net/netip"
 	"slices"
 
@@ -24,7 +23,7 @@ func AddressesOf(service *corev1.Service) []string {
 }
 
 // ingressAddresses publishes the proxy's addresses on each Ingress that has a route in Kong.
-func ingressAddresses(report Report) iter.Seq[Update] {
+func ingressAddresses(report Report, emit func(Update)) {
 	var points []networkingv1.IngressLoadBalancerIngress
 	for _, address := range report.Addresses {
 		if _, err := netip.ParseAddr(address); err == nil {
@@ -34,16 +33,14 @@ func ingressAddresses(report Report) iter.Seq[Update] {
 		}
 	}
 	set := func(object store.Object) { object.(*networkingv1.Ingress).Status.LoadBalancer.Ingress = points } //nolint:forcetypeassert // See below.
-	return func(yield func(Update) bool) {
-		if !report.Accepted || report.Addresses == nil {
-			return
+	if !report.Accepted || report.Addresses == nil {
+		return
+	}
+	seen := map[*store.Entry]bool{}
+	for _, route := range report.State.Routes {
+		if route.Source.Type == store.Ingresses.Kind && !seen[route.Source] {
+			emit(Update{Object: route.Source, Set: set, Basis: true})
 		}
-		seen := map[*store.Entry]bool{}
-		for _, route := range report.State.Routes {
-			if route.Source.Type == store.Ingresses.Kind && !seen[route.Source] && !yield(Update{Object: route.Source, Set: set, Basis: true}) {
-				return
-			}
-			seen[route.Source] = true
-		}
+		seen[route.Source] = true
 	}
 }

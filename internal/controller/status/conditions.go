@@ -1,7 +1,6 @@
 package status
 
 import (
-	"iter"
 	"reflect"
 	"slices"
 	"strings"
@@ -32,20 +31,18 @@ var referenceReasons = []findings.Reason{
 	findings.ScopeNotSupported,
 }
 
-func kongConditions(report Report) iter.Seq[Update] {
-	return func(yield func(Update) bool) {
-		inEffect := inEffect(report)
-		operators := lo.SliceToMap(report.Operator.Statuses, func(s entities.Status) (*store.Entry, bool) { return s.Object, true })
-		for object := range inEffect {
-			if !operators[object] && !yield(conditionsFor(report, object, true)) {
-				return
-			}
+func kongConditions(report Report, emit func(Update)) {
+	inEffect := inEffect(report)
+	operators := lo.SliceToMap(report.Operator.Statuses, func(s entities.Status) (*store.Entry, bool) { return s.Object, true })
+	for object := range inEffect {
+		if !operators[object] {
+			emit(conditionsFor(report, object, true))
 		}
-		for object, list := range report.About {
-			leftOut := !inEffect[object] && !operators[object] && list[0].Severity == findings.Error
-			if leftOut && slices.Contains(conditionKinds, object.Type) && !yield(conditionsFor(report, object, false)) {
-				return
-			}
+	}
+	for object, list := range report.About {
+		leftOut := !inEffect[object] && !operators[object] && list[0].Severity == findings.Error
+		if leftOut && slices.Contains(conditionKinds, object.Type) {
+			emit(conditionsFor(report, object, false))
 		}
 	}
 }

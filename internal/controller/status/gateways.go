@@ -1,7 +1,6 @@
 package status
 
 import (
-	"iter"
 	"net/netip"
 	"slices"
 	"strings"
@@ -17,27 +16,21 @@ import (
 const maxGatewayAddresses = 16
 
 // gatewayStatuses writes the status of our GatewayClasses and Gateways.
-func gatewayStatuses(report Report) iter.Seq[Update] {
-	return func(yield func(Update) bool) {
-		for _, class := range report.Statuses.Classes {
-			set := func(object store.Object) {
-				status := &object.(*gatewayv1.GatewayClass).Status //nolint:forcetypeassert // It is listed as one.
-				mergeConditions(&status.Conditions, class.Desired.Conditions)
-				status.SupportedFeatures = class.Desired.SupportedFeatures
-			}
-			if !yield(Update{Object: class.Object, Set: set, Urgent: true}) {
-				return
-			}
+func gatewayStatuses(report Report, emit func(Update)) {
+	for _, class := range report.Statuses.Classes {
+		set := func(object store.Object) {
+			status := &object.(*gatewayv1.GatewayClass).Status //nolint:forcetypeassert // It is listed as one.
+			mergeConditions(&status.Conditions, class.Desired.Conditions)
+			status.SupportedFeatures = class.Desired.SupportedFeatures
 		}
-		for _, gateway := range report.Statuses.Gateways {
-			set := func(object store.Object) {
-				setGatewayStatus(&object.(*gatewayv1.Gateway).Status, gateway.Desired, report) //nolint:forcetypeassert // It is listed as one.
-			}
-			// Every route that comes or goes changes a listener's count.
-			if !yield(Update{Object: gateway.Object, Set: set, Urgent: true, Paced: true}) {
-				return
-			}
+		emit(Update{Object: class.Object, Set: set, Urgent: true})
+	}
+	for _, gateway := range report.Statuses.Gateways {
+		set := func(object store.Object) {
+			setGatewayStatus(&object.(*gatewayv1.Gateway).Status, gateway.Desired, report) //nolint:forcetypeassert // It is listed as one.
 		}
+		// Every route that comes or goes changes a listener's count.
+		emit(Update{Object: gateway.Object, Set: set, Urgent: true, Paced: true})
 	}
 }
 

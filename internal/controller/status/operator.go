@@ -1,7 +1,6 @@
 package status
 
 import (
-	"iter"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -13,14 +12,10 @@ import (
 )
 
 // operatorConditions writes the conditions that the translation decided for Kong Operator's kinds.
-func operatorConditions(report Report) iter.Seq[Update] {
-	return func(yield func(Update) bool) {
-		for _, status := range report.Operator.Statuses {
-			set := func(object store.Object) { setOperatorConditions(object, status.Conditions, report.Accepted) }
-			if !yield(Update{Object: status.Object, Urgent: len(report.About[status.Object]) > 0, Set: set}) {
-				return
-			}
-		}
+func operatorConditions(report Report, emit func(Update)) {
+	for _, status := range report.Operator.Statuses {
+		set := func(object store.Object) { setOperatorConditions(object, status.Conditions, report.Accepted) }
+		emit(Update{Object: status.Object, Urgent: len(report.About[status.Object]) > 0, Set: set})
 	}
 }
 

@@ -1,7 +1,6 @@
 package status
 
 import (
-	"iter"
 	"reflect"
 	"slices"
 
@@ -37,29 +36,25 @@ var (
 	}
 )
 
-func routeStatuses(report Report) iter.Seq[Update] {
-	return routeParents.updates(report, report.Statuses.Routes)
+func routeStatuses(report Report, emit func(Update)) {
+	routeParents.updates(report, report.Statuses.Routes, emit)
 }
 
-func policyStatuses(report Report) iter.Seq[Update] {
-	return policyAncestors.updates(report, report.Statuses.Policies)
+func policyStatuses(report Report, emit func(Update)) {
+	policyAncestors.updates(report, report.Statuses.Policies, emit)
 }
 
-func (l entryList[T]) updates(report Report, statuses []gatewayapi.Status[[]T]) iter.Seq[Update] {
-	return func(yield func(Update) bool) {
-		for _, status := range statuses {
-			set := func(object store.Object) {
-				present := statusField[[]T](object, l.field)
-				*present = l.merge(*present, status.Desired, func(entry *T) bool {
-					controller, ref, _ := l.parts(entry)
-					return controller == report.Statuses.Controller && answersFor(report, object, ref)
-				})
-			}
-			urgent := len(status.Desired) == 0 || len(report.About[status.Object]) > 0
-			if !yield(Update{Object: status.Object, Set: set, Basis: status.Desired, Urgent: urgent}) {
-				return
-			}
+func (l entryList[T]) updates(report Report, statuses []gatewayapi.Status[[]T], emit func(Update)) {
+	for _, status := range statuses {
+		set := func(object store.Object) {
+			present := statusField[[]T](object, l.field)
+			*present = l.merge(*present, status.Desired, func(entry *T) bool {
+				controller, ref, _ := l.parts(entry)
+				return controller == report.Statuses.Controller && answersFor(report, object, ref)
+			})
 		}
+		urgent := len(status.Desired) == 0 || len(report.About[status.Object]) > 0
+		emit(Update{Object: status.Object, Set: set, Basis: status.Desired, Urgent: urgent})
 	}
 }
 

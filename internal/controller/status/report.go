@@ -2,8 +2,6 @@
 package status
 
 import (
-	"iter"
-
 	"github.com/kongrant/kongrant/internal/dataplane/translator"
 	"github.com/kongrant/kongrant/internal/store"
 	"github.com/kongrant/kongrant/pkg/findings"
@@ -60,8 +58,8 @@ type Update struct {
 	Paced bool
 }
 
-// Source yields at most one Update for each object of the kinds that it is responsible for.
-type Source func(Report) iter.Seq[Update]
+// Source emits at most one Update for each object of the kinds that it is responsible for.
+type Source func(report Report, emit func(Update))
 
 // sources has an element for each family of kinds.
 var sources = []Source{ingressAddresses, kongConditions, operatorConditions, gatewayStatuses, routeStatuses, policyStatuses}

@@ -149,9 +149,9 @@ func (w *Writer) planStatus(report Report) (writes []write) {
 	w.checked.startRound(report)
 	defer w.checked.endRound()
 	for _, source := range sources {
-		for update := range source(report) {
+		source(report, func(update Update) {
 			if w.checked.isRight(update, w.mirror.Latest(update.Object)) || update.Paced && !w.pacer.admits(update.Object.Ref) {
-				continue
+				return
 			}
 			// It is worked out again when its turn comes, so that a long queue holds no copies.
 			writes = append(writes, write{update.Object.Ref, update.Urgent, func(ctx context.Context) error {
@@ -160,7 +160,7 @@ func (w *Writer) planStatus(report Report) (writes []write) {
 				}
 				return nil
 			}})
-		}
+		})
 	}
 	return writes
 }

@@ -16,6 +16,10 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
+	"github.com/kongrant/kongrant/internal/panics"
+
 	"github.com/samber/lo"
 
 	"github.com/go-json-experiment/json"
@@ -127,7 +131,7 @@ func New(address string, options Options) (*Client, error) {
 		MaxIdleConnsPerHost: options.Concurrency, IdleConnTimeout: time.Minute,
 	}
 	client, err := kong.NewClient(new(parsed.String()), &http.Client{
-		Transport: withHeader{fencedTransport{transport}, header}, Timeout: cmp.Or(options.Timeout, DefaultTimeout),
+		Transport: fencedTransport{transport, header}, Timeout: cmp.Or(options.Timeout, DefaultTimeout),
 		// A redirect would take the token and the configuration elsewhere.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	})
@@ -143,20 +147,6 @@ func (c *Client) String() string { return c.url.Redacted() }
 
 // Close drops the idle connections.
 func (c *Client) Close() { c.transport.CloseIdleConnections() }
-
-type withHeader struct {
-	next   http.RoundTripper
-	header http.Header
-}
-
-func (w withHeader) RoundTrip(request *http.Request) (*http.Response, error) {
-	request = request.Clone(request.Context())
-	for name, values := range w.header {
-		request.Header[name] = values
-	}
-	request.Host = cmp.Or(w.header.Get("Host"), request.Host)
-	return w.next.RoundTrip(request)
-}
 
 // StatusError is an answer with an unexpected HTTP status.
 type StatusError struct {
@@ -210,21 +200,27 @@ func receive[T any](ctx context.Context, c *Client, request *http.Request) (valu
 	return value, nil
 }
 
-// write changes one entity of the workspace.
-func (c *Client) write(ctx context.Context, method, endpoint string, entity any) error {
-	request, err := c.kong.NewRequest(method, endpoint, nil, entity)
+// send makes a request to the workspace. The caller discards the response.
+func (c *Client) send(ctx context.Context, method, endpoint string, body any) (*http.Response, error) {
+	request, err := c.kong.NewRequest(method, endpoint, nil, body)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	response, err := c.kong.DoRAW(ctx, request)
-	if err != nil {
-		return err
+	return c.kong.DoRAW(ctx, request)
+}
+
+// askEach makes a request for each item, side by side, and stops at the first error.
+func askEach[Item, Result any](ctx context.Context, c *Client, items []Item, ask func(context.Context, Item) (Result, error)) ([]Result, error) {
+	results := make([]Result, len(items))
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(c.options.Concurrency)
+	for i, item := range items {
+		group.Go(panics.Guard(func() (err error) {
+			results[i], err = ask(ctx, item)
+			return err
+		}))
 	}
-	defer discard(response)
-	if response.StatusCode >= http.StatusMultipleChoices {
-		return &StatusError{method + " " + request.URL.Path, response.StatusCode}
-	}
-	return nil
+	return results, group.Wait()
 }
 
 // discard reads a reply to its end without keeping it, so that the connection can be used again.

@@ -36,12 +36,8 @@ type Contents struct {
 
 // ReadContents reads a node's entities. In a database, only those with the filter tags are looked at.
 func (c *Client) ReadContents(ctx context.Context) (Contents, error) {
-	info, err := c.Info(ctx)
-	if err != nil {
-		return Contents{}, err
-	}
 	r := &reader{
-		client: c, tags: c.ownTags(info),
+		client: c, tags: c.ownTags(),
 		services: map[string]*kongstate.Service{}, routes: map[string]*kongstate.Route{},
 		consumers: map[string]*kongstate.Consumer{}, groups: map[string]*kongstate.ConsumerGroup{},
 		Contents: Contents{Owners: map[store.Ref]*store.Entry{}, Memory: kongstate.Memory{Plugins: map[store.Ref]*kongstate.Plugin{}}},
@@ -75,21 +71,17 @@ func (c *Client) ReadUpstream(ctx context.Context, host string) (*kongstate.Upst
 
 // IsEmpty reports whether a DB-less node has no configuration, or a database no route of ours.
 func (c *Client) IsEmpty(ctx context.Context) (bool, error) {
-	info, err := c.Info(ctx)
-	if err != nil {
-		return false, err
-	}
-	if info.DBLess {
+	if c.Info().DBLess {
 		hash, err := c.Hash(ctx)
 		return err == nil && hash == "", err
 	}
-	routes, err := get[page[struct{}]](ctx, c, "/routes?"+listQuery(c.ownTags(info), 1).Encode())
+	routes, err := get[page[struct{}]](ctx, c, "/routes?"+listQuery(c.ownTags(), 1).Encode())
 	return err == nil && len(routes.Data) == 0, err
 }
 
-// ownTags selects our entities. A push to a DB-less node replaces all.
-func (c *Client) ownTags(info Info) []string {
-	if info.DBLess {
+// ownTags selects our entities. A push to a DB-less node replaces all entities.
+func (c *Client) ownTags() []string {
+	if c.Info().DBLess {
 		return nil
 	}
 	return c.options.FilterTags

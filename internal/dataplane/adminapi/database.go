@@ -64,16 +64,13 @@ func (c *Client) Diff(ctx context.Context, target *kongstate.KongState) ([]Chang
 }
 
 func (c *Client) reconcile(ctx context.Context, target *kongstate.KongState, dryRun bool) ([]Change, error) {
-	info, err := c.Info(ctx)
-	if err != nil {
-		return nil, err
-	}
+	info := c.Info()
 	version, err := utils.ParseKongVersion(info.Version)
 	if err != nil {
 		return nil, fmt.Errorf("reading Kong's version: %w", err)
 	}
 	d := database{Client: c, version: version, selection: dump.Config{
-		SelectorTags: c.ownTags(info), KonnectControlPlane: info.controlPlane, IsConsumerGroupScopedPluginSupported: info.Target.Edition == kongspec.Enterprise,
+		SelectorTags: c.ownTags(), KonnectControlPlane: info.controlPlane, IsConsumerGroupScopedPluginSupported: info.Target.Edition == kongspec.Enterprise,
 	}}
 	silence()
 	defer c.kong.SetDoer(nil)

@@ -76,15 +76,11 @@ func (c *Client) PostProbe(ctx context.Context, content render.Text) (Reply, err
 }
 
 func (c *Client) post(ctx context.Context, query string, content render.Text) (Reply, error) {
-	info, err := c.Info(ctx)
-	if err != nil {
-		return Reply{}, err
-	}
 	request, err := c.kong.NewRequestRaw(http.MethodPost, c.kong.BaseRootURL(), "/config"+query, nil, nil)
 	if err != nil {
 		return Reply{}, err
 	}
-	content, contentType := info.envelope(content)
+	content, contentType := c.Info().envelope(content)
 	request.ContentLength = int64(content.Len())
 	request.Header.Set("Content-Type", contentType)
 	request.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(content.Reader()), nil }

@@ -1,8 +1,10 @@
 package adminapi
 
 import (
+	"cmp"
 	"context"
 	"io"
+	"maps"
 	"net/http"
 
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
@@ -24,19 +26,24 @@ func checkFence(ctx context.Context) error {
 	return nil
 }
 
-// fencedTransport holds each write to the fence of its context.
-type fencedTransport struct{ next http.RoundTripper }
+// fencedTransport adds the user's headers to each request, and holds each write to the fence of its context.
+type fencedTransport struct {
+	next   http.RoundTripper
+	header http.Header
+}
 
 func (f fencedTransport) RoundTrip(request *http.Request) (*http.Response, error) {
+	ctx, getBody := request.Context(), request.GetBody
+	request = request.Clone(ctx)
+	maps.Copy(request.Header, f.header)
+	request.Host = cmp.Or(f.header.Get("Host"), request.Host)
 	if request.Method == http.MethodGet {
 		return f.next.RoundTrip(request)
 	}
-	ctx, getBody := request.Context(), request.GetBody
 	if err := checkFence(ctx); err != nil {
 		return nil, err // Bodies are in memory, and need no closing.
 	}
 	if request.ContentLength > 0 {
-		request = request.WithContext(ctx)
 		request.Body = fencedBody{request.Body, ctx}
 		request.GetBody = func() (io.ReadCloser, error) {
 			body, err := getBody()
@@ -68,7 +75,7 @@ func (c *Client) lateWriteNotice() string {
 func (c *Client) noteLateWrite(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(WithFence(ctx, nil), markerTimeout)
 	defer cancel()
-	return c.putMarker(ctx, c.lateWriteNotice())
+	return c.writeMarker(ctx, http.MethodPut, c.lateWriteNotice())
 }
 
 // TakeLateWriteNotice reports whether a former writer of the database has said, since the last call,
@@ -78,5 +85,5 @@ func (c *Client) TakeLateWriteNotice(ctx context.Context) (bool, error) {
 	if !found {
 		return false, err
 	}
-	return true, c.deleteMarker(ctx, c.lateWriteNotice())
+	return true, c.writeMarker(ctx, http.MethodDelete, c.lateWriteNotice())
 }

@@ -50,15 +50,11 @@ type rootReply struct {
 	} `json:"plugins"`
 }
 
-// Info returns what the node last said about itself, and asks only if it has said nothing yet.
-func (c *Client) Info(ctx context.Context) (Info, error) {
-	if known := c.info.Load(); known != nil {
-		return *known, nil
-	}
-	return c.Inspect(ctx)
-}
+// Info returns the result of the last Inspect.
+func (c *Client) Info() Info { return *c.info.Load() }
 
-// Inspect asks the node what it is. A repeat costs one request unless the node has changed.
+// Inspect asks the node what it is, and must succeed before a configuration is read or written. A repeat
+// costs one request unless the node has changed.
 func (c *Client) Inspect(ctx context.Context) (Info, error) {
 	known := c.info.Load()
 	if known != nil && known.controlPlane != "" {

@@ -11,9 +11,6 @@ import (
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 
 	"github.com/kong/go-kong/kong"
-	"golang.org/x/sync/errgroup"
-
-	"github.com/kongrant/kongrant/internal/panics"
 )
 
 // DatabaseMatch says whether two Admin APIs are in front of one database.
@@ -35,41 +32,40 @@ func (c *Client) CompareDatabases(ctx context.Context, others []*Client) ([]Data
 	if len(others) == 0 {
 		return nil, nil
 	}
-	marker, answers := "kongrant-probe-"+strings.ToLower(rand.Text())+".invalid", make([]DatabaseMatch, len(others))
+	marker := "kongrant-probe-" + strings.ToLower(rand.Text()) + ".invalid"
 	limited, cancel := context.WithTimeout(ctx, 2*markerTimeout)
 	defer cancel()
-	err := c.putMarker(limited, marker)
-	var readers errgroup.Group
-	for i, other := range others {
-		readers.Go(panics.Guard(func() error {
-			answers[i] = other.lookFor(limited, marker)
-			return nil
-		}))
-	}
-	err = errors.Join(err, readers.Wait())
+	err := c.writeMarker(limited, http.MethodPut, marker)
+	answers, failure := askEach(limited, c, others, func(ctx context.Context, other *Client) (DatabaseMatch, error) {
+		switch found, err := other.hasMarker(ctx, marker); {
+		case found:
+			return SameDatabase, nil
+		case err == nil:
+			return OtherDatabase, nil
+		}
+		return Unreachable, nil
+	})
 	// The marker goes even if this process is stopping, or no longer leads.
 	cleanup, cancel := context.WithTimeout(WithFence(context.WithoutCancel(ctx), nil), markerTimeout)
 	defer cancel()
-	return answers, errors.Join(err, c.deleteMarker(cleanup, marker))
+	return answers, errors.Join(err, failure, c.writeMarker(cleanup, http.MethodDelete, marker))
 }
 
-func (c *Client) lookFor(ctx context.Context, marker string) DatabaseMatch {
-	switch found, err := c.hasMarker(ctx, marker); {
-	case err != nil:
-		return Unreachable
-	case found:
-		return SameDatabase
+// writeMarker puts or deletes an upstream that serves nothing. The upstream lacks the filter tags, so no sync deletes it.
+func (c *Client) writeMarker(ctx context.Context, method, name string) error {
+	var upstream any
+	if method == http.MethodPut {
+		upstream = kong.Upstream{Name: &name, Tags: kong.StringSlice(kongstate.InternalTag)}
 	}
-	return OtherDatabase
-}
-
-// putMarker stores an upstream that serves nothing. It lacks the filter tags, so no sync deletes it.
-func (c *Client) putMarker(ctx context.Context, name string) error {
-	return c.write(ctx, http.MethodPut, "/upstreams/"+name, kong.Upstream{Name: &name, Tags: kong.StringSlice(kongstate.InternalTag)})
-}
-
-func (c *Client) deleteMarker(ctx context.Context, name string) error {
-	return c.write(ctx, http.MethodDelete, "/upstreams/"+name, nil)
+	response, err := c.send(ctx, method, "/upstreams/"+name, upstream)
+	if err != nil {
+		return err
+	}
+	defer discard(response)
+	if response.StatusCode >= http.StatusMultipleChoices {
+		return &StatusError{method + " " + response.Request.URL.Path, response.StatusCode}
+	}
+	return nil
 }
 
 func (c *Client) hasMarker(ctx context.Context, name string) (bool, error) {

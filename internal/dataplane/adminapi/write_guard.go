@@ -120,8 +120,8 @@ func (w *writeGuard) forward(ctx context.Context, request *http.Request) (*http.
 	return w.store(ctx, request)
 }
 
-// send passes a write on to the Admin API.
-func (w *writeGuard) send(ctx context.Context, request *http.Request) (*http.Response, error) {
+// sendFenced passes a write on to the Admin API.
+func (w *writeGuard) sendFenced(ctx context.Context, request *http.Request) (*http.Response, error) {
 	if err := checkFence(ctx); err != nil {
 		return nil, err
 	}
@@ -137,7 +137,7 @@ func (w *writeGuard) remove(ctx context.Context, request *http.Request) (*http.R
 		// What was to take the entity's place may be what Kong refused.
 		return nil, errors.New("nothing is deleted after a refusal")
 	}
-	response, err := w.send(ctx, request)
+	response, err := w.sendFenced(ctx, request)
 	if err != nil || response.StatusCode != http.StatusBadRequest {
 		return response, err
 	}
@@ -160,7 +160,7 @@ func (w *writeGuard) store(ctx context.Context, request *http.Request) (*http.Re
 	case skip:
 		return nil, errors.New("it refers to a refused entity")
 	case !traceable:
-		return w.send(ctx, request)
+		return w.sendFenced(ctx, request)
 	}
 	collection := path.Base(path.Dir(request.URL.Path))
 	if request.Method == http.MethodPost {
@@ -175,7 +175,7 @@ func (w *writeGuard) store(ctx context.Context, request *http.Request) (*http.Re
 			return fakeResponse(http.StatusOK, text), nil
 		}
 	}
-	response, err := w.send(ctx, request)
+	response, err := w.sendFenced(ctx, request)
 	if err != nil || !w.isAboutEntity(ctx, request, response.StatusCode) {
 		return response, err
 	}

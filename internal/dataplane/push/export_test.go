@@ -11,6 +11,9 @@ func (n *Node) AwaitWorkers(ctx context.Context) error { return n.watch.AwaitLas
 
 // ReadBack returns what a new controller plans its first push from.
 func (n *Node) ReadBack(ctx context.Context, goal *rollout.Config) (*rollout.Entities, error) {
+	if _, err := n.Inspect(ctx); err != nil {
+		return nil, err
+	}
 	if _, err := n.Read(ctx); err != nil {
 		return nil, err
 	}

@@ -13,11 +13,10 @@ import (
 	"github.com/kongrant/kongrant/internal/panics"
 )
 
-// Node is one Kong node or, through that node, its database. Apply, Confirm, Preview, Read, Forget and
-// Close are for one goroutine.
+// Node is one Kong node or, through that node, its database. Its own methods are for one
+// goroutine, and need Inspect to have succeeded.
 type Node struct {
 	*adminapi.Client
-	info adminapi.Info
 	// watch has the history of the pushes. That of a database goes on when stored is forgotten.
 	watch  *reload.Watch
 	stored stored
@@ -51,11 +50,8 @@ func (n *Node) Forget() { n.stored = stored{} }
 // Apply brings the node to a configuration. If the node has that already, Apply costs one GET /status
 // and pushes nothing, so calling it again is the way to notice and repair a restart. A refusal is a
 // *rejection.Error. If Kong has failed to load this or an earlier push, the error is a *reload.NotLoadedError.
-func (n *Node) Apply(ctx context.Context, goal *rollout.Config) (err error) {
-	if n.info, err = n.Info(ctx); err != nil {
-		return err
-	}
-	if n.info.DBLess && n.stored.last != nil && n.stored.last != rollout.Empty {
+func (n *Node) Apply(ctx context.Context, goal *rollout.Config) error {
+	if n.Info().DBLess && n.stored.last != nil && n.stored.last != rollout.Empty {
 		// Most changes need no stage, so rendering need not wait for the plan.
 		panics.Precompute(func() { goal.Body() })
 	}
@@ -79,13 +75,13 @@ func (n *Node) Apply(ctx context.Context, goal *rollout.Config) (err error) {
 // step pushes what is safe to push now and, unless that is the goal, waits until the workers have loaded more.
 func (n *Node) step(ctx context.Context, goal *rollout.Config) error {
 	origin, loaded := n.watch.Origin()
-	origin.Database, origin.Flavor = !n.info.DBLess, n.info.Target.Flavor
+	origin.Database, origin.Flavor = !n.Info().DBLess, n.Info().Target.Flavor
 	stage := goal.StageFrom(origin)
 	if stage == nil {
 		return n.write(ctx, goal, goal)
 	}
 	switch last := n.stored.last.Config(); {
-	case n.watch.IsLoading() && n.info.DBLess && last.IsStage() && !last.HasLiveRoutes() && !stage.HasLiveRoutes():
+	case n.watch.IsLoading() && n.Info().DBLess && last.IsStage() && !last.HasLiveRoutes() && !stage.HasLiveRoutes():
 		// A new pod is ready from its first push on. It has nothing to close yet, so no change is worth delaying its routes.
 	case !stage.Repeats(last):
 		if err := n.write(ctx, stage, goal); err != nil {
@@ -102,11 +98,8 @@ func (n *Node) step(ctx context.Context, goal *rollout.Config) error {
 func (n *Node) Confirm(ctx context.Context) error { return n.watch.AwaitVerdict(ctx, n.stored.hash) }
 
 // Preview returns what Apply would change, and changes nothing.
-func (n *Node) Preview(ctx context.Context, goal *rollout.Config) (_ []adminapi.Change, err error) {
-	if n.info, err = n.Info(ctx); err != nil {
-		return nil, err
-	}
-	if n.info.DBLess {
+func (n *Node) Preview(ctx context.Context, goal *rollout.Config) ([]adminapi.Change, error) {
+	if n.Info().DBLess {
 		if hash, err := n.Hash(ctx); err != nil || hash == adminapi.HashOf(goal.Body()) {
 			return nil, err
 		}

@@ -21,7 +21,7 @@ const driftInterval = 10 * time.Minute
 func (n *Node) refresh(ctx context.Context, goal *rollout.Config) (err error) {
 	var hash string
 	stale := time.Since(n.stored.seen) > driftInterval
-	if n.info.DBLess {
+	if n.Info().DBLess {
 		if hash, err = n.Hash(ctx); err != nil {
 			return err
 		}
@@ -29,7 +29,7 @@ func (n *Node) refresh(ctx context.Context, goal *rollout.Config) (err error) {
 	}
 	if n.stored.last != nil && stale {
 		n.Forget()
-		if n.info, err = n.Inspect(ctx); err != nil {
+		if _, err = n.Inspect(ctx); err != nil {
 			return err
 		}
 	}
@@ -53,12 +53,9 @@ func (n *Node) refresh(ctx context.Context, goal *rollout.Config) (err error) {
 
 // Read returns what the node holds. An Apply that follows need not read the node again.
 func (n *Node) Read(ctx context.Context) (contents adminapi.Contents, err error) {
-	if n.info, err = n.Info(ctx); err != nil {
-		return contents, err
-	}
 	start := time.Now()
 	var hash string
-	if n.info.DBLess {
+	if n.Info().DBLess {
 		if hash, err = n.Hash(ctx); err != nil {
 			return contents, err
 		} else if hash == "" {
@@ -69,8 +66,8 @@ func (n *Node) Read(ctx context.Context) (contents adminapi.Contents, err error)
 	if contents, err = n.ReadContents(ctx); err != nil {
 		return contents, err
 	}
-	lag := reloadMargin + n.info.Propagation
-	if n.info.DBLess {
+	lag := reloadMargin + n.Info().Propagation
+	if n.Info().DBLess {
 		if after, err := n.Hash(ctx); err != nil || after != hash {
 			return contents, cmp.Or(err, reload.ErrReplaced)
 		}
@@ -79,12 +76,12 @@ func (n *Node) Read(ctx context.Context) (contents adminapi.Contents, err error)
 	if n.stored.last != nil && n.stored.hash == hash {
 		return contents, nil
 	}
-	if n.Forget(); n.info.DBLess {
+	if n.Forget(); n.Info().DBLess {
 		n.startHistory(nil, hash)
 	}
 	// Whoever wrote the entities may have done so a moment ago. The history of a database has this process's own stages.
 	if slices.ContainsFunc(contents.Upstreams, func(upstream *kong.Upstream) bool {
-		return rollout.IsMarker(upstream) && (n.info.DBLess || *upstream.Name != rollout.MarkerName)
+		return rollout.IsMarker(upstream) && (n.Info().DBLess || *upstream.Name != rollout.MarkerName)
 	}) {
 		n.stored.quietUntil = time.Now().Add(lag)
 	}
@@ -101,6 +98,6 @@ func (n *Node) startHistory(loaded *rollout.Entities, hash string) {
 
 // record notes that the node has stored a configuration, which its workers may take lag to load.
 func (n *Node) record(config *rollout.Entities, lag time.Duration) {
-	n.watch.Add(config, lag, !n.info.DBLess)
+	n.watch.Add(config, lag, !n.Info().DBLess)
 	n.stored.last, n.stored.seen = config, time.Now()
 }

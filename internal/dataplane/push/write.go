@@ -35,7 +35,7 @@ func (n *Node) write(ctx context.Context, config, goal *rollout.Config) error {
 		return nil
 	}
 	panics.Precompute(config.Prepare)
-	if n.info.DBLess {
+	if n.Info().DBLess {
 		return n.writeDBLess(ctx, config, goal)
 	}
 	return n.writeDatabase(ctx, config, goal)
@@ -51,7 +51,7 @@ func (n *Node) writeDatabase(ctx context.Context, config, goal *rollout.Config) 
 		return blame(err, goal)
 	}
 	// Each worker has to read about as much as we did.
-	n.record(config.Entities, reloadMargin+n.info.Propagation+min(time.Since(start), time.Minute))
+	n.record(config.Entities, reloadMargin+n.Info().Propagation+min(time.Since(start), time.Minute))
 	return nil
 }
 
@@ -134,7 +134,7 @@ func (n *Node) traceSize(ctx context.Context, config, goal *rollout.Config) ([]r
 
 func (n *Node) traceUnnamedFault(ctx context.Context, goal *rollout.Config) ([]rejection.Rejection, error) {
 	last := n.stored.last
-	if rejections, err := rejection.Bisect(ctx, n.Client, n.info.Version, last, goal); !errors.Is(err, rejection.ErrNotReproduced) {
+	if rejections, err := rejection.Bisect(ctx, n.Client, last, goal); !errors.Is(err, rejection.ErrNotReproduced) {
 		return rejections, err
 	}
 	if last.Config() == nil {

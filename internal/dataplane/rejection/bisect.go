@@ -115,8 +115,7 @@ const mostFaults = 3
 
 // prober asks a node whether it objects to a set of parts.
 type prober struct {
-	client      *adminapi.Client
-	kongVersion string
+	client *adminapi.Client
 	// err is the first failure. After a failure, nothing is refused.
 	err error
 
@@ -131,7 +130,7 @@ func (p *prober) refuses(ctx context.Context, parts []part) bool {
 	if p.err != nil {
 		return false
 	}
-	state := invalidProbe(p.kongVersion)
+	state := invalidProbe(p.client.Info().Version)
 	for _, part := range parts {
 		part.addTo(state)
 	}
@@ -180,8 +179,8 @@ func (p *prober) search(ctx context.Context, parts []part) {
 var ErrNotReproduced = errors.New("no probe reproduces the refusal")
 
 // Bisect finds the objects at fault when a DB-less node refuses a goal and names no entity.
-func Bisect(ctx context.Context, client *adminapi.Client, kongVersion string, last *rollout.Entities, goal *rollout.Config) ([]Rejection, error) {
-	p := &prober{client: client, kongVersion: kongVersion, changed: footprints{}, faults: map[string]int{}}
+func Bisect(ctx context.Context, client *adminapi.Client, last *rollout.Entities, goal *rollout.Config) ([]Rejection, error) {
+	p := &prober{client: client, changed: footprints{}, faults: map[string]int{}}
 	if p.refuses(ctx, nil) {
 		return nil, nil // Kong refuses everything, so no object is at fault.
 	}

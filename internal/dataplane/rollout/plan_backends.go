@@ -55,12 +55,7 @@ func isSelfContained(service *kongstate.Service) bool {
 
 // replacement returns the goal's service that an old service stands for while its routes go on serving, or nil.
 func (p *planner) replacement(old *kongstate.Service) *kongstate.Service {
-	replacement, known := p.replacements[*old.ID]
-	if !known {
-		replacement = p.findReplacement(old)
-		p.replacements[*old.ID] = replacement
-	}
-	return replacement
+	return cached(p.replacements, *old.ID, func() *kongstate.Service { return p.findReplacement(old) })
 }
 
 func (p *planner) findReplacement(old *kongstate.Service) *kongstate.Service {

@@ -206,13 +206,12 @@ func (p *planner) heldBy(id string, c *claim) bool {
 // header or other field only when it has finished with all routes.
 func (p *planner) readsKnownFields(c, before *claim) bool {
 	return lo.EveryBy(lo.Without(c.Fields(), before.Fields()...), func(field string) bool {
-		if _, asked := p.knownFields[field]; !asked {
+		return cached(p.knownFields, field, func() bool {
 			reads := func(c router.Claim) bool { return slices.Contains(c.Fields(), field) }
-			p.knownFields[field] = lo.EveryBy(p.Configs, func(config *Entities) bool {
+			return lo.EveryBy(p.Configs, func(config *Entities) bool {
 				return slices.ContainsFunc(config.Routes, func(r *kongstate.Route) bool { return slices.ContainsFunc(router.Claims(r, p.Flavor), reads) })
 			})
-		}
-		return p.knownFields[field]
+		})
 	})
 }
 

@@ -90,17 +90,14 @@ type loadedKey struct {
 }
 
 func (p *planner) sharedTablesLoaded(key loadedKey) bool {
-	loaded, known := p.loadedTables[key]
-	if !known {
+	return cached(p.loadedTables, key, func() bool {
 		old, wanted := p.serviceTable(key.config, key.at), p.serviceTable(p.goal, key.service)
 		// A plugin that is being taken off a service may run on its new routes too. A plugin of another service must not.
 		stored := key.config.serviceByID()[key.at]
 		isSame := stored != nil && sameBackends(stored, p.goal.serviceByID()[key.service])
-		loaded = (p.sameTable(key.config, old, wanted, key.prepared) || isSame && p.includes(key.config, old, wanted, key.prepared)) &&
+		return (p.sameTable(key.config, old, wanted, key.prepared) || isSame && p.includes(key.config, old, wanted, key.prepared)) &&
 			p.includes(key.config, p.table(key.config, global, ""), p.table(p.goal, global, ""), key.prepared)
-		p.loadedTables[key] = loaded
-	}
-	return loaded
+	})
 }
 
 // includes reports whether a table of an old configuration has each instance of a table of the goal. If
@@ -218,21 +215,13 @@ func (p *planner) mayServeWithoutService(id string) bool {
 
 // sameSettings compares a plugin that was pushed with a declared plugin. A plugin that was read back has defaults filled in.
 func (p *planner) sameSettings(readBack bool, old, plugin *kongstate.Plugin) bool {
-	if sameBytes(old, plugin) {
-		return true
-	}
-	if !readBack {
-		return false
-	}
-	pair := [2]*kongstate.Plugin{old, plugin}
-	if _, known := p.samePlugins[pair]; !known {
+	return sameBytes(old, plugin) || readBack && cached(p.samePlugins, [2]*kongstate.Plugin{old, plugin}, func() bool {
 		var filled, declared any
 		// Without a config, declared stays nil.
 		_, _ = json.Unmarshal(old.Config, &filled, render.Lenient), json.Unmarshal(plugin.Config, &declared, render.Lenient)
-		p.samePlugins[pair] = old.Source.Ref == plugin.Source.Ref && lo.Every(old.Protocols, plugin.Protocols) &&
+		return old.Source.Ref == plugin.Source.Ref && lo.Every(old.Protocols, plugin.Protocols) &&
 			(declared == nil || agrees(filled, declared))
-	}
-	return p.samePlugins[pair]
+	})
 }
 
 func sameBytes(a, b *kongstate.Plugin) bool {
