@@ -123,3 +123,42 @@ func setCondition(object store.Object, conditionType string, status metav1.Condi
 		Message: lo.Ellipsis(strings.Join(messages, "; "), maxMessageLength),
 	})
 }
+
+// lastAcceptedVersion is a condition that a plugin has only while an earlier version of it is in effect.
+const lastAcceptedVersion = string(findings.LastAcceptedVersion)
+
+// setLastAcceptedVersion must come before Programmed is set. A report that no Kong node has accepted
+// says nothing of what Kong runs, so an invalid plugin then keeps the version that it had in effect.
+func setLastAcceptedVersion(plugin store.Object, outdated, inEffect, accepted bool) {
+	if outdated || !accepted && !inEffect && HasVersionInEffect(plugin) {
+		setCondition(plugin, lastAcceptedVersion, metav1.ConditionTrue, lastAcceptedVersion, nil)
+	} else if accepted {
+		meta.RemoveStatusCondition(conditionsOf(plugin), lastAcceptedVersion)
+	}
+}
+
+// HasVersionInEffect reports whether, by a plugin's status, the leader's Kong runs some version of it.
+func HasVersionInEffect(plugin store.Object) bool {
+	conditions := *conditionsOf(plugin)
+	return meta.IsStatusConditionTrue(conditions, programmed) || meta.IsStatusConditionTrue(conditions, lastAcceptedVersion)
+}
+
+// operatorConditions writes the conditions that the translation decided for Kong Operator's kinds.
+func operatorConditions(report Report, emit func(Update)) {
+	for _, status := range report.Operator.Statuses {
+		set := func(object store.Object) { setOperatorConditions(object, status.Conditions, report.Accepted) }
+		emit(Update{Object: status.Object, Urgent: len(report.About[status.Object]) > 0, Set: set})
+	}
+}
+
+func setOperatorConditions(object store.Object, wanted []metav1.Condition, accepted bool) {
+	present := conditionsOf(object)
+	*present = slices.DeleteFunc(*present, func(c metav1.Condition) bool {
+		return meta.FindStatusCondition(wanted, c.Type) == nil && entities.TellsOfReferences(c.Type)
+	})
+	for _, c := range wanted {
+		if accepted || c.Type != programmed || c.Status != metav1.ConditionTrue {
+			setCondition(object, c.Type, c.Status, c.Reason, []*findings.Finding{{Message: c.Message}})
+		}
+	}
+}

@@ -74,7 +74,8 @@ func (n *Node) Apply(ctx context.Context, goal *rollout.Config) error {
 
 // step pushes what is safe to push now and, unless that is the goal, waits until the workers have loaded more.
 func (n *Node) step(ctx context.Context, goal *rollout.Config) error {
-	origin, loaded := n.watch.Origin()
+	loaded := n.watch.Progress()
+	origin := n.watch.Origin()
 	origin.Database, origin.Flavor = !n.Info().DBLess, n.Info().Target.Flavor
 	stage := goal.StageFrom(origin)
 	if stage == nil {

@@ -98,6 +98,6 @@ func (n *Node) startHistory(loaded *rollout.Entities, hash string) {
 
 // record notes that the node has stored a configuration, which its workers may take lag to load.
 func (n *Node) record(config *rollout.Entities, lag time.Duration) {
-	n.watch.Add(config, lag, !n.Info().DBLess)
+	n.watch.Record(config, lag, !n.Info().DBLess)
 	n.stored.last, n.stored.seen = config, time.Now()
 }

@@ -19,7 +19,7 @@ const checkPeriod = time.Second
 
 // IsLoading reports whether some worker may not run the last push yet.
 func (w *Watch) IsLoading() bool {
-	_, pending := w.history.snapshot()
+	_, pending := w.snapshot()
 	return len(pending) > 0
 }
 
@@ -32,7 +32,7 @@ func (w *Watch) Failure() error {
 // AwaitProgress waits until every worker has loaded a push after the numbered push. hash is what a DB-less node should show.
 func (w *Watch) AwaitProgress(ctx context.Context, hash string, after int, superseded <-chan struct{}) error {
 	return w.await(ctx, hash, superseded, func() (done bool, _ error) {
-		if loaded, _ := w.history.snapshot(); loaded.number > after {
+		if w.Progress() > after {
 			return true, nil
 		}
 		return false, w.Failure()
@@ -41,7 +41,7 @@ func (w *Watch) AwaitProgress(ctx context.Context, hash string, after int, super
 
 // AwaitLast waits until every worker runs the last push or, with a database, is presumed to.
 func (w *Watch) AwaitLast(ctx context.Context, hash string) error {
-	return w.AwaitProgress(ctx, hash, w.history.last().number-1, nil)
+	return w.AwaitProgress(ctx, hash, w.last().number-1, nil)
 }
 
 // AwaitVerdict waits until a DB-less node is known to have loaded all pushes, or to have failed.
@@ -58,7 +58,7 @@ func (w *Watch) await(ctx context.Context, hash string, superseded <-chan struct
 			return err
 		}
 		wait := checkPeriod
-		if _, pending := w.history.snapshot(); w.database {
+		if _, pending := w.snapshot(); w.database {
 			wait = time.Until(pending[0].settles)
 		}
 		select {
@@ -66,12 +66,12 @@ func (w *Watch) await(ctx context.Context, hash string, superseded <-chan struct
 			return context.Cause(ctx)
 		case <-superseded:
 			return ErrSuperseded
-		case <-w.history.advanced:
+		case <-w.advanced:
 		case <-time.After(wait):
 			if w.database {
-				// The nodes around a database do not say when they have caught up.
-				w.history.MarkLoaded(w.history.settled())
-			} else if now, err := w.client.Hash(ctx); err != nil || now != hash {
+				continue
+			}
+			if now, err := w.client.Hash(ctx); err != nil || now != hash {
 				return cmp.Or(err, ErrReplaced)
 			}
 		}

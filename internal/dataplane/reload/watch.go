@@ -47,8 +47,8 @@ const loadFactor = 3
 // Watch keeps the History of a node's pushes. It asks a DB-less node, beside the pushes, which of them its
 // workers have loaded, and sends requests only while some push is in doubt.
 type Watch struct {
-	client  *adminapi.Client
-	history *History
+	client *adminapi.Client
+	*History
 	// database is as of the last push. Only the caller's goroutine uses it.
 	database bool
 
@@ -63,29 +63,27 @@ type Watch struct {
 
 // NewWatch starts from the entities that every worker runs, or from nil if those are unknown.
 func NewWatch(client *adminapi.Client, loaded *rollout.Entities) *Watch {
-	return &Watch{client: client, history: NewHistory(loaded), unchecked: map[string]pushed{}, pushed: wake.New()}
+	return &Watch{client: client, History: NewHistory(loaded), unchecked: map[string]pushed{}, pushed: wake.New()}
 }
 
-// Add records that the node has stored a configuration, which its workers may take lag to load.
-func (w *Watch) Add(config *rollout.Entities, lag time.Duration, database bool) {
-	previous := w.history.last().config
+// Record notes that the node has stored a configuration, which its workers may take lag to load.
+func (w *Watch) Record(config *rollout.Entities, lag time.Duration, database bool) {
+	previous := w.last().config
 	w.database = database
-	w.history.Add(config, lag, database)
+	w.Add(config, lag, database)
 	if !database {
-		w.follow(w.history.last(), cmp.Or(previous, rollout.Empty))
+		w.follow(w.last(), cmp.Or(previous, rollout.Empty))
 	}
 }
 
-// Substitute lets a configuration stand for the last pushed, whose bytes it has.
-func (w *Watch) Substitute(config *rollout.Entities) { w.history.Substitute(config) }
-
-// Origin describes the history for the planner, and returns the number of the push that every worker has loaded.
-func (w *Watch) Origin() (_ rollout.Origin, loaded int) {
+// Progress returns the number of the latest push that every worker has loaded or, with a database, is presumed to have.
+func (w *Watch) Progress() int {
 	if w.database {
-		w.history.MarkLoaded(w.history.settled())
+		// The nodes around a database do not say when they have caught up.
+		w.MarkLoaded(w.settled())
 	}
-	first, _ := w.history.snapshot()
-	return w.history.Origin(), first.number
+	first, _ := w.snapshot()
+	return first.number
 }
 
 // sampleSize is how many upstreams are asked about after any push. A request makes a missing balancer,
@@ -168,13 +166,13 @@ func (w *Watch) publish(ctx context.Context, failure error, giveUp bool) (done b
 	if ctx.Err() != nil {
 		return true
 	}
-	_, pending := w.history.snapshot()
+	_, pending := w.snapshot()
 	if done = giveUp || len(pending)+len(w.unchecked) == 0; done {
 		w.stop()
 		w.stop = nil
 	}
 	if w.failure = failure; done || failure != nil {
-		w.history.advanced.Send()
+		w.advanced.Send()
 	}
 	return done
 }
@@ -182,8 +180,8 @@ func (w *Watch) publish(ctx context.Context, failure error, giveUp bool) (done b
 // checkUpstreams checks, on any one worker, the pushes that should be loaded by now. A configuration
 // that is no stage has no marker, so it counts as loaded when its time is up and a balancer is there.
 func (w *Watch) checkUpstreams(ctx context.Context) error {
-	settled := w.history.settled()
-	loaded, _ := w.history.snapshot()
+	settled := w.settled()
+	loaded, _ := w.snapshot()
 	w.mu.Lock()
 	due := lo.PickBy(w.unchecked, func(_ string, push pushed) bool { return push.number <= max(settled, loaded.number) })
 	w.mu.Unlock()
@@ -204,10 +202,10 @@ func (w *Watch) checkUpstreams(ctx context.Context) error {
 		}
 	}
 	if len(missing) == 0 || len(missing) < min(len(due), sampleSize) || time.Now().After(due[missing[0]].overdue) {
-		_, pending := w.history.snapshot()
+		_, pending := w.snapshot()
 		for _, push := range pending {
 			if push.marker == "" && push.number <= settled {
-				w.history.MarkLoaded(push.number)
+				w.MarkLoaded(push.number)
 			}
 		}
 	}
@@ -221,14 +219,14 @@ func (w *Watch) checkUpstreams(ctx context.Context) error {
 
 // askWorkers finds the latest stage that every worker has loaded.
 func (w *Watch) askWorkers(ctx context.Context, pool *workerPool) error {
-	loaded, pending := w.history.snapshot()
+	loaded, pending := w.snapshot()
 	if len(pending) == 0 || pending[len(pending)-1].marker == "" {
 		return nil
 	}
-	settled := w.history.settled()
+	settled := w.settled()
 	workers, all, err := pool.ask(ctx, pending[len(pending)-1].number)
 	// A stage may have been stored while the workers were asked.
-	_, pending = w.history.snapshot()
+	_, pending = w.snapshot()
 	least := pending[len(pending)-1].number
 	switch {
 	case err != nil:
@@ -240,9 +238,9 @@ func (w *Watch) askWorkers(ctx context.Context, pool *workerPool) error {
 		least = min(least, worker.progress(loaded.number, settled, pending))
 	}
 	if all && len(workers) > 0 {
-		w.history.markShown(least)
+		w.markShown(least)
 	}
-	w.history.MarkLoaded(least)
+	w.MarkLoaded(least)
 	if next, late := lo.Find(pending, func(push pushed) bool { return push.number > least }); late && time.Now().After(next.overdue) {
 		return &NotLoadedError{}
 	}
