@@ -4,6 +4,7 @@ go 1.26.4
 
 require (
 	github.com/adrg/strutil v0.3.0
+	github.com/bmatcuk/doublestar/v4 v4.10.9
 	github.com/evanphx/json-patch/v5 v5.9.11
 	github.com/go-json-experiment/json v1.27.2
 	github.com/google/go-cmp v0.7.0

@@ -56,7 +56,9 @@ func Unsupported(kind string, annotations map[string]string) []*findings.Finding
 			continue
 		}
 		warning := findings.Warningf(findings.UnsupportedAnnotation, "annotation %s has no effect on kind %s", key, kind).At(field(key))
-		warning.Hint = adviceOn(generic, known)
+		if warning.Hint = adviceOn(generic, known); key == kongPrefix+"rewrite" && kind == "HTTPRoute" {
+			warning.Hint = "use a URLRewrite filter"
+		}
 		warnings = append(warnings, warning)
 	}
 	return warnings

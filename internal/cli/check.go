@@ -3,9 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
-	"strings"
 
 	"github.com/samber/lo"
 	"github.com/spf13/cobra"
@@ -33,22 +31,23 @@ type checkFlags struct {
 func newCheck() *cobra.Command {
 	var f checkFlags
 	cmd := &cobra.Command{
-		Use:   "check {-f PATH | --cluster}",
+		Use:   "check {-f PATH | -k FOLDER | --cluster}",
 		Short: "Report what would not take effect, and audit what namespaces share",
 		Long: `Report what in manifests or a cluster would not take effect, and why, and audit what namespaces share.
 No finding shows a value from a Secret. Plugin config is checked with --schemas or --kong-admin-url.`,
-		Example: `  kongrant check -f manifests/ --schemas kong-schemas.json
+		Example: `  # A whole repository, with each kustomize overlay as an environment
+  kongrant check -f . --schemas kong-schemas.json
 
   # In GitHub Actions, with findings on their lines
   kongrant check -f manifests/ -o github --ignore 'UnusedGrant:ReferenceGrant/shop/*'
 
   # In any CI, failing on warnings too
-  kubectl kustomize overlays/prod | kongrant check -f - --fail-on=warning -o json`,
+  helm template shop ./chart | kongrant check -f - --fail-on=warning -o json`,
 		Args:              noArguments,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE:              func(cmd *cobra.Command, _ []string) error { return f.run(cmd) },
 	}
-	f.source.register(cmd)
+	f.source.registerForReport(cmd)
 	f.admin.registerForReading(cmd)
 	f.limit = limitFlag(cmd)
 	cmd.MarkFlagsMutuallyExclusive("schemas", "kong-admin-url")
@@ -63,35 +62,52 @@ func (f *checkFlags) run(cmd *cobra.Command) error {
 	if err != nil {
 		return fmt.Errorf("--ignore %w", err)
 	}
-	options, source, err := f.source.load(cmd)
+	options, err := f.source.options(cmd)
 	if err != nil {
 		return err
 	}
-	var result *translated
+	sources, aboutFiles, err := f.source.input.loadEach(cmd, options.Target.Flavor)
+	if err != nil {
+		return err
+	}
+	total := tally{silenced: map[findings.Finding]bool{}, usedRules: map[audit.Rule]bool{}, unchecked: map[string]bool{}}
+	total.findings = total.silence(aboutFiles, store.New(), rules)
+	for _, source := range sources {
+		result, list, err := f.inspect(cmd, source, &options)
+		if err != nil {
+			return err
+		}
+		total.add(result, total.silence(list, result.objects, rules), options)
+	}
+	list := total.merged()
+	if err := f.write(cmd, list, len(total.silenced)); err != nil {
+		return err
+	}
+	total.writeNotes(cmd, rules, options)
+	return failOn(list, f.threshold)
+}
+
+// inspect translates and audits one environment.
+func (f *checkFlags) inspect(cmd *cobra.Command, source input, options *translator.Options) (result *translated, list []findings.Finding, err error) {
 	if cmd.Flags().Changed("kong-admin-url") {
-		result, err = f.translateForGateway(cmd, source, &options)
+		result, err = f.translateForGateway(cmd, source, options)
 	} else {
-		result, err = source.translate(cmd, options)
+		result, err = source.translate(cmd, *options)
 	}
 	// A fault in the hostnames' owners is a finding too.
 	if err != nil && !errors.Is(err, claims.ErrNoOwnership) {
-		return err
+		return nil, nil, err
 	}
-	audited := audit.Run(result.objects, result.Result, options, result.coverage())
+	// What is borrowed has other users, which this environment does not show.
+	audited := slices.DeleteFunc(audit.Run(result.objects, result.Result, *options, result.coverage()), func(f findings.Finding) bool {
+		return !source.files.Owns(f.Kind, f.Namespace, f.Name)
+	})
 	source.files.Locate(audited)
-	all := findings.Normalize(append(audited, result.Findings...))
+	list = findings.Normalize(append(audited, result.Findings...))
 	if len(result.gaps) > 0 && f.format != "text" {
-		all = append(all, *findings.Warningf(findings.Unknown, "%s", result.gapNotice()))
+		list = append(list, *findings.Warningf(findings.Unknown, "%s", result.gapNotice()))
 	}
-	list, idle := audit.Silence(all, result.objects, rules)
-	if err := f.write(cmd, list, len(all)-len(list)); err != nil {
-		return err
-	}
-	for _, rule := range idle {
-		note(cmd, "--ignore %s matches no finding", rule.Text)
-	}
-	noteUnchecked(cmd, result, options)
-	return failOn(list, f.threshold)
+	return result, list, nil
 }
 
 // translateForGateway takes the target and schemas from the gateway, and adds its own verdicts on config.
@@ -106,6 +122,7 @@ func (f *checkFlags) translateForGateway(cmd *cobra.Command, source input, optio
 		return nil, fmt.Errorf("cannot read the gateway's schemas: %w", err)
 	}
 	options.Kong, options.Schemas = info.Target, info.Schemas
+	options.Rejected = nil // That was another environment's.
 	result, err := source.translate(cmd, *options)
 	if err != nil {
 		return result, err
@@ -140,23 +157,6 @@ func (f *checkFlags) write(cmd *cobra.Command, list []findings.Finding, silenced
 		return report.GitHub(stdout, list)
 	default:
 		return report.Digest(stdout, list, report.StyleFor(stdout), f.limit(), silenced)
-	}
-}
-
-// noteUnchecked keeps a clean report from passing for a verdict on plugin config.
-func noteUnchecked(cmd *cobra.Command, result *translated, options translator.Options) {
-	unchecked := map[string]bool{}
-	for _, plugin := range result.Plugins {
-		if options.Schemas[plugin.Type] == nil {
-			unchecked[plugin.Type] = true
-		}
-	}
-	switch {
-	case len(unchecked) == 0:
-	case options.Schemas == nil:
-		note(cmd, "plugin config was not checked: give --schemas or --kong-admin-url")
-	default:
-		note(cmd, "plugin config was not checked for %s: the schema is not understood", strings.Join(slices.Sorted(maps.Keys(unchecked)), ", "))
 	}
 }
 

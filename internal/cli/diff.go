@@ -11,8 +11,8 @@ import (
 	"github.com/kongrant/kongrant/internal/analysis/diff"
 	"github.com/kongrant/kongrant/internal/dataplane/translator"
 	"github.com/kongrant/kongrant/internal/kongspec"
-	"github.com/kongrant/kongrant/internal/manifest"
 	"github.com/kongrant/kongrant/internal/report"
+	"github.com/kongrant/kongrant/internal/repository"
 	"github.com/kongrant/kongrant/internal/store"
 )
 
@@ -41,7 +41,7 @@ first. Nothing is applied, and no secret is shown. The exit status is 1 if there
 		Args:              noArguments,
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}
-	flags.register(cmd)
+	flags.registerForReport(cmd)
 	cmd.Flags().Lookup("filename").Usage = "`path` of manifests to lay over the old ones, as kubectl apply would; repeatable"
 	cmd.Flags().StringArrayVar(&flags.from, "from", nil, "`path` of the old manifests; repeatable")
 	cmd.Flags().StringArrayVar(&flags.to, "to", nil, "`path` of the new manifests, all of them; repeatable")
@@ -74,7 +74,7 @@ first. Nothing is applied, and no secret is shown. The exit status is 1 if there
 }
 
 func (f *diffFlags) check() error {
-	overlaid := len(f.input.paths)+len(f.deleted) > 0
+	overlaid := f.input.readsFiles() || len(f.deleted) > 0
 	switch {
 	case f.input.readsCluster() == (len(f.from) > 0):
 		return errors.New("name the old state with either --from or --cluster")
@@ -128,15 +128,19 @@ func isReadOnDemand(ref store.Ref) bool {
 func (f *diffFlags) sides(cmd *cobra.Command, flavor kongspec.RouterFlavor) (old, changed input, err error) {
 	if f.input.readsCluster() {
 		changed, err = f.input.load(cmd, flavor)
-		return input{files: &manifest.Set{}, cluster: changed.cluster}, changed, err
+		return input{files: &repository.Environment{}, cluster: changed.cluster}, changed, err
 	}
-	if old.files, err = loadFiles(cmd, f.from, f.input.namespace, flavor); err != nil {
+	if old.files, err = f.input.loadFiles(cmd, f.from, nil, flavor); err != nil {
 		return old, changed, err
 	}
-	if changed.files, err = loadFiles(cmd, slices.Concat(f.to, f.input.paths), f.input.namespace, flavor); err == nil && len(f.to) == 0 {
-		changed = input{files: old.files, added: changed.files.Entries}
+	files, err := f.input.loadFiles(cmd, slices.Concat(f.to, f.input.paths), f.input.kustomizations, flavor)
+	switch {
+	case err != nil:
+		return old, changed, err
+	case len(f.to) > 0:
+		return old, input{files: files.Replacing(old.files)}, nil
 	}
-	return old, changed, err
+	return old, input{files: old.files.WithPromises(files), added: files.Entries()}, nil
 }
 
 // translateBoth gives both sides the same view of a cluster, of which each translation may read more.

@@ -43,7 +43,7 @@ show what is declared and does not run, and why. No request is sent, and no secr
 		},
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}
-	q.register(cmd)
+	q.registerForReport(cmd)
 	cmd.Flags().StringVar(&q.consumer, "consumer", "", "answer only for this KongConsumer, as `[namespace/]name`")
 	cmd.Flags().StringVarP(&q.method, "method", "X", "GET", "`method` of the request")
 	cmd.Flags().StringArrayVarP(&q.headers, "header", "H", nil, "`header` of the request, as \"Name: value\"; repeatable")

@@ -25,7 +25,7 @@ from every other caller.`,
 		Args:              noArguments,
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}
-	flags.register(cmd)
+	flags.registerForReport(cmd)
 	choiceFlag(cmd, &format, "output", "o", "manifests with comments, or a report", "yaml", "json")
 	limit := limitFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {

@@ -47,7 +47,7 @@ denied. Objects that make the same references share a box. The exit status is 0 
 			}
 		},
 	}
-	source.register(cmd)
+	source.registerForReport(cmd)
 	choiceFlag(cmd, &format, "output", "o", "format of the graph", "mermaid", "dot", "html", "json")
 	cmd.Flags().StringSliceVar(&focus, "focus", nil, "keep only the references from or to this `namespace`; repeatable")
 	cmd.Flags().Uint16Var(&limit, "limit", 30, "`number` of links that mermaid and dot draw, problems first, or 0 for all")

@@ -13,15 +13,17 @@ import (
 	"github.com/kongrant/kongrant/internal/cluster"
 	"github.com/kongrant/kongrant/internal/dataplane/translator"
 	"github.com/kongrant/kongrant/internal/kongspec"
-	"github.com/kongrant/kongrant/internal/manifest"
 	"github.com/kongrant/kongrant/internal/report"
+	"github.com/kongrant/kongrant/internal/repository"
 	"github.com/kongrant/kongrant/internal/store"
 	"github.com/kongrant/kongrant/internal/version"
 )
 
 // inputFlags say which objects a command reads: files, a cluster, or files laid over a cluster.
 type inputFlags struct {
-	paths []string
+	paths, kustomizations, exclude []string
+	// partial accepts files of which a part is unknown. A command that writes configuration must not.
+	partial bool
 	// namespace is, after load, that of the kubeconfig's context if a cluster is read and -n is not given.
 	namespace           string
 	cluster             bool
@@ -30,17 +32,22 @@ type inputFlags struct {
 
 func (f *inputFlags) register(cmd *cobra.Command) {
 	cmd.Flags().StringArrayVarP(&f.paths, "filename", "f", nil, "`path` of a manifest file or folder, or - for standard input; repeatable")
+	cmd.Flags().StringArrayVarP(&f.kustomizations, "kustomize", "k", nil, "`folder` of a kustomization to build, from local files; repeatable")
+	cmd.Flags().StringArrayVar(&f.exclude, "exclude", nil, "`pattern` of paths to leave out of folders, such as examples or '**/*.tmpl.yaml'; repeatable")
 	cmd.Flags().StringVarP(&f.namespace, "namespace", "n", "default", "`namespace` of the objects that name none; with --cluster, the context's by default")
 	cmd.Flags().BoolVar(&f.cluster, "cluster", false, "read the live cluster, with any files laid over it; nothing is written")
 	cmd.Flags().StringVar(&f.kubeconfig, "kubeconfig", "", "`path` of the kubeconfig file; implies --cluster")
 	cmd.Flags().StringVar(&f.context, "context", "", "`name` of the kubeconfig context; implies --cluster")
 	lo.Must0(cmd.MarkFlagFilename("filename", "yaml", "yml", "json"))
+	lo.Must0(cmd.MarkFlagDirname("kustomize"))
 	lo.Must0(cmd.RegisterFlagCompletionFunc("namespace", cobra.NoFileCompletions))
 	lo.Must0(cmd.RegisterFlagCompletionFunc("context", func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
 		config, _ := f.clientConfig().RawConfig() // With no kubeconfig there is nothing to offer.
 		return slices.Sorted(maps.Keys(config.Contexts)), cobra.ShellCompDirectiveNoFileComp
 	}))
 }
+
+func (f *inputFlags) readsFiles() bool { return len(f.paths)+len(f.kustomizations) > 0 }
 
 func (f *inputFlags) readsCluster() bool { return f.cluster || f.kubeconfig != "" || f.context != "" }
 
@@ -53,7 +60,7 @@ func (f *inputFlags) clientConfig() clientcmd.ClientConfig {
 // input is what the flags name.
 type input struct {
 	// files is empty, not nil, if only a cluster is read.
-	files *manifest.Set
+	files *repository.Environment
 	// cluster is nil if only files are read.
 	cluster *cluster.Reader
 	// added is laid over the files and the cluster, and deleted is left out of both.
@@ -63,7 +70,7 @@ type input struct {
 
 // load reads the objects, and says on standard error what it passed over.
 func (f *inputFlags) load(cmd *cobra.Command, flavor kongspec.RouterFlavor) (source input, err error) {
-	if len(f.paths) == 0 && !f.readsCluster() {
+	if !f.readsFiles() && !f.readsCluster() {
 		return source, errors.New(`no input: name a file or folder with -f, standard input with "-f -", or the cluster with --cluster`)
 	}
 	if f.readsCluster() {
@@ -71,10 +78,10 @@ func (f *inputFlags) load(cmd *cobra.Command, flavor kongspec.RouterFlavor) (sou
 			return source, err
 		}
 	}
-	if source.files, err = loadFiles(cmd, f.paths, f.namespace, flavor); err != nil || source.cluster == nil {
+	if source.files, err = f.loadFiles(cmd, f.paths, f.kustomizations, flavor); err != nil || source.cluster == nil {
 		return source, err
 	}
-	namespaces := lo.Map(source.files.Entries, func(entry *store.Entry, _ int) string { return entry.Namespace })
+	namespaces := lo.Map(source.files.Entries(), func(entry *store.Entry, _ int) string { return entry.Namespace })
 	defer source.showProgress(cmd)()
 	if err := source.cluster.Read(cmd.Context(), append(namespaces, f.namespace)); err != nil {
 		return source, fmt.Errorf("cannot read the cluster: %w", err)
@@ -96,20 +103,6 @@ func (f *inputFlags) connect(cmd *cobra.Command) (*cluster.Reader, error) {
 	}
 	config.UserAgent = "kongrant/" + version.String()
 	return cluster.NewReader(config)
-}
-
-func loadFiles(cmd *cobra.Command, paths []string, namespace string, flavor kongspec.RouterFlavor) (*manifest.Set, error) {
-	if len(paths) == 0 {
-		return &manifest.Set{}, nil
-	}
-	set, err := manifest.Load(paths, cmd.InOrStdin(), namespace, translator.Preparer(flavor))
-	if err != nil {
-		return nil, err
-	}
-	for _, skipped := range set.Skipped {
-		fmt.Fprintf(cmd.ErrOrStderr(), "%s: skipped: %s\n", report.Printable(skipped.Path), skipped.Why)
-	}
-	return set, nil
 }
 
 func (in input) showProgress(cmd *cobra.Command) (stop func()) {
@@ -148,29 +141,42 @@ func (in input) translateQuietly(cmd *cobra.Command, options translator.Options)
 // decide only translates, which spares parsing the files again for their findings' lines.
 func (in input) decide(cmd *cobra.Command, options translator.Options) (result *translated, err error) {
 	result = &translated{source: in}
+	absences := in.files.Absences(in.cluster != nil)
+	options.Unread = absences.Unread
 	if in.cluster == nil {
-		result.objects = store.New(in.files.Entries...)
-		for _, entry := range in.added {
-			result.objects.Put(cluster.Applied(entry, result.objects.Get(entry.Ref)))
-		}
-		for _, ref := range in.deleted {
-			result.objects.Delete(ref)
-		}
 		options.Offline = true
-		result.Result = translator.Translate(result.objects, options)
+		for again := true; again; again = in.files.Borrow(result.Result) {
+			result.objects = in.store()
+			result.Result = translator.Translate(result.objects, options)
+		}
 	} else {
 		defer in.showProgress(cmd)()
-		change := cluster.Change{Apply: slices.Concat(in.files.Entries, in.added), Delete: in.deleted}
+		change := cluster.Change{Apply: slices.Concat(in.files.Entries(), in.added), Delete: in.deleted}
 		result.objects, result.Result, err = in.cluster.Translate(cmd.Context(), change, options)
 		if err != nil {
 			return nil, fmt.Errorf("cannot read the cluster: %w", err)
 		}
 		result.gaps = in.cluster.Gaps()
 	}
+	if err := in.files.Review(result.Result, result.objects, absences); err != nil {
+		return nil, err
+	}
 	if err = result.Check(); err != nil && len(result.gaps) > 0 {
 		err = fmt.Errorf("%w that you may read: %s", err, result.gapNotice())
 	}
 	return result, err
+}
+
+// store returns the files' objects, with what is added and deleted.
+func (in input) store() *store.Store {
+	objects := store.New(in.files.Entries()...)
+	for _, entry := range in.added {
+		objects.Put(cluster.Applied(entry, objects.Get(entry.Ref)))
+	}
+	for _, ref := range in.deleted {
+		objects.Delete(ref)
+	}
+	return objects
 }
 
 func (t *translated) gapNotice() string {

@@ -21,7 +21,7 @@ func manifest(apiVersion, kind, name, plugins, body string) string {
 }
 
 func plugin(name, body string) string {
-	return manifest("configuration.konghq.com/v1", "KongPlugin", name, "", "plugin: "+body)
+	return strings.Replace(manifest("configuration.konghq.com/v1", "KongPlugin", name, "", "plugin: "+body), `, konghq.com/plugins: ""`, "", 1)
 }
 
 func consumer(name, plugins string) string {

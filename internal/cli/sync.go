@@ -133,7 +133,10 @@ func (s *syncCommand) prepare(cmd *cobra.Command, target *syncTarget, source inp
 		return err
 	}
 	target.options.Kong, target.options.Schemas, target.options.Accepted = target.info.Target, target.info.Schemas, contents.Memory
-	if err := s.translate(cmd, target, source); err != nil || s.overwrite {
+	if err := s.translate(cmd, target, source); err != nil {
+		return err
+	}
+	if err := s.keepEndpoints(cmd, target); err != nil || s.overwrite {
 		return err
 	}
 	// Only an API server gives objects uids.

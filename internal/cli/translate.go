@@ -47,6 +47,7 @@ routes that they concern blocked.`,
 			if err := writeConfig(cmd.OutOrStdout(), result.State, format, filterTags); err != nil {
 				return err
 			}
+			noteMissingEndpoints(cmd, result)
 			if stderr := cmd.ErrOrStderr(); len(result.Findings) > 0 {
 				if err := report.Text(stderr, result.Findings, report.StyleFor(stderr)); err != nil {
 					return err

@@ -100,6 +100,12 @@ func (p *pipeline) register(cmd *cobra.Command) {
 	p.schemas.register(cmd)
 }
 
+// registerForReport is register for a command that writes no configuration, and so can do with part of the input.
+func (p *pipeline) registerForReport(cmd *cobra.Command) {
+	p.register(cmd)
+	p.input.partial = true
+}
+
 func (p *pipeline) options(cmd *cobra.Command) (options translator.Options, err error) {
 	if options, err = p.translation.options(); err == nil {
 		err = p.schemas.apply(cmd, &options)

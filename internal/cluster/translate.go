@@ -26,6 +26,7 @@ func (r *Reader) Translate(ctx context.Context, change Change, options translato
 	changed := lo.Keyify(append(lo.Map(change.Apply, func(e *store.Entry, _ int) store.Ref { return e.Ref }), change.Delete...))
 	var mu sync.Mutex
 	missed := map[string]bool{}
+	promised := options.Unread
 	options.Unread = func(ref store.Ref) bool {
 		unread := !lo.HasKey(changed, ref) && r.Unread(ref)
 		if unread {
@@ -33,7 +34,7 @@ func (r *Reader) Translate(ctx context.Context, change Change, options translato
 			defer mu.Unlock()
 			missed[ref.Namespace] = true
 		}
-		return unread
+		return unread || promised != nil && promised(ref)
 	}
 	for {
 		objects := r.after(change)

@@ -26,6 +26,8 @@ const (
 	// EmbeddedBytes bounds a document that is a value of a Secret or ConfigMap, as Kubernetes does,
 	// and what its aliases expand to.
 	EmbeddedBytes = 1 << 20
+	// KustomizeReads bounds how often one build reads a file, since each level of bases can double that.
+	KustomizeReads = 20_000
 )
 
 // nodeBytes is what an expanded node counts for, beside its text.

@@ -48,8 +48,9 @@ type chunk struct {
 	origins []origin
 	// manifests counts the documents that are objects or lists of them, of any kind.
 	manifests int
-	// strayLine is the line of the first document that is neither.
-	strayLine int
+	promises  []Promise
+	// stray is the first document that is neither, and fault is what ended the reading.
+	stray, fault *Fault
 }
 
 // form is what a chunk's text consists of.
@@ -102,21 +103,25 @@ func (c *chunk) holdsObjects(root *yaml.Node) bool {
 	return c.form != wholeDocuments || !c.implied.Empty() || isManifest(root)
 }
 
-func (c *chunk) place(line int) string {
+func (c *chunk) place(line int) Place {
 	if line == 0 || c.inMemory {
-		return c.file
+		return Place{File: c.file}
 	}
-	return fmt.Sprintf("%s:%d", c.file, c.linesBefore+line)
+	return Place{c.file, c.linesBefore + line}
 }
 
-func (c *chunk) errorf(line int, format string, args ...any) error {
-	return fmt.Errorf("%s: %s", c.place(line), fmt.Sprintf(format, args...))
+func (c *chunk) errorf(line int, format string, args ...any) *Fault {
+	fault := &Fault{Place: c.place(line), Message: fmt.Sprintf(format, args...)}
+	if strings.HasSuffix(fault.Message, templateAdvice) {
+		fault.Cause = Template
+	}
+	return fault
 }
 
 // documents parses the chunk and visits the root of each document, which visit must not keep.
 func (c *chunk) documents(visit func(*yaml.Node) error) error {
 	if err := limits.CheckSize(c.text); err != nil {
-		return c.errorf(1, "%s", err)
+		return &Fault{c.place(1), err.Error(), PastLimit}
 	}
 	parser := jsonParsers.Get().(*jsonParser) //nolint:forcetypeassert // The pool holds one type.
 	if len(c.text) > hugeChunk {

@@ -3,6 +3,7 @@ package manifest
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 
@@ -56,9 +57,7 @@ func (r *reader) readPieces(c *chunk, pieces []*chunk) error {
 	}
 	for _, piece := range pieces {
 		c.entries, c.origins = append(c.entries, piece.entries...), append(c.origins, piece.origins...)
-		if c.manifests += piece.manifests; c.strayLine == 0 && piece.strayLine > 0 {
-			c.strayLine = piece.linesBefore - c.linesBefore + piece.strayLine
-		}
+		c.manifests, c.promises, c.stray = c.manifests+piece.manifests, append(c.promises, piece.promises...), cmp.Or(c.stray, piece.stray)
 		piece.entries, piece.origins = nil, nil
 	}
 	return nil
@@ -79,38 +78,76 @@ func (r *reader) readWhole(c *chunk) error {
 			return nil
 		}
 		if !c.holdsObjects(root) {
-			c.strayLine = cmp.Or(c.strayLine, root.Line)
+			c.stray = cmp.Or(c.stray, c.errorf(root.Line, "this is not a Kubernetes object: it needs apiVersion, kind and metadata"))
 			return nil
 		}
 		c.manifests++
 		return c.objects(root, c.implied, func(node *yaml.Node, gvk schema.GroupVersionKind) error {
-			entry, err := d.entry(node, gvk, r.namespace)
-			if err != nil {
-				return c.errorf(node.Line, "%s", err)
-			}
-			if at = at.next(node.Line); entry != nil {
-				c.entries, c.origins = append(c.entries, entry), append(c.origins, origin{c, at})
-				for _, observe := range r.observers {
-					observe(entry)
-				}
-			}
-			return nil
+			at = at.next(node.Line)
+			return r.readObject(d, node, gvk, origin{c, at})
 		})
 	})
 }
 
-// isManifest reports whether a document is meant as an object, or as a bare list of them.
+func (r *reader) readObject(d *decoder, node *yaml.Node, gvk schema.GroupVersionKind, at origin) error {
+	c := at.chunk
+	entry, err := d.entry(node, gvk, r.namespace)
+	switch {
+	case err != nil:
+		return c.errorf(node.Line, "%s", err)
+	case entry == nil:
+		c.promises = append(c.promises, madeSecrets(node, gvk.GroupKind(), r.namespace)...)
+		return nil
+	}
+	if by := hiddenBy(node, entry); by != "" && !c.inMemory && !isCiphertext(entry.Name) {
+		c.promises = append(c.promises, Promise{entry.Ref, by})
+		return nil
+	}
+	if entry.Defect != nil && isEncrypted(node) {
+		return c.encrypted(node)
+	}
+	c.entries, c.origins, c.promises = append(c.entries, entry), append(c.origins, at), append(c.promises, issuedSecrets(node, entry)...)
+	for _, observe := range r.observers {
+		observe(entry)
+	}
+	return nil
+}
+
+func (c *chunk) encrypted(node *yaml.Node) *Fault {
+	return &Fault{c.place(node.Line), `it is encrypted: pipe the output of "sops decrypt" into "-f -"`, Encrypted}
+}
+
+// isManifest reports whether a document is meant as an object, or as a bare list of them. Other
+// tools' files have fields named kind or apiVersion too, so one alone must have a value that we read.
 func isManifest(root *yaml.Node) bool {
 	if root.Kind == yaml.SequenceNode {
-		return len(root.Content) > 0 && named(members(nil, root.Content[0]), "apiVersion").value != nil
+		return len(root.Content) > 0 && named(members(nil, root.Content[0]), "apiVersion").value != nil && isManifest(root.Content[0])
 	}
-	var buffer [8]member
+	var (
+		buffer                     [8]member
+		apiVersion, kind, metadata member
+	)
 	for _, m := range members(buffer[:0], root) {
-		if strings.EqualFold(m.name, "apiVersion") || strings.EqualFold(m.name, "kind") || m.name == "metadata" {
-			return true
+		switch {
+		case strings.EqualFold(m.name, "apiVersion"):
+			apiVersion = m
+		case strings.EqualFold(m.name, "kind"):
+			kind = m
+		case m.name == "metadata":
+			metadata = m
 		}
 	}
-	return false
+	if apiVersion.text() != "" && kind.text() != "" || kind.repeated {
+		return true
+	}
+	return metadata.value != nil && readsKindOrVersion(kind.text(), apiVersion.text()) || kind.text() == "List" ||
+		strings.Contains(apiVersion.text(), store.KongGroup)
+}
+
+func readsKindOrVersion(kind, apiVersion string) bool {
+	return slices.ContainsFunc(store.Kinds(), func(k *store.Kind) bool {
+		return strings.EqualFold(k.Kind, kind) || k.GroupVersion().String() == apiVersion
+	})
 }
 
 // objects visits the object that a manifest is, or those in the lists that it is.
@@ -178,6 +215,8 @@ func (c *chunk) kindOf(node *yaml.Node, top []member, implied schema.GroupVersio
 	}
 	gvk := version.WithKind(cmp.Or(kind.text(), implied.Kind))
 	switch {
+	case isCiphertext(kind.text()):
+		return gvk, c.encrypted(node)
 	case err != nil:
 		return gvk, c.errorf(apiVersion.key.Line, "apiVersion must be group/version, or v1")
 	case gvk.Kind == "":

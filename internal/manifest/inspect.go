@@ -1,15 +1,30 @@
 package manifest
 
 import (
+	"errors"
+
 	"go.yaml.in/yaml/v3"
+
+	"github.com/kongrant/kongrant/internal/limits"
 )
 
 const unknownAnchor = `an alias names no anchor of its document (put a value that starts with "*" in quotes)`
 
+// SyntaxFault returns what keeps a file from being YAML or JSON within the limits, whatever it holds.
+func SyntaxFault(file *File) (fault *Fault) {
+	r := reader{aliases: limits.Expansion{Limit: limits.AliasBytes}}
+	for _, c := range split(file.Name, file.Text, chunkSize) {
+		if errors.As(c.documents(func(root *yaml.Node) error { return r.inspect(c, root) }), &fault) {
+			return fault
+		}
+	}
+	return nil
+}
+
 // inspect refuses a document that is past a limit or has no JSON form.
 func (r *reader) inspect(c *chunk, root *yaml.Node) error {
 	if line, err := r.aliases.Check(root); err != nil {
-		return c.errorf(line, "%s", err)
+		return &Fault{c.place(line), err.Error(), PastLimit}
 	}
 	if line, problem := formProblem(root, root.Line); problem != "" {
 		return c.errorf(line, "invalid YAML: %s", problem)

@@ -84,7 +84,7 @@ func (c *chunk) locate(bySpot map[spot][]*findings.Finding) error {
 			return document.objects(root, c.implied, func(node *yaml.Node, _ schema.GroupVersionKind) error {
 				at = at.next(document.linesBefore + node.Line)
 				for _, finding := range bySpot[at] {
-					finding.Line = c.linesBefore + document.linesBefore + finder.line(node, finding.Field)
+					finding.Line = c.linesBefore + document.linesBefore + finder.find(node, finding.Field).line
 				}
 				return nil
 			})
@@ -111,9 +111,12 @@ func (c *chunk) smallestParts() []*chunk {
 // fieldFinder indexes each mapping that it passes, since one object may have many findings.
 type fieldFinder map[*yaml.Node]map[string]member
 
-func (f fieldFinder) line(node *yaml.Node, path string) int {
-	line := node.Line
-	for path != "" {
+// reach is how far a path could be followed.
+type reach struct{ line, steps int }
+
+func (f fieldFinder) find(node *yaml.Node, path string) reach {
+	line, steps := node.Line, 0
+	for ; path != ""; steps++ {
 		var name string
 		name, path = cutStep(path)
 		if node = target(node); node.Kind == yaml.SequenceNode {
@@ -133,7 +136,7 @@ func (f fieldFinder) line(node *yaml.Node, path string) int {
 		}
 		node, line = m.value, m.key.Line
 	}
-	return line
+	return reach{line, steps}
 }
 
 // cutStep takes the first step off a path such as spec.rules[0].host or data[tls.crt].

@@ -6,34 +6,40 @@
 package manifest
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"runtime"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 
+	"github.com/kongrant/kongrant/internal/limits"
 	"github.com/kongrant/kongrant/internal/store"
 )
 
-// Set is the objects of one input.
+// Set is the objects of some files.
 type Set struct {
 	// Entries holds each object once, in the order of the input.
 	Entries []*store.Entry
-	// Skipped names the things in a folder that might have been manifests and were not read.
-	Skipped []Skipped
+	// Clashes lists the later definitions that differ from those in Entries.
+	Clashes []Clash
+	// Promises lists the Secrets and ConfigMaps that the files provide without showing their content.
+	Promises []Promise
 
 	// origins runs parallel to Entries.
 	origins []origin
 }
 
-// Skipped is a path that was not read.
-type Skipped struct {
-	Path, Why string
+// Clash is an object that is defined twice, differently.
+type Clash struct {
+	First, Second     *store.Entry
+	FirstAt, SecondAt Place
+}
+
+func (c Clash) Error() string {
+	return fmt.Sprintf("%s: %s is already defined, differently, at %s", c.SecondAt, c.Second.Ref, c.FirstAt)
 }
 
 // origin is where an object was written.
@@ -57,53 +63,47 @@ func (s spot) next(line int) spot {
 	return spot{line, 0}
 }
 
-func (o origin) String() string { return o.chunk.place(o.line) }
+func (o origin) String() string { return o.place().String() }
 
-// Load reads files, folders and, for the path "-", stdin. Objects without a namespace get
-// defaultNamespace. An error means that the input is unusable; a fault within one object is that
-// entry's Defect instead.
-func Load(paths []string, stdin io.Reader, defaultNamespace string, observers ...Observer) (*Set, error) {
-	r, err := newReader(defaultNamespace, observers...)
-	if err != nil {
-		return nil, err
-	}
-	input := sources{stdin: stdin}
-	for _, path := range paths {
-		if err := input.add(path); err != nil {
+func (o origin) place() Place { return o.chunk.place(o.line) }
+
+// Load reads files and, for the path "-", stdin, and fails at the first fault or clash. Package
+// repository is for input as users bring it.
+func Load(paths []string, stdin io.Reader, defaultNamespace string, observers ...Observer) (set *Set, err error) {
+	files := make([]*File, len(paths))
+	for i, path := range paths {
+		if files[i], err = Open(path, stdin, limits.InputBytes); err != nil {
 			return nil, err
 		}
 	}
-	var chunks []*chunk
-	for _, file := range input.files {
-		chunks = append(chunks, file.chunks...)
-	}
-	if err := inParallel(len(chunks), func(i int) error { return r.read(chunks[i]) }); err != nil {
+	if err := Parse(files, defaultNamespace, observers...); err != nil {
 		return nil, err
 	}
-	empty := true
-	for _, file := range input.files {
-		if file.manifests() > 0 {
-			empty = false
-		} else if file.isStdin {
-			return nil, errors.New("standard input holds no manifests")
-		}
-		if err := input.checkStrays(file); err != nil {
-			return nil, err
+	for _, file := range files {
+		if file.Fault != nil {
+			return nil, file.Fault
 		}
 	}
-	if empty {
-		return nil, fmt.Errorf("no manifests in %s", strings.Join(paths, ", "))
+	return withoutClashes(Collect(files))
+}
+
+func withoutClashes(set *Set) (*Set, error) {
+	if len(set.Clashes) > 0 {
+		return nil, set.Clashes[0]
 	}
-	set, err := collect(chunks)
-	if err != nil {
-		return nil, err
-	}
-	set.Skipped = input.skipped
 	return set, nil
 }
 
-// collect merges the chunks' entries, keeping the first of identical definitions.
-func collect(chunks []*chunk) (*Set, error) {
+// Collect merges the objects of parsed files, keeping the first definition of each.
+func Collect(files []*File) *Set {
+	var chunks []*chunk
+	for _, file := range files {
+		chunks = append(chunks, file.chunks...)
+	}
+	return collect(chunks)
+}
+
+func collect(chunks []*chunk) *Set {
 	type identity struct {
 		store.Ref
 		kind *store.Kind
@@ -115,6 +115,7 @@ func collect(chunks []*chunk) (*Set, error) {
 	set := &Set{Entries: make([]*store.Entry, 0, count), origins: make([]origin, 0, count)}
 	seen := make(map[identity]int, count)
 	for _, c := range chunks {
+		set.Promises = append(set.Promises, c.promises...)
 		for i, entry := range c.entries {
 			id := identity{entry.Ref, entry.Type}
 			first, repeated := seen[id]
@@ -122,11 +123,11 @@ func collect(chunks []*chunk) (*Set, error) {
 				seen[id] = len(set.Entries)
 				set.Entries, set.origins = append(set.Entries, entry), append(set.origins, c.origins[i])
 			} else if !same(entry, set.Entries[first]) {
-				return nil, fmt.Errorf("%s: %s is already defined, differently, at %s", c.origins[i], entry.Ref, set.origins[first])
+				set.Clashes = append(set.Clashes, Clash{set.Entries[first], entry, set.origins[first].place(), c.origins[i].place()})
 			}
 		}
 	}
-	return set, nil
+	return set
 }
 
 func same(a, b *store.Entry) bool {

@@ -3,8 +3,6 @@ package manifest_test
 import (
 	"bytes"
 	"fmt"
-	"os"
-	"path/filepath"
 	"reflect"
 	"strings"
 	"testing"
@@ -168,7 +166,6 @@ func TestUnusableInput(t *testing.T) {
 		"no name":            {strings.Replace(service, "name", "nmae", 1), `no metadata.name; metadata.nmae is not a known field: did you mean "name"?`},
 		"piece of an object": {service + "---\nspec: {}\n", "<stdin>:12: this is not a Kubernetes object"},
 		"List without items": {"apiVersion: v1\nkind: List\nitem: []\n", `a List needs one field "items"`},
-		"nothing":            {"# nothing\n---\n", "standard input holds no manifests"},
 		"alias bomb":         {aliasBomb(), "aliases expand to more than the limit"},
 		"alias loop":         {service + "a: &a [*a]\n", "nested deeper than the limit"},
 		"deep":               {service + "a: " + strings.Repeat("[", 200) + strings.Repeat("]", 200), "nested deeper than the limit"},
@@ -191,53 +188,5 @@ func (endless) Read(p []byte) (int, error) { return copy(p, bytes.Repeat([]byte(
 func TestEndlessInputIsRefused(t *testing.T) {
 	if _, err := manifest.Load([]string{"-"}, endless{}, "home"); err == nil || !strings.Contains(err.Error(), "limit of 256 MiB") {
 		t.Errorf("got %v", err)
-	}
-}
-
-func folder(t *testing.T, files map[string]string) string {
-	t.Helper()
-	root := t.TempDir()
-	for name, text := range files {
-		lo.Must0(os.MkdirAll(filepath.Dir(filepath.Join(root, name)), 0o700))
-		lo.Must0(os.WriteFile(filepath.Join(root, name), []byte(text), 0o600))
-	}
-	return root
-}
-
-func TestFolder(t *testing.T) {
-	root := folder(t, map[string]string{
-		"b.YML": service, "a/deep/plugin.json": asJSON(plugin), "empty.yaml": "", "values.yaml": "replicas: 2\n",
-		"README.md": "a: b: c", ".git/x.yaml": "a: b: c", ".hidden.yaml": "a: b: c",
-	})
-	lo.Must0(os.Symlink(root, filepath.Join(root, "loop")))
-	set, err := manifest.Load([]string{root, filepath.Join(root, "b.YML")}, nil, "home")
-	if err != nil {
-		t.Fatal(err)
-	}
-	if got := names(set); got != "KongPlugin shop/limit, Service home/api" {
-		t.Errorf("read %s", got)
-	}
-	skipped := lo.Map(set.Skipped, func(s manifest.Skipped, _ int) string { return filepath.Base(s.Path) })
-	if !reflect.DeepEqual(skipped, []string{"loop", "values.yaml"}) {
-		t.Errorf("skipped %v", skipped)
-	}
-}
-
-func TestUnusablePaths(t *testing.T) {
-	for want, c := range map[string]struct {
-		files map[string]string
-		path  string
-	}{
-		"kubectl kustomize":             {map[string]string{"a.yaml": service, "kustomization.yaml": "namespace: prod\n"}, "."},
-		"helm template":                 {map[string]string{"chart/Chart.yaml": "apiVersion: v2\n"}, "."},
-		"no .yaml, .yml or .json files": {map[string]string{"README.md": ""}, "."},
-		"no manifests in":               {map[string]string{"values.yaml": "a: 1\n"}, "."},
-		"not a Kubernetes object":       {map[string]string{"values.yaml": "a: 1\n"}, "values.yaml"},
-		"absent.yaml: no such file":     {nil, "absent.yaml"},
-	} {
-		_, err := manifest.Load([]string{filepath.Join(folder(t, c.files), c.path)}, nil, "home")
-		if err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("got %v, want %q", err, want)
-		}
 	}
 }

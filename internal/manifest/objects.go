@@ -46,7 +46,7 @@ func FromObjects(objects []runtime.Object, typer runtime.ObjectTyper, defaultNam
 	if err != nil {
 		return nil, err
 	}
-	set, err := collect(chunks)
+	set, err := withoutClashes(collect(chunks))
 	if err != nil {
 		return nil, err
 	}

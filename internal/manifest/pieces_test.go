@@ -45,7 +45,7 @@ func readBothWays(t *testing.T, text string) (pieceCount int) {
 	}
 	require.NoError(t, r.readWhole(whole))
 	require.Equal(t, whole.entries, cut.entries)
-	require.Equal(t, fmt.Sprint(whole.origins, whole.strayLine), fmt.Sprint(cut.origins, cut.strayLine))
+	require.Equal(t, fmt.Sprint(whole.origins, whole.stray), fmt.Sprint(cut.origins, cut.stray))
 	return len(pieces)
 }
 

@@ -37,7 +37,7 @@ func (c *chunk) syntaxError(err error, taken int) error {
 // likelyCause names what is hard to see, or to tell from the parser's words.
 func likelyCause(previous, line string) string {
 	switch {
-	case strings.Contains(previous+line, "{{"):
+	case strings.Contains(previous+line, "{{"), strings.Contains(previous+line, "{%"):
 		return "; " + templateAdvice
 	case strings.HasPrefix(strings.TrimLeft(line, " "), "\t"):
 		return "; indent with spaces, not tabs"

@@ -32,7 +32,16 @@ type opaque struct{}
 // Check returns the first faults in a config, which is a JSON object or empty. secretPaths holds a
 // JSON pointer to each part of it that came from a Secret.
 func (s *Schema) Check(config []byte, secretPaths []string) []Fault {
-	c := &checker{secrets: lo.Map(secretPaths, func(pointer string, _ int) []string { return strings.Split("config"+pointer, "/") })}
+	return (&checker{}).checkConfig(s, config, secretPaths)
+}
+
+// CheckOutsideSecrets is Check for a config in which the values at secretPaths are not the real ones.
+func (s *Schema) CheckOutsideSecrets(config []byte, secretPaths []string) []Fault {
+	return (&checker{secretsUnknown: true}).checkConfig(s, config, secretPaths)
+}
+
+func (c *checker) checkConfig(s *Schema, config []byte, secretPaths []string) []Fault {
+	c.secrets = lo.Map(secretPaths, func(pointer string, _ int) []string { return strings.Split("config"+pointer, "/") })
 	var given value = map[string]value{}
 	if len(config) > 0 && json.Unmarshal(config, &given) != nil {
 		return []Fault{{Field: "config", Message: "config holds a number that is out of range"}}
@@ -46,9 +55,10 @@ func (s *Schema) Check(config []byte, secretPaths []string) []Fault {
 }
 
 type checker struct {
-	path    []step
-	secrets [][]string
-	faults  []Fault
+	path           []step
+	secrets        [][]string
+	secretsUnknown bool
+	faults         []Fault
 	// guessing is set below a shorthand that may fill in any field.
 	guessing bool
 }
@@ -57,6 +67,9 @@ type checker struct {
 func (c *checker) check(f *field, v value, required bool) value {
 	if v == (opaque{}) || f == nil {
 		return v
+	}
+	if c.secretsUnknown && c.inSecret(len(c.path)) {
+		return opaque{}
 	}
 	if v == nil {
 		if required || f.Required {

@@ -37,8 +37,11 @@ func Digest(w io.Writer, list []findings.Finding, style Style, limit Limit, sile
 		if f.File != "" {
 			fmt.Fprintf(out, "%s:%d: ", Printable(f.File), f.Line)
 		}
-		fmt.Fprintf(out, "%s %s: %s\n  %s\n", style.Paint(severityColors[f.Severity], string(f.Severity)),
-			style.Paint(Bold, string(f.Reason)), Printable(objectOf(f)), Printable(f.Message))
+		heading := style.Paint(severityColors[f.Severity], string(f.Severity)) + " " + style.Paint(Bold, string(f.Reason))
+		if subject := subjectOf(f); subject != "" {
+			heading += ": " + Printable(subject)
+		}
+		fmt.Fprintf(out, "%s\n  %s\n", heading, Printable(f.Message))
 		if f.Hint != "" {
 			fmt.Fprintf(out, "  %s %s\n", style.Paint(Cyan, "hint:"), Printable(f.Hint))
 		}
@@ -55,6 +58,23 @@ func Digest(w io.Writer, list []findings.Finding, style Style, limit Limit, sile
 
 func objectOf(f findings.Finding) string {
 	return strings.TrimSpace(grants.Ref{Kind: f.Kind, Namespace: f.Namespace, Name: f.Name}.String())
+}
+
+// subjectOf is the object, with its environments if the input has several.
+func subjectOf(f findings.Finding) string {
+	if f.Environments == "" {
+		return objectOf(f)
+	}
+	return objectOf(f) + " (in " + Some(strings.Split(f.Environments, ",")) + ")"
+}
+
+// Some lists the first few names, and counts the rest.
+func Some(names []string) string {
+	const shown = 4
+	if len(names) <= shown {
+		return strings.Join(names, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(names[:shown-1], ", "), len(names)-shown+1)
 }
 
 func summary(list []findings.Finding) string {

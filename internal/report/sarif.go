@@ -100,7 +100,7 @@ func checkedOutPath(f findings.Finding) (file string, found bool) {
 
 // standalone words a finding for a place that shows no heading.
 func standalone(f findings.Finding) string {
-	text := Printable(strings.TrimPrefix(objectOf(f)+": "+f.Message, ": "))
+	text := Printable(strings.TrimPrefix(subjectOf(f)+": "+f.Message, ": "))
 	if f.Hint != "" {
 		text += "\nhint: " + Printable(f.Hint)
 	}

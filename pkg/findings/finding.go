@@ -44,6 +44,8 @@ type Finding struct {
 	Field string `json:"field,omitempty"`
 	File  string `json:"file,omitempty"`
 	Line  int    `json:"line,omitempty"`
+	// Environments names, joined by commas, those in which the finding holds, if the input has several.
+	Environments string `json:"environments,omitempty"`
 	// Related holds the objects that Message names, and HintRelated those that Hint names. Programs
 	// read these, never the texts.
 	Related     Refs `json:"-"`
@@ -94,7 +96,7 @@ func compare(a, b Finding) int {
 		return byObject
 	}
 	return cmp.Or(cmp.Compare(a.Reason, b.Reason), cmp.Compare(a.Field, b.Field),
-		cmp.Compare(a.Message, b.Message), cmp.Compare(a.Hint, b.Hint))
+		cmp.Compare(a.Message, b.Message), cmp.Compare(a.Hint, b.Hint), cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line))
 }
 
 // Any reports whether the list holds a finding as grave as threshold.

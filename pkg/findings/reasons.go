@@ -12,6 +12,7 @@ const (
 	InvalidAnnotation     Reason = "InvalidAnnotation"
 	InvalidCertificate    Reason = "InvalidCertificate"
 	InvalidCredential     Reason = "InvalidCredential" //nolint:gosec // A reason, not a credential.
+	InvalidFile           Reason = "InvalidFile"
 	InvalidGrant          Reason = "InvalidGrant"
 	InvalidKind           Reason = "InvalidKind"
 	InvalidObject         Reason = "InvalidObject"
@@ -37,6 +38,7 @@ const (
 	Narrowed              Reason = "Narrowed"
 	NoIngressClass        Reason = "NoIngressClass"
 	Overrides             Reason = "Overrides"
+	PassedOver            Reason = "PassedOver"
 	PortNotFound          Reason = "PortNotFound"
 	SharedACLGroup        Reason = "SharedACLGroup"
 	SharedHost            Reason = "SharedHost"

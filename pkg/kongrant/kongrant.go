@@ -20,6 +20,7 @@ import (
 	"github.com/kongrant/kongrant/internal/dataplane/translator"
 	"github.com/kongrant/kongrant/internal/kongspec"
 	"github.com/kongrant/kongrant/internal/manifest"
+	"github.com/kongrant/kongrant/internal/repository"
 	"github.com/kongrant/kongrant/internal/store"
 	"github.com/kongrant/kongrant/pkg/findings"
 )
@@ -85,7 +86,11 @@ func Translate(objects []runtime.Object, options Options) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	return translate(entries, options)
+	translation, err := translate(store.New(entries...), options)
+	if err != nil {
+		return nil, err
+	}
+	return newResult(translation, nil)
 }
 
 // TranslateFiles translates the YAML and JSON manifests in files and folders.
@@ -113,22 +118,33 @@ func (r *Result) Deck() (*file.Content, error) {
 func (o Options) namespace() string { return cmp.Or(o.Namespace, metav1.NamespaceDefault) }
 
 func translateManifests(paths []string, stream io.Reader, options Options) (*Result, error) {
-	set, err := manifest.Load(paths, stream, options.namespace(), translator.Preparer(options.RouterFlavor))
+	input, err := repository.Read(repository.Request{
+		Paths: paths, Stdin: stream, Namespace: options.namespace(), Observers: []manifest.Observer{translator.Preparer(options.RouterFlavor)},
+	})
 	if err != nil {
 		return nil, err
 	}
-	result, err := translate(set.Entries, options)
+	whole, err := input.Whole()
 	if err != nil {
 		return nil, err
 	}
-	set.Locate(result.Findings)
-	for _, skipped := range set.Skipped {
-		result.Skipped = append(result.Skipped, skipped.Path)
+	objects := store.New(whole.Entries()...)
+	translation, err := translate(objects, options)
+	if err != nil {
+		return nil, err
 	}
-	return result, nil
+	if err := whole.Review(translation, objects, whole.Absences(false)); err != nil {
+		return nil, err
+	}
+	whole.Locate(translation.Findings)
+	var skipped []string
+	for _, passed := range input.Skipped {
+		skipped = append(skipped, passed.Path)
+	}
+	return newResult(translation, skipped)
 }
 
-func translate(entries []*store.Entry, options Options) (*Result, error) {
+func translate(objects *store.Store, options Options) (*translator.Result, error) {
 	target := translator.Target{Kong: kongspec.Target{Edition: kongspec.Community, Flavor: options.RouterFlavor}}
 	if options.Enterprise {
 		target.Edition = kongspec.Enterprise
@@ -137,7 +153,7 @@ func translate(entries []*store.Entry, options Options) (*Result, error) {
 	if err != nil {
 		return nil, fmt.Errorf("TrustedNamespaces: %w", err)
 	}
-	result := translator.Translate(store.New(entries...), translator.Options{
+	return translator.Translate(objects, translator.Options{
 		Trusted:           trusted,
 		Target:            target,
 		GatewayController: options.GatewayController,
@@ -149,9 +165,12 @@ func translate(entries []*store.Entry, options Options) (*Result, error) {
 		SkipUnresolved:    options.SkipUnresolvedPlugins,
 		Now:               lo.Ternary(options.Now.IsZero(), time.Now(), options.Now),
 		Operator:          stage.OperatorOptions{ControlPlane: options.ControlPlane, GlobalBindingNamespaces: options.GlobalBindingNamespaces},
-	})
+	}), nil
+}
+
+func newResult(result *translator.Result, skipped []string) (*Result, error) {
 	if err := result.Check(); err != nil {
 		return nil, err
 	}
-	return &Result{Findings: result.Findings, state: result.State}, nil
+	return &Result{Findings: result.Findings, Skipped: skipped, state: result.State}, nil
 }

@@ -46,6 +46,8 @@ func Run(objects *store.Store, result *translator.Result, options translator.Opt
 	a.auditGlobalOverrides()
 	a.auditAuthentication()
 	a.auditListeners()
+	a.auditAnonymous()
+	a.auditPassedOver()
 	return a.found
 }
 

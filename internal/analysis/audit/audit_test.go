@@ -117,7 +117,7 @@ func TestAudit(t *testing.T) {
 
 		"a listener open to all":        {gateway("All", ""), "warning OpenListener edge spec.listeners[0].allowedRoutes.namespaces.from"},
 		"a listener for its namespace":  {gateway("Same", ""), ""},
-		"another controller's listener": {gateway("All", "-other"), ""},
+		"another controller's listener": {gateway("All", "-other"), "warning PassedOver kong spec.controllerName"},
 		"a Secret grant with no name": {
 			strings.Replace(gateway("Same", ""), "protocol: HTTP", "protocol: HTTPS, tls: {certificateRefs: [{namespace: platform, name: tls}]}", 1) +
 				grant("", "{group: gateway.networking.k8s.io, kind: Gateway, namespace: edge}", `{group: "", kind: Secret}`),

@@ -61,7 +61,11 @@ func (s *Set) Attach(route *store.Entry, refs []gatewayv1.ParentReference, hostn
 		if lo.FromPtrOr(ref.Group, gatewayv1.GroupName) != gatewayv1.GroupName || lo.FromPtrOr(ref.Kind, "Gateway") != "Gateway" || !s.inScope(name) {
 			continue
 		}
-		switch g, exists := s.byName[name]; {
+		g, exists := s.byName[name]
+		if !exists {
+			s.in.Snapshot.Missed(store.Gateways.Ref(name.Namespace, name.Name))
+		}
+		switch {
 		case g != nil:
 			a.parents = append(a.parents, s.attachTo(a, g, i, &refs[i], hostnames))
 		case !exists && s.isUnread(name):
@@ -69,7 +73,6 @@ func (s *Set) Attach(route *store.Entry, refs []gatewayv1.ParentReference, hostn
 			s.in.Report(route, findings.Warningf(findings.Unknown, "you may not read Gateway %s or its class, so the route counts as attached", name).At(parentField(i)))
 		case exists:
 		case !s.in.Options.Offline:
-			s.in.Snapshot.Missed(store.Gateways.Ref(name.Namespace, name.Name))
 		case len(s.byName) == 0:
 			assumed = true
 		default:

@@ -226,7 +226,9 @@ func (s *Set) serveCertificate(l *Listener) {
 	}
 	refs := lo.FromPtr(l.spec.TLS).CertificateRefs
 	if len(refs) == 0 {
-		l.badCertificate = s.in.Report(l.gateway.Entry, l.problem(findings.InvalidCertificateRef, "", "it terminates TLS and names no certificate"))
+		problem := l.problem(findings.InvalidCertificateRef, "", "it names no certificate, so Kong's default one is served")
+		problem.Severity = findings.Warning
+		l.badCertificate = s.in.Report(l.gateway.Entry, problem)
 	}
 	for i, ref := range refs {
 		field := fmt.Sprintf(".tls.certificateRefs[%d]", i)

@@ -58,9 +58,6 @@ func (c *Catalog) compilePlugin(object *store.Entry) {
 	}
 	if plugin.Problem == nil {
 		plugin.Problem = c.checkConfig(plugin)
-	} else if plugin.Problem.Reason == findings.Unknown {
-		// Where the plugin runs is known all the same.
-		plugin.Problem, plugin.ConfigUnknown = nil, true
 	}
 	if plugin.Problem == nil {
 		plugin.Problem = c.in.Report(object, untrusted.CheckPlugin(c.in, plugin))

@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
+	"github.com/kongrant/kongrant/internal/dataplane/stage"
 	"github.com/kongrant/kongrant/internal/limits"
 	"github.com/kongrant/kongrant/internal/store"
 	apisv1 "github.com/kongrant/kongrant/pkg/apis/configuration/v1"
@@ -50,19 +51,31 @@ func (c *Catalog) readSecrets(plugin *kongstate.Plugin, spec *pluginSpec) *findi
 	return nil
 }
 
-func (c *Catalog) pluginSecret(source apisv1.NamespacedSecretKey, field string) (store.Item[*corev1.Secret], *findings.Finding) {
+// pluginSecret returns no Secret and no problem for a Secret that cannot be read. The rest of the plugin is known all the same.
+func (c *Catalog) pluginSecret(plugin *kongstate.Plugin, source apisv1.NamespacedSecretKey, field string) (store.Item[*corev1.Secret], *findings.Finding) {
 	// asClusterPlugin has confined a KongPlugin to its own namespace.
 	secret := store.Secrets.ForAdministrator(c.in.Snapshot, source.Namespace, source.Secret)
 	name := store.Secrets.Ref(source.Namespace, source.Secret)
 	switch {
+	case secret.Entry == nil && c.in.Unread(name):
+		plugin.ConfigUnknown = true
+		c.in.Report(plugin.Source, stage.Unknown(name).At(field))
 	case secret.Entry == nil:
-		return secret, c.in.Missing(name, invalidPlugin(field, "%s does not exist", name))
+		return secret, invalidPlugin(field, "%s does not exist", name)
 	case secret.Defect != nil:
 		return secret, invalidPlugin(field, "%s is invalid", name)
 	case !lo.HasKey(secret.Value.Data, source.Key):
 		return secret, invalidPlugin(field, "%s has no key %q", name, source.Key)
+	default:
+		plugin.Secrets = append(plugin.Secrets, secret.Entry)
 	}
 	return secret, nil
+}
+
+// standIn takes the place of a value that cannot be read, so that configs differ if its source does.
+func standIn(source apisv1.NamespacedSecretKey) jsontext.Value {
+	value, _ := json.Marshal(source) //nolint:errchkjson // It holds only strings.
+	return value
 }
 
 // secretConfigs reads each key of a Secret as a whole config, when first asked.
@@ -85,15 +98,19 @@ func readSecretConfigs(secret *store.Entry) secretConfigs {
 }
 
 func (c *Catalog) readConfigFrom(plugin *kongstate.Plugin, source apisv1.NamespacedSecretKey) *findings.Finding {
-	secret, problem := c.pluginSecret(source, "configFrom")
+	secret, problem := c.pluginSecret(plugin, source, "configFrom")
 	if problem != nil {
 		return problem
+	}
+	if secret.Entry == nil {
+		plugin.Config, plugin.SecretPaths = standIn(source), []string{""}
+		return nil
 	}
 	config, err := (*store.Derive(secret.Entry, readSecretConfigs))[source.Key]()
 	if err != nil {
 		return invalidPlugin("configFrom", "key %q of %s %v", source.Key, secret.Ref, err)
 	}
-	plugin.Config, plugin.SecretPaths, plugin.Secrets = config, []string{""}, []*store.Entry{secret.Entry}
+	plugin.Config, plugin.SecretPaths = config, []string{""}
 	return nil
 }
 
@@ -123,11 +140,16 @@ func (c *Catalog) applyPatches(plugin *kongstate.Plugin, patches []apisv1.Namesp
 		if indexes += sumOfIndexes(patch.Path); indexes > maxPatchIndexes {
 			return invalidPlugin(field+".path", "the indexes in the patches' paths add up to more than the limit of %d", maxPatchIndexes)
 		}
-		secret, problem := c.pluginSecret(patch.ValueFrom.SecretValue, field)
+		secret, problem := c.pluginSecret(plugin, patch.ValueFrom.SecretValue, field)
 		if problem != nil {
 			return problem
 		}
-		value := jsontext.Value(secret.Value.Data[patch.ValueFrom.SecretValue.Key])
+		var value jsontext.Value
+		if secret.Entry == nil {
+			value = standIn(patch.ValueFrom.SecretValue)
+		} else {
+			value = secret.Value.Data[patch.ValueFrom.SecretValue.Key]
+		}
 		if size += len(value); size > limits.EmbeddedBytes {
 			return invalidPlugin(field, "the patches' values together are over the limit of %d MiB", limits.EmbeddedBytes>>20)
 		}
@@ -140,7 +162,7 @@ func (c *Catalog) applyPatches(plugin *kongstate.Plugin, patches []apisv1.Namesp
 			return invalidPlugin(field, "key %q of %s cannot be read: %v", patch.ValueFrom.SecretValue.Key, secret.Ref, err)
 		}
 		operations[i] = operation{"add", patch.Path, value}
-		plugin.SecretPaths, plugin.Secrets = append(plugin.SecretPaths, patch.Path), append(plugin.Secrets, secret.Entry)
+		plugin.SecretPaths = append(plugin.SecretPaths, patch.Path)
 	}
 	document := plugin.Config
 	if plugin.Config == nil {

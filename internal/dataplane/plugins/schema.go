@@ -32,7 +32,11 @@ func (c *Catalog) checkConfig(plugin *kongstate.Plugin) *findings.Finding {
 	last := store.Derive(plugin.Source, func(*store.Entry) lastVerdict { return lastVerdict{new(atomic.Pointer[configVerdict])} })
 	verdict := last.Load()
 	if verdict == nil || verdict.schema != schema || !bytes.Equal(verdict.config, plugin.Config) {
-		verdict = &configVerdict{schema, plugin.Config, schema.Check(plugin.Config, plugin.SecretPaths)}
+		check := schema.Check
+		if plugin.ConfigUnknown {
+			check = schema.CheckOutsideSecrets
+		}
+		verdict = &configVerdict{schema, plugin.Config, check(plugin.Config, plugin.SecretPaths)}
 		last.Store(verdict)
 	}
 	return c.in.ReportAll(plugin.Source, lo.Map(verdict.faults, func(fault pluginschema.Fault, _ int) *findings.Finding {

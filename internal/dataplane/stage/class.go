@@ -1,7 +1,11 @@
 package stage
 
 import (
+	"slices"
+	"strings"
+
 	"github.com/samber/lo"
+	networkingv1 "k8s.io/api/networking/v1"
 
 	"github.com/kongrant/kongrant/internal/annotations"
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
@@ -55,12 +59,26 @@ func (in *Input) Owns(object *store.Entry) bool {
 		in.Report(object, findings.Warningf(findings.Unknown, "it names no ingress class and you may not list IngressClasses, so its effect is unknown"))
 	} else if class == "" {
 		warning := findings.Warningf(findings.NoIngressClass, "it names no ingress class and there is no default class, so it is left out")
-		if object.Type == store.Ingresses.Kind {
-			warning.WithHint("set spec.ingressClassName: %s", in.Class.Name)
-		} else {
+		if object.Type != store.Ingresses.Kind {
 			warning.WithHint("%s%s", annotations.ClassAdvice, in.Class.Name)
+		} else if !leadsToKong(object) {
+			warning.WithHint("set spec.ingressClassName: %s", in.Class.Name)
 		}
 		in.Report(object, warning)
 	}
 	return class == in.Class.Name
+}
+
+// leadsToKong reports whether an Ingress seems to stand in front of Kong. With our class, it would route Kong to itself.
+func leadsToKong(object *store.Entry) bool {
+	spec := store.Ingresses.Item(object).Value.Spec
+	backends := []*networkingv1.IngressBackend{spec.DefaultBackend}
+	for _, rule := range spec.Rules {
+		for _, path := range lo.FromPtr(rule.HTTP).Paths {
+			backends = append(backends, &path.Backend)
+		}
+	}
+	return slices.ContainsFunc(backends, func(backend *networkingv1.IngressBackend) bool {
+		return backend != nil && backend.Service != nil && strings.Contains(backend.Service.Name, "kong")
+	})
 }

@@ -1,0 +1,92 @@
+package cli
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kongrant/kongrant/internal/analysis/audit"
+	"github.com/kongrant/kongrant/internal/dataplane/translator"
+	"github.com/kongrant/kongrant/internal/store"
+	"github.com/kongrant/kongrant/pkg/findings"
+)
+
+// tally sums up check's results over the environments.
+type tally struct {
+	findings  []findings.Finding
+	silenced  map[findings.Finding]bool
+	usedRules map[audit.Rule]bool
+	// unchecked holds the types of plugin that have no schema.
+	unchecked map[string]bool
+	// sawKong is set once any route, plugin or consumer has been translated.
+	sawKong bool
+}
+
+func (t *tally) silence(list []findings.Finding, objects *store.Store, rules []audit.Rule) []findings.Finding {
+	kept, idle := audit.Silence(list, objects, rules)
+	for _, rule := range rules {
+		t.usedRules[rule] = t.usedRules[rule] || !slices.Contains(idle, rule)
+	}
+	// Silence keeps the order.
+	rest := kept
+	for _, f := range list {
+		if len(rest) > 0 && rest[0] == f {
+			rest = rest[1:]
+		} else {
+			t.silenced[f] = true
+		}
+	}
+	return kept
+}
+
+func (t *tally) add(result *translated, list []findings.Finding, options translator.Options) {
+	for _, f := range list {
+		f.Environments = result.source.files.Name
+		t.findings = append(t.findings, f)
+	}
+	for _, plugin := range result.Plugins {
+		if options.Schemas[plugin.Type] == nil {
+			t.unchecked[plugin.Type] = true
+		}
+	}
+	t.sawKong = t.sawKong || len(result.State.Routes)+len(result.Plugins)+len(result.State.Consumers)+len(result.Checked) > 0
+}
+
+// merged gives once what several environments have in common, gravest first.
+func (t *tally) merged() (list []findings.Finding) {
+	index := map[findings.Finding]int{}
+	for _, f := range t.findings {
+		key := f
+		key.Environments, key.Severity = "", ""
+		i, repeated := index[key]
+		switch {
+		case !repeated:
+			index[key], list = len(list), append(list, f)
+		case f.Severity == list[i].Severity:
+			list[i].Environments += "," + f.Environments
+		case f.Severity.AtLeast(list[i].Severity):
+			list[i] = f
+		}
+	}
+	return findings.Normalize(list)
+}
+
+// writeNotes keeps a clean report from passing for a verdict on what was not checked.
+func (t *tally) writeNotes(cmd *cobra.Command, rules []audit.Rule, options translator.Options) {
+	for _, rule := range rules {
+		if !t.usedRules[rule] {
+			note(cmd, "--ignore %s matches no finding", rule.Text)
+		}
+	}
+	switch {
+	case !t.sawKong && len(t.findings) == 0:
+		note(cmd, "the input has no route, plugin or consumer for this Kong, so little was checked")
+	case len(t.unchecked) == 0:
+	case options.Schemas == nil:
+		note(cmd, "plugin config was not checked: give --schemas or --kong-admin-url")
+	default:
+		note(cmd, "plugin config was not checked for %s: the schema is not understood", strings.Join(slices.Sorted(maps.Keys(t.unchecked)), ", "))
+	}
+}

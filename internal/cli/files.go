@@ -1,0 +1,107 @@
+package cli
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kongrant/kongrant/internal/dataplane/translator"
+	"github.com/kongrant/kongrant/internal/kongspec"
+	"github.com/kongrant/kongrant/internal/manifest"
+	"github.com/kongrant/kongrant/internal/report"
+	"github.com/kongrant/kongrant/internal/repository"
+	"github.com/kongrant/kongrant/pkg/findings"
+)
+
+// readFiles says on standard error what it passed over.
+func (f *inputFlags) readFiles(cmd *cobra.Command, paths, kustomizations []string, flavor kongspec.RouterFlavor) (*repository.Repository, error) {
+	files, err := repository.Read(repository.Request{
+		Paths: paths, Kustomizations: kustomizations, Exclude: f.exclude, Stdin: cmd.InOrStdin(), Namespace: f.namespace,
+		Observers: []manifest.Observer{translator.Preparer(flavor)}, Partial: f.partial,
+	})
+	if err != nil {
+		return nil, err
+	}
+	noteSkipped(cmd, files.Skipped)
+	noteGaps(cmd, files.Gaps)
+	return files, nil
+}
+
+// loadFiles reads files as one environment.
+func (f *inputFlags) loadFiles(cmd *cobra.Command, paths, kustomizations []string, flavor kongspec.RouterFlavor) (*repository.Environment, error) {
+	if len(paths)+len(kustomizations) == 0 {
+		return &repository.Environment{}, nil
+	}
+	files, err := f.readFiles(cmd, paths, kustomizations, flavor)
+	if err != nil {
+		return nil, err
+	}
+	for _, finding := range files.Findings() {
+		note(cmd, "not read: %s:%d: %s", finding.File, finding.Line, finding.Message)
+	}
+	return files.Whole()
+}
+
+// loadEach is load with an input for each environment. The findings are about the files themselves.
+func (f *inputFlags) loadEach(cmd *cobra.Command, flavor kongspec.RouterFlavor) (sources []input, aboutFiles []findings.Finding, err error) {
+	if f.readsCluster() || !f.readsFiles() {
+		source, err := f.load(cmd, flavor)
+		return []input{source}, nil, err
+	}
+	files, err := f.readFiles(cmd, f.paths, f.kustomizations, flavor)
+	if err != nil {
+		return nil, nil, err
+	}
+	environments, setApart, err := files.Environments()
+	if err != nil {
+		return nil, nil, err
+	}
+	var names []string
+	for _, environment := range environments {
+		sources, names = append(sources, input{files: environment}), append(names, environment.Name)
+	}
+	if len(names) > 1 {
+		note(cmd, "checking %d environments: %s", len(names), report.Some(names))
+	}
+	return sources, append(files.Findings(), setApart...), nil
+}
+
+func noteSkipped(cmd *cobra.Command, skipped []repository.Skipped) {
+	var reasons []string
+	paths := map[string][]string{}
+	for _, passed := range skipped {
+		if paths[passed.Why] = append(paths[passed.Why], passed.Path); !slices.Contains(reasons, passed.Why) {
+			reasons = append(reasons, passed.Why)
+		}
+	}
+	for i, why := range reasons {
+		reasons[i] = "as " + why + ": " + report.Some(paths[why])
+	}
+	if len(reasons) > 0 {
+		note(cmd, "skipped %s", strings.Join(reasons, "; "))
+	}
+}
+
+// noteGaps writes one line for all charts, and one for each other cause. What is broken is a finding.
+func noteGaps(cmd *cobra.Command, gaps []repository.Gap) {
+	var charts, causes []string
+	places := map[string][]string{}
+	for _, gap := range gaps {
+		switch gap.Kind {
+		case repository.Chart:
+			charts = append(charts, gap.File)
+		case repository.Unread:
+			if places[gap.Message] = append(places[gap.Message], gap.Place.String()); !slices.Contains(causes, gap.Message) {
+				causes = append(causes, gap.Message)
+			}
+		case repository.Broken:
+		}
+	}
+	if len(charts) > 0 {
+		note(cmd, `not read: Helm charts (%s); render one with "helm template %s | kongrant %s -f -"`, report.Some(charts), charts[0], cmd.Name())
+	}
+	for _, cause := range causes {
+		note(cmd, "not read: %s: %s", report.Some(places[cause]), cause)
+	}
+}

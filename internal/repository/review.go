@@ -1,0 +1,89 @@
+package repository
+
+import (
+	"regexp"
+
+	"github.com/kongrant/kongrant/internal/dataplane/translator"
+	"github.com/kongrant/kongrant/internal/store"
+	"github.com/kongrant/kongrant/pkg/findings"
+)
+
+// variable is how Flux and envsubst mark text that is filled in before an object is applied.
+var variable = regexp.MustCompile(`\$\{\w+[^}]*\}`)
+
+// Review adjusts a translation's findings for what files can and cannot show. It fails if the
+// translation used an object that has two definitions.
+func (e *Environment) Review(result *translator.Result, objects *store.Store, absences *Absences) error {
+	r := e.repository
+	if r == nil {
+		return nil
+	}
+	unused := e.unusedDefects(result)
+	for i := range result.Findings {
+		f := &result.Findings[i]
+		absences.Reword(f, objects)
+		if f.Reason == findings.InvalidObject && unused[store.Ref{Kind: f.Kind, Namespace: f.Namespace, Name: f.Name}] {
+			f.Severity, f.Hint = findings.Warning, "nothing of Kong's uses this object"
+		}
+		if f.Reason == findings.EnterpriseOnly && f.Hint == "" && r.hasFolders {
+			f.Hint = "if the gateway is Kong Enterprise, give --kong-edition=enterprise"
+		}
+		if name := variable.FindString(f.Message); name != "" && f.Severity == findings.Error {
+			f.Hint = "substitute " + name + ` first, as with "flux envsubst" or "envsubst", and pipe the result into "-f -"`
+			if r.partial && r.hasFolders {
+				f.Severity = findings.Warning
+			}
+		}
+	}
+	var obstacles []error
+	for _, clash := range e.own.Clashes {
+		switch clash = r.placed(clash); {
+		case !isUsed(clash.First, result):
+		case e.mayHaveVariants:
+			finding := clashFinding(clash, findings.Warning)
+			finding.Message = "it has another definition at " + clash.SecondAt.String() + ", which is not checked"
+			result.Findings = append(result.Findings, *finding)
+		default:
+			obstacles = append(obstacles, clash)
+		}
+	}
+	result.Findings = findings.Normalize(result.Findings)
+	return joinObstacles(obstacles, r.hasFolders)
+}
+
+// unusedDefects returns the defective objects that a folder happens to hold.
+func (e *Environment) unusedDefects(result *translator.Result) map[store.Ref]bool {
+	unused := map[store.Ref]bool{}
+	for _, entry := range e.own.Entries {
+		if e.repository.hasFolders && entry.Defect != nil && !countsAlone(entry) && !isUsed(entry, result) {
+			unused[store.Ref{Kind: entry.Kind, Namespace: entry.Namespace, Name: entry.Name}] = true
+		}
+	}
+	return unused
+}
+
+// isUsed reports whether a translation looked an object up.
+func isUsed(entry *store.Entry, result *translator.Result) bool {
+	return entry.Type != store.Namespaces.Kind && result.Reads.Concern(entry.Type.Entry(entry.Object, nil))
+}
+
+// Findings returns an error for each manifest or kustomization that is broken, and a warning for
+// each file of Kong's that its kustomization forgets.
+func (r *Repository) Findings() (list []findings.Finding) {
+	for _, gap := range r.Gaps {
+		if gap.Kind == Broken {
+			list = append(list, findings.Finding{
+				Severity: findings.Error, Reason: findings.InvalidFile, Message: gap.Message, File: gap.File, Line: max(gap.Line, 1),
+			})
+		}
+	}
+	for _, skipped := range r.Skipped {
+		if skipped.namesKong {
+			list = append(list, findings.Finding{
+				Severity: findings.Warning, Reason: findings.PassedOver, File: skipped.Path, Line: 1,
+				Message: "the kustomization beside this file does not list it, so it is not checked", Hint: "list it there, or name it with -f",
+			})
+		}
+	}
+	return list
+}
