@@ -58,13 +58,13 @@ No finding shows a value from a Secret. Plugin config is checked with --schemas 
 }
 
 func (f *checkFlags) run(cmd *cobra.Command) error {
-	rules, err := lo.MapErr(f.ignore, func(text string, _ int) (audit.Rule, error) { return audit.ParseRule(text) })
-	if err != nil {
-		return fmt.Errorf("--ignore %w", err)
-	}
 	options, err := f.source.options(cmd)
 	if err != nil {
 		return err
+	}
+	rules, err := lo.MapErr(f.ignore, func(text string, _ int) (audit.Rule, error) { return audit.ParseRule(text) })
+	if err != nil {
+		return fmt.Errorf("--ignore %w", err)
 	}
 	sources, aboutFiles, err := f.source.input.loadEach(cmd, options.Target.Flavor)
 	if err != nil {

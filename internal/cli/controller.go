@@ -44,6 +44,9 @@ CONTROLLER_KONG_ADMIN_URL. A flag beats its variable.`,
 			if err := setFromEnvironment(cmd.Flags()); err != nil {
 				return err
 			}
+			if err := applySettings(cmd.Flags(), gatewayFacts...); err != nil {
+				return err
+			}
 			options, err := flags.options(cmd)
 			if err != nil {
 				return err

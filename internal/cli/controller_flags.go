@@ -50,6 +50,7 @@ func (f *controllerFlags) register(cmd *cobra.Command) {
 	flags, o := cmd.Flags(), &f.direct
 	f.translation.register(cmd)
 	f.admin.register(cmd)
+	registerSettings(cmd, "")
 
 	flags.StringVar(&f.kubeconfig, "kubeconfig", "", "kubeconfig `file` (default: as kubectl finds it, or the pod's own account)")
 	flags.StringVar(&f.apiServer, "apiserver-host", "", "`URL` of the API server, in place of the kubeconfig's")

@@ -98,6 +98,7 @@ func (p *pipeline) register(cmd *cobra.Command) {
 	p.input.register(cmd)
 	p.translation.register(cmd)
 	p.schemas.register(cmd)
+	registerSettings(cmd, defaultSettings)
 }
 
 // registerForReport is register for a command that writes no configuration, and so can do with part of the input.
@@ -107,6 +108,9 @@ func (p *pipeline) registerForReport(cmd *cobra.Command) {
 }
 
 func (p *pipeline) options(cmd *cobra.Command) (options translator.Options, err error) {
+	if err := applySettings(cmd.Flags()); err != nil {
+		return options, err
+	}
 	if options, err = p.translation.options(); err == nil {
 		err = p.schemas.apply(cmd, &options)
 	}

@@ -40,7 +40,8 @@ func TestSARIF(t *testing.T) {
 				"locations": [{"logicalLocations": [{"fullyQualifiedName": "Service shop/api"}],
 					"physicalLocation": {"artifactLocation": {"uri": "./a,b:%201%25%23.yaml"}, "region": {"startLine": 7}}}]},
 			{"ruleId": "UnusedGrant", "level": "note", "message": {"text": "ReferenceGrant shop/old: unused"},
-				"locations": [{"logicalLocations": [{"fullyQualifiedName": "ReferenceGrant shop/old"}]}]}
+				"locations": [{"logicalLocations": [{"fullyQualifiedName": "ReferenceGrant shop/old"}],
+					"physicalLocation": {"artifactLocation": {"uri": "stdin"}, "region": {"startLine": 3}}}]}
 		]}]}`, out.String())
 
 	out.Reset()
@@ -54,4 +55,17 @@ func TestDigestShowsEveryError(t *testing.T) {
 	require.Equal(t, 5, strings.Count(out.String(), "error Conflict"))
 	require.Equal(t, 2, strings.Count(out.String(), "info UnusedGrant"))
 	require.Contains(t, out.String(), "3 more UnusedGrant findings (--limit=0 shows all)\n5 errors, 5 info. 1 silenced.\n")
+}
+
+func TestSARIFAlwaysHasARelativeLocation(t *testing.T) {
+	for uri, finding := range map[string]findings.Finding{
+		"cluster":                  {},
+		"cluster/shop/Service/api": {Kind: "Service", Namespace: "shop", Name: "api"},
+		"outside/srv/a.yaml":       {File: "/srv/a.yaml"},
+		"outside/main/a.yaml":      {File: "../main/a.yaml"},
+	} {
+		var out strings.Builder
+		require.NoError(t, report.SARIF(&out, []findings.Finding{finding}))
+		require.Contains(t, strings.Join(strings.Fields(out.String()), ""), `"physicalLocation":{"artifactLocation":{"uri":"`+uri+`"},"region":{"startLine":1}}`)
+	}
 }

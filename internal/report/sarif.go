@@ -4,6 +4,7 @@ import (
 	"io"
 	"net/url"
 	"os"
+	"path"
 	"path/filepath"
 	"strings"
 
@@ -40,7 +41,7 @@ type (
 		Message struct {
 			Text string `json:"text"`
 		} `json:"message"`
-		Locations []sarifLocation `json:"locations,omitempty"`
+		Locations []sarifLocation `json:"locations"`
 	}
 	sarifLocation struct {
 		Physical struct {
@@ -50,8 +51,8 @@ type (
 			Region struct {
 				StartLine int `json:"startLine"`
 			} `json:"region"`
-		} `json:"physicalLocation,omitzero"`
-		Logical []sarifName `json:"logicalLocations"`
+		} `json:"physicalLocation"`
+		Logical []sarifName `json:"logicalLocations,omitempty"`
 	}
 	sarifName struct {
 		Name string `json:"fullyQualifiedName"`
@@ -73,17 +74,29 @@ func SARIF(w io.Writer, list []findings.Finding) error {
 	for i, f := range list {
 		result := &run.Results[i]
 		result.RuleID, result.Level, result.Message.Text = f.Reason, sarifLevels[f.Severity], sarifText.Replace(standalone(f))
-		if f.Name == "" {
-			continue
+		var location sarifLocation
+		if f.Name != "" {
+			location.Logical = []sarifName{{objectOf(f)}}
 		}
-		location := sarifLocation{Logical: []sarifName{{objectOf(f)}}}
-		if file, found := checkedOutPath(f); found {
-			uri := url.URL{Scheme: lo.Ternary(filepath.IsAbs(file), "file", ""), Path: file}
-			location.Physical.Artifact.URI, location.Physical.Region.StartLine = uri.String(), f.Line
-		}
+		location.Physical.Artifact.URI, location.Physical.Region.StartLine = artifactOf(f), max(f.Line, 1)
 		result.Locations = []sarifLocation{location}
 	}
 	return Document(w, sarifLog{"https://json.schemastore.org/sarif-2.1.0.json", "2.1.0", []sarifRun{run}})
+}
+
+// artifactOf gives every finding a relative path, because GitHub refuses a whole log for one result
+// that has none. Where no file of the checkout holds the object, the path only says what does.
+func artifactOf(f findings.Finding) string {
+	file, found := checkedOutPath(f)
+	switch {
+	case f.File == manifest.StdinName:
+		file = "stdin"
+	case !found:
+		file = path.Join("cluster", f.Namespace, f.Kind, f.Name)
+	case !filepath.IsLocal(file):
+		file = path.Join("outside", path.Clean("/"+strings.TrimPrefix(file, filepath.VolumeName(file))))
+	}
+	return (&url.URL{Path: file}).String()
 }
 
 // checkedOutPath returns a finding's file as CI services know it: relative to the working folder.
