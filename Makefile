@@ -25,7 +25,7 @@ export POSTGRES_BIN := $(or $(POSTGRES_BIN),$(lastword $(wildcard /usr/lib/postg
 
 # The packages that run goroutines of their own.
 RACE_PACKAGES ?= $(patsubst %,./%/...,$(wildcard internal/store internal/manifest internal/dataplane/push \
-	internal/dataplane/render internal/dataplane/translator internal/cluster internal/controller internal/admission))
+	internal/dataplane/render internal/dataplane/stage internal/dataplane/translator internal/cluster internal/controller internal/admission))
 # The controller's goroutines run only in integration tests. These few set most of them to work.
 RACE_INTEGRATION ?= Revoking|SecretsAreFollowed|SlowGateway|RejectedObject|DiscoveredPodsGet|DeniedReferences
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/kongrant/kongrant/internal/analysis/effect"
 	"github.com/kongrant/kongrant/internal/analysis/explain"
+	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 	"github.com/kongrant/kongrant/internal/store"
 	"github.com/kongrant/kongrant/pkg/findings"
 )
@@ -115,7 +116,7 @@ func (p page) steps(steps []explain.Step, width int) {
 }
 
 func origin(o explain.Origin) string {
-	made := lo.Ternary(effect.IsPlugin(o.Source), "", "made for ")
+	made := lo.Ternary(kongstate.IsPlugin(o.Source), "", "made for ")
 	return made + Printable(o.Source.String()) + " (" + strings.ReplaceAll(o.Scope, "+", " + ") + ")"
 }
 

@@ -33,22 +33,15 @@ func (a *auditor) auditAuthentication() {
 // credentialHolders returns, by type of plugin, the namespaces whose consumers can authenticate to it.
 func (a *auditor) credentialHolders() map[string]map[string]bool {
 	holders := map[string]map[string]bool{}
-	note := func(pluginType string, credentials int, consumer *kongstate.Consumer) {
-		if credentials > 0 {
+	for _, consumer := range a.State.Consumers {
+		for pluginType, count := range consumer.Credentials.Counts() {
 			if holders[pluginType] == nil {
 				holders[pluginType] = map[string]bool{}
 			}
-			holders[pluginType][consumer.Source.Namespace] = true
+			if count > 0 {
+				holders[pluginType][consumer.Source.Namespace] = true
+			}
 		}
-	}
-	for _, consumer := range a.State.Consumers {
-		held := consumer.Credentials
-		note("key-auth", len(held.KeyAuths), consumer)
-		note("basic-auth", len(held.BasicAuths), consumer)
-		note("hmac-auth", len(held.HMACAuths), consumer)
-		note("jwt", len(held.JWTs), consumer)
-		note("oauth2", len(held.OAuth2s), consumer)
-		note("mtls-auth", len(held.MTLSAuths), consumer)
 	}
 	return holders
 }

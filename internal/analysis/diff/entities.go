@@ -55,7 +55,7 @@ func (c *comparison) compareEntities() {
 func compareAll[T any](c *comparison, subject string, before, after []*T, identify func(*T) (string, *store.Entry), differences func(a, b *T) []string) {
 	report := func(kind Kind, entity *T, fields []string) {
 		_, source := identify(entity)
-		others := lo.Reject(c.after.ReferencesOf(source), func(row *kongstate.Reference, _ int) bool { return effect.IsPlugin(row.To) })
+		others := lo.Reject(c.after.ReferencesOf(source), func(row *kongstate.Reference, _ int) bool { return kongstate.IsPlugin(row.To) })
 		c.add(Change{
 			Kind: kind, Namespace: source.Namespace, Subject: subject, Detail: strings.Join(fields, ", "),
 			Objects: []store.Ref{source.Ref}, Grants: effect.Grants(others),

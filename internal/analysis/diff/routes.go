@@ -75,7 +75,7 @@ func (c *comparison) compareUnread(route *kongstate.Route, before, after []*kong
 	dropped, added := lo.Difference(unread(before), unread(after))
 	for _, ref := range dropped {
 		if !slices.ContainsFunc(after, func(row *kongstate.Reference) bool { return row.To == ref }) {
-			c.addOn(route, Change{Kind: Unknown, Subject: "route", ProtectionLost: effect.IsPlugin(ref), Detail: "it drops " + ref.String()})
+			c.addOn(route, Change{Kind: Unknown, Subject: "route", ProtectionLost: kongstate.IsPlugin(ref), Detail: "it drops " + ref.String()})
 		}
 	}
 	for _, ref := range added {
@@ -98,7 +98,9 @@ func (c *comparison) describePlugins(route *kongstate.Route) string {
 // gaveUpPlugin reports whether a plugin that failed was taken off a route, and no other put in its place.
 func (c *comparison) gaveUpPlugin(old, now *kongstate.Route) bool {
 	count := func(rows []*kongstate.Reference, failed bool) int {
-		return lo.CountBy(rows, func(row *kongstate.Reference) bool { return effect.IsPlugin(row.To) && (row.Problem != nil) == failed })
+		return lo.CountBy(rows, func(row *kongstate.Reference) bool {
+			return kongstate.IsPlugin(row.To) && (row.Problem != nil) == failed
+		})
 	}
 	before, after := c.before.Declared(old), c.after.Declared(now)
 	return count(after, true) < count(before, true) &&

@@ -148,11 +148,6 @@ func Grants(rows []*kongstate.Reference) (refs []store.Ref) {
 	return refs
 }
 
-// IsPlugin reports whether an object is a plugin of either kind.
-func IsPlugin(ref store.Ref) bool {
-	return ref.Kind == store.KongPlugins.Kind.Kind || ref.Kind == store.KongClusterPlugins.Kind.Kind
-}
-
 // Blocked reports whether a route is known to be blocked. One that depends on an object which the
 // user may not read is blocked in this translation, and may well be open on the gateway.
 func Blocked(route *kongstate.Route) bool {

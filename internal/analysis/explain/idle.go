@@ -84,7 +84,7 @@ func (e *explainer) addDeclared(idle *idleList, route *kongstate.Route) {
 	}
 	for _, row := range e.Declared(route) {
 		switch {
-		case !effect.IsPlugin(row.To) || e.only != "" && row.Plugin != nil && row.Plugin.Type != e.only:
+		case !kongstate.IsPlugin(row.To) || e.only != "" && row.Plugin != nil && row.Plugin.Type != e.only:
 			continue
 		case row.Problem != nil:
 			failed(row)
@@ -108,7 +108,7 @@ func (e *explainer) addDeclared(idle *idleList, route *kongstate.Route) {
 			rows = append(rows, e.ReferencesOf(group.Source)...)
 		}
 		for _, row := range rows {
-			if row.Problem != nil && effect.IsPlugin(row.To) {
+			if row.Problem != nil && kongstate.IsPlugin(row.To) {
 				failed(row)
 			}
 		}

@@ -23,7 +23,7 @@ func (e *explainer) outcome(route *kongstate.Route) Outcome {
 		outcome.Notes = append(outcome.Notes, "It is unknown whether the route is open, and what else runs: "+route.Blocked.Message+".")
 	}
 	for _, row := range e.Declared(route) {
-		if row.Problem != nil && route.Blocked == nil && !effect.IsPlugin(row.To) {
+		if row.Problem != nil && route.Blocked == nil && !kongstate.IsPlugin(row.To) {
 			outcome.Notes = append(outcome.Notes, fmt.Sprintf("It does not use %s: %s.", row.To, row.Problem.Message))
 		}
 	}
@@ -135,10 +135,6 @@ func (e *explainer) caveats(everyone chain.Chain) (notes []string) {
 }
 
 func lacksCredential(consumer *kongstate.Consumer, pluginType string) bool {
-	held := consumer.Credentials
-	count, takesOne := map[string]int{
-		"basic-auth": len(held.BasicAuths), "hmac-auth": len(held.HMACAuths), "jwt": len(held.JWTs),
-		"key-auth": len(held.KeyAuths), "oauth2": len(held.OAuth2s), "ldap-auth": 0,
-	}[pluginType]
-	return takesOne && count == 0
+	count, takesOne := consumer.Credentials.Counts()[pluginType]
+	return takesOne && count == 0 || pluginType == "ldap-auth"
 }

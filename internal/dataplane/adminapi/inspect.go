@@ -21,7 +21,7 @@ type Info struct {
 	Target  kongspec.Target
 	Version string
 	DBLess  bool
-	// Schemas is for kongstate.Options. It stays the same while the node does.
+	// Schemas is for translator.Target. It stays the same while the node does.
 	Schemas pluginschema.Set
 	// Propagation is how long a change in the database takes to reach the workers of every node with these settings.
 	Propagation time.Duration

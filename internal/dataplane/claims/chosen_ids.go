@@ -60,10 +60,7 @@ func settleIDs[T any](in *stage.Input, kind kongstate.NameKind, wanted map[*stor
 			in.Report(owner, NameTaken(kind, chosen, holder).At("spec.id"))
 		}
 	}
-	for _, won := range Settle(in, kind, claims, func(c claim) (string, *store.Entry) { return c.chosen, c.owner },
-		func(loser, winner claim) {
-			in.Report(loser.owner, NameTaken(kind, loser.chosen, winner.owner).At("spec.id"))
-		}) {
+	for _, won := range Unique(in, kind, "spec.id", claims, func(c claim) (string, *store.Entry) { return c.chosen, c.owner }) {
 		*won.id = &won.chosen
 	}
 }

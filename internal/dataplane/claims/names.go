@@ -47,6 +47,15 @@ func Settle[T any](in *stage.Input, kind kongstate.NameKind, claimants []T, clai
 	return winners
 }
 
+// Unique is Settle for claimants that are simply left out if they lose. field is where they make the claim.
+func Unique[T any](in *stage.Input, kind kongstate.NameKind, field string, claimants []T, claim func(T) (string, *store.Entry)) []T {
+	return Settle(in, kind, claimants, claim, func(loser, winner T) {
+		name, object := claim(loser)
+		_, holder := claim(winner)
+		in.Report(object, NameTaken(kind, name, holder).At(field))
+	})
+}
+
 func outranks(in *stage.Input, kind kongstate.NameKind, name string, owner, rival *store.Entry) bool {
 	if present, held := in.Options.Accepted.Holder(kind, name); held && (present == owner.Ref || present == rival.Ref) {
 		return present != rival.Ref

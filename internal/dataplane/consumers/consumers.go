@@ -59,11 +59,7 @@ func readGroups(in *stage.Input) []*kongstate.ConsumerGroup {
 		lo.Must0(group.FillID("")) // It fails only without a name.
 		groups = append(groups, group)
 	}
-	return claims.Settle(in, kongstate.ConsumerGroupName, groups,
-		func(g *kongstate.ConsumerGroup) (string, *store.Entry) { return *g.Name, g.Source },
-		func(loser, winner *kongstate.ConsumerGroup) {
-			in.Report(loser.Source, claims.NameTaken(kongstate.ConsumerGroupName, *loser.Name, winner.Source))
-		})
+	return claims.Unique(in, kongstate.ConsumerGroupName, "", groups, func(g *kongstate.ConsumerGroup) (string, *store.Entry) { return *g.Name, g.Source })
 }
 
 func readConsumers(in *stage.Input) []*kongstate.Consumer {
@@ -105,20 +101,10 @@ func settleConsumers(in *stage.Input, consumers []*kongstate.Consumer) []*kongst
 		}
 		return captures
 	})
-	for _, kind := range []kongstate.NameKind{kongstate.Username, kongstate.CustomID} {
-		name := func(c *kongstate.Consumer) string {
-			if kind == kongstate.Username {
-				return lo.FromPtr(c.Username)
-			}
-			return lo.FromPtr(c.CustomID)
-		}
-		settled = claims.Settle(in, kind, settled,
-			func(c *kongstate.Consumer) (string, *store.Entry) { return name(c), c.Source },
-			func(loser, winner *kongstate.Consumer) {
-				in.Report(loser.Source, claims.NameTaken(kind, name(loser), winner.Source).At(string(kind)))
-			})
-	}
-	return settled
+	settled = claims.Unique(in, kongstate.Username, "username", settled,
+		func(c *kongstate.Consumer) (string, *store.Entry) { return lo.FromPtr(c.Username), c.Source })
+	return claims.Unique(in, kongstate.CustomID, "custom_id", settled,
+		func(c *kongstate.Consumer) (string, *store.Entry) { return lo.FromPtr(c.CustomID), c.Source })
 }
 
 // joinGroups resolves a consumer's groups: name, or namespace/name under a grant.

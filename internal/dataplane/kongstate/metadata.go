@@ -53,7 +53,7 @@ func ownTags(object *store.Entry) ([]string, *findings.Finding) {
 	good, bad := lo.FilterReject(tagged.OwnTags(), func(tag string, _ int) bool { return annotations.IsUserTag(tag) })
 	if len(bad) > 0 {
 		field := "spec.tags"
-		if IsPlugin(object) {
+		if IsPlugin(object.Ref) {
 			field = "tags"
 		}
 		problem = findings.Errorf(findings.InvalidObject, `tag %q is left out: ",", "/", control characters and k8s-…: are not allowed`, bad[0]).

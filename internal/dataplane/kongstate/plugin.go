@@ -50,7 +50,7 @@ func Generated(source *store.Entry, pluginType string, config jsontext.Value) *P
 }
 
 // IsGenerated reports whether the plugin comes from no KongPlugin or KongClusterPlugin.
-func (p *Plugin) IsGenerated() bool { return !IsPlugin(p.Source) }
+func (p *Plugin) IsGenerated() bool { return !IsPlugin(p.Source.Ref) }
 
 // RunsOn follows Kong, where protocols only choose between HTTP and streams.
 func (p *Plugin) RunsOn(stream bool) bool {
@@ -74,6 +74,6 @@ func FunctionConfig(lua string) jsontext.Value {
 }
 
 // IsPlugin reports whether an object is a KongPlugin or a KongClusterPlugin.
-func IsPlugin(object *store.Entry) bool {
-	return object.Type == store.KongPlugins.Kind || object.Type == store.KongClusterPlugins.Kind
+func IsPlugin(object store.Ref) bool {
+	return object.Kind == store.KongPlugins.Kind.Kind || object.Kind == store.KongClusterPlugins.Kind.Kind
 }

@@ -164,6 +164,14 @@ type Credentials struct {
 	OAuth2s    []*kong.Oauth2Credential `json:"oauth2_credentials,omitempty"`
 }
 
+// Counts returns how many credentials there are for each type of authentication plugin.
+func (c *Credentials) Counts() map[string]int {
+	return map[string]int{
+		"basic-auth": len(c.BasicAuths), "hmac-auth": len(c.HMACAuths), "jwt": len(c.JWTs),
+		"key-auth": len(c.KeyAuths), "mtls-auth": len(c.MTLSAuths), "oauth2": len(c.OAuth2s),
+	}
+}
+
 // Script is Lua that does for a route what no bundled plugin can be configured to do.
 type Script struct {
 	Lua string

@@ -23,20 +23,17 @@ func (t *instanceTable) addGlobals(catalog *Catalog) (broken []*kongstate.Plugin
 			unusable = append(unusable, plugin)
 		}
 	}
-	lost := func(loser, winner *kongstate.Plugin) {
-		t.in.Report(loser.Source, claims.NameTaken(kongstate.GlobalPluginType, loser.Type, winner.Source))
-	}
 	enabled := lo.KeyBy(lo.Reject(usable, func(p *kongstate.Plugin, _ int) bool { return p.Disabled }), func(p *kongstate.Plugin) string { return p.Type })
 	usable = lo.Reject(usable, func(plugin *kongstate.Plugin, _ int) bool {
 		// A disabled plugin never wins.
 		outranked := plugin.Disabled && enabled[plugin.Type] != nil
 		if outranked {
-			lost(plugin, enabled[plugin.Type])
+			t.in.Report(plugin.Source, claims.NameTaken(kongstate.GlobalPluginType, plugin.Type, enabled[plugin.Type].Source))
 		}
 		return outranked
 	})
 	claim := func(p *kongstate.Plugin) (string, *store.Entry) { return p.Type, p.Source }
-	for _, plugin := range claims.Settle(t.in, kongstate.GlobalPluginType, usable, claim, lost) {
+	for _, plugin := range claims.Unique(t.in, kongstate.GlobalPluginType, "", usable, claim) {
 		t.offer(&kongstate.Instance{Plugin: plugin})
 	}
 	for _, plugin := range unusable {

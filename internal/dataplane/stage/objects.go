@@ -8,8 +8,8 @@ import (
 	"github.com/kongrant/kongrant/pkg/findings"
 )
 
-// Validate reports the annotations of an object that have no effect, and
-// returns the reported reason why the object cannot be used as it stands, if there is one.
+// Validate reports the annotations of an object that have no effect, and returns the reported
+// reason why the object cannot be used as it stands, if there is one.
 func (in *Input) Validate(object *store.Entry) *findings.Finding {
 	metadata := kongstate.MetadataOf(object)
 	if object.Defect == nil {
@@ -27,11 +27,10 @@ func (in *Input) Unusable(object *store.Entry) *findings.Finding {
 	}
 	if rejection, rejected := in.Options.Rejected[object.Ref]; rejected {
 		reason := findings.RejectedByKong
-		if kongstate.IsPlugin(object) {
+		if kongstate.IsPlugin(object.Ref) {
 			reason = findings.InvalidPlugin
 		}
-		return in.Report(object, findings.Errorf(reason,
-			"Kong rejected it: %s", rejection.Message))
+		return in.Report(object, findings.Errorf(reason, "Kong rejected it: %s", rejection.Message))
 	}
 	return nil
 }
@@ -40,7 +39,7 @@ func defectReason(object *store.Entry) findings.Reason {
 	switch {
 	case object.IsUnsupported():
 		return findings.UnsupportedKind
-	case kongstate.IsPlugin(object):
+	case kongstate.IsPlugin(object.Ref):
 		return findings.InvalidPlugin
 	case object.Type == store.ReferenceGrants.Kind || object.Type == store.KongReferenceGrants.Kind:
 		return findings.InvalidGrant

@@ -66,8 +66,7 @@ func translateTarget(in *stage.Input, name store.Ref, placement *entities.Placem
 
 	// Each host, name and match goes to one claimant.
 	protections := plugins.NewProtections(catalog, declared.Bindings)
-	traffic = enforce.LeaveOut(in, traffic)
-	traffic = claims.KeepOwnedHosts(in, owners, traffic)
+	traffic = enforce.LeaveOut(in, owners, traffic)
 	traffic = claims.SettleServices(in, traffic, declared.Upstreams)
 	backends.FitHashing(in, traffic)
 	arranged := routing.Arrange(routing.Input{

@@ -52,11 +52,7 @@ func Translate(in *stage.Input, configStores map[*store.Entry]string) []*kongsta
 		lo.Must0(vault.FillID("")) // It fails only without a prefix.
 		vaults = append(vaults, vault)
 	}
-	return claims.Settle(in, kongstate.VaultPrefix, vaults,
-		func(v *kongstate.Vault) (string, *store.Entry) { return *v.Prefix, v.Source },
-		func(loser, winner *kongstate.Vault) {
-			in.Report(loser.Source, claims.NameTaken(kongstate.VaultPrefix, *loser.Prefix, winner.Source).At("spec.prefix"))
-		})
+	return claims.Unique(in, kongstate.VaultPrefix, "spec.prefix", vaults, func(v *kongstate.Vault) (string, *store.Entry) { return *v.Prefix, v.Source })
 }
 
 func checkVault(in *stage.Input, spec *v1alpha1.KongVaultSpec) *findings.Finding {
