@@ -57,9 +57,6 @@ type Route struct {
 	Backend *Service
 	// NoBackend is set if the route should have a backend and has none.
 	NoBackend *NoBackend
-	// Guarded says that no other route may serve its requests, whatever their plugins: it is meant to
-	// refuse them all, or has a protection that cannot be seen or applied.
-	Guarded bool
 	// Filters are the plugins made from the route's own settings.
 	Filters []*Plugin
 	// ExtensionRefs are the plugins that the route's filters name.
@@ -70,20 +67,23 @@ type Route struct {
 	Problem *findings.Finding
 	// Blocked is why the route answers 500 and has no service in Kong. Of the stages, only enforce sets it.
 	Blocked *findings.Finding
-	// Claim is how firmly the route holds its match against an identical one.
-	Claim Claim
 	// Match is set for an HTTP route, unless it was read back from Kong.
 	Match *Match
-	// Schemes is set for a Gateway API route that takes HTTP requests.
-	Schemes Schemes
 	// Isolated holds the hostnames of the narrower listeners beside the route's own. It must not get their requests.
 	Isolated []Host
-	// PriorityCopy marks a copy of a route that is only there to outrank other routes of its namespace.
-	PriorityCopy bool
 	// LeftOut is set if Kong will not have the route. Such a route is in no KongState.
 	LeftOut *LeftOut
 	// Script runs for each of the route's requests.
 	Script *Script
+	// Guarded says that no other route may serve its requests, whatever their plugins: it is meant to
+	// refuse them all, or has a protection that cannot be seen or applied.
+	Guarded bool
+	// Claim is how firmly the route holds its match against an identical one.
+	Claim Claim
+	// Schemes is set for a Gateway API route that takes HTTP requests.
+	Schemes Schemes
+	// PriorityCopy marks a copy of a route that is only there to outrank other routes of its namespace.
+	PriorityCopy bool
 }
 
 // NoBackend blocks a route, unless a plugin of its own answers and no Service that it names has plugins.
@@ -100,7 +100,7 @@ type ExtensionRef struct {
 }
 
 // Claim says what becomes of a route whose match an older route has too.
-type Claim int
+type Claim uint8
 
 const (
 	// Shares stands beside an older route of its own namespace, and gives way to any other.
