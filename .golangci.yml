@@ -87,6 +87,9 @@ linters:
             - {pkg: github.com/kongrant/kongrant/internal/dataplane/rollout, desc: the core imports no outer package}
             - {pkg: github.com/kongrant/kongrant/internal/dataplane/push, desc: the core imports no outer package}
             - {pkg: github.com/kongrant/kongrant/internal/manifest, desc: the core imports no outer package}
+            - {pkg: github.com/kongrant/kongrant/internal/kustomize, desc: the core imports no outer package}
+            - {pkg: github.com/kongrant/kongrant/internal/report, desc: the core imports no outer package}
+            - {pkg: github.com/kongrant/kongrant/internal/repository, desc: the core imports no outer package}
             - {pkg: github.com/kongrant/kongrant/pkg/kongrant, desc: the core imports no outer package}
         # The stages of a translation, from the leaves up. Only package translator knows them all.
         model:

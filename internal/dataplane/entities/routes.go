@@ -87,7 +87,7 @@ func (t *target) addRoutes() {
 	for object := range each(t, store.KongRoutes) {
 		spec := &object.Value.Spec
 		excluded := t.admit(object.Entry)
-		match := store.DeriveWith(object.Entry, matchSettings{t.in.Options.Kong.Edition, t.in.Options.Kong.Flavor}, readMatch)
+		match := store.DeriveWith(object.Entry, matchSettings{t.in.Options.Target.Edition, t.in.Options.Target.Flavor}, readMatch)
 		route := &kongstate.Route{Route: match.entity, Match: kongstate.MatchOfKongPaths(match.entity.Paths), Source: object.Entry, Field: "spec"}
 		route.AddProblem(t.in.Validate(object.Entry))
 		t.configureRoute(route, spec)

@@ -222,7 +222,7 @@ func (s *Set) withTLSPort(host Host) Host {
 
 func (s *Set) checkHost(route *store.Entry, host Host) *findings.Finding {
 	const field = "spec.hostnames"
-	traditional := s.in.Options.Kong.Flavor == kongspec.Traditional
+	traditional := s.in.Options.Target.Flavor == kongspec.Traditional
 	switch {
 	case route.Type == store.TCPRoutes.Kind || route.Type == store.UDPRoutes.Kind:
 		return nil

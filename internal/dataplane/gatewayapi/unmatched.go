@@ -25,7 +25,7 @@ var catchAll = &kongstate.Match{
 // isolatedHost returns the requests that belong to a listener with a hostname.
 func (s *Set) isolatedHost(l *Listener) Host {
 	host := s.withTLSPort(Host{Name: l.host, Schemes: l.scheme()})
-	if host.Schemes == kongstate.Plain && s.in.Options.Kong.Flavor == kongspec.Traditional {
+	if host.Schemes == kongstate.Plain && s.in.Options.Target.Flavor == kongspec.Traditional {
 		host.Schemes = kongstate.AnyScheme
 	}
 	return host

@@ -37,7 +37,8 @@ func (m *ruleMatch) lose(what string, err error) {
 
 func (m *ruleMatch) losePath(what, text string, err error) {
 	m.lose(what, err)
-	m.leftOut, m.path = &kongstate.LeftOut{}, kongstate.PathMatch{Class: kongstate.RegexPath, Forms: []kongstate.PathForm{kongstate.RegexForm(kongspec.WidestStart(text))}}
+	m.leftOut = &kongstate.LeftOut{}
+	m.path = kongstate.PathMatch{Class: kongstate.RegexPath, Forms: []kongstate.PathForm{kongstate.RegexForm(kongspec.WidestStart(text))}}
 }
 
 func (p *planner) httpMatch(spec gatewayv1.HTTPRouteMatch, _ int) (m ruleMatch) {

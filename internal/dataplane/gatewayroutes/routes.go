@@ -205,7 +205,8 @@ func (t *translation) keepServerName(route *kongstate.Route, policy *gatewayapi.
 		route.PreserveHost = &no
 	}
 	if newHost != "" && !strings.EqualFold(newHost, policy.Hostname) {
-		route.AddProblem(t.in.Report(route.Source, unsupported(route.Field+".filters", "Kong cannot send a Host header other than the hostname of a BackendTLSPolicy")))
+		route.AddProblem(t.in.Report(route.Source, unsupported(route.Field+".filters",
+			"Kong cannot send a Host header other than the hostname of a BackendTLSPolicy")))
 	}
 }
 

@@ -131,7 +131,8 @@ func (r *ingressRules) addLost(entry *store.Entry, syntax pathSyntax, rule netwo
 			match = leftOut
 		}
 		lost := ingressRoute{
-			field: field, hosts: lo.ToSlicePtr(lo.Compact(hosts)), backend: readBackend(entry.Namespace, &path.Backend), leftOut: &kongstate.LeftOut{AnyHost: hosts == nil},
+			field: field, hosts: lo.ToSlicePtr(lo.Compact(hosts)), backend: readBackend(entry.Namespace, &path.Backend),
+			leftOut: &kongstate.LeftOut{AnyHost: hosts == nil},
 		}
 		lost.addPath(match)
 		r.routes = append(r.routes, lost)
