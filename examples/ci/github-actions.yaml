@@ -24,4 +24,4 @@ jobs:
         run: kongrant check -f . -o github
       - name: Show the change in effect
         if: ${{ !cancelled() }}
-        run: kongrant diff --from ".base/$ENVIRONMENT" --to "$ENVIRONMENT" --fail-on=protection-lost -o markdown >> "$GITHUB_STEP_SUMMARY"
+        run: kongrant diff --from ".base/$ENVIRONMENT" --to "$ENVIRONMENT" --fail-on=protection-lost,outage -o markdown >> "$GITHUB_STEP_SUMMARY"

@@ -24,8 +24,9 @@ type diffFlags struct {
 
 func newDiff() *cobra.Command {
 	var (
-		flags          diffFlags
-		format, failOn string
+		flags  diffFlags
+		format string
+		failOn thresholds
 	)
 	cmd := &cobra.Command{
 		Use:   "diff (--from OLD | --cluster) (--to NEW | -f CHANGE | --delete KIND/NAMESPACE/NAME)",
@@ -36,8 +37,9 @@ first. Nothing is applied, and no secret is shown. The exit status is 1 if there
 		Example: `  kongrant diff --from main/manifests --to manifests
   kongrant diff --cluster -f change.yaml --delete referencegrant/shop/partners
 
+  kongrant diff --cluster --to overlays/prod
   # For a pull request
-  kongrant diff --from main/manifests --to manifests --fail-on=protection-lost -o markdown`,
+  kongrant diff --from main/manifests --to manifests --fail-on=protection-lost,outage -o markdown`,
 		Args:              noArguments,
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}
@@ -47,7 +49,7 @@ first. Nothing is applied, and no secret is shown. The exit status is 1 if there
 	cmd.Flags().StringArrayVar(&flags.to, "to", nil, "`path` of the new manifests, all of them; repeatable")
 	cmd.Flags().StringArrayVar(&flags.deleted, "delete", nil, "object to take away, as `kind/[namespace/]name`; repeatable")
 	choiceFlag(cmd, &format, "output", "o", "format of the changes", "text", "json", "markdown")
-	choiceFlag(cmd, &failOn, "fail-on", "", "what gives exit status 1", "change", "protection-changed", "protection-lost", "never")
+	failOn.register(cmd)
 	limit := limitFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		answer, err := flags.compare(cmd)
@@ -62,10 +64,7 @@ first. Nothing is applied, and no secret is shown. The exit status is 1 if there
 		default:
 			err = answer.Text(stdout, report.StyleFor(stdout), limit())
 		}
-		fails := func(c *diff.Change) bool {
-			return failOn == "change" || failOn != "never" && c.ProtectionLost || failOn == "protection-changed" && c.Unjudged
-		}
-		if err == nil && slices.ContainsFunc(answer.Changes, fails) {
+		if err == nil && slices.ContainsFunc(answer.Changes, failOn.reachedBy) {
 			return errFindings
 		}
 		return err
@@ -80,8 +79,6 @@ func (f *diffFlags) check() error {
 		return errors.New("name the old state with either --from or --cluster")
 	case overlaid == (len(f.to) > 0):
 		return errors.New("name either the new state with --to, or a change with -f and --delete")
-	case f.input.readsCluster() && !overlaid:
-		return errors.New("--to goes with --from: lay files over the cluster with -f")
 	case lo.Count(slices.Concat(f.from, f.to, f.input.paths), "-") > 1:
 		return errors.New("standard input is named twice")
 	}
@@ -107,6 +104,11 @@ func (f *diffFlags) compare(cmd *cobra.Command) (answer report.Diff, err error) 
 		}
 		changed.deleted = append(changed.deleted, ref)
 	}
+	if old.cluster != nil && len(f.to) > 0 {
+		if changed.deleted, err = pruned(cmd, old, changed, options); err != nil {
+			return answer, err
+		}
+	}
 	before, after, err := translateBoth(cmd, old, changed, options)
 	if err != nil {
 		return answer, err
@@ -127,6 +129,7 @@ func isReadOnDemand(ref store.Ref) bool {
 
 func (f *diffFlags) sides(cmd *cobra.Command, flavor kongspec.RouterFlavor) (old, changed input, err error) {
 	if f.input.readsCluster() {
+		f.input.paths = append(f.input.paths, f.to...)
 		changed, err = f.input.load(cmd, flavor)
 		return input{files: &repository.Environment{}, cluster: changed.cluster}, changed, err
 	}
@@ -138,9 +141,36 @@ func (f *diffFlags) sides(cmd *cobra.Command, flavor kongspec.RouterFlavor) (old
 	case err != nil:
 		return old, changed, err
 	case len(f.to) > 0:
+		existing := store.New(old.files.Entries()...)
+		for _, entry := range files.Entries() {
+			entry.Newcomer = existing.Get(entry.Ref) == nil
+		}
 		return old, input{files: files.Replacing(old.files)}, nil
 	}
 	return old, input{files: old.files.WithPromises(files), added: files.Entries()}, nil
+}
+
+// pruned returns what a sync with pruning would delete: the routes, plugins and the like that the files
+// lack, in the namespaces that they have objects in. Cluster-scoped objects and those that another object owns stay.
+func pruned(cmd *cobra.Command, old, changed input, options translator.Options) (deleted []store.Ref, err error) {
+	current, err := old.decide(cmd, options)
+	if err != nil {
+		return nil, err
+	}
+	kept, managed := map[store.Ref]bool{}, map[string]bool{}
+	for _, entry := range changed.files.Entries() {
+		kept[entry.Ref], managed[entry.Namespace] = true, entry.Namespace != ""
+	}
+	var names []string
+	for entry := range current.objects.Entries() {
+		if managed[entry.Namespace] && !kept[entry.Ref] && !entry.IsUnsupported() && entry.Type.Matters(entry.Type.New()) && entry.Object.GetOwnerReferences() == nil {
+			deleted, names = append(deleted, entry.Ref), append(names, entry.String())
+		}
+	}
+	if slices.Sort(names); names != nil {
+		note(cmd, "these are not in the files, and count as deleted: %s", report.Some(names))
+	}
+	return deleted, nil
 }
 
 // translateBoth gives both sides the same view of a cluster, of which each translation may read more.

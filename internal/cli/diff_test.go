@@ -56,7 +56,7 @@ func TestDiff(t *testing.T) {
 			want:  []string{"!!shop lost key-auth", "!!shop lost request-size-limiting alice"},
 		},
 		"authentication lets anonymous callers in": {
-			change: plugin("platform/auth", "key-auth, config: {anonymous: alice}"), want: []string{"!!shop opened route", "shop changed key-auth"},
+			change: plugin("platform/auth", "key-auth, config: {anonymous: alice}"), want: []string{"!!shop opened route", "!!shop changed key-auth"},
 		},
 		"a consumer brings its own plugin": {
 			change: plugin("partners/anywhere", "ip-restriction, config: {allow: [0.0.0.0/0]}") + consumer("partners/alice", "shop:tier, anywhere"),
@@ -105,8 +105,8 @@ func TestDiff(t *testing.T) {
 			before: httpRoute("shop/web", rule("/a", "office"), rule("/b", "")), change: httpRoute("shop/web", rule("/b", ""), rule("/a", "office")),
 		},
 		"a rule that others' rules must be lifted above": {
-			before: httpRoute("shop/web", rule("/a", "")), change: httpRoute("blog/web", "{matches: [{method: POST}]}"),
-			want: []string{"blog added route"},
+			before: httpRoute("shop/web", rule("/a", "")), change: httpRoute("shop/posts", "{matches: [{method: POST}]}"),
+			want: []string{"shop added route"},
 		},
 		"a rule loses its filter": {
 			before: httpRoute("shop/web", rule("/a", "office")), change: httpRoute("shop/web", rule("/a", "")), want: []string{"!shop lost ip-restriction"},
@@ -135,7 +135,8 @@ func TestEditsToAProtectionAreNotCalledSafe(t *testing.T) {
 		change, verdict string
 		changed, lost   int
 	}{
-		{plugin("shop/office", "ip-restriction, config: {allow: [0.0.0.0/0]}"), "namespace. Review 1 edit to the config of a protection", 1, 0},
+		{plugin("shop/office", "ip-restriction, config: {allow: [0.0.0.0/0]}"), "Protection is lost in 1 namespace.\n", 1, 1},
+		{plugin("shop/office", "ip-restriction, config: {allow: [203.0.113.9]}"), "namespace. Review 1 edit to the config of a protection", 1, 0},
 		{plugin("shop/office", "ip-restriction, disabled: true"), "Protection is lost in 1 namespace.\n", 1, 1},
 		{plugin("shop/cors", "cors, config: {max_age: 5}"), "No protection is lost.", 0, 0},
 	} {
@@ -165,7 +166,7 @@ func TestNoAnswerShowsASecret(t *testing.T) {
 	for _, format := range []string{"text", "json", "markdown"} {
 		got := run(t, "diff --limit=0 --from "+before+" --to "+after+" -o "+format, "")
 		require.NotContains(t, got.stdout+got.stderr, "765432")
-		requireInOrder(t, got.stdout, "cors", "config", "acl", "allow", "hour", "minute", "5", "6", "redis.password", "http_endpoint", "keyauth_credentials")
+		requireInOrder(t, got.stdout, "hour", "minute", "5", "6", "redis.password", "cors", "config", "acl", "allow", "http_endpoint", "keyauth_credentials")
 	}
 	got := run(t, "explain service/shop/api -o json -f "+after, "")
 	require.NotContains(t, got.stdout, "765432")

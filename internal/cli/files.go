@@ -16,9 +16,10 @@ import (
 
 // readFiles says on standard error what it passed over.
 func (f *inputFlags) readFiles(cmd *cobra.Command, paths, kustomizations []string, flavor kongspec.RouterFlavor) (*repository.Repository, error) {
+	class, _ := cmd.Flags().GetString("ingress-class") // Every command that reads files translates them.
 	files, err := repository.Read(repository.Request{
 		Paths: paths, Kustomizations: kustomizations, Exclude: f.exclude, Stdin: cmd.InOrStdin(), Namespace: f.namespace,
-		Observers: []manifest.Observer{translator.Preparer(flavor)}, Partial: f.partial,
+		Observers: []manifest.Observer{translator.Preparer(flavor)}, IngressClass: class, Partial: f.partial,
 	})
 	if err != nil {
 		return nil, err

@@ -171,7 +171,10 @@ func (in input) decide(cmd *cobra.Command, options translator.Options) (result *
 func (in input) store() *store.Store {
 	objects := store.New(in.files.Entries()...)
 	for _, entry := range in.added {
-		objects.Put(cluster.Applied(entry, objects.Get(entry.Ref)))
+		stored := objects.Get(entry.Ref)
+		applied := cluster.Applied(entry, stored)
+		applied.Newcomer = stored == nil
+		objects.Put(applied)
 	}
 	for _, ref := range in.deleted {
 		objects.Delete(ref)

@@ -72,7 +72,7 @@ func TestTheRestOfAPluginWithAnUnknownSecret(t *testing.T) {
 	edit("key: port", "key: other")
 	requireRun(t, diff, 1, "redis.port")
 	edit(provider, "")
-	requireRun(t, diff, 0, "blocked")
+	requireRun(t, diff+",outage", 1, "blocked")
 	edit("minute", "minuet")
 	requireRun(t, check, 1, "error InvalidPlugin", "did you mean minute?")
 	edit("/redis/port", "/redis/prot")

@@ -199,3 +199,13 @@ func TestVariablesGetAHint(t *testing.T) {
 	requireRun(t, "check -f .", 0, "warning UnsupportedValue", "substitute ${DOMAIN} first")
 	requireRun(t, "translate -f .", 1, "error UnsupportedValue")
 }
+
+func TestTwoVersionsOfAnotherControllersIngress(t *testing.T) {
+	theirs := func(host string) string {
+		return strings.Replace(ingress("shop/edge", "", host+"/"), "class: kong", "class: nginx", 1)
+	}
+	inRepository(t, map[string]string{"app.yaml": shopApp(""), "a.yaml": theirs("a.test"), "b.yaml": theirs("b.test")})
+	require.NotContains(t, requireRun(t, "check -f .", 0).stdout, "Conflict")
+	requireRun(t, "translate -f .", 0, "shop.test")
+	requireRun(t, "check -f . --ingress-class=nginx", 1, "error Conflict")
+}

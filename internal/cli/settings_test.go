@@ -76,6 +76,6 @@ func TestTheShippedWorkflowAndHookRun(t *testing.T) {
 	}
 	steps := workflow.Jobs["check"].Steps
 	requireRun(t, command(steps[len(steps)-2].Run), 1, "::error file=overlays/prod/patch.yaml,line=7,title=PluginNotFound")
-	requireRun(t, command(steps[len(steps)-1].Run), 0, "### Kong", "**blocked**")
+	requireRun(t, command(steps[len(steps)-1].Run), 1, "### Kong", "**blocked**")
 	requireRun(t, command(hooks[0].Entry+" "+strings.Join(hooks[0].Args, " ")), 1, "error PluginNotFound")
 }

@@ -35,6 +35,9 @@ func (w wording) what(c *diff.Change) string {
 	if len(c.Edits) > 0 {
 		text += ": " + inline(w, c.Edits, len(c.Edits), describeEdit)
 	}
+	if c.Direction != "" {
+		text += "; that is " + string(c.Direction)
+	}
 	return text + lo.Ternary(c.Detail == "", "", "; "+w.text(c.Detail))
 }
 
@@ -92,6 +95,11 @@ func verdict(changes []*diff.Change) string {
 	if len(losses) > 0 {
 		sentences = append(sentences, "Protection is lost in "+namespaces(losses)+".")
 	}
+	if down := routesDown(changes); down == 1 {
+		sentences = append(sentences, "1 route stops serving.")
+	} else if down > 1 {
+		sentences = append(sentences, count(down, "route")+" stop serving.")
+	}
 	if edits > 0 {
 		sentences = append(sentences, "Review "+count(edits, "edit")+" to the config of a protection: it may be weaker now.")
 	}
@@ -99,6 +107,15 @@ func verdict(changes []*diff.Change) string {
 		sentences = append(sentences, "No protection is lost.")
 	}
 	return strings.Join(sentences, " ")
+}
+
+func routesDown(changes []*diff.Change) (down int) {
+	for _, c := range changes {
+		if c.Outage {
+			down += len(c.Routes)
+		}
+	}
+	return down
 }
 
 func namespaceOf(c *diff.Change) string { return cmp.Or(c.Namespace, "(cluster)") }

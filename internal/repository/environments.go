@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 	"github.com/kongrant/kongrant/internal/kustomize"
 	"github.com/kongrant/kongrant/internal/manifest"
 	"github.com/kongrant/kongrant/internal/store"
@@ -55,7 +56,7 @@ func (r *Repository) Whole() (*Environment, error) {
 	if rivals := r.rivalOverlays(); rivals != nil {
 		return nil, fmt.Errorf("the input has several environments, such as %s: choose one with -k", strings.Join(rivals, " and "))
 	}
-	whole := &Environment{repository: r, own: *manifest.Collect(r.files()), overlays: r.overlays}
+	whole := &Environment{repository: r, own: *r.collect(r.files()), overlays: r.overlays}
 	var obstacles []error
 	for _, clash := range whole.own.Clashes {
 		if counts(clash) {
@@ -83,6 +84,27 @@ func (r *Repository) rivalOverlays() []string {
 	return nil
 }
 
+// collect merges files. How another controller's Ingress is defined is of no concern.
+func (r *Repository) collect(files []*manifest.File) *manifest.Set {
+	isForeign := func(entry *store.Entry) bool {
+		class := kongstate.MetadataOf(entry).Class
+		return entry.Kind == store.Ingresses.Kind.Kind && class != nil && *class != r.ingressClass
+	}
+	set := manifest.Collect(files)
+	set.Clashes = slices.DeleteFunc(set.Clashes, func(clash manifest.Clash) bool { return isForeign(clash.First) && isForeign(clash.Second) })
+	return set
+}
+
+// severityInOneFolder is less for Ingresses that may be no Kong's, because neither names our class.
+func (r *Repository) severityInOneFolder(clash manifest.Clash) findings.Severity {
+	for _, entry := range []*store.Entry{clash.First, clash.Second} {
+		if class := kongstate.MetadataOf(entry).Class; entry.Kind != store.Ingresses.Kind.Kind || class != nil && *class == r.ingressClass {
+			return findings.Error
+		}
+	}
+	return findings.Warning
+}
+
 // countsAlone reports whether an object bears on Kong even if nothing refers to it.
 func countsAlone(entry *store.Entry) bool { return entry.Type.Matters(entry.Object) }
 
@@ -92,10 +114,10 @@ func counts(clash manifest.Clash) bool { return countsAlone(clash.First) || coun
 // own. Files that the user named are in all of them. The findings say why files had to be set apart.
 func (r *Repository) Environments() (all []*Environment, setApart []findings.Finding, err error) {
 	add := func(name string, files []*manifest.File, overlays ...*overlay) {
-		own := manifest.Collect(slices.Concat(r.named, files))
+		own := r.collect(slices.Concat(r.named, files))
 		all = append(all, &Environment{Name: name, repository: r, own: *own, overlays: overlays, mayHaveVariants: r.hasFolders})
 	}
-	groups, setApart := groupLoose(r.loose)
+	groups, setApart := r.groupLoose()
 	for _, group := range groups {
 		add(group.name, group.files)
 	}
@@ -135,26 +157,27 @@ type fileGroup struct {
 
 // groupLoose keeps files together unless they define one object differently. Each folder with such a
 // file is then a group, and so is each file that contradicts its own folder.
-func groupLoose(files []*manifest.File) (groups []fileGroup, setApart []findings.Finding) {
+func (r *Repository) groupLoose() (groups []fileGroup, setApart []findings.Finding) {
 	contested := map[string]bool{}
-	for _, clash := range manifest.Collect(files).Clashes {
+	for _, clash := range r.collect(r.loose).Clashes {
 		if first, second := filepath.Dir(clash.FirstAt.File), filepath.Dir(clash.SecondAt.File); counts(clash) && first != second {
 			contested[first], contested[second] = true, true
 			setApart = append(setApart, *clashFinding(clash, findings.Warning).WithHint("the two folders are checked as different environments"))
 		}
 	}
 	const rest = "other files"
-	for _, group := range groupBy(files, func(file *manifest.File) string {
+	for _, group := range groupBy(r.loose, func(file *manifest.File) string {
 		if folder := filepath.Dir(file.Name); contested[folder] {
 			return folder
 		}
 		return rest
 	}) {
 		alone := map[string]bool{}
-		for _, clash := range manifest.Collect(group.files).Clashes {
+		for _, clash := range r.collect(group.files).Clashes {
 			if counts(clash) && clash.FirstAt.File != clash.SecondAt.File {
 				alone[clash.SecondAt.File] = true
-				setApart = append(setApart, *clashFinding(clash, findings.Error).WithHint("whichever is applied last wins: delete one, or leave it out with --exclude"))
+				finding := clashFinding(clash, r.severityInOneFolder(clash))
+				setApart = append(setApart, *finding.WithHint("whichever is applied last wins: delete one, or leave it out with --exclude"))
 			}
 		}
 		groups = append(groups, groupBy(group.files, func(file *manifest.File) string {

@@ -22,7 +22,9 @@ type Request struct {
 	Stdin   io.Reader
 	// Namespace is given to objects that name none.
 	Namespace string
-	Observers []manifest.Observer
+	// IngressClass tells our Ingresses from other controllers'.
+	IngressClass string
+	Observers    []manifest.Observer
 	// Partial accepts input of which some is unknown. Its translation is unfit for a gateway.
 	Partial bool
 }
@@ -34,7 +36,8 @@ type Repository struct {
 	// Gaps lists what may define objects and was not read. Only a partial Request allows any.
 	Gaps []Gap
 
-	partial bool
+	partial      bool
+	ingressClass string
 	// named holds the files that the user listed, and loose those found in folders, outside kustomizations.
 	named, loose []*manifest.File
 	overlays     []*overlay
@@ -54,7 +57,7 @@ type Skipped struct {
 
 // Read reads the input. Its error lists every obstacle.
 func Read(request Request) (*Repository, error) {
-	r := &Repository{partial: request.Partial, sources: sources{}}
+	r := &Repository{partial: request.Partial, ingressClass: request.IngressClass, sources: sources{}}
 	found, err := gather(request)
 	if err != nil {
 		return nil, err

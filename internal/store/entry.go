@@ -31,6 +31,8 @@ type Entry struct {
 	Object Object
 	// Defect is set if the object could not be read whole. Object then holds the parts that could.
 	Defect *Defect
+	// Newcomer marks an object that a change to files adds. It is newer than all others, with or without a timestamp.
+	Newcomer bool
 
 	// namespace keeps one copy of that text for all entries, which lookups then find in the processor's cache.
 	namespace unique.Handle[string]
@@ -55,6 +57,10 @@ func (e *Entry) Annotations() map[string]string { return e.Object.GetAnnotations
 // CompareAge orders entries oldest first, those with no timestamp last, and ties by namespace/name.
 func CompareAge(a, b *Entry) int {
 	switch aNew, bNew := a.created.IsZero(), b.created.IsZero(); {
+	case a.Newcomer && !b.Newcomer:
+		return 1
+	case b.Newcomer && !a.Newcomer:
+		return -1
 	case aNew && !bNew:
 		return 1
 	case bNew && !aNew:

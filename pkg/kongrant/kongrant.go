@@ -119,7 +119,8 @@ func (o Options) namespace() string { return cmp.Or(o.Namespace, metav1.Namespac
 
 func translateManifests(paths []string, stream io.Reader, options Options) (*Result, error) {
 	input, err := repository.Read(repository.Request{
-		Paths: paths, Stdin: stream, Namespace: options.namespace(), Observers: []manifest.Observer{translator.Preparer(options.RouterFlavor)},
+		Paths: paths, Stdin: stream, Namespace: options.namespace(), IngressClass: cmp.Or(options.IngressClass, stage.DefaultIngressClass),
+		Observers: []manifest.Observer{translator.Preparer(options.RouterFlavor)},
 	})
 	if err != nil {
 		return nil, err

@@ -52,6 +52,10 @@ type Change struct {
 	ProtectionLost bool `json:"protectionLost"`
 	// Unjudged marks a protection that stays with other settings, which may be weaker.
 	Unjudged bool `json:"unjudged"`
+	// Direction is set for a protection whose new settings are plainly weaker or stronger.
+	Direction Direction `json:"direction,omitempty"`
+	// Outage marks routes that served, and are blocked or gone with no other route to the same backend.
+	Outage bool `json:"outage"`
 	// Untouched marks a namespace in which no object changed.
 	Untouched bool `json:"untouched"`
 	// Before and After are the sources of a plugin.
@@ -97,13 +101,13 @@ type changeList struct {
 type changeKey struct {
 	kind                             Kind
 	namespace, subject, detail, rest string
-	protectionLost, onRoutes         bool
+	protectionLost, outage, onRoutes bool
 	before, after                    store.Ref
 }
 
 func (l *changeList) add(change Change) {
 	key := changeKey{
-		change.Kind, change.Namespace, change.Subject, change.Detail, "", change.ProtectionLost, change.Routes != nil,
+		change.Kind, change.Namespace, change.Subject, change.Detail, "", change.ProtectionLost, change.Outage, change.Routes != nil,
 		lo.FromPtr(change.Before), lo.FromPtr(change.After),
 	}
 	if change.Callers.Count+change.Except.Count+len(change.Edits) > 0 {

@@ -35,9 +35,10 @@ type comparison struct {
 	before, after side
 	changeList
 	// overriders holds, by type of plugin, the consumers that newly bring one to every route.
-	overriders map[string][]overrider
-	overrides  map[overrideKey]*Change
-	guards     func() map[store.Ref][]backendGuard
+	overriders  map[string][]overrider
+	overrides   map[overrideKey]*Change
+	declaredFor func() map[store.Ref]map[store.Ref]bool
+	guards      func() map[store.Ref][]backendGuard
 }
 
 // Compare returns what changes from one translation to the other, on each of their gateways. touched
@@ -50,6 +51,7 @@ func Compare(before, after *translator.Result, flavor kongspec.RouterFlavor, tou
 			changeList: changeList{byKey: map[changeKey]*Change{}}, overriders: map[string][]overrider{}, overrides: map[overrideKey]*Change{},
 		}
 		c.guards = sync.OnceValue(c.findGuards)
+		c.declaredFor = sync.OnceValue(c.findDeclared)
 		c.compareOwnPlugins()
 		c.compareRoutes()
 		c.compareEntities()

@@ -71,7 +71,7 @@ func (c *comparison) compareRoutes() {
 	var handovers []handover
 	for _, old := range c.before.State.Routes {
 		if pairs[old] == nil && !old.PriorityCopy {
-			c.addOn(old, Change{Kind: Removed, Subject: "route"})
+			c.addOn(old, Change{Kind: Removed, Subject: "route", Outage: !effect.Blocked(old) && !c.isStillServed(old)})
 		}
 		for _, heir := range pairs.counterparts(old, c.before, c.after) {
 			handovers = append(handovers, handover{old, heir})
@@ -98,4 +98,16 @@ func (c *comparison) compareRoutes() {
 			c.comparePlugins(h.before, h.after)
 		}
 	}
+}
+
+// isStillServed reports whether every sample of a removed route's requests still reaches one of its backends.
+func (c *comparison) isStillServed(old *kongstate.Route) bool {
+	samples := c.before.router().Samples(old)
+	for _, request := range samples {
+		heir, found := lo.First(c.after.router().Match(request))
+		if !found || effect.Blocked(heir) || !lo.Some(backendsOf(old), backendsOf(heir)) {
+			return false
+		}
+	}
+	return len(samples) > 0
 }

@@ -68,9 +68,15 @@ func (s swap) change() Change {
 	case s.before == nil:
 		change.Kind = Gained
 	default:
-		change.Edits, change.Unjudged = effect.Edits(s.before.Plugin, s.after.Plugin), protects(s.before)
+		if change.Edits = effect.Edits(s.before.Plugin, s.after.Plugin); protects(s.before) {
+			change.Direction = directionOf(change.Subject, change.Edits)
+			change.ProtectionLost, change.Unjudged = change.Direction == Weaker, change.Direction == ""
+		}
 		if !reflect.DeepEqual(s.before.Plugin.Ordering, s.after.Plugin.Ordering) {
 			change.Detail = "its ordering differs"
+			if change.Direction == Stronger {
+				change.Direction, change.Unjudged = "", true
+			}
 		}
 	}
 	return change
@@ -176,6 +182,9 @@ func (l *callerChanges) add(consumer *kongstate.Consumer, own swap, namespace st
 		change = new(own.change())
 		if change.Namespace = namespace; key.overrides {
 			change.Kind, change.ProtectionLost, change.Unjudged = Overridden, protects(own.before), false
+		} else if change.Direction == Weaker && (!own.before.HasCaller() || !sameSource(own.before, own.after)) {
+			// Giving a caller another tier is how tiers are used.
+			change.Direction, change.ProtectionLost, change.Unjudged = "", false, true
 		}
 		if l.byKey == nil {
 			l.byKey = map[callerKey]*Change{}

@@ -33,9 +33,35 @@ func (c *comparison) addRoute(route *kongstate.Route) {
 		return caller{consumer: consumer, before: everyone, after: c.after.ChainFor(everyone, route, consumer)}
 	})
 	for _, change := range compareChains(caller{before: everyone, after: everyone}, callers) {
-		c.addPlugin(route, change)
+		if change.Kind == Overridden || c.isNewTier(route, change) {
+			c.addPlugin(route, change)
+		}
 	}
 	c.checkExposure(route, backendsOf(route))
+}
+
+// isNewTier reports whether a new route offers some callers a plugin that no old route to its backends did.
+func (c *comparison) isNewTier(route *kongstate.Route, change *Change) bool {
+	return change.After != nil && slices.ContainsFunc(backendsOf(route), func(backend store.Ref) bool {
+		declared, wasServed := c.declaredFor()[backend]
+		return wasServed && !declared[*change.After]
+	})
+}
+
+// findDeclared returns, for each backend that was served, all that its routes and the backend itself referred to.
+func (c *comparison) findDeclared() map[store.Ref]map[store.Ref]bool {
+	declared := map[store.Ref]map[store.Ref]bool{}
+	for _, route := range c.before.State.Routes {
+		for _, backend := range backendsOf(route) {
+			if declared[backend] == nil {
+				declared[backend] = map[store.Ref]bool{}
+			}
+			for _, row := range c.before.Declared(route) {
+				declared[backend][row.To] = true
+			}
+		}
+	}
+	return declared
 }
 
 func (c *comparison) compareRoute(old, now *kongstate.Route) {
@@ -46,7 +72,7 @@ func (c *comparison) compareRoute(old, now *kongstate.Route) {
 	c.compareUnread(now, c.before.Declared(old), declared)
 	switch {
 	case !effect.Blocked(old) && effect.Blocked(now):
-		c.addOn(now, Change{Kind: Blocked, Subject: "route", Detail: whyBlocked(now)})
+		c.addOn(now, Change{Kind: Blocked, Subject: "route", Outage: true, Detail: whyBlocked(now)})
 		return
 	case effect.Blocked(old) && !effect.Blocked(now):
 		detail := c.describePlugins(now)
