@@ -39,8 +39,12 @@ func RegexPath(pattern string, flavor RouterFlavor) (string, error) {
 	}
 	// Kong's schema tries it in PCRE, whichever router will run it.
 	problem := cmp.Or(checkPathStart(pattern), CheckRegex(pattern, Traditional))
-	if problem != nil || flavor == Traditional {
+	if problem != nil {
 		return pattern, problem
+	}
+	if flavor == Traditional {
+		// That router tries every path for every request, and gives up on the request if PCRE does.
+		return pattern, regex.CheckBacktracking(pattern)
 	}
 	cheaper, problem := ExpressionPath(pattern)
 	if cheaper != pattern {

@@ -59,6 +59,7 @@ func TestTraffic(t *testing.T) {
 			t.Run("streams", r.testStreams)
 			t.Run("new paths with queries", r.testNewPathsWithQueries)
 			t.Run("regular expressions", r.testRegularExpressions)
+			t.Run("backtracking", r.testBacktracking)
 			t.Run("what leaves a route served", r.testWhatLeavesARouteServed)
 			t.Run("plugins answer without a backend", r.testPluginsAnswerWithoutABackend)
 			t.Run("blocked routes answer nothing", r.testBlockedRoutesAnswerNothing)

@@ -37,6 +37,9 @@ func checkNoInfluence(t *testing.T, w, added world, flavor kongspec.RouterFlavor
 		if had == nil || had.Source.Kind == "Gateway" || has != nil && *has.Name == *had.Name {
 			continue
 		}
+		if had.PriorityCopy {
+			had, _ = lo.Find(before.State.Routes, func(r *kongstate.Route) bool { return !r.PriorityCopy && strings.HasPrefix(*had.Name, *r.Name+"~") })
+		}
 		if has == nil || has.Source.Namespace != newcomer || !mayTake(has, had, request, flavor, ordered()) {
 			t.Fatalf("%+v went to %s and now goes to %s, after adding\n%s\nto\n%s", request, *had.Name, quoted(lo.FromPtr(has).Name), added, w)
 		}

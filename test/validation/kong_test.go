@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
-	"flag"
 	"fmt"
 	"io"
 	"math/rand/v2"
@@ -18,12 +17,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/kongrant/kongrant/pkg/kongrant"
+	"github.com/kongrant/kongrant/test/seeds"
 	"github.com/kongrant/kongrant/test/testenv"
-)
-
-var (
-	seeds     = flag.Uint64("seeds", 1, "how many seeds to try")
-	firstSeed = flag.Uint64("first-seed", 1, "the first seed")
 )
 
 var flavors = []kongrant.RouterFlavor{kongrant.TraditionalCompatible, kongrant.Expressions, kongrant.Traditional}
@@ -31,9 +26,7 @@ var flavors = []kongrant.RouterFlavor{kongrant.TraditionalCompatible, kongrant.E
 type object = map[string]any
 
 func eachSeed(t *testing.T, check func(*testing.T, generator)) {
-	for seed := *firstSeed; seed < *firstSeed+*seeds; seed++ {
-		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) { check(t, generator{rand.New(rand.NewPCG(seed, 0))}) })
-	}
+	seeds.Each(t, 1, func(t *testing.T, seed uint64) { check(t, generator{rand.New(rand.NewPCG(seed, 0))}) })
 }
 
 // realKong has two workers for HTTP, and the same two for streams.

@@ -62,6 +62,8 @@ type pcreParser struct {
 	names            map[string]int
 	highestReference int
 	namedReferences  []string
+	// buildsTerms asks for each piece's term. For those, ignoreCase stays set once a group has set it.
+	buildsTerms, ignoreCase bool
 }
 
 type pcreFlags struct{ ignoreSpace, ignoreSpaceInClass, noCapture, repeatedNames, inLookaround bool }
@@ -70,6 +72,7 @@ type pcreFlags struct{ ignoreSpace, ignoreSpaceInClass, noCapture, repeatedNames
 type piece struct {
 	code, shortest, longest int64
 	repeatable, isGroup     bool
+	term                    *term
 }
 
 func oneByte(code int64) piece { return piece{code: code, shortest: 1, longest: 1, repeatable: true} }
@@ -114,16 +117,25 @@ func (p *pcreParser) alternatives(resetsCaptures, isBehind bool) piece {
 	whole := piece{shortest: tooLarge, repeatable: true, isGroup: true}
 	firstCapture, lastCapture := p.captures, p.captures
 	varies := false
+	var branches []*term
 	for more := true; more; more = p.skip("|") {
 		if resetsCaptures {
 			p.captures = firstCapture
 		}
 		var branch piece
+		var parts []*term
 		for p.skipIgnored(); !p.done() && (p.quoting || !p.atAny("|)")); p.skipIgnored() {
 			next := p.repeated()
 			branch.code += next.code
 			branch.shortest += next.shortest
 			branch.longest += next.longest
+			if p.buildsTerms {
+				parts = append(parts, next.term)
+			}
+		}
+		if p.buildsTerms {
+			branches = append(branches, &term{kind: sequence, parts: parts})
+			whole.term = &term{kind: alternation, parts: branches}
 		}
 		varies = varies || branch.shortest != branch.longest
 		whole.code = min(whole.code+branch.code+8, tooLarge)
@@ -144,7 +156,11 @@ func (p *pcreParser) repeated() piece {
 		p.fail(nothingToRepeat)
 		return piece{}
 	}
+	start, quoted := p.pos, p.quoting
 	item := p.item()
+	if p.buildsTerms && item.term == nil {
+		item.term = p.termOf(item, p.text[start:p.pos], quoted)
+	}
 	p.skipIgnored()
 	counts, found := p.quantifier()
 	if !found {
@@ -165,7 +181,26 @@ func (p *pcreParser) repeated() piece {
 	if counts.most == unbounded || item.longest == tooLarge {
 		longest = tooLarge
 	}
-	return piece{code: min(item.code, tooLarge), shortest: min(item.shortest*counts.least, tooLarge), longest: longest}
+	whole := piece{code: min(item.code, tooLarge), shortest: min(item.shortest*counts.least, tooLarge), longest: longest}
+	if p.buildsTerms {
+		whole.term = &term{kind: repeat, parts: []*term{item.term}, counts: counts}
+	}
+	return whole
+}
+
+// termOf describes an item that is no group.
+func (p *pcreParser) termOf(item piece, text string, quoted bool) *term {
+	switch {
+	case text == "." && !quoted:
+		return &term{kind: anyByte, bytes: allBytes}
+	case text == "$" && !quoted, text == `\z`, text == `\Z`:
+		return &term{kind: endOfPath}
+	case item.longest == 0:
+		return &term{kind: assertion}
+	case item.longest > 1:
+		return &term{kind: anyText}
+	}
+	return &term{kind: oneOfBytes, bytes: bytesOf(text, p.ignoreCase)}
 }
 
 var pcreCounts = regexp.MustCompile(`^\{[ \t]*(?:(\d+)[ \t]*(?:(,)[ \t]*(\d*))?|(,)[ \t]*(\d+))[ \t]*\}`)
@@ -246,6 +281,9 @@ func (p *pcreParser) group() piece {
 	p.ascend(")")
 	if p.flags = outer; isLookaround {
 		inner.shortest, inner.longest = 0, 0
+		if p.buildsTerms {
+			inner.term = &term{kind: assertion, parts: []*term{inner.term}}
+		}
 	}
 	return inner
 }
@@ -265,6 +303,7 @@ func (p *pcreParser) setFlags(reset bool, on, off string) {
 	set := func(flag *bool, letter string) {
 		*flag = (*flag || strings.Contains(on, letter)) && !strings.Contains(off, letter)
 	}
+	p.ignoreCase = p.ignoreCase || strings.Contains(on, "i")
 	set(&p.flags.ignoreSpace, "x")
 	set(&p.flags.noCapture, "n")
 	set(&p.flags.repeatedNames, "J")

@@ -72,6 +72,9 @@ func FuzzPatterns(f *testing.F) {
 	f.Fuzz(func(t *testing.T, pattern string) {
 		cost, err := regex.PCRECost(pattern)
 		require.True(t, err != nil || cost > 0)
+		if err == nil {
+			require.NotPanics(t, func() { _ = regex.CheckBacktracking(pattern) })
+		}
 		cost, err = regex.RustCost(pattern)
 		require.True(t, err != nil || cost > 0)
 		if _, shrunkErr := regex.RustCost(regex.ShrinkWordRuns(pattern)); err == nil && shrunkErr != nil {
