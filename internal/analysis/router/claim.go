@@ -3,7 +3,6 @@ package router
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,6 +12,7 @@ import (
 
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 	"github.com/kongrant/kongrant/internal/kongspec"
+	"github.com/kongrant/kongrant/internal/kongspec/expression"
 )
 
 // Claim is a route's claim to the requests of one host and one path, or of its whole expression.
@@ -27,8 +27,8 @@ type Claim struct {
 	// Unreadable marks an expression that is not understood, and so overlaps everything.
 	Unreadable bool
 
-	// required holds, for each field that the claim reads, comparisons of which a request must pass one.
-	required map[string][]*comparison
+	// required holds, for each field that the claim reads, predicates of which a request must pass one.
+	required map[string][]*expression.Predicate
 }
 
 // Claims returns what a route adds to the router.
@@ -38,10 +38,10 @@ func Claims(route *kongstate.Route, flavor kongspec.RouterFlavor) (claims []Clai
 	}
 	criteria := describeCriteria(&route.Route)
 	if route.Expression != nil {
-		parsed, _ := parseExpression(rawString.ReplaceAllStringFunc(*route.Expression, quoteRawString))
+		condition := conditionOf(route)
 		return []Claim{{
 			Match: criteria + *route.Expression, Priority: expressionPriority | lo.FromPtr(route.Priority),
-			Unreadable: parsed == nil, required: requirements(parsed, route.IsStream()),
+			Unreadable: condition == nil, required: requirements(condition, route.IsStream()),
 		}}
 	}
 	if route.IsStream() {
@@ -53,12 +53,12 @@ func Claims(route *kongstate.Route, flavor kongspec.RouterFlavor) (claims []Clai
 			part = 0 // That router replaces a route whole.
 		}
 		for _, host := range orAny(route.Hosts) {
-			single := kongstate.Route{Route: route.Route}
+			single := route.Route
 			single.Hosts = kong.StringSlice(lo.Compact([]string{host})...)
 			for _, path := range pathsOf(rule) {
 				claims = append(claims, Claim{
 					Match: criteria + strings.ToLower(host) + " " + path, Priority: rule.priority, Part: part, Host: host, Path: path,
-					required: requirements(criteriaOf(&single).andOneOf(lo.Compact([]string{path}), pathCondition), false),
+					required: requirements(expression.AndOneOf(criteriaOf(&single), lo.Compact([]string{path}), pathCondition), false),
 				})
 			}
 		}
@@ -101,9 +101,9 @@ func describeCriteria(route *kong.Route) string {
 
 // streamClaims ranks an exact server name above a wildcard, and that above none.
 func streamClaims(route *kongstate.Route, criteria string) []Claim {
-	all := allOf{}.andOneOf(lo.FromSlicePtr(route.SNIs), func(name string) condition { return nameCondition(sniField, name) })
+	all := expression.AndOneOf(nil, lo.FromSlicePtr(route.SNIs), func(name string) expression.Node { return expression.OfName(expression.SNI, name) })
 	if ports := lo.Map(route.Destinations, func(end *kong.CIDRPort, _ int) string { return strconv.Itoa(lo.FromPtr(end.Port)) }); !slices.Contains(ports, "0") {
-		all = all.andOneOf(ports, func(port string) condition { return &comparison{field: portField, operator: equals, operand: port} })
+		all = expression.AndOneOf(all, ports, func(port string) expression.Node { return expression.Compare(expression.Port, expression.Equals, port) })
 	}
 	claim := Claim{Match: criteria, required: requirements(all, true)}
 	if len(route.SNIs) > 0 {
@@ -115,34 +115,16 @@ func streamClaims(route *kongstate.Route, criteria string) []Claim {
 	return []Claim{claim}
 }
 
-// Other controllers write regular expressions as raw strings.
-var rawString = regexp.MustCompile(`r#".*?"#`)
-
-func quoteRawString(raw string) string { return strconv.Quote(raw[len(`r#"`) : len(raw)-len(`"#`)]) }
-
 // streamField is no field of Kong's. It keeps apart the two routers, for HTTP and for streams.
 const streamField = "stream"
 
-func requirements(root condition, stream bool) map[string][]*comparison {
-	required := map[string][]*comparison{streamField: {{operator: equals, operand: strconv.FormatBool(stream)}}}
-	var walk func(condition)
-	walk = func(c condition) {
-		var parts []condition
-		switch c := c.(type) {
-		case allOf:
-			parts = c
-		case oneOf:
-			parts = c
-		case *comparison:
-			if _, known := required[c.field]; !known {
-				required[c.field] = root.needs(c.field)
-			}
-		}
-		for _, part := range parts {
-			walk(part)
+func requirements(root expression.Node, stream bool) map[string][]*expression.Predicate {
+	required := map[string][]*expression.Predicate{streamField: {expression.Compare(streamField, expression.Equals, strconv.FormatBool(stream))}}
+	for predicate := range expression.Predicates(root) {
+		if _, known := required[predicate.Field]; !known {
+			required[predicate.Field] = needs(root, predicate.Field)
 		}
 	}
-	walk(root)
 	return required
 }
 
@@ -153,40 +135,43 @@ func (c *Claim) Fields() []string { return lo.Keys(c.required) }
 func (c *Claim) Overlaps(other *Claim) bool {
 	for field, own := range c.required {
 		theirs := other.required[field]
-		if own != nil && theirs != nil && !slices.ContainsFunc(own, func(a *comparison) bool { return slices.ContainsFunc(theirs, a.overlaps) }) {
+		meetsTheirs := func(a *expression.Predicate) bool {
+			return slices.ContainsFunc(theirs, func(b *expression.Predicate) bool { return overlap(a, b) })
+		}
+		if own != nil && theirs != nil && !slices.ContainsFunc(own, meetsTheirs) {
 			return false
 		}
 	}
 	return true
 }
 
-func (c *comparison) overlaps(other *comparison) bool {
-	if value, only := c.onlyValue(); only {
-		return other.mayPass(value)
+func overlap(a, b *expression.Predicate) bool {
+	if value, only := onlyValue(a); only {
+		return mayPass(b, value)
 	}
-	if value, only := other.onlyValue(); only {
-		return c.mayPass(value)
+	if value, only := onlyValue(b); only {
+		return mayPass(a, value)
 	}
-	if c.operator == suffixed && other.operator == suffixed {
-		return strings.HasSuffix(c.operand, other.operand) || strings.HasSuffix(other.operand, c.operand)
+	if a.Operator == expression.HasSuffix && b.Operator == expression.HasSuffix {
+		return strings.HasSuffix(a.Operand, b.Operand) || strings.HasSuffix(b.Operand, a.Operand)
 	}
-	return strings.HasPrefix(c.start(), other.start()) || strings.HasPrefix(other.start(), c.start())
+	return strings.HasPrefix(startOf(a), startOf(b)) || strings.HasPrefix(startOf(b), startOf(a))
 }
 
-func (c *comparison) onlyValue() (value string, only bool) {
-	value = c.start()
-	return value, c.operator == equals || c.operator == matches && c.operand == "^"+value+"$"
+func onlyValue(p *expression.Predicate) (value string, only bool) {
+	value = startOf(p)
+	return value, p.Operator == expression.Equals || p.Operator == expression.Matches && p.Operand == "^"+value+"$"
 }
 
 // mayPass spares compiling a regular expression.
-func (c *comparison) mayPass(value string) bool {
-	if own, only := c.onlyValue(); only {
+func mayPass(p *expression.Predicate, value string) bool {
+	if own, only := onlyValue(p); only {
 		return own == value
 	}
-	if c.operator == matches {
-		return strings.HasPrefix(value, c.start())
+	if p.Operator == expression.Matches {
+		return strings.HasPrefix(value, startOf(p))
 	}
-	return c.passes(value)
+	return compares(p, value)
 }
 
 // ClaimIndex finds the claims that overlap a given one, without comparing it to all.
@@ -243,22 +228,22 @@ func (x *ClaimIndex[T]) Any(claim *Claim, test func(T) bool) bool {
 
 // exactHosts returns only "" unless the claim names each of its hosts.
 func (c *Claim) exactHosts() (hosts []string) {
-	for _, host := range c.required[hostField] {
-		if host.operator != equals {
+	for _, host := range c.required[expression.Host] {
+		if host.Operator != expression.Equals {
 			return []string{""}
 		}
-		hosts = append(hosts, host.operand)
+		hosts = append(hosts, host.Operand)
 	}
 	return lo.CoalesceSliceOrEmpty(hosts, []string{""})
 }
 
 // start returns text with which the path of every matching request starts.
 func (c *Claim) start() (start string) {
-	for i, path := range c.required[pathField] {
+	for i, path := range c.required[expression.Path] {
 		if i == 0 {
-			start = path.start()
+			start = startOf(path)
 		}
-		for !strings.HasPrefix(path.start(), start) {
+		for !strings.HasPrefix(startOf(path), start) {
 			start = start[:len(start)-1]
 		}
 	}

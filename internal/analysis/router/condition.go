@@ -7,129 +7,105 @@ import (
 	"strings"
 
 	"github.com/samber/lo"
+
+	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
+	"github.com/kongrant/kongrant/internal/kongspec"
+	"github.com/kongrant/kongrant/internal/kongspec/expression"
 )
 
-// condition is what a route asks of a request.
-type condition interface {
-	holds(Request) bool
-	// needs returns comparisons of a field, of which every matching request passes at least one, or nil.
-	needs(field string) []*comparison
-}
-
-type (
-	allOf []condition
-	oneOf []condition
-)
-
-func (c allOf) holds(r Request) bool {
-	return lo.EveryBy(c, func(part condition) bool { return part.holds(r) })
-}
-
-func (c oneOf) holds(r Request) bool {
-	return slices.ContainsFunc(c, func(part condition) bool { return part.holds(r) })
-}
-
-func (c allOf) needs(field string) []*comparison {
-	for _, part := range c {
-		if needed := part.needs(field); needed != nil {
-			return needed
-		}
+// conditionOf returns what a route with an expression asks of a request, or nil if that cannot be read.
+func conditionOf(route *kongstate.Route) expression.Node {
+	if route.Condition != nil {
+		return route.Condition
 	}
-	return nil
+	return expression.Parse(*route.Expression)
 }
 
-func (c oneOf) needs(field string) (all []*comparison) {
-	for _, part := range c {
-		needed := part.needs(field)
-		if needed == nil {
-			return nil
+func (r *Router) holds(node expression.Node, request Request) bool {
+	switch node := node.(type) {
+	case expression.And:
+		return !slices.ContainsFunc(node, func(part expression.Node) bool { return !r.holds(part, request) })
+	case expression.Or:
+		return slices.ContainsFunc(node, func(part expression.Node) bool { return r.holds(part, request) })
+	case expression.Not:
+		return !r.holds(node.Part, request)
+	case *expression.Predicate:
+		values := request.values(node.Field)
+		test := func(value string) bool { return r.passes(node, value) }
+		if node.AnyValue {
+			return slices.ContainsFunc(values, test)
 		}
-		all = append(all, needed...)
+		return len(values) > 0 && lo.EveryBy(values, test)
+	}
+	return false
+}
+
+func (r *Router) passes(p *expression.Predicate, value string) bool {
+	if p.Lower {
+		value = strings.ToLower(value)
+	}
+	if p.Operator != expression.Matches {
+		return compares(p, value)
+	}
+	pattern, known := r.patterns[p.Operand]
+	if !known {
+		pattern, _ = regexp.Compile(p.Operand) // Only a PCRE pattern fails, and then matches nothing here.
+		r.patterns[p.Operand] = pattern
+	}
+	return pattern != nil && pattern.MatchString(value)
+}
+
+// compares is for a predicate that is no regular expression.
+func compares(p *expression.Predicate, value string) bool {
+	switch p.Operator {
+	case expression.Differs:
+		return value != p.Operand
+	case expression.HasPrefix:
+		return strings.HasPrefix(value, p.Operand)
+	case expression.HasSuffix:
+		return strings.HasSuffix(value, p.Operand)
+	case expression.Exceeds:
+		number, _ := strconv.Atoi(value)
+		limit, _ := strconv.Atoi(p.Operand)
+		return number > limit
+	}
+	return value == p.Operand
+}
+
+// needs returns predicates on a field, of which every matching request passes at least one, or nil.
+func needs(node expression.Node, field string) (all []*expression.Predicate) {
+	switch node := node.(type) {
+	case expression.And:
+		for _, part := range node {
+			if needed := needs(part, field); needed != nil {
+				return needed
+			}
+		}
+	case expression.Or:
+		for _, part := range node {
+			needed := needs(part, field)
+			if needed == nil {
+				return nil
+			}
+			all = append(all, needed...)
+		}
+	case *expression.Predicate:
+		if node.Field == field && node.Operator != expression.Differs && !node.Lower {
+			return []*expression.Predicate{node}
+		}
 	}
 	return all
 }
 
-type not struct{ condition }
-
-func (c not) holds(r Request) bool       { return !c.condition.holds(r) }
-func (c not) needs(string) []*comparison { return nil }
-
-type operator string
-
-const (
-	equals   operator = "=="
-	differs  operator = "!="
-	prefixed operator = "^="
-	suffixed operator = "=^"
-	matches  operator = "~"
-	exceeds  operator = ">"
-)
-
-// comparison tests one field. Each of the field's values must pass, or with anyValue one of them.
-type comparison struct {
-	field           string
-	operator        operator
-	operand         string
-	lower, anyValue bool
-	// pattern is compiled on first use, since most routes are never tried.
-	pattern *regexp.Regexp
-}
-
-func (c *comparison) holds(r Request) bool {
-	values := r.values(c.field)
-	if c.anyValue {
-		return slices.ContainsFunc(values, c.passes)
+// startOf returns text with which every value that passes starts.
+func startOf(p *expression.Predicate) string {
+	if p.Operator == expression.Equals || p.Operator == expression.HasPrefix {
+		return p.Operand
 	}
-	return len(values) > 0 && lo.EveryBy(values, c.passes)
-}
-
-func (c *comparison) passes(value string) bool {
-	if c.lower {
-		value = strings.ToLower(value)
-	}
-	switch c.operator {
-	case equals:
-		return value == c.operand
-	case differs:
-		return value != c.operand
-	case prefixed:
-		return strings.HasPrefix(value, c.operand)
-	case suffixed:
-		return strings.HasSuffix(value, c.operand)
-	case exceeds:
-		number, _ := strconv.Atoi(value)
-		limit, _ := strconv.Atoi(c.operand)
-		return number > limit
-	default:
-		if c.pattern == nil {
-			c.pattern, _ = regexp.Compile(c.operand) // Only a PCRE pattern fails, and then matches nothing here.
-		}
-		return c.pattern != nil && c.pattern.MatchString(value)
-	}
-}
-
-func (c *comparison) needs(field string) []*comparison {
-	if c.field != field || c.operator == differs || c.lower {
-		return nil
-	}
-	return []*comparison{c}
-}
-
-// start returns text with which every value that passes starts.
-func (c *comparison) start() string {
-	if c.operator == equals || c.operator == prefixed {
-		return c.operand
-	}
-	literal, anchored := strings.CutPrefix(c.operand, "^")
-	if c.operator != matches || !anchored || strings.Contains(literal, "|") {
+	// Kong anchors only the first of several alternatives.
+	pattern, anchored := strings.CutPrefix(p.Operand, "^")
+	if p.Operator != expression.Matches || !anchored || kongspec.HasTopLevelAlternative(pattern) {
 		return ""
 	}
-	end := strings.IndexAny(literal, `\.+*?()[{^$`)
-	if end < 0 {
-		return literal
-	}
-	if strings.IndexByte("*?{", literal[end]) >= 0 {
-		end = max(end-1, 0)
-	}
-	return strings.ToValidUTF8(literal[:end], "")
+	return kongspec.RegexStart(pattern)
 }

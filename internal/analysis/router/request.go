@@ -10,6 +10,7 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/kongrant/kongrant/internal/kongspec"
+	"github.com/kongrant/kongrant/internal/kongspec/expression"
 )
 
 // Request is an HTTP request as Kong's router sees it.
@@ -19,6 +20,8 @@ type Request struct {
 	// headers has the names in the form of a router field.
 	headers map[string][]string
 }
+
+var defaultPorts = map[string]string{"http": "80", "https": "443"}
 
 // NewRequest reads a request from its method, its URL and header lines such as "X-Env: test".
 func NewRequest(method, address string, headers []string) (Request, error) {
@@ -37,7 +40,7 @@ func NewRequest(method, address string, headers []string) (Request, error) {
 	}
 	request := Request{
 		Method: strings.ToUpper(method), Scheme: parsed.Scheme, Host: parsed.Hostname(),
-		Port: cmp.Or(parsed.Port(), lo.Ternary(parsed.Scheme == "https", "443", "80")), Query: parsed.Query(), headers: map[string][]string{},
+		Port: cmp.Or(parsed.Port(), defaultPorts[parsed.Scheme]), Query: parsed.Query(), headers: map[string][]string{},
 	}
 	if request.Path, err = kongspec.NormalizePath(clean); err != nil {
 		return Request{}, fmt.Errorf("path %q: %w", clean, err)
@@ -47,7 +50,7 @@ func NewRequest(method, address string, headers []string) (Request, error) {
 		if !found {
 			return Request{}, fmt.Errorf(`header %q must have the form "Name: value"`, line)
 		}
-		field := headerField(strings.TrimSpace(name))
+		field := expression.Header(strings.TrimSpace(name))
 		request.headers[field] = append(request.headers[field], strings.TrimSpace(value))
 	}
 	return request, nil
@@ -56,39 +59,26 @@ func NewRequest(method, address string, headers []string) (Request, error) {
 // String leaves out the query and the headers, which may hold a key.
 func (r Request) String() string { return r.Method + " " + r.Scheme + "://" + r.Host + r.Path }
 
-// The router fields that both kinds of route use.
-const (
-	hostField     = "http.host"
-	pathField     = "http.path"
-	methodField   = "http.method"
-	protocolField = "net.protocol"
-	portField     = "net.dst.port"
-	sniField      = "tls.sni"
-	headerPrefix  = "http.headers."
-	queryPrefix   = "http.queries."
-)
-
-func headerField(name string) string {
-	return headerPrefix + strings.ReplaceAll(strings.ToLower(name), "-", "_")
-}
-
 // values returns what the request has in a router field.
 func (r Request) values(field string) []string {
 	switch field {
-	case hostField:
+	case expression.Host:
 		return []string{r.Host}
-	case pathField:
+	case expression.Path:
 		return []string{r.Path}
-	case methodField:
+	case expression.Method:
 		return []string{r.Method}
-	case protocolField:
+	case expression.Protocol:
 		return []string{r.Scheme}
-	case portField:
+	case expression.Port:
 		return []string{r.Port}
-	case sniField:
-		return lo.Ternary(r.Scheme == "https", []string{r.Host}, nil)
+	case expression.SNI:
+		if r.Scheme != "https" {
+			return nil
+		}
+		return []string{r.Host}
 	}
-	if name, isQuery := strings.CutPrefix(field, queryPrefix); isQuery {
+	if name, isQuery := strings.CutPrefix(field, expression.QueryPrefix); isQuery {
 		return r.Query[name]
 	}
 	return r.headers[field]

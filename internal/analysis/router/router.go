@@ -1,14 +1,16 @@
-// Package router finds the route that Kong picks for a request, by the rules of its
-// traditional_compatible and expressions routers.
+// Package router finds the route that Kong picks for a request, by the priorities of its routers. It does
+// not model the shortcuts with which the traditional router may pass over a higher route.
 package router
 
 import (
+	"regexp"
 	"slices"
 
 	"github.com/samber/lo"
 
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 	"github.com/kongrant/kongrant/internal/kongspec"
+	"github.com/kongrant/kongrant/internal/kongspec/expression"
 )
 
 // Router matches requests against the HTTP routes of one state. It is not safe for concurrent use.
@@ -18,6 +20,8 @@ type Router struct {
 
 	byRoute map[*kongstate.Route][]*rule
 	byPlace map[place][]*rule
+	// patterns are compiled on first use, since most routes are never tried.
+	patterns map[string]*regexp.Regexp
 }
 
 // place is an exact host, or "" for any, and the start of a path.
@@ -25,7 +29,10 @@ type place struct{ host, path string }
 
 // New indexes the routes.
 func New(routes []*kongstate.Route, flavor kongspec.RouterFlavor) *Router {
-	r := &Router{byRoute: make(map[*kongstate.Route][]*rule, len(routes)), byPlace: make(map[place][]*rule, 2*len(routes))}
+	r := &Router{
+		byRoute: make(map[*kongstate.Route][]*rule, len(routes)), byPlace: make(map[place][]*rule, 2*len(routes)),
+		patterns: map[string]*regexp.Regexp{},
+	}
 	for _, route := range routes {
 		if route.IsStream() || route.Proxies() && !lo.FromPtrOr(route.Backend.Enabled, true) {
 			continue
@@ -36,8 +43,8 @@ func New(routes []*kongstate.Route, flavor kongspec.RouterFlavor) *Router {
 		}
 		r.byRoute[route] = rules
 		for _, rule := range rules {
-			paths := rule.texts(pathField, "", (*comparison).start)
-			for _, host := range rule.texts(hostField, "", func(c *comparison) string { return lo.Ternary(c.operator == equals, c.operand, "") }) {
+			paths := rule.texts(expression.Path, "", startOf)
+			for _, host := range rule.texts(expression.Host, "", exactValue) {
 				for _, path := range paths {
 					r.byPlace[place{host, path}] = append(r.byPlace[place{host, path}], rule)
 				}
@@ -47,13 +54,27 @@ func New(routes []*kongstate.Route, flavor kongspec.RouterFlavor) *Router {
 	return r
 }
 
-// texts describes each comparison that a rule needs of a field, or gives the fallback if there is none.
-func (r *rule) texts(field, fallback string, describe func(*comparison) string) []string {
-	needed := r.needs(field)
+// texts describes each predicate that a rule needs of a field, or gives the fallback if there is none.
+func (r *rule) texts(field, fallback string, describe func(*expression.Predicate) string) []string {
+	needed := needs(r.condition, field)
 	if needed == nil {
 		return []string{fallback}
 	}
-	return lo.Map(needed, func(c *comparison, _ int) string { return describe(c) })
+	return lo.Map(needed, func(c *expression.Predicate, _ int) string { return describe(c) })
+}
+
+func exactValue(p *expression.Predicate) string {
+	if p.Operator != expression.Equals {
+		return ""
+	}
+	return p.Operand
+}
+
+func sampleHost(p *expression.Predicate) string {
+	if p.Operator == expression.HasSuffix {
+		return "*" + p.Operand
+	}
+	return startOf(p)
 }
 
 // Match returns the routes that match a request. Kong picks the first.
@@ -62,7 +83,7 @@ func (r *Router) Match(request Request) []*kongstate.Route {
 	for _, host := range []string{request.Host, ""} {
 		for end := range len(request.Path) + 1 {
 			for _, rule := range r.byPlace[place{host, request.Path[:end]}] {
-				if rule.holds(request) {
+				if r.holds(rule.condition, request) {
 					matched = append(matched, rule)
 				}
 			}
@@ -76,9 +97,9 @@ func (r *Router) Match(request Request) []*kongstate.Route {
 // a route takes any name, the request has "*". A route that needs a header or a query has none.
 func (r *Router) Samples(route *kongstate.Route) (samples []Request) {
 	for _, rule := range r.byRoute[route] {
-		method := rule.texts(methodField, "GET", (*comparison).start)[0]
-		paths := rule.texts(pathField, "/", (*comparison).start)
-		for _, host := range rule.texts(hostField, "*", func(c *comparison) string { return lo.Ternary(c.operator == suffixed, "*"+c.operand, c.start()) }) {
+		method := rule.texts(expression.Method, "GET", startOf)[0]
+		paths := rule.texts(expression.Path, "/", startOf)
+		for _, host := range rule.texts(expression.Host, "*", sampleHost) {
 			for _, path := range paths {
 				request := Request{Method: method, Scheme: "https", Host: host, Path: path}
 				if lo.FirstOrEmpty(r.Match(request)) == route {

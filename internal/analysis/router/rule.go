@@ -8,17 +8,19 @@ import (
 	"strings"
 
 	"github.com/google/uuid"
+	"github.com/kong/go-kong/kong"
 	"github.com/samber/lo"
 
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 	"github.com/kongrant/kongrant/internal/kongspec"
+	"github.com/kongrant/kongrant/internal/kongspec/expression"
 )
 
 // rule is a route, or the part of one whose paths share a priority.
 type rule struct {
-	condition
-	route    *kongstate.Route
-	priority uint64
+	condition expression.Node
+	route     *kongstate.Route
+	priority  uint64
 	// part counts from 1 if the route was split.
 	part int
 }
@@ -43,86 +45,62 @@ func compare(a, b *rule) int {
 
 // rulesOf returns nil for an expression that cannot be read.
 func rulesOf(route *kongstate.Route, flavor kongspec.RouterFlavor) []*rule {
-	var common allOf
+	var common expression.And
 	// Only this router looks at protocols, and it leaves https alone so that it can redirect.
 	if protocols := lo.FromSlicePtr(route.Protocols); flavor == kongspec.Expressions && !slices.Equal(protocols, []string{"https"}) {
-		common = common.andOneOf(protocols, func(protocol string) condition {
-			return &comparison{field: protocolField, operator: equals, operand: strings.Replace(protocol, "grpc", "http", 1)}
+		common = expression.AndOneOf(common, protocols, func(protocol string) expression.Node {
+			return expression.Compare(expression.Protocol, expression.Equals, strings.Replace(protocol, "grpc", "http", 1))
 		})
 	}
 	if route.Expression != nil {
-		parsed, _ := parseExpression(*route.Expression)
-		if parsed == nil {
+		condition := conditionOf(route)
+		if condition == nil {
 			return nil
 		}
-		return []*rule{{condition: append(common, parsed), route: route, priority: expressionPriority | lo.FromPtr(route.Priority)}}
+		return []*rule{{condition: append(common, condition), route: route, priority: expressionPriority | lo.FromPtr(route.Priority)}}
 	}
-
-	common = slices.Clip(append(common, criteriaOf(route)...))
+	common = slices.Clip(append(common, criteriaOf(&route.Route)...))
 	groups := lo.PartitionBy(lo.FromSlicePtr(route.Paths), pathGroup)
 	if len(groups) == 0 {
 		groups = [][]string{nil}
 	}
-	return lo.Map(groups, func(paths []string, i int) *rule {
-		return &rule{common.andOneOf(paths, pathCondition), route, kongspec.WeightsOf(&route.Route, lo.FirstOrEmpty(paths)).Priority(flavor), lo.Ternary(len(groups) > 1, i+1, 0)}
-	})
+	rules := make([]*rule, len(groups))
+	for i, paths := range groups {
+		priority := kongspec.WeightsOf(&route.Route, lo.FirstOrEmpty(paths)).Priority(flavor)
+		rules[i] = &rule{condition: expression.AndOneOf(common, paths, pathCondition), route: route, priority: priority}
+		if len(groups) > 1 {
+			rules[i].part = i + 1
+		}
+	}
+	return rules
 }
 
 // pathGroup is equal for paths that Kong keeps in one part of a route.
 func pathGroup(path string) int {
-	if isRegex(path) {
+	if strings.HasPrefix(path, "~") {
 		return 0
 	}
 	return len(path)
 }
 
-// andOneOf asks for one of the values, if there are any.
-func (c allOf) andOneOf(values []string, test func(string) condition) allOf {
-	if len(values) == 0 {
-		return c
-	}
-	return append(c, oneOf(lo.Map(values, func(value string, _ int) condition { return test(value) })))
-}
-
 // criteriaOf returns what a route asks for besides its paths.
-func criteriaOf(route *kongstate.Route) (criteria allOf) {
-	criteria = criteria.andOneOf(lo.FromSlicePtr(route.Hosts), func(host string) condition {
-		if name, port, hasPort := strings.Cut(host, ":"); hasPort {
-			return allOf{nameCondition(hostField, name), &comparison{field: portField, operator: equals, operand: port}}
-		}
-		return nameCondition(hostField, host)
-	}).andOneOf(lo.FromSlicePtr(route.Methods), func(method string) condition {
-		return &comparison{field: methodField, operator: equals, operand: method}
-	}).andOneOf(lo.FromSlicePtr(route.SNIs), func(name string) condition {
-		return oneOf{&comparison{field: protocolField, operator: differs, operand: "https"}, nameCondition(sniField, name)}
-	})
+func criteriaOf(route *kong.Route) (criteria expression.And) {
+	criteria = expression.AndOneOf(criteria, route.Hosts, expression.OfHost)
+	criteria = expression.AndOneOf(criteria, route.Methods, expression.OfMethod)
 	for name, values := range route.Headers {
-		criteria = criteria.andOneOf(values, func(value string) condition {
-			operand, isPattern := strings.CutPrefix(strings.ToLower(value), "~*")
-			return &comparison{field: headerField(name), operator: lo.Ternary(isPattern, matches, equals), operand: operand, lower: true, anyValue: true}
-		})
+		criteria = expression.AndHeader(criteria, name, values)
 	}
-	return criteria
+	return expression.AndSNIs(criteria, route.SNIs)
 }
-
-func nameCondition(field, name string) condition {
-	if rest, found := strings.CutPrefix(name, "*"); found {
-		return &comparison{field: field, operator: suffixed, operand: rest}
-	}
-	rest, found := strings.CutSuffix(name, "*")
-	return &comparison{field: field, operator: lo.Ternary(found, prefixed, equals), operand: rest}
-}
-
-func isRegex(path string) bool { return strings.HasPrefix(path, "~") }
 
 // Paths for the traditional router may end in a comment, which Go cannot read.
 var lastComment = regexp.MustCompile(`\(\?#\w*\)$`)
 
-func pathCondition(path string) condition {
-	if isRegex(path) {
-		return &comparison{field: pathField, operator: matches, operand: "^" + lastComment.ReplaceAllString(path[1:], "")}
+func pathCondition(path string) expression.Node {
+	if strings.HasPrefix(path, "~") && strings.HasSuffix(path, ")") {
+		path = lastComment.ReplaceAllString(path, "")
 	}
-	return &comparison{field: pathField, operator: prefixed, operand: path}
+	return expression.OfPath(path)
 }
 
 // Erratic reports whether a route's priority overflows. Such routes come before all others, in an

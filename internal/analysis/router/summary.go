@@ -1,7 +1,6 @@
 package router
 
 import (
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -9,6 +8,7 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
+	"github.com/kongrant/kongrant/internal/kongspec/expression"
 )
 
 // outline is what a route matches, with hosts and paths written as in Kong's route fields.
@@ -32,8 +32,11 @@ func Summary(route *kongstate.Route) string {
 		o.others = append(o.others, "header "+name)
 	}
 	if route.Expression != nil {
-		_, comparisons := parseExpression(*route.Expression)
-		lo.ForEach(comparisons, func(c *comparison, _ int) { o.add(c) })
+		for predicate, negated := range expression.Predicates(conditionOf(route)) {
+			if !negated {
+				o.add(predicate)
+			}
+		}
 	}
 	text := strings.TrimSpace(list(o.methods) + " " + lo.CoalesceOrEmpty(list(o.hosts), "*") + list(plainPaths(o.paths)))
 	if slices.Sort(o.others); len(o.others) > 0 {
@@ -42,28 +45,35 @@ func Summary(route *kongstate.Route) string {
 	return text
 }
 
-func (o *outline) add(c *comparison) {
+func (o *outline) add(c *expression.Predicate) {
 	switch {
-	case c.field == methodField:
-		o.methods = append(o.methods, c.operand)
-	case c.field == hostField:
-		o.hosts = append(o.hosts, lo.Ternary(c.operator == suffixed, "*", "")+c.operand+lo.Ternary(c.operator == prefixed, "*", ""))
-	case c.field == pathField && c.operator == equals:
-		o.paths = append(o.paths, exactPath(c.operand))
-	case c.field == pathField:
-		o.paths = append(o.paths, lo.Ternary(c.operator == matches, "~"+strings.TrimPrefix(c.operand, "^"), c.operand))
-	case strings.HasPrefix(c.field, headerPrefix):
-		o.others = append(o.others, "header "+strings.ReplaceAll(c.field[len(headerPrefix):], "_", "-"))
-	case strings.HasPrefix(c.field, queryPrefix):
-		o.others = append(o.others, "query "+c.field[len(queryPrefix):])
+	case c.Field == expression.Method:
+		o.methods = append(o.methods, c.Operand)
+	case c.Field == expression.Host && c.Operator == expression.HasPrefix:
+		o.hosts = append(o.hosts, c.Operand+"*")
+	case c.Field == expression.Host:
+		o.hosts = append(o.hosts, sampleHost(c))
+	case c.Field == expression.Path && c.Operator == expression.Equals:
+		o.paths = append(o.paths, exactPath(c.Operand))
+	case c.Field == expression.Path && c.Operator == expression.Matches:
+		o.paths = append(o.paths, "~"+strings.TrimPrefix(c.Operand, "^"))
+	case c.Field == expression.Path:
+		o.paths = append(o.paths, c.Operand)
+	case strings.HasPrefix(c.Field, expression.HeaderPrefix):
+		o.others = append(o.others, "header "+strings.ReplaceAll(c.Field[len(expression.HeaderPrefix):], "_", "-"))
+	case strings.HasPrefix(c.Field, expression.QueryPrefix):
+		o.others = append(o.others, "query "+c.Field[len(expression.QueryPrefix):])
 	}
 }
 
 func list(values []string) string {
-	return lo.Ternary(len(values) > 1, "{"+strings.Join(values, ",")+"}", lo.FirstOrEmpty(values))
+	if len(values) > 1 {
+		return "{" + strings.Join(values, ",") + "}"
+	}
+	return lo.FirstOrEmpty(values)
 }
 
-func exactPath(path string) string { return "~" + regexp.QuoteMeta(path) + "$" }
+func exactPath(path string) string { return kongstate.ExactForm(path).Text }
 
 // plainPaths writes the two Kong paths of a prefix, /a/ and ~/a$, as /a.
 func plainPaths(paths []string) []string {

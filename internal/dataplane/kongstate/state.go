@@ -10,6 +10,7 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/kongrant/kongrant/internal/kongspec"
+	"github.com/kongrant/kongrant/internal/kongspec/expression"
 	"github.com/kongrant/kongrant/internal/store"
 	"github.com/kongrant/kongrant/pkg/findings"
 )
@@ -69,6 +70,8 @@ type Route struct {
 	Blocked *findings.Finding
 	// Match is set for an HTTP route, unless it was read back from Kong.
 	Match *Match
+	// Condition is the tree of Expression, unless that was read back from Kong.
+	Condition expression.And
 	// Isolated holds the hostnames of the narrower listeners beside the route's own. It must not get their requests.
 	Isolated []Host
 	// LeftOut is set if Kong will not have the route. Such a route is in no KongState.

@@ -6,13 +6,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kongrant/kongrant/internal/dataplane/render"
-
 	"github.com/go-json-experiment/json"
 	"github.com/kong/go-kong/kong"
 	"github.com/samber/lo"
 
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
+	"github.com/kongrant/kongrant/internal/dataplane/render"
 	"github.com/kongrant/kongrant/internal/kongspec"
 )
 
@@ -123,7 +122,7 @@ func (p *planner) addRoute(route *kongstate.Route, id string, service *kongstate
 // addPlaceholder closes the part of a route that has a claim. A placeholder has an id of its own, so that no
 // plugin answers there. The id is low, so that any route with the same match wins.
 func (p *planner) addPlaceholder(c *claim) (id string) {
-	placeholder := &kongstate.Route{Route: matchOf(&c.route.Route.Route), Source: c.route.Source}
+	placeholder := &kongstate.Route{Route: matchOf(&c.route.Route.Route), Condition: c.route.Condition, Source: c.route.Source}
 	if c.Part > 0 {
 		paths := lo.FilterMap(c.route.claims, func(other *claim, _ int) (string, bool) { return other.Path, other.Part == c.Part })
 		placeholder.Paths = kong.StringSlice(lo.Uniq(paths)...)

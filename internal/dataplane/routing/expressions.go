@@ -1,7 +1,7 @@
 package routing
 
 import (
-	"regexp"
+	"maps"
 	"slices"
 	"strings"
 
@@ -9,6 +9,7 @@ import (
 
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 	"github.com/kongrant/kongrant/internal/kongspec"
+	"github.com/kongrant/kongrant/internal/kongspec/expression"
 )
 
 // gatewayHosts returns the hosts on which there may be Gateway API routes. It goes by the listeners, so that
@@ -54,7 +55,8 @@ func (a *arrangement) lowerToExpressions(oldestFirst []*route, raised []raise) [
 			parts[m.route] = append(parts[m.route], part)
 			converted[m.route] = append(converted[m.route], m.hosts...)
 		}
-		part.Expression, part.Priority = new(m.expression()), &priorities[i]
+		part.Condition = m.condition()
+		part.Expression, part.Priority = new(part.Condition.String()), &priorities[i]
 		part.Hosts, part.Paths, part.Methods, part.Headers, part.SNIs, part.RegexPriority = nil, nil, nil, nil, nil, nil
 	}
 	if len(parts) == 0 {
@@ -103,101 +105,54 @@ func prioritiesOf(matches []*match) []uint64 {
 	return priorities
 }
 
-func (c *match) expression() string {
-	route := c.route
-	terms := make([]string, 0, 8) // A constant size stays on the stack.
-	anyOf := func(alternatives []string) {
-		if len(alternatives) > 1 {
-			terms = append(terms, "("+strings.Join(alternatives, " || ")+")")
+// condition returns what the match asks of a request.
+func (m *match) condition() expression.And {
+	r, declared := m.route, lo.FromPtr(m.route.Match)
+	all := make(expression.And, 0, 2)
+	if *m.hosts[0] != "" {
+		all = expression.AndOneOf(all, m.hosts, expression.OfHost)
+	}
+	all = expression.AndOneOf(all, m.path.Forms, pathCondition)
+	all = expression.AndOneOf(all, r.Methods, expression.OfMethod)
+	for _, name := range slices.Sorted(maps.Keys(r.Headers)) {
+		if header, found := lo.Find(declared.Headers, func(header kongstate.ValueMatch) bool { return header.Name == name }); found {
+			all = append(all, valueCondition(expression.Header(name), header))
 		} else {
-			terms = append(terms, alternatives...)
+			all = expression.AndHeader(all, name, r.Headers[name])
 		}
 	}
-	each := func(values []*string, term func(string) string) []string {
-		return lo.Map(values, func(value *string, _ int) string { return term(*value) })
+	for _, query := range declared.Queries {
+		all = append(all, valueCondition(expression.QueryPrefix+query.Name, query))
 	}
-	if *c.hosts[0] != "" {
-		anyOf(each(c.hosts, func(host string) string { return hostTerm("http.host", host) }))
+	all = andSchemes(expression.AndSNIs(all, r.SNIs), r.Schemes)
+	for _, host := range isolatedHosts(r) {
+		all = append(all, expression.Not{Part: andSchemes(expression.And{expression.OfHost(&host.Name)}, host.Schemes)})
 	}
-	anyOf(lo.Map(c.path.Forms, func(form kongstate.PathForm, _ int) string { return pathTerm(form) }))
-	anyOf(each(route.Methods, func(method string) string { return equals("http.method", method) }))
-	matches := lo.FromPtr(route.Match)
-	names := lo.Keys(route.Headers)
-	slices.Sort(names)
-	for _, name := range names {
-		field := "http.headers." + strings.ReplaceAll(strings.ToLower(name), "-", "_")
-		if own, found := lo.Find(matches.Headers, func(header kongstate.ValueMatch) bool { return header.Name == name }); found {
-			terms = append(terms, valueTerm(own, "any("+field+")"))
-			continue
-		}
-		// This is how Kong reads the headers field.
-		anyOf(lo.Map(route.Headers[name], func(value string, _ int) string {
-			pattern, isRegex := strings.CutPrefix(kongspec.LowerASCII(value), "~*")
-			return valueTerm(kongstate.ValueMatch{Value: pattern, Regex: isRegex}, "any(lower("+field+"))")
-		}))
-	}
-	for _, query := range matches.Queries {
-		terms = append(terms, valueTerm(query, "any(http.queries."+query.Name+")"))
-	}
-	if len(route.SNIs) > 0 {
-		anyOf(append(each(route.SNIs, func(name string) string { return hostTerm("tls.sni", name) }), `net.protocol != "https"`))
-	}
-	if route.Schemes == kongstate.Plain || route.Schemes == kongstate.Secure {
-		// Kong caches a match without regard to the protocol, but by the port once an expression names it.
-		terms = append(terms, equals("net.protocol", lo.Ternary(route.Schemes == kongstate.Plain, "http", "https")), "net.dst.port > 0")
-	}
-	for _, host := range isolatedHosts(route) {
-		term := hostTerm("http.host", host.Name)
-		if host.Schemes != kongstate.AnyScheme {
-			term += " && " + equals("net.protocol", lo.Ternary(host.Schemes == kongstate.Plain, "http", "https")) + " && net.dst.port > 0"
-		}
-		terms = append(terms, "!("+term+")")
-	}
-	return strings.Join(terms, " && ")
+	return all
 }
 
-func hostTerm(field, host string) string {
-	if name, port, hasPort := strings.Cut(host, ":"); hasPort {
-		return "(" + hostTerm(field, name) + " && net.dst.port == " + lo.CoalesceOrEmpty(strings.TrimLeft(port, "0"), "0") + ")"
+func pathCondition(form kongstate.PathForm) expression.Node {
+	if form.Whole {
+		return expression.Compare(expression.Path, expression.Equals, form.Start)
 	}
-	if suffix, found := strings.CutPrefix(host, "*"); found {
-		return field + " =^ " + quote(suffix)
-	}
-	if prefix, found := strings.CutSuffix(host, "*"); found {
-		return field + " ^= " + quote(prefix)
-	}
-	return equals(field, host)
+	return expression.OfPath(form.Text)
 }
 
-func pathTerm(f kongstate.PathForm) string {
-	switch {
-	case f.Whole:
-		return equals("http.path", f.Start)
-	case f.IsRegex():
-		return "http.path ~ " + quote("^"+strings.ReplaceAll(f.Text[1:], "(?<", "(?P<"))
-	case strings.Contains(f.Text, oldPortField):
-		return "http.path ~ " + quote("^"+regexp.QuoteMeta(f.Text))
+func valueCondition(field string, match kongstate.ValueMatch) expression.Node {
+	predicate := &expression.Predicate{Field: field, Operator: expression.Equals, Operand: match.Value, AnyValue: true}
+	if match.Regex {
+		predicate.Operator = expression.Matches
 	}
-	return "http.path ^= " + quote(f.Text)
+	return predicate
 }
 
-func valueTerm(m kongstate.ValueMatch, field string) string {
-	if m.Regex {
-		return field + " ~ " + quote(m.Value)
+var protocolOfScheme = map[kongstate.Schemes]string{kongstate.Plain: "http", kongstate.Secure: "https"}
+
+func andSchemes(all expression.And, schemes kongstate.Schemes) expression.And {
+	protocol, isOne := protocolOfScheme[schemes]
+	if !isOne {
+		return all
 	}
-	return equals(field, m.Value)
+	// Kong caches a match without regard to the protocol, but by the port once an expression names it.
+	return append(all, expression.Compare(expression.Protocol, expression.Equals, protocol), expression.Compare(expression.Port, expression.Exceeds, "0"))
 }
-
-// oldPortField is text that Kong replaces in an expression, even inside a string.
-const oldPortField = "net.port"
-
-func equals(field, value string) string {
-	if strings.Contains(value, oldPortField) {
-		return field + " ~ " + quote("^"+regexp.QuoteMeta(value)+"$")
-	}
-	return field + " == " + quote(value)
-}
-
-var stringEscapes = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\t", `\t`, "\n", `\n`, "\r", `\r`)
-
-func quote(text string) string { return `"` + stringEscapes.Replace(text) + `"` }

@@ -1,4 +1,4 @@
-package router
+package expression
 
 import (
 	"regexp"
@@ -13,56 +13,57 @@ var token = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|[\w.]+|&&|\|\||[=!^]=|=\^|\S`)
 type parser struct {
 	tokens []string
 	failed bool
-	// comparisons lists all that have been read.
-	comparisons []*comparison
 }
 
-// parseExpression returns an expression and the comparisons in it, or nil if it cannot read it.
-func parseExpression(text string) (condition, []*comparison) {
+// Other controllers write regular expressions as raw strings.
+var rawString = regexp.MustCompile(`r#".*?"#`)
+
+// Parse returns the tree of an expression, or nil if it cannot read it.
+func Parse(text string) Node {
+	text = rawString.ReplaceAllStringFunc(text, func(raw string) string { return strconv.Quote(raw[len(`r#"`) : len(raw)-len(`"#`)]) })
 	p := parser{tokens: token.FindAllString(text, -1)}
 	if parsed := p.conjunction(); !p.failed && len(p.tokens) == 0 {
-		return parsed, p.comparisons
+		return parsed
 	}
-	return nil, nil
+	return nil
 }
 
 // conjunction is the outer level, because in Kong || binds tighter than &&.
-func (p *parser) conjunction() condition {
-	parts := allOf{p.disjunction()}
+func (p *parser) conjunction() Node {
+	parts := And{p.disjunction()}
 	for p.accept("&&") {
 		parts = append(parts, p.disjunction())
 	}
 	return parts
 }
 
-func (p *parser) disjunction() condition {
-	parts := oneOf{p.term()}
+func (p *parser) disjunction() Node {
+	parts := Or{p.term()}
 	for p.accept("||") {
 		parts = append(parts, p.term())
 	}
 	return parts
 }
 
-func (p *parser) term() condition {
+func (p *parser) term() Node {
 	if p.accept("!") {
-		return not{p.term()}
+		return Not{p.term()}
 	}
 	if p.accept("(") {
 		defer p.expect(")")
 		return p.conjunction()
 	}
-	c := &comparison{}
-	p.comparisons = append(p.comparisons, c)
+	c := &Predicate{}
 	p.field(c)
-	c.operator, c.operand = operator(p.next()), p.literal()
-	p.failed = p.failed || !slices.Contains([]operator{equals, differs, prefixed, suffixed, matches, exceeds}, c.operator)
+	c.Operator, c.Operand = Operator(p.next()), p.literal()
+	p.failed = p.failed || !slices.Contains([]Operator{Equals, Differs, HasPrefix, HasSuffix, Matches, Exceeds}, c.Operator)
 	return c
 }
 
-func (p *parser) field(c *comparison) {
-	c.field = p.next()
+func (p *parser) field(c *Predicate) {
+	c.Field = p.next()
 	if p.accept("(") {
-		c.lower, c.anyValue = c.lower || c.field == "lower", c.anyValue || c.field == "any"
+		c.Lower, c.AnyValue = c.Lower || c.Field == "lower", c.AnyValue || c.Field == "any"
 		p.field(c)
 		p.expect(")")
 	}
