@@ -60,16 +60,23 @@ func newOverlapIndex(matches []*match) overlapIndex {
 	return index
 }
 
-// overlapping yields the entries of other matches that may share a request with an entry, on its host or a wider or narrower one.
+// overlapping yields the entries of other matches that may share a request with an entry.
 func (x overlapIndex) overlapping(e entry) iter.Seq[entry] {
-	return func(yield func(entry) bool) {
-		for pattern := range covering(e.host) {
-			if !x.onHost[pattern].search(e, yield) {
-				return
-			}
+	return func(yield func(entry) bool) { _ = x.searchWithin(e, yield) && x.searchWider(e, yield) }
+}
+
+// searchWithin yields those on the entry's host and on narrower ones. Each search reports whether the caller wants more.
+func (x overlapIndex) searchWithin(e entry, yield func(entry) bool) bool {
+	return x.onHost[e.host].search(e, yield) && x.underWildcard[e.host].search(e, yield)
+}
+
+func (x overlapIndex) searchWider(e entry, yield func(entry) bool) bool {
+	for pattern := range covering(e.host) {
+		if pattern != e.host && !x.onHost[pattern].search(e, yield) {
+			return false
 		}
-		x.underWildcard[e.host].search(e, yield)
 	}
+	return true
 }
 
 // covering yields the patterns that cover a host. Kong also has wildcards at the end, which Gateway API has not.
@@ -105,8 +112,11 @@ func isNarrower(host, other string) bool { return kongspec.HostRank(host) > kong
 // entryList is sorted by the start of the path, and then by compareHeaders.
 type entryList []entry
 
-// search yields the entries that overlap e, and reports whether the caller wants more.
+// search yields the entries that overlap e.
 func (l entryList) search(e entry, yield func(entry) bool) bool {
+	if len(l) == 0 {
+		return true
+	}
 	from := func(start string) int {
 		return sort.Search(len(l), func(i int) bool { return l[i].form.Start >= start })
 	}
