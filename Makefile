@@ -33,7 +33,7 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unkn
 GO_BUILD = CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X github.com/kongrant/kongrant/internal/version.Version=$(VERSION)'
 
 .DEFAULT_GOAL := help
-.PHONY: help build test validation test-race lint fmt golden-update generate
+.PHONY: help build test properties validation test-race lint fmt golden-update generate
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -44,11 +44,17 @@ build: ## Build bin/kongrant, static and with its version
 test: | $(KUBEBUILDER_ASSETS) ## Run all tests, with the Kong on the PATH or in KONG_BIN, and count the skipped ones
 	go run ./test/summary -timeout 15m $(TESTFLAGS) ./...
 
-SEEDS      ?= 20
 FIRST_SEED ?= $(shell date +%s)
+# The packages whose tests take -seeds and -first-seed. In test/integration only two tests do.
+PROPERTY_PACKAGES ?= $(filter-out ./test/integration/,$(sort $(dir $(shell grep -rl --include='*_test.go' 'test/seeds"' ./internal ./test))))
+ON_FRESH_SEEDS = -timeout 0 -first-seed=$(FIRST_SEED) -seeds=$(or $(SEEDS),$(1)) $(TESTFLAGS)
 
-validation: ## Compare what kongrant and Kong refuse, on SEEDS fresh seeds
-	go run ./test/summary -timeout 0 ./test/validation -seeds=$(SEEDS) -first-seed=$(FIRST_SEED) $(TESTFLAGS)
+properties: | $(KUBEBUILDER_ASSETS) ## Run the property tests on fresh seeds, SEEDS of them if given, and print a failing one
+	go run ./test/summary $(PROPERTY_PACKAGES) $(call ON_FRESH_SEEDS,0)
+	go run ./test/summary ./test/integration -run OpensWhatNoState $(call ON_FRESH_SEEDS,0)
+
+validation: ## Compare what kongrant and Kong refuse, on 20 or SEEDS fresh seeds
+	go run ./test/summary ./test/validation $(call ON_FRESH_SEEDS,20)
 
 test-race: | $(KUBEBUILDER_ASSETS) ## Run the concurrent packages' tests under the race detector
 	go test -race -vet=off $(TESTFLAGS) $(RACE_PACKAGES)

@@ -25,6 +25,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/kongrant/kongrant/internal/store"
+	"github.com/kongrant/kongrant/test/seeds"
 )
 
 // secretServer serves one namespace's Secrets. Its watches lag behind its lists until flush.
@@ -112,7 +113,7 @@ func TestSecretsCatchUpAfterAnyMixOfChangesAndOutages(t *testing.T) {
 	for _, name := range names[1:] {
 		scope.Order.Settings = append(scope.Order.Settings, store.Secrets.Ref("shop", name))
 	}
-	for seed := range uint64(300) {
+	seeds.Each(t, 300, func(t *testing.T, seed uint64) {
 		synctest.Test(t, func(t *testing.T) {
 			random, server := rand.New(rand.NewPCG(seed, 0)), &secretServer{secrets: map[string]corev1.Secret{}, events: []secretEvent{{}}}
 			client, err := NewClient(&rest.Config{Host: "http://127.0.0.1:1", Transport: server})
@@ -162,5 +163,5 @@ func TestSecretsCatchUpAfterAnyMixOfChangesAndOutages(t *testing.T) {
 				}
 			})
 		})
-	}
+	})
 }

@@ -16,13 +16,14 @@ import (
 	"github.com/kongrant/kongrant/internal/kongspec"
 	"github.com/kongrant/kongrant/internal/manifest"
 	"github.com/kongrant/kongrant/internal/store"
+	"github.com/kongrant/kongrant/test/seeds"
 )
 
 // TestDiffMissesNoLoss takes objects out of random clusters, and holds diff, which looks only at the
 // callers that can differ, against the chain of every consumer on every route.
 func TestDiffMissesNoLoss(t *testing.T) {
 	losses := 0
-	for seed := range uint64(40) {
+	seeds.Each(t, 40, func(t *testing.T, seed uint64) {
 		g := &generator{Rand: rand.New(rand.NewPCG(seed, 1)), backendPort: "80", marks: map[string]string{}}
 		g.cluster(seed)
 		set, err := manifest.Load([]string{"-"}, strings.NewReader(g.String()), "default")
@@ -35,7 +36,7 @@ func TestDiffMissesNoLoss(t *testing.T) {
 			part := translator.Translate(store.New(lo.Without(set.Entries, gone...)...), options)
 			losses += requireLossesReported(t, whole, part) + requireLossesReported(t, part, whole)
 		}
-	}
+	})
 	require.Greater(t, losses, 100)
 }
 

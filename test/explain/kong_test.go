@@ -20,6 +20,7 @@ import (
 	"github.com/kongrant/kongrant/internal/cli"
 	"github.com/kongrant/kongrant/internal/kongspec"
 	"github.com/kongrant/kongrant/internal/store"
+	"github.com/kongrant/kongrant/test/seeds"
 	"github.com/kongrant/kongrant/test/testenv"
 )
 
@@ -51,13 +52,13 @@ func TestExplainAgreesWithKong(t *testing.T) {
 			kong := testenv.StartKong(t, testenv.KongOptions{RouterFlavor: flavor, Env: map[string]string{"KONG_ALLOW_DEBUG_HEADER": "on"}})
 			checkPriorities(t, kong)
 			met := map[string]int{}
-			for seed := range uint64(clusters) {
+			seeds.Each(t, clusters, func(t *testing.T, seed uint64) {
 				g := &generator{Rand: rand.New(rand.NewPCG(seed, 0)), backendPort: lo.Must(url.Parse(backend.URL)).Port(), marks: map[string]string{}}
 				g.cluster(seed)
 				compare(t, kong, g, seed, met, "-f", "-", "--router-flavor", flavor)
-			}
+			})
 			t.Log(met)
-			assert.Less(t, met["inexact"], clusters*requestsPerCluster/10)
+			assert.Less(t, met["inexact"], seeds.Count(clusters)*requestsPerCluster/10)
 			for _, situation := range []string{
 				"200", "401", "404", "500", "outmatched", "anonymous consumer", "global", "service", "route", "consumer", "service+consumer",
 				"route+consumer", "route+service", "route+service+consumer", "Ingress", "HTTPRoute",

@@ -1,7 +1,6 @@
 package integration
 
 import (
-	"flag"
 	"fmt"
 	"maps"
 	"math/rand/v2"
@@ -19,12 +18,10 @@ import (
 	"github.com/kongrant/kongrant/internal/dataplane/render"
 	"github.com/kongrant/kongrant/internal/dataplane/translator"
 	"github.com/kongrant/kongrant/internal/store"
+	"github.com/kongrant/kongrant/test/seeds"
 )
 
-var (
-	firstOrderSeed = flag.Uint64("order-seed", 0, "first seed of the simulated watches")
-	orderSeeds     = flag.Uint64("order-seeds", 200, "number of seeds of the simulated watches")
-)
+const orderSeeds = 200
 
 // telling finds the parts of a manifest that vary, for the trace of a failure.
 var telling = regexp.MustCompile(`plugins: "[^"]+"|name: (one|two|wide|other)\b|credentials: .*|stringData: .*`)
@@ -150,14 +147,14 @@ func TestNoOrderOfWatchEventsOpensWhatNoStateHadOpen(t *testing.T) {
 	t.Parallel()
 	parse, configurations := newParser(), 0
 	var h history
-	for seed := *firstOrderSeed; seed < *firstOrderSeed+*orderSeeds; seed++ {
+	for _, seed := range seeds.List(orderSeeds) {
 		// A history costs more than its simulation, so ten seeds share one.
 		if seed%10 == 0 || h.steps == nil {
 			h = newHistory(rand.New(rand.NewPCG(seed/10, 1)), 30, parse)
 		}
 		synctest.Test(t, func(t *testing.T) { configurations += simulate(t, seed, h, parse) })
 	}
-	require.Greater(t, configurations, 5*int(*orderSeeds), "too little was admitted for the test to say anything")
+	require.Greater(t, configurations, 5*seeds.Count(orderSeeds), "too little was admitted for the test to say anything")
 }
 
 func simulate(t *testing.T, seed uint64, h history, parse func(string) *store.Entry) (configurations int) {
@@ -186,7 +183,7 @@ func simulate(t *testing.T, seed uint64, h history, parse func(string) *store.En
 		if config, progress = s.advance(progress.Consistent); config != nil {
 			last = config
 			configurations++
-			require.Empty(t, leaks(config, h.everOpen), "-order-seed=%d\n%s", seed, &s.trace)
+			require.Empty(t, leaks(config, h.everOpen), "-first-seed=%d\n%s", seed, &s.trace)
 		}
 	}
 
@@ -229,8 +226,8 @@ func simulate(t *testing.T, seed uint64, h history, parse func(string) *store.En
 		s.serve(1)
 		check()
 	}
-	require.Equal(t, h.finallyOpen, passagesOf(last), "-order-seed=%d\n%s", seed, &s.trace)
-	require.Empty(t, s.requests, "-order-seed=%d: requests go on although nothing changes", seed)
-	require.Zero(t, progress.Deadline, "-order-seed=%d: something is still held\n%s", seed, &s.trace)
+	require.Equal(t, h.finallyOpen, passagesOf(last), "-first-seed=%d\n%s", seed, &s.trace)
+	require.Empty(t, s.requests, "-first-seed=%d: requests go on although nothing changes", seed)
+	require.Zero(t, progress.Deadline, "-first-seed=%d: something is still held\n%s", seed, &s.trace)
 	return configurations
 }

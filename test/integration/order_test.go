@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 
 	"github.com/kongrant/kongrant/test/kongfake"
+	"github.com/kongrant/kongrant/test/seeds"
 	"github.com/kongrant/kongrant/test/testenv"
 )
 
@@ -355,7 +356,7 @@ func TestANewRouteCostsAFewSmallLists(t *testing.T) {
 // Whenever a write protects the next, its kind is held or cut until the next has had time to get through.
 func TestNoConfigurationOpensWhatNoStateOfTheClusterHadOpen(t *testing.T) {
 	needsRole(t, "base", "chart")
-	for seed := *firstOrderSeed; seed < *firstOrderSeed+max(*orderSeeds/100, 1); seed++ {
+	for _, seed := range seeds.List(orderSeeds)[:max(seeds.Count(orderSeeds)/100, 1)] {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			w := newWorld(t)
 			random, parse := rand.New(rand.NewPCG(seed, 1)), newParser()

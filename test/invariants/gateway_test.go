@@ -3,7 +3,7 @@ package invariants
 import (
 	"fmt"
 	"slices"
-	"sync"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -14,6 +14,7 @@ import (
 	"github.com/kongrant/kongrant/internal/dataplane/render"
 	"github.com/kongrant/kongrant/internal/dataplane/translator"
 	"github.com/kongrant/kongrant/internal/kongspec"
+	"github.com/kongrant/kongrant/internal/store"
 	"github.com/kongrant/kongrant/pkg/findings"
 	"github.com/kongrant/kongrant/test/seeds"
 	"github.com/kongrant/kongrant/test/testenv"
@@ -23,15 +24,26 @@ import (
 // request may go elsewhere only if the added route outranks the one that had it.
 func checkNoInfluence(t *testing.T, w, added world, flavor kongspec.RouterFlavor) {
 	t.Helper()
-	before, after := w.translateFor(t, flavor), w.with(added...).translateFor(t, flavor)
+	entries := w.with(added...).entries(t)
+	translateOnly := func(flavor kongspec.RouterFlavor, keep func(*store.Entry, int) bool) *translator.Result {
+		return translateEntries(lo.Filter(entries, keep), flavor)
+	}
+	before := translateOnly(flavor, func(entry *store.Entry, _ int) bool { return entry.Namespace != newcomer })
+	after := translateEntries(entries, flavor)
 	if diff := cmp.Diff(entitiesOfTenants(before.State), entitiesOfTenants(after.State)); diff != "" {
 		t.Fatalf("adding\n%s\nchanged the routes or plugins of others:\n%s\nin\n%s", added, diff, w)
 	}
 	routerBefore, routerAfter := router.New(before.State.Routes, flavor), router.New(after.State.Routes, flavor)
 	// The expressions router keeps every order, and test/gateway holds it to Gateway API's text.
-	ordered := sync.OnceValue(func() *router.Router {
-		return router.New(w.with(added...).translateFor(t, kongspec.Expressions).State.Routes, kongspec.Expressions)
-	})
+	routers := map[[2]*store.Entry]*router.Router{}
+	ordered := func(pair [2]*store.Entry) *router.Router {
+		if routers[pair] == nil {
+			routers[pair] = router.New(translateOnly(kongspec.Expressions, func(entry *store.Entry, _ int) bool {
+				return entry == pair[0] || entry == pair[1] || entry.Kind != "HTTPRoute" && entry.Kind != "Ingress"
+			}).State.Routes, kongspec.Expressions)
+		}
+		return routers[pair]
+	}
 	for _, request := range sampleRequests() {
 		had, has := lo.FirstOrEmpty(routerBefore.Match(request)), lo.FirstOrEmpty(routerAfter.Match(request))
 		if had == nil || had.Source.Kind == "Gateway" || has != nil && *has.Name == *had.Name {
@@ -40,7 +52,7 @@ func checkNoInfluence(t *testing.T, w, added world, flavor kongspec.RouterFlavor
 		if had.PriorityCopy {
 			had, _ = lo.Find(before.State.Routes, func(r *kongstate.Route) bool { return !r.PriorityCopy && strings.HasPrefix(*had.Name, *r.Name+"~") })
 		}
-		if has == nil || has.Source.Namespace != newcomer || !mayTake(has, had, request, flavor, ordered()) {
+		if has == nil || has.Source.Namespace != newcomer || !mayTake(has, had, request, flavor, ordered([2]*store.Entry{has.Source, had.Source})) {
 			t.Fatalf("%+v went to %s and now goes to %s, after adding\n%s\nto\n%s", request, *had.Name, quoted(lo.FromPtr(has).Name), added, w)
 		}
 	}

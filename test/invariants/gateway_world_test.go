@@ -84,9 +84,13 @@ func eachFlavor(t *testing.T, count int, check func(*testing.T, generator, kongs
 
 func (w world) translateFor(t *testing.T, flavor kongspec.RouterFlavor) *translator.Result {
 	t.Helper()
+	return translateEntries(w.entries(t), flavor)
+}
+
+func translateEntries(entries []*store.Entry, flavor kongspec.RouterFlavor) *translator.Result {
 	var options translator.Options
 	options.Target.Flavor = flavor
-	return translator.Translate(store.New(w.entries(t)...), options)
+	return translator.Translate(store.New(entries...), options)
 }
 
 // withWideRoutes adds the listeners and Ingresses that are hardest to keep apart from other namespaces.

@@ -16,11 +16,19 @@ var (
 // Count returns how many seeds a test with a usual number of them tries.
 func Count(usual int) int { return cmp.Or(*count, usual) }
 
+// List returns the seeds to try, for a test that needs no subtests.
+func List(usual int) []uint64 {
+	list := make([]uint64, Count(usual))
+	for i := range list {
+		list[i] = *first + uint64(i)
+	}
+	return list
+}
+
 // Each runs a subtest for each seed. It stops at the first that fails, and says how to repeat that one.
 func Each(t *testing.T, usual int, check func(t *testing.T, seed uint64)) {
 	t.Helper()
-	for i := range uint64(Count(usual)) {
-		seed := *first + i
+	for _, seed := range List(usual) {
 		if !t.Run(fmt.Sprint("seed", seed), func(t *testing.T) { check(t, seed) }) {
 			t.Errorf("seed %d fails; repeat it with: -run '%s' -first-seed=%d -seeds=1", seed, t.Name(), seed)
 			return

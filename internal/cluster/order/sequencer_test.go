@@ -18,6 +18,7 @@ import (
 
 	"github.com/kongrant/kongrant/internal/manifest"
 	"github.com/kongrant/kongrant/internal/store"
+	"github.com/kongrant/kongrant/test/seeds"
 )
 
 // rig is a cluster whose watches are prompt, and whose reads end only when a test says so.
@@ -478,7 +479,7 @@ func TestAnyRunOfChangesEndsWithTheClustersObjects(t *testing.T) {
 			}
 		}
 	}
-	for seed := range uint64(100) {
+	seeds.Each(t, 100, func(t *testing.T, seed uint64) {
 		run(t, Options{GlobalBindingNamespaces: []string{"platform"}}, nil, func(t *testing.T, r *rig) {
 			random := rand.New(rand.NewPCG(seed, 0))
 			nearby := all[random.IntN(len(all)-40):][:40]
@@ -510,5 +511,5 @@ func TestAnyRunOfChangesEndsWithTheClustersObjects(t *testing.T) {
 			require.Empty(t, r.nodes, "seed %d", seed)
 			require.Empty(t, lo.Compact(lo.Values(r.inUse)), "seed %d", seed)
 		})
-	}
+	})
 }

@@ -4,28 +4,26 @@ import (
 	"cmp"
 	"fmt"
 	"net/http"
-	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
-
-	"github.com/kongrant/kongrant/internal/dataplane/adminapi"
-	"github.com/kongrant/kongrant/internal/dataplane/reload"
-	"github.com/kongrant/kongrant/internal/dataplane/rollout"
 
 	"github.com/samber/lo"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/kongrant/kongrant/internal/dataplane/adminapi"
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 	"github.com/kongrant/kongrant/internal/dataplane/push"
+	"github.com/kongrant/kongrant/internal/dataplane/reload"
+	"github.com/kongrant/kongrant/internal/dataplane/rollout"
 	"github.com/kongrant/kongrant/internal/dataplane/translator"
 	"github.com/kongrant/kongrant/internal/kongspec"
 	"github.com/kongrant/kongrant/internal/manifest"
 	"github.com/kongrant/kongrant/internal/store"
 	"github.com/kongrant/kongrant/test/kongfake"
+	"github.com/kongrant/kongrant/test/seeds"
 )
 
 // expectation is what the cluster asks for at one time.
@@ -66,14 +64,12 @@ func judge(probe int, got outcome, asked []expectation) (fault string) {
 	return ""
 }
 
-// eachMode runs a test for each kind of node, on the seeds that KONGRANT_ROLLOUT_SEEDS gives as "first-last" or else on some.
+// eachMode runs a test for each kind of node, on seeds of its own.
 func eachMode(t *testing.T, count uint64, run func(t *testing.T, database bool, flavor kongspec.RouterFlavor, seeds []uint64)) {
 	for i, flavor := range []kongspec.RouterFlavor{kongspec.TraditionalCompatible, kongspec.Expressions, kongspec.Traditional} {
 		for j, mode := range []string{"DB-less", "database"} {
-			seeds := lo.RangeFrom(uint64(2*i+j)*count, int(count))
-			if first, last, given := strings.Cut(os.Getenv("KONGRANT_ROLLOUT_SEEDS"), "-"); given {
-				seeds = lo.RangeWithSteps(lo.Must(strconv.ParseUint(first, 10, 64)), lo.Must(strconv.ParseUint(last, 10, 64))+1, 1)
-			}
+			offset := uint64(2*i+j) * uint64(seeds.Count(int(count)))
+			seeds := lo.Map(seeds.List(int(count)), func(seed uint64, _ int) uint64 { return seed + offset })
 			t.Run(mode+"/"+string(flavor), func(t *testing.T) { run(t, mode == "database", flavor, seeds) })
 		}
 	}
