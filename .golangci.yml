@@ -61,6 +61,7 @@ linters:
             - "**/internal/annotations/**"
             - "**/internal/kongspec/**"
             - "**/internal/limits/**"
+            - "**/internal/settings/**"
             - "**/internal/pluginschema/**"
             - "**/internal/store/**"
             - "**/internal/yamlline/**"
@@ -124,6 +125,8 @@ linters:
             - github.com/kongrant/kongrant/internal/dataplane/kongstate
             - github.com/kongrant/kongrant/internal/dataplane/stage
             - github.com/kongrant/kongrant/internal/dataplane/claims
+            - github.com/kongrant/kongrant/internal/dataplane/policy
+            - github.com/kongrant/kongrant/internal/dataplane/untrusted
             - github.com/kongrant/kongrant/internal/dataplane/tls
             - github.com/kongrant/kongrant/internal/dataplane/backends
             - github.com/kongrant/kongrant/internal/dataplane/routesettings
@@ -142,6 +145,8 @@ linters:
             - github.com/kongrant/kongrant/internal/dataplane/kongstate
             - github.com/kongrant/kongrant/internal/dataplane/stage
             - github.com/kongrant/kongrant/internal/dataplane/claims
+            - github.com/kongrant/kongrant/internal/dataplane/policy
+            - github.com/kongrant/kongrant/internal/dataplane/untrusted
             - github.com/kongrant/kongrant/internal/dataplane/chain
             - github.com/kongrant/kongrant/internal/dataplane/plugins
             - github.com/kongrant/kongrant/internal/dataplane/routing

@@ -32,7 +32,7 @@ webhooks:
         operations: [DELETE]
       - apiGroups: ["", networking.k8s.io]
         apiVersions: [v1]
-        resources: [ingresses, secrets, services]
+        resources: [configmaps, ingresses, secrets, services]
         operations: [CREATE, UPDATE]
     matchConditions:
       - name: only-secrets-labelled-for-kong
@@ -40,6 +40,10 @@ webhooks:
           request.kind.kind != 'Secret' || has(object.metadata.labels) && (
             'konghq.com/ca-cert' in object.metadata.labels || 'konghq.com/validate' in object.metadata.labels ||
             object.metadata.labels[?'konghq.com/credential'].orValue('konnect') != 'konnect')
+      - name: only-configmaps-with-settings
+        expression: >-
+          request.kind.kind != 'ConfigMap' || [object, oldObject].exists(version,
+            version != null && has(version.data) && ('policy.yaml' in version.data || 'ownership.yaml' in version.data))
       - name: only-services-annotated-for-kong
         expression: >-
           request.kind.kind != 'Service' ||

@@ -3,6 +3,7 @@ package admission
 import (
 	"slices"
 
+	"github.com/kongrant/kongrant/internal/annotations"
 	"github.com/kongrant/kongrant/internal/dataplane/translator"
 	"github.com/kongrant/kongrant/internal/store"
 	"github.com/kongrant/kongrant/pkg/findings"
@@ -34,7 +35,25 @@ func newExcerpt(cluster Cluster, subject store.Ref, entries ...*store.Entry) *ex
 			e.seek(class.Ref)
 		}
 	}
+	if policy := cluster.Result.Memory.Settings.Policy; policy != nil && len(policy.Require) > 0 {
+		e.seekUnnamedPlugins()
+	}
 	return e
+}
+
+// seekUnnamedPlugins brings in what can give a route a required plugin that the route does not name.
+func (e *excerpt) seekUnnamedPlugins() {
+	snapshot := e.cluster.Objects.Snapshot()
+	for plugin := range store.KongClusterPlugins.All(snapshot) {
+		if annotations.IsGlobal(plugin.Value.Labels) {
+			e.seek(plugin.Ref)
+		}
+	}
+	for binding := range store.KongPluginBindings.All(snapshot) {
+		if binding.Namespace == e.subject.Namespace || slices.Contains(e.cluster.Options.Operator.GlobalBindingNamespaces, binding.Namespace) {
+			e.seek(binding.Ref)
+		}
+	}
 }
 
 func (e *excerpt) seek(ref store.Ref) {
@@ -126,7 +145,7 @@ func (e *excerpt) seekHolders(result *translator.Result) {
 var ownFaults = []findings.Reason{
 	findings.EnterpriseOnly, findings.HostnameNotOwned, findings.InvalidAnnotation, findings.InvalidCertificate, findings.InvalidGrant,
 	findings.InvalidObject, findings.InvalidPlugin, findings.InvalidReference, findings.UnsupportedValue,
-	findings.NotTrusted, findings.VaultNotAllowed,
+	findings.NotTrusted, findings.PluginNotAllowed, findings.VaultNotAllowed,
 }
 
 // isFault tells what is wrong in the subject itself from what depends on the order of applying.

@@ -78,6 +78,9 @@ func examine(cluster Cluster, object *store.Entry) verdict {
 		(object.Type == store.KongPlugins.Kind || object.Type == store.Secrets.Kind) {
 		return verdict{}
 	}
+	if slices.Contains(cluster.Options.SettingsMaps(), object.Ref) {
+		return verdict{faults: cluster.Options.CheckSettings(object)}
+	}
 	if object.Type == store.Secrets.Kind {
 		return examineSecret(cluster, object)
 	}

@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kongrant/kongrant/internal/analysis/audit"
-	"github.com/kongrant/kongrant/internal/dataplane/claims"
+	"github.com/kongrant/kongrant/internal/dataplane/stage"
 	"github.com/kongrant/kongrant/internal/dataplane/translator"
 	"github.com/kongrant/kongrant/internal/report"
 	"github.com/kongrant/kongrant/internal/store"
@@ -94,8 +94,8 @@ func (f *checkFlags) inspect(cmd *cobra.Command, source input, options *translat
 	} else {
 		result, err = source.translate(cmd, *options)
 	}
-	// A fault in the hostnames' owners is a finding too.
-	if err != nil && !errors.Is(err, claims.ErrNoOwnership) {
+	// A fault in the policy or the hostnames' owners is a finding too.
+	if err != nil && !errors.Is(err, stage.ErrNoSettings) {
 		return nil, nil, err
 	}
 	// What is borrowed has other users, which this environment does not show.

@@ -143,8 +143,10 @@ func (f *controllerFlags) narrow(scope *cluster.Scope, translation translator.Op
 		}
 		scope.Labels[kind] = selector.String()
 	}
-	if owners := translation.HostnameOwnership; owners.Name != "" && len(scope.Namespaces) > 0 && !slices.Contains(scope.Namespaces, owners.Namespace) {
-		return fmt.Errorf("--hostname-ownership names a ConfigMap in namespace %s, which --watch-namespace leaves out", owners.Namespace)
+	for _, configMap := range translation.SettingsMaps() {
+		if len(scope.Namespaces) > 0 && !slices.Contains(scope.Namespaces, configMap.Namespace) {
+			return fmt.Errorf("%s is in namespace %s, which --watch-namespace leaves out", configMap, configMap.Namespace)
+		}
 	}
 	// Gateways are usually beside the proxy's Service, so Kong Ingress Controller watches that namespace unasked.
 	if namespace := f.direct.PublishService.Namespace; namespace != "" && len(scope.Namespaces) > 0 && !slices.Contains(scope.Namespaces, namespace) {

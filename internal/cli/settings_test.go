@@ -44,7 +44,7 @@ func TestBadSettings(t *testing.T) {
 func TestControllerReadsTheSameSettings(t *testing.T) {
 	inRepository(t, map[string]string{"s.yaml": "kong-edition: enterprise\nexclude: [old]\nhostname-ownership: platform/owners\n", "empty": ""})
 	const line = "controller --kubeconfig empty --watch-namespace shop --settings s.yaml"
-	requireRun(t, line, 2, "--hostname-ownership names a ConfigMap in namespace platform")
+	requireRun(t, line, 2, "ConfigMap platform/owners is in namespace platform")
 	t.Setenv("CONTROLLER_HOSTNAME_OWNERSHIP", "other/owners")
 	requireRun(t, line, 2, "--hostname-ownership names a ConfigMap in namespace other")
 }

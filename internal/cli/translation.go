@@ -24,9 +24,9 @@ type translationFlags struct {
 	edition       kongspec.Edition
 	flavor        kongspec.RouterFlavor
 
-	controllerName     string
-	gateway, ownership types.NamespacedName
-	operator           stage.OperatorOptions
+	controllerName             string
+	gateway, ownership, policy types.NamespacedName
+	operator                   stage.OperatorOptions
 }
 
 func (f *translationFlags) register(cmd *cobra.Command) {
@@ -39,6 +39,7 @@ func (f *translationFlags) register(cmd *cobra.Command) {
 		"controller `name` of the GatewayClasses to translate")
 	cmd.Flags().Var(objectName{&f.gateway}, "gateway-to-reconcile", "translate only this Gateway and its routes, beside the Ingresses")
 	cmd.Flags().Var(objectName{&f.ownership}, "hostname-ownership", "ConfigMap whose ownership.yaml gives each namespace its hostnames")
+	cmd.Flags().Var(objectName{&f.policy}, "policy", "ConfigMap whose policy.yaml says what namespaces may and must do")
 	cmd.Flags().StringSliceVar(&f.trusted, "trusted-namespaces", nil, "`namespaces` that the namespace boundary does not limit, or '*' for all")
 	cmd.Flags().StringVar(&f.clusterDomain, "cluster-domain", "", "DNS `domain` to append to NAME.NAMESPACE.svc where a Service is used in place of its pods")
 	registerOperatorFlags(cmd, &f.operator)
@@ -65,6 +66,7 @@ func (f *translationFlags) options() (translator.Options, error) {
 		GatewayController: f.controllerName,
 		Gateway:           f.gateway,
 		HostnameOwnership: f.ownership,
+		Policy:            f.policy,
 		IngressClass:      f.ingressClass,
 		SkipUnresolved:    f.unresolved == "skip",
 		Now:               time.Now(),

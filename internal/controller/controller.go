@@ -122,14 +122,10 @@ func New(options Options, log logr.Logger) (*Controller, error) {
 // orderOptions tells the mirror which objects bear on each other. A ConfigMap that a flag names must be
 // among the Settings, or its data is never fetched.
 func orderOptions(translation translator.Options) order.Options {
-	options := order.Options{
+	return order.Options{
 		IngressClass: cmp.Or(translation.IngressClass, stage.DefaultIngressClass), SkipsUnresolved: translation.SkipUnresolved,
-		GlobalBindingNamespaces: translation.Operator.GlobalBindingNamespaces,
+		GlobalBindingNamespaces: translation.Operator.GlobalBindingNamespaces, Settings: translation.SettingsMaps(),
 	}
-	if owners := translation.HostnameOwnership; owners.Name != "" {
-		options.Settings = append(options.Settings, store.ConfigMaps.Ref(owners.Namespace, owners.Name))
-	}
-	return options
 }
 
 func (c *Controller) newStatusWriter() (*status.Writer, error) {

@@ -98,14 +98,14 @@ func (l *loop) markStale(entry *store.Entry) {
 }
 
 func (l *loop) translate(target *target) error {
-	owners := target.memory.Ownership
+	lastGood := target.memory.Settings
 	if latest := l.latest.Load(); latest != nil {
-		// No node need have accepted the hostnames' owners, so a replica on standby has them too.
-		owners = latest.report.Memory.Ownership
+		// No node need have accepted the settings, so a replica on standby has them too.
+		lastGood = latest.report.Memory.Settings
 	}
 	l.serial++
 	began := time.Now()
-	err := panics.Catch(func() error { return target.translate(l.mirror, l.options.Translation, owners, l.serial) })
+	err := panics.Catch(func() error { return target.translate(l.mirror, l.options.Translation, lastGood, l.serial) })
 	l.metrics.translations.WithLabelValues().Observe(time.Since(began).Seconds())
 	if panics.Stack(err) != "" {
 		// The target keeps its last configuration, and stays stale, so the next change is translated again.

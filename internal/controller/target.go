@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/kongrant/kongrant/internal/cluster"
+	"github.com/kongrant/kongrant/internal/settings"
 
 	"github.com/kongrant/kongrant/internal/dataplane/adminapi"
 	"github.com/kongrant/kongrant/internal/dataplane/rejection"
@@ -45,13 +46,14 @@ func sameTarget(a, b adminapi.Info) bool {
 }
 
 // translate makes the target's next translation, and offers that to each of its nodes.
-func (t *target) translate(mirror *cluster.Mirror, options translator.Options, owners kongstate.Ownership, serial int) error {
+func (t *target) translate(mirror *cluster.Mirror, options translator.Options, lastGood settings.Settings, serial int) error {
 	if mirror.Unlisted(store.KongClusterPlugins.Kind) && t.runsClusterPlugins() {
 		return errors.New("a Kong node runs KongClusterPlugins, which would be lost because the role cannot list them")
 	}
 	// A pusher keeps a result without its broken global plugins from a node that is not serving yet.
 	options.Target = translator.Target{Kong: t.info.Target, Schemas: t.info.Schemas, Accepted: t.memory, ServeWithoutBrokenGlobals: true}
-	options.Accepted.Ownership, options.Now = owners, time.Now()
+	options.Accepted.Settings = lastGood
+	options.Now = time.Now()
 	previous := lo.FromPtr(t.latest).config
 	var next *translation
 	mirror.Read(func(objects *store.Store) {

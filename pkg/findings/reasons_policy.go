@@ -1,7 +1,11 @@
 package findings
 
-// Reasons for what only the cluster's owner can allow.
+// Reasons that concern what the cluster's owner decides.
 const (
-	NotTrusted      Reason = "NotTrusted"
-	VaultNotAllowed Reason = "VaultNotAllowed"
+	NotTrusted       Reason = "NotTrusted"
+	InvalidPolicy    Reason = "InvalidPolicy"
+	OverBudget       Reason = "OverBudget"
+	PluginNotAllowed Reason = "PluginNotAllowed"
+	PluginRequired   Reason = "PluginRequired"
+	VaultNotAllowed  Reason = "VaultNotAllowed"
 )

@@ -48,6 +48,8 @@ type Options struct {
 	Gateway types.NamespacedName
 	// HostnameOwnership, if set, names the ConfigMap that gives each namespace its hostnames.
 	HostnameOwnership types.NamespacedName
+	// Policy, if set, names the ConfigMap whose policy.yaml says what namespaces may and must do.
+	Policy types.NamespacedName
 	// TrustedNamespaces are not limited by the namespace boundary. "*" is all of them.
 	TrustedNamespaces []string
 	// ClusterDomain, if set, follows NAME.NAMESPACE.svc where a Service is used in place of its pods.
@@ -160,6 +162,7 @@ func translate(objects *store.Store, options Options) (*translator.Result, error
 		GatewayController: options.GatewayController,
 		Gateway:           options.Gateway,
 		HostnameOwnership: options.HostnameOwnership,
+		Policy:            options.Policy,
 		ClusterDomain:     options.ClusterDomain,
 		Offline:           true,
 		IngressClass:      cmp.Or(options.IngressClass, "kong"),

@@ -47,10 +47,18 @@ func install(t *testing.T, folder string) installation {
 	publish(t, cluster, namespace, "kong-proxy")
 	env := controller.env
 	env["CONTROLLER_ADMISSION_WEBHOOK_LISTEN"] = webhook
+	if folder == "base" {
+		cluster.Apply(t, policyWith("policy.yaml: '{}'"))
+		env["CONTROLLER_POLICY"] = namespace + "/policy"
+	}
 	pair := lo.Must(tls.LoadX509KeyPair(env["CONTROLLER_KONG_ADMIN_TLS_CLIENT_CERT_FILE"], env["CONTROLLER_KONG_ADMIN_TLS_CLIENT_KEY_FILE"]))
 	return installation{newKubectl(t, cluster), controller.startController(t, cluster, namespace), adminAPI{address, &tls.Config{
 		RootCAs: trusting(env["CONTROLLER_KONG_ADMIN_CA_CERT_FILE"]), ServerName: env["CONTROLLER_KONG_ADMIN_TLS_SERVER_NAME"], Certificates: []tls.Certificate{pair},
 	}}}
+}
+
+func policyWith(data string) string {
+	return fmt.Sprintf("{apiVersion: v1, kind: ConfigMap, metadata: {namespace: %s, name: policy}, data: {%s}}", namespace, data)
 }
 
 const published = "gateway.test"
@@ -120,6 +128,8 @@ func TestBase(t *testing.T) {
 		}
 		i.expect(t, `{apiVersion: v1, kind: Service, metadata: {namespace: shop, name: new, annotations: {konghq.com/retries: many}}, spec: {ports: [{port: 80}]}}`,
 			"InvalidAnnotation", "")
+		i.expect(t, policyWith("policy.yaml: 'requires: []'"), "InvalidPolicy: policy.yaml: line 1", "")
+		i.expect(t, policyWith("policy.yml: '{}'"), "it has no readable key policy.yaml", "")
 		const secret = `{apiVersion: v1, kind: Secret, metadata: {namespace: shop, name: new, labels: {konghq.com/credential: %s}}}`
 		i.expect(t, fmt.Sprintf(secret, "key-auth"), "InvalidCredential", "")
 		i.expect(t, fmt.Sprintf(secret, "konnect"), "", "")

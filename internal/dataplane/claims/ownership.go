@@ -3,20 +3,20 @@ package claims
 import (
 	"fmt"
 
-	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 	"github.com/kongrant/kongrant/internal/dataplane/stage"
 	"github.com/kongrant/kongrant/internal/kongspec"
+	"github.com/kongrant/kongrant/internal/settings"
 	"github.com/kongrant/kongrant/internal/store"
 	"github.com/kongrant/kongrant/pkg/findings"
 )
 
 // CheckOwner returns the finding for a host, or "" for all, that an object's namespace may not use.
-func CheckOwner(in *stage.Input, owners kongstate.Ownership, object *store.Entry, host, field string) *findings.Finding {
-	if owners == nil {
+func CheckOwner(in *stage.Input, object *store.Entry, host, field string) *findings.Finding {
+	if in.Settings.Ownership == nil {
 		return nil
 	}
 	for pattern := range kongspec.Covering(kongspec.BareHost(host)) {
-		if owners[kongstate.OwnedHost{Namespace: object.Namespace, Pattern: pattern}] {
+		if in.Settings.Ownership[settings.OwnedHost{Namespace: object.Namespace, Pattern: pattern}] {
 			return nil
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/kongrant/kongrant/internal/annotations"
 	"github.com/kongrant/kongrant/internal/dataplane/claims"
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
+	"github.com/kongrant/kongrant/internal/dataplane/policy"
 	"github.com/kongrant/kongrant/internal/dataplane/stage"
 	"github.com/kongrant/kongrant/internal/kongspec"
 	"github.com/kongrant/kongrant/internal/store"
@@ -21,7 +22,7 @@ import (
 // Translate returns the target's callers. declared holds each KongConsumer's credential objects.
 func Translate(in *stage.Input, declared map[*store.Entry][]*store.Entry) kongstate.Callers {
 	groups := readGroups(in)
-	consumers := settleConsumers(in, readConsumers(in))
+	consumers := settleConsumers(in, policy.LimitConsumers(in, readConsumers(in)))
 	addCredentials(in, consumers, declared)
 	byObject := lo.KeyBy(groups, func(g *kongstate.ConsumerGroup) *store.Entry { return g.Source })
 	for _, consumer := range consumers {

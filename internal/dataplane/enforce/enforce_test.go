@@ -51,7 +51,7 @@ func TestAServiceIsLeftOutWithItsLastRoute(t *testing.T) {
 			traffic.AddRoute(&kongstate.Route{Route: kong.Route{Name: &name}, Source: objects[0], Backend: traffic.Services[0]})
 		}
 
-		traffic = enforce.LeaveOut(in, nil, traffic)
+		traffic = enforce.LeaveOut(in, traffic)
 
 		assert.Len(t, traffic.LeftOut, len(leftOut), "their fallbacks have to be found")
 		assert.Len(t, traffic.Routes, 2-len(leftOut))

@@ -17,7 +17,7 @@ import (
 // LeaveOut takes out the routes that Kong cannot match, has refused, or has no room for, and the hosts
 // that a namespace does not own. It comes before matches are settled, so that such a route holds none.
 // A service goes with the last route that Kong cannot take.
-func LeaveOut(in *stage.Input, owners kongstate.Ownership, traffic kongstate.Traffic) kongstate.Traffic {
+func LeaveOut(in *stage.Input, traffic kongstate.Traffic) kongstate.Traffic {
 	rejected := in.Options.Rejected
 	unused := map[*kongstate.Service]bool{}
 	traffic.Routes = slices.DeleteFunc(traffic.Routes, func(route *kongstate.Route) bool {
@@ -32,8 +32,8 @@ func LeaveOut(in *stage.Input, owners kongstate.Ownership, traffic kongstate.Tra
 		return leftOut
 	})
 	traffic.SNIs = slices.DeleteFunc(traffic.SNIs, func(sni *kongstate.SNI) bool { return rejected[sni.Source.Ref].MakesRoom })
-	if owners != nil {
-		keepOwnedHosts(in, owners, &traffic)
+	if in.Settings.Ownership != nil {
+		keepOwnedHosts(in, &traffic)
 	}
 	if len(unused) == 0 && len(rejected) == 0 {
 		return traffic
@@ -72,9 +72,9 @@ func LeaveOutParts(in *stage.Input, arranged routing.Result) []*kongstate.Route 
 }
 
 // keepOwnedHosts takes from routes and certificates the hosts that are not their namespace's.
-func keepOwnedHosts(in *stage.Input, owners kongstate.Ownership, traffic *kongstate.Traffic) {
+func keepOwnedHosts(in *stage.Input, traffic *kongstate.Traffic) {
 	traffic.SNIs = slices.DeleteFunc(traffic.SNIs, func(sni *kongstate.SNI) bool {
-		return in.Report(sni.Source, claims.CheckOwner(in, owners, sni.Source, sni.Name, sni.Field)) != nil
+		return in.Report(sni.Source, claims.CheckOwner(in, sni.Source, sni.Name, sni.Field)) != nil
 	})
 	traffic.Routes = slices.DeleteFunc(traffic.Routes, func(route *kongstate.Route) bool {
 		if route.Source.Group == gatewayv1.GroupName {
@@ -85,7 +85,7 @@ func keepOwnedHosts(in *stage.Input, owners kongstate.Ownership, traffic *kongst
 			hosts = &route.SNIs
 		}
 		owned := lo.Filter(kongstate.OrAnything(*hosts), func(host *string, _ int) bool {
-			return in.Report(route.Source, claims.CheckOwner(in, owners, route.Source, *host, route.Field)) == nil
+			return in.Report(route.Source, claims.CheckOwner(in, route.Source, *host, route.Field)) == nil
 		})
 		if len(owned) < len(*hosts) && !route.IsStream() {
 			traffic.AddLostHosts(*route, lo.FromSlicePtr(lo.Without(*hosts, owned...)))

@@ -234,7 +234,7 @@ func (s *Set) checkHost(route *store.Entry, host Host) *findings.Finding {
 		return findings.Errorf(findings.UnsupportedValue, "the traditional router cannot keep a route of an HTTP listener from the HTTPS requests for %s",
 			cmp.Or(host.Name, "any host")).At("spec.parentRefs").WithHint("attach it to the HTTPS listener too, or use another router flavor")
 	}
-	return claims.CheckOwner(s.in, s.owners, route, host.Name, field)
+	return claims.CheckOwner(s.in, route, host.Name, field)
 }
 
 // isolate notes the narrower listeners whose requests one of the route's hosts would match.

@@ -26,7 +26,6 @@ type Set struct {
 
 	in           *stage.Input
 	certificates *tls.Registry
-	owners       kongstate.Ownership
 	controller   gatewayv1.GatewayController
 	classes      []*store.Entry
 	gateways     []*gateway
@@ -48,9 +47,9 @@ type gateway struct {
 }
 
 // Read checks the Gateways of our classes, and asks for their listeners' certificates to be served.
-func Read(in *stage.Input, certificates *tls.Registry, owners kongstate.Ownership) *Set {
+func Read(in *stage.Input, certificates *tls.Registry) *Set {
 	s := &Set{
-		in: in, certificates: certificates, owners: owners,
+		in: in, certificates: certificates,
 		controller: gatewayv1.GatewayController(cmp.Or(in.Options.GatewayController, stage.DefaultGatewayController)),
 		byName:     map[types.NamespacedName]*gateway{}, secure: newHostIndex(),
 	}

@@ -146,6 +146,7 @@ func (s *Set) routeStatuses(routes []*kongstate.Route, attached map[*Listener]in
 	late := problemsAfterAttachment(s.in.References, routes)
 	statuses := make([]Status[[]gatewayv1.RouteParentStatus], 0, len(s.attachments))
 	healthy := map[int64][]metav1.Condition{}
+	s.noteLeftOut(routes)
 	for _, a := range s.attachments {
 		for _, problem := range late[a.Route] {
 			a.note(problem)
@@ -165,6 +166,31 @@ func (s *Set) routeStatuses(routes []*kongstate.Route, attached map[*Listener]in
 		statuses = append(statuses, Status[[]gatewayv1.RouteParentStatus]{Object: route})
 	}
 	return statuses
+}
+
+// noteLeftOut covers the routes that a later stage has left out, whole or for some hosts.
+func (s *Set) noteLeftOut(routes []*kongstate.Route) {
+	causes := map[store.Ref]*findings.Finding{}
+	for i, f := range s.in.Findings {
+		if f.Reason == findings.OverBudget || f.Reason == findings.HostnameNotOwned {
+			object := store.Ref{Group: gatewayv1.GroupName, Kind: f.Kind, Namespace: f.Namespace, Name: f.Name}
+			causes[object] = cmp.Or(causes[object], &s.in.Findings[i])
+		}
+	}
+	if len(causes) == 0 {
+		return
+	}
+	inKong := map[*store.Entry]bool{}
+	for _, route := range routes {
+		inKong[route.Source] = true
+	}
+	for _, a := range s.attachments {
+		if inKong[a.Route] {
+			a.PartiallyInvalid = cmp.Or(a.PartiallyInvalid, causes[a.Route.Ref])
+		} else {
+			a.NotAccepted = cmp.Or(a.NotAccepted, causes[a.Route.Ref])
+		}
+	}
 }
 
 // problemsAfterAttachment gathers what building the state found wrong with routes: their plugins, above all.

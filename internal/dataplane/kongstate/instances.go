@@ -9,6 +9,7 @@ import (
 
 	"github.com/kongrant/kongrant/internal/annotations"
 	"github.com/kongrant/kongrant/internal/store"
+	"github.com/kongrant/kongrant/pkg/findings"
 )
 
 // Scope is the set of entities that a request must have for an instance to run. Empty is global.
@@ -102,3 +103,14 @@ func (i *Instance) Tags() []*string {
 
 // Decider returns the reference whose list orders the instance against its rivals.
 func (i *Instance) Decider() *Reference { return cmp.Or(i.Caller, i.Traffic) }
+
+// BlockTraffic records why the route or service cannot have the instance. What a caller brought blocks nothing.
+func (i *Instance) BlockTraffic(problem *findings.Finding) {
+	switch {
+	case i.HasCaller() && i.Binding == nil:
+	case i.Route != nil:
+		i.Route.AddProblem(problem)
+	case i.Service != nil:
+		i.Service.AddProblem(problem)
+	}
+}

@@ -200,6 +200,14 @@ func (r *Route) KeepPaths(keep func(PathMatch, PathForm) bool) {
 	r.Paths = slices.DeleteFunc(slices.Clone(r.Paths), func(text *string) bool { return !kept[*text] })
 }
 
+// HostsOrSNIs returns the list that holds the route's hostnames: for a stream, its server names.
+func (r *Route) HostsOrSNIs() *[]*string {
+	if r.IsStream() {
+		return &r.SNIs
+	}
+	return &r.Hosts
+}
+
 // IsGRPC reports whether the route's protocols are gRPC's.
 func (r *Route) IsGRPC() bool {
 	return len(r.Protocols) > 0 && strings.HasPrefix(*r.Protocols[0], "grpc")

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kongrant/kongrant/internal/settings"
 	"github.com/kongrant/kongrant/internal/store"
 )
 
@@ -33,9 +34,9 @@ const (
 type Memory struct {
 	// Plugins holds the version of each KongPlugin and KongClusterPlugin that Kong has seen.
 	Plugins map[store.Ref]*Plugin
-	// Ownership is the last good version of the hostnames' owners. Kong has no say in whether it is good.
-	Ownership Ownership
-	Holders   Holders
+	// Settings holds the last good policy and owners of hostnames. Kong has no say in whether they are good.
+	Settings settings.Settings
+	Holders  Holders
 }
 
 // Hold records that an object holds a shared name, as a running gateway shows it.
@@ -78,12 +79,6 @@ type Holder struct {
 	// Index is the holder's place among the claimants.
 	Index int
 }
-
-// Ownership says which namespace may use which hosts. It is nil if hosts have no owners.
-type Ownership map[OwnedHost]bool
-
-// OwnedHost is a host pattern that a namespace may use. The pattern "" stands for "*".
-type OwnedHost struct{ Namespace, Pattern string }
 
 // Rejection is Kong's refusal of an entity made from an object. The object is then treated like one
 // that could not be read: routes are blocked, a plugin is invalid, anything else is left out.

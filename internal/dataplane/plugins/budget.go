@@ -48,12 +48,6 @@ func (t *instanceTable) charge(instance *kongstate.Instance) bool {
 			"the instances of %s in this namespace would repeat more than %d MiB of config", row.To, maxConfigBytes>>20).At(row.Field).
 			WithHint("attach it to fewer services, routes or callers, or make its config smaller"))
 	}
-	switch {
-	case instance.HasCaller() && instance.Binding == nil:
-	case instance.Route != nil:
-		instance.Route.AddProblem(row.Problem)
-	case instance.Service != nil:
-		instance.Service.AddProblem(row.Problem)
-	}
+	instance.BlockTraffic(row.Problem)
 	return false
 }

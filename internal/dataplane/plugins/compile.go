@@ -10,6 +10,7 @@ import (
 
 	"github.com/kongrant/kongrant/internal/annotations"
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
+	"github.com/kongrant/kongrant/internal/dataplane/policy"
 	"github.com/kongrant/kongrant/internal/dataplane/stage"
 	"github.com/kongrant/kongrant/internal/dataplane/untrusted"
 	"github.com/kongrant/kongrant/internal/kongspec"
@@ -60,18 +61,26 @@ func (c *Catalog) compilePlugin(object *store.Entry) {
 		plugin.Problem = c.checkConfig(plugin)
 	}
 	if plugin.Problem == nil {
-		plugin.Problem = c.in.Report(object, untrusted.CheckPlugin(c.in, plugin))
+		plugin.Problem = c.in.Report(object, c.checkPermitted(plugin))
 	}
 	if accepted := c.in.Options.Accepted.Plugins[object.Ref]; plugin.Problem != nil && accepted != nil && sameObject(accepted.Source, object) {
 		// One typo in a shared plugin must not take its users down. But what is no longer allowed does not stay.
 		last := new(*accepted)
 		last.Source, last.Combine, last.Outdated = object, cmp.Or(spec.Combine, accepted.Combine), true
-		if untrusted.CheckPlugin(c.in, last) == nil {
+		if c.checkPermitted(last) == nil {
 			plugin = last
 			c.in.Report(object, findings.Warningf(findings.LastAcceptedVersion, "its last accepted version stays in effect"))
 		}
 	}
 	c.plugins[object] = plugin
+}
+
+// checkPermitted finds what the cluster's owner does not allow the plugin's namespace.
+func (c *Catalog) checkPermitted(plugin *kongstate.Plugin) *findings.Finding {
+	if refusal := policy.CheckPluginType(c.in, plugin.Source.Namespace, plugin.Type); refusal != nil {
+		return refusal.At("plugin")
+	}
+	return untrusted.CheckPlugin(c.in, plugin)
 }
 
 // sameObject tells an edit from a deletion followed by a new object of the same name.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/kongrant/kongrant/internal/annotations"
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
+	"github.com/kongrant/kongrant/internal/dataplane/policy"
 	"github.com/kongrant/kongrant/internal/dataplane/stage"
 	"github.com/kongrant/kongrant/internal/store"
 	"github.com/kongrant/kongrant/pkg/findings"
@@ -58,6 +59,12 @@ func (c *Catalog) findPlugin(row *kongstate.Reference, bare bool) *findings.Find
 	row.To = target.Ref
 	if plugin.Problem != nil {
 		return findings.Errorf(findings.InvalidPlugin, "%s is invalid", row.To).WithHint("%s", plugin.Problem.Message)
+	}
+	// What a trusted namespace or the cluster offers is the owner's choice. Another team cannot lend its allowance.
+	if row.Grant != nil && !c.in.Trusted.Includes(target.Namespace) {
+		if refusal := policy.CheckPluginType(c.in, row.From.Namespace, plugin.Type); refusal != nil {
+			return refusal
+		}
 	}
 	row.Plugin = plugin
 	return nil

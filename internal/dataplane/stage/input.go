@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
+	"github.com/kongrant/kongrant/internal/settings"
 	"github.com/kongrant/kongrant/internal/store"
 	"github.com/kongrant/kongrant/pkg/findings"
 )
@@ -18,6 +19,8 @@ type Input struct {
 	Options  Options
 	Class    Class
 	Trusted  Trust
+	// Settings is filled in by ReadSettings.
+	Settings settings.Settings
 	// InControlPlane says that the target is a Konnect control plane.
 	InControlPlane bool
 	// Holders records who has won each of the target's shared names.

@@ -25,6 +25,8 @@ type Options struct {
 	Gateway types.NamespacedName
 	// HostnameOwnership, if set, names the ConfigMap that gives each namespace its hostnames.
 	HostnameOwnership types.NamespacedName
+	// Policy, if set, names the ConfigMap with what the cluster's owner allows and requires.
+	Policy types.NamespacedName
 	// Trusted holds the namespaces that the command line trusts. Stages ask Input.Trusted.
 	Trusted Trust
 	// KongHosts holds the known names and addresses of Kong itself, a Service's as NAME.NAMESPACE.svc.

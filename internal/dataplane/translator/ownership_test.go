@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/kongrant/kongrant/internal/dataplane/claims"
+	"github.com/kongrant/kongrant/internal/dataplane/stage"
 	"github.com/kongrant/kongrant/internal/dataplane/translator"
 	"github.com/kongrant/kongrant/pkg/findings"
 )
@@ -38,7 +38,7 @@ func TestFaultyOwnershipKeepsTheLastGoodVersion(t *testing.T) {
 	} {
 		t.Run(cause, func(t *testing.T) {
 			first := translateYAML(t, owned, apps, configMap)
-			require.ErrorIs(t, first.Check(), claims.ErrNoOwnership)
+			require.ErrorIs(t, first.Check(), stage.ErrNoSettings)
 			assert.ErrorContains(t, first.Check(), cause)
 			assert.Empty(t, first.State.Routes)
 			assert.Equal(t, "owners", namesWith(first, findings.InvalidOwnership))

@@ -13,6 +13,7 @@ import (
 	"github.com/kongrant/kongrant/internal/dataplane/ingress"
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 	"github.com/kongrant/kongrant/internal/dataplane/plugins"
+	"github.com/kongrant/kongrant/internal/dataplane/policy"
 	"github.com/kongrant/kongrant/internal/dataplane/routing"
 	"github.com/kongrant/kongrant/internal/dataplane/stage"
 	"github.com/kongrant/kongrant/internal/dataplane/tls"
@@ -26,14 +27,14 @@ import (
 func Translate(objects *store.Store, options Options) *Result {
 	in := stage.NewInput(entities.View(objects.Snapshot(), options), options)
 	in.ReportDefects()
-	owners, unfit := claims.ReadOwnership(in)
+	unfit := in.ReadSettings()
 	catalog := plugins.Compile(in)
 	placement := entities.Place(in)
 
-	selfManaged, gateways := translateTarget(in, entities.SelfManaged, placement, catalog, owners)
+	selfManaged, gateways := translateTarget(in, entities.SelfManaged, placement, catalog)
 	targets := map[store.Ref]*TargetResult{entities.SelfManaged: selfManaged}
 	for _, name := range placement.ControlPlanes {
-		targets[name], _ = translateTarget(placement.InputFor(name), name, placement, catalog, owners)
+		targets[name], _ = translateTarget(placement.InputFor(name), name, placement, catalog)
 	}
 	if unfit != nil {
 		for _, target := range targets {
@@ -53,11 +54,10 @@ func Translate(objects *store.Store, options Options) *Result {
 }
 
 // translateTarget runs the stages for one Kong.
-func translateTarget(in *stage.Input, name store.Ref, placement *entities.Placement, catalog *plugins.Catalog, owners kongstate.Ownership,
-) (*TargetResult, *gatewayapi.Set) {
+func translateTarget(in *stage.Input, name store.Ref, placement *entities.Placement, catalog *plugins.Catalog) (*TargetResult, *gatewayapi.Set) {
 	// Objects become services, routes and callers.
 	certificates := tls.NewRegistry(in)
-	gateways := gatewayapi.Read(in, certificates, owners)
+	gateways := gatewayapi.Read(in, certificates)
 	traffic := kongstate.Concat(ingress.Translate(in, certificates), gatewayroutes.Translate(in, certificates, gateways))
 	declared := placement.Translate(in, name, certificates)
 	traffic = kongstate.Concat(traffic, declared.Traffic)
@@ -66,7 +66,8 @@ func translateTarget(in *stage.Input, name store.Ref, placement *entities.Placem
 
 	// Each host, name and match goes to one claimant.
 	protections := plugins.NewProtections(catalog, declared.Bindings)
-	traffic = enforce.LeaveOut(in, owners, traffic)
+	policy.LimitRoutes(in, traffic.Routes)
+	traffic = enforce.LeaveOut(in, traffic)
 	traffic = claims.SettleServices(in, traffic, declared.Upstreams)
 	backends.FitHashing(in, traffic)
 	arranged := routing.Arrange(routing.Input{
@@ -85,13 +86,15 @@ func translateTarget(in *stage.Input, name store.Ref, placement *entities.Placem
 		Traffic: traffic, TLS: settledTLS, Callers: callers, Vaults: vaults.Translate(in, declared.ConfigStores), Attachments: resolved.Attachments,
 	}.Build()
 	instances := plugins.Instantiate(in, catalog, state, resolved, relations)
+	instances.All = policy.LimitPlugins(in, instances.All)
+	policy.RequirePlugins(in, state.Routes, instances.All)
 	result := &TargetResult{State: state, usedPlugins: resolved.Used}
 	state.Plugins, result.Withheld = enforce.Block(in, state.Routes, protections, instances)
 
 	for _, plugin := range instances.BrokenGlobals {
 		result.BrokenGlobals = append(result.BrokenGlobals, plugin.Source)
 	}
-	result.Memory = kongstate.Memory{Plugins: catalog.SeenByKong(state.Plugins), Ownership: owners, Holders: in.Holders}
+	result.Memory = kongstate.Memory{Plugins: catalog.SeenByKong(state.Plugins), Settings: in.Settings, Holders: in.Holders}
 	result.Neighbours = newNeighbours(in.Holders, arranged.Holders, state.Plugins)
 	return result, gateways
 }

@@ -1,0 +1,123 @@
+package policy
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/kongrant/kongrant/internal/dataplane/chain"
+	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
+	"github.com/kongrant/kongrant/internal/dataplane/stage"
+	"github.com/kongrant/kongrant/internal/kongspec"
+	"github.com/kongrant/kongrant/internal/settings"
+	"github.com/kongrant/kongrant/pkg/findings"
+)
+
+// RequirePlugins blocks the routes that lack a plugin which the policy requires.
+func RequirePlugins(in *stage.Input, routes []*kongstate.Route, instances []*kongstate.Instance) {
+	if in.Settings.Policy == nil || len(in.Settings.Policy.Require) == 0 {
+		return
+	}
+	running := runningPlugins{chain.NewIndex(slices.Clip(instances)), map[*kongstate.Plugin]pluginConfig{}}
+	for _, route := range routes {
+		// A route that is blocked already may lack the plugin for that reason only.
+		isBlocked := route.Problem != nil || route.Backend != nil && route.Backend.Problem != nil
+		if isBlocked || isListenersCatchAll(route) || in.Trusted.Includes(route.Source.Namespace) {
+			continue
+		}
+		for i, requirement := range in.Settings.Policy.Require {
+			runs := func(pluginType string) bool {
+				config, found := running.on(route, pluginType)
+				return found && config.Anonymous == ""
+			}
+			exempts := func(exemption settings.Exemption) bool { return running.isExempt(route, exemption) }
+			if !slices.ContainsFunc(requirement.AnyOf, runs) && !slices.ContainsFunc(requirement.Except, exempts) {
+				route.AddProblem(in.Report(route.Source, lacking(in, i).At(route.Field)))
+			}
+		}
+	}
+}
+
+func lacking(in *stage.Input, index int) *findings.Finding {
+	requirement, more := in.Settings.Policy.Require[index], ""
+	if slices.ContainsFunc(requirement.AnyOf, kongspec.Authenticates) {
+		more = ", with no anonymous consumer"
+	}
+	if slices.ContainsFunc(requirement.Except, func(exemption settings.Exemption) bool { return exemption.Paths != nil }) {
+		more += "; a route for an exempt path must match nothing else, and must not strip or rewrite it"
+	}
+	return findings.Errorf(findings.PluginRequired, "the cluster's policy requires plugin %s for every request%s", strings.Join(requirement.AnyOf, " or "), more).
+		WithHint("name such a plugin on the route or its Service; or the cluster's owner can add to require[%d].except in ConfigMap %s", index, in.Options.Policy)
+}
+
+// pluginConfig is the part of a config that the policy looks at.
+type pluginConfig struct {
+	Anonymous string `json:"anonymous"`
+	Replace   struct {
+		URI string `json:"uri"`
+	} `json:"replace"`
+}
+
+type runningPlugins struct {
+	index   *chain.Index
+	configs map[*kongstate.Plugin]pluginConfig
+}
+
+// on returns the config of the plugin of a type that runs for all of a route's callers.
+func (r runningPlugins) on(route *kongstate.Route, pluginType string) (config pluginConfig, found bool) {
+	instance := r.index.OnRoute(pluginType, route)
+	if instance == nil {
+		return config, false
+	}
+	config, known := r.configs[instance.Plugin]
+	if !known {
+		_ = json.Unmarshal(instance.Plugin.Config, &config) // Kong refuses these settings in any other shape.
+		r.configs[instance.Plugin] = config
+	}
+	return config, true
+}
+
+func (r runningPlugins) isExempt(route *kongstate.Route, exemption settings.Exemption) bool {
+	return (exemption.Namespaces == nil || slices.Contains(exemption.Namespaces, route.Source.Namespace)) &&
+		(exemption.Hosts == nil || hasOnlyHosts(route, exemption.Hosts)) &&
+		(exemption.Paths == nil || hasOnlyPaths(route, exemption.Paths) && r.keepsPath(route))
+}
+
+func hasOnlyHosts(route *kongstate.Route, patterns []string) bool {
+	return !slices.ContainsFunc(kongstate.OrAnything(*route.HostsOrSNIs()), func(host *string) bool {
+		return !slices.ContainsFunc(patterns, func(pattern string) bool { return kongspec.Covers(pattern, kongspec.BareHost(*host)) })
+	})
+}
+
+func hasOnlyPaths(route *kongstate.Route, patterns []string) bool {
+	for _, path := range route.PathMatches() {
+		for _, form := range path.Forms {
+			covers := func(pattern string) bool {
+				if folder, isFolder := strings.CutSuffix(pattern, "/*"); isFolder {
+					return strings.HasPrefix(form.Start, folder+"/") || form.Whole && form.Start == folder
+				}
+				return form.Whole && form.Start == pattern
+			}
+			if !slices.ContainsFunc(patterns, covers) {
+				return false
+			}
+		}
+	}
+	return !route.IsStream()
+}
+
+// keepsPath reports whether the backend is asked for the path that was matched. Otherwise an exempt
+// path could lead to any other.
+func (r runningPlugins) keepsPath(route *kongstate.Route) bool {
+	if route.Backend == nil {
+		return true
+	}
+	strips := route.StripPath == nil || *route.StripPath
+	prepends := route.Backend.Path != nil && *route.Backend.Path != "/"
+	rewrites := slices.ContainsFunc([]string{"request-transformer", "request-transformer-advanced"}, func(pluginType string) bool {
+		config, _ := r.on(route, pluginType)
+		return config.Replace.URI != ""
+	})
+	return !strips && !prepends && !rewrites && r.index.OnRoute("route-transformer-advanced", route) == nil
+}
