@@ -139,6 +139,7 @@ linters:
           list-mode: lax
           files:
             - "**/internal/dataplane/plugins/**"
+            - "**/internal/dataplane/boundary/**"
             - "**/internal/dataplane/enforce/**"
             - "!$test"
           allow:

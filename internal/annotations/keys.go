@@ -16,6 +16,7 @@ const (
 	pluginsKey     = kongPrefix + "plugins"
 	tagsKey        = kongPrefix + "tags"
 	combineKey     = kongrantPrefix + "combine"
+	enforceKey     = kongrantPrefix + "enforce"
 	ignoreKey      = kongrantPrefix + "ignore"
 	pluginTypesKey = kongrantPrefix + "plugin-types"
 
@@ -60,6 +61,7 @@ const (
 // Field paths, for findings about what an annotation refers to.
 var (
 	PluginsField        = field(pluginsKey)
+	EnforceField        = field(enforceKey)
 	CAConfigMapsField   = field(caConfigMapsKey)
 	CASecretsField      = field(caSecretsKey)
 	ClientCertField     = field(clientCertKey)
@@ -71,6 +73,7 @@ const (
 	ClassAdvice      = "annotate it with " + ingressClassKey + ": "
 	CredentialAdvice = "label it " + credentialLabel + " with the credential's type"
 	CAAdvice         = "label it " + caCertLabel + `: "true"`
+	EnforceAdvice    = enforceKey + `: "true"`
 	CombineAdvice    = "annotate the plugin with " + combineKey + ": never to keep it for all requests, or " +
 		combineKey + ": always if it is meant for its callers only"
 )

@@ -36,7 +36,7 @@ var (
 		"KongService":        {pluginsKey},
 		"KongRoute":          {pluginsKey},
 		"KongPlugin":         {combineKey},
-		"KongClusterPlugin":  {combineKey},
+		"KongClusterPlugin":  {combineKey, enforceKey},
 		"ReferenceGrant":     {pluginTypesKey},
 		"KongReferenceGrant": {pluginTypesKey},
 	}

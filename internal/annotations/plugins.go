@@ -90,6 +90,17 @@ func Combine(annotations map[string]string) (relations.Combine, *findings.Findin
 	return relations.Combine(*mode), nil
 }
 
+// Enforced reports whether a global plugin asks to run for every request. One that asks wrongly does too.
+func Enforced(annotations map[string]string) (bool, *findings.Finding) {
+	r := reader{values: annotations}
+	value := r.oneOf(enforceKey, "true", "false")
+	r.refuseMisspelt(enforceKey)
+	if len(r.problems) > 0 {
+		return true, r.problems[0]
+	}
+	return value != nil && *value == "true", nil
+}
+
 // PluginTypes returns the only plugin types that a grant admits, or nil if it sets no such limit.
 func PluginTypes(annotations map[string]string) ([]string, *findings.Finding) {
 	r := reader{values: annotations}

@@ -58,7 +58,17 @@ func TestDiff(t *testing.T) {
 		"authentication lets anonymous callers in": {
 			change: plugin("platform/auth", "key-auth, config: {anonymous: alice}"), want: []string{"!!shop opened route", "!!shop changed key-auth"},
 		},
+		"a grant admits a namespace": {
+			change: `{apiVersion: gateway.networking.k8s.io/v1beta1, kind: ReferenceGrant, metadata: {name: lab, namespace: platform}, spec: {
+  from: [{group: configuration.konghq.com, kind: KongConsumer, namespace: lab}], to: [{group: configuration.konghq.com, kind: KongPlugin, name: auth}]}}`,
+			want: []string{"!!shop opened route"},
+		},
 		"a consumer brings its own plugin": {
+			change: plugin("partners/anywhere", "ip-restriction, config: {allow: [0.0.0.0/0]}") + consumer("partners/alice", "shop:tier, anywhere"),
+			want:   []string{"partners gained ip-restriction alice"},
+		},
+		"a trusted consumer brings its own plugin": {
+			flags:  "--trusted-namespaces=partners",
 			change: plugin("partners/anywhere", "ip-restriction, config: {allow: [0.0.0.0/0]}") + consumer("partners/alice", "shop:tier, anywhere"),
 			want:   []string{"!!shop overridden ip-restriction alice", "partners gained ip-restriction alice"},
 		},
@@ -233,7 +243,7 @@ func TestQuestionsToACluster(t *testing.T) {
 			changesOf(t, run(t, "diff -o json -f - -f "+tenants+admin, consumer("partners/bob", "shop:limit"))))
 	})
 	t.Run("a deletion", func(t *testing.T) {
-		require.Equal(t, []string{"shop widened request-size-limiting alice"}, changesOf(t, run(t, "diff -o json --delete referencegrant/shop/partners"+admin, "")))
+		require.Equal(t, []string{"shop widened request-size-limiting alice", "shop changed route"}, changesOf(t, run(t, "diff -o json --delete referencegrant/shop/partners"+admin, "")))
 	})
 	t.Run("what a tenant may not read is unknown", func(t *testing.T) {
 		tenant := as(t, cluster, "tenant") + " -n shop"

@@ -26,8 +26,15 @@ func TestExplain(t *testing.T) {
 		"consumers that get the same are listed together": {
 			question: "ingress/shop/api", objects: consumer("partners/bob", "shop:tier"), want: []string{"For consumers partners/alice, partners/bob:"},
 		},
-		"a consumer's plugin outranks, or comes too early": {
-			question: "kongconsumer/partners/bob",
+		"who is admitted": {
+			question: "ingress/shop/api --consumer lab/eve", objects: consumer("lab/eve", ""),
+			want: []string{
+				"KongPlugin platform/auth admits only the consumers of namespace shop (its own)", "namespace partners (ReferenceGrant shop/partners)",
+				"KongConsumer lab/eve is not admitted, and gets 403",
+			},
+		},
+		"a trusted consumer's plugin outranks, or comes too early": {
+			question: "kongconsumer/partners/bob --trusted-namespaces=partners",
 			objects:  consumer("partners/bob", "own, id") + plugin("partners/own", "rate-limiting") + plugin("partners/id", "correlation-id"),
 			want:     []string{"KongPlugin partners/own (consumer) outranks KongPlugin shop/limit (service)", "KongPlugin partners/id", "Unidentified"},
 		},

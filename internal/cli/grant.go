@@ -1,35 +1,46 @@
 package cli
 
 import (
+	"fmt"
+	"slices"
+	"strings"
+
 	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/kongrant/kongrant/internal/analysis/suggest"
 	"github.com/kongrant/kongrant/internal/dataplane/translator"
 	"github.com/kongrant/kongrant/internal/report"
 	"github.com/kongrant/kongrant/internal/store"
+	"github.com/kongrant/kongrant/pkg/grants"
 )
 
 func newGrant() *cobra.Command {
 	var (
 		flags  pipeline
 		format string
+		admit  []string
 	)
 	cmd := &cobra.Command{
 		Use:   "grant -f PATH",
 		Short: "Print the grants that would allow the denied references",
 		Long: `Print the least grants that would allow the denied references, each under a comment on what it would
 change. Nothing is applied. Read the comments first: a grant to a consumer can take a plugin away
-from every other caller.`,
+from every other caller.
+
+With --admit, it also prints the grant that lets a namespace's consumers past the authentication of a
+Service, a route or a KongPlugin.`,
 		Example: `  kongrant grant -f manifests/ > grants.yaml
-  kongrant grant --cluster`,
+  kongrant grant --cluster --admit partners:service/shop/api`,
 		Args:              noArguments,
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}
 	flags.registerForReport(cmd)
 	choiceFlag(cmd, &format, "output", "o", "manifests with comments, or a report", "yaml", "json")
+	cmd.Flags().StringArrayVar(&admit, "admit", nil, "also admit a namespace's consumers to an object, as `NAMESPACE:KIND/NAMESPACE/NAME`")
 	limit := limitFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		answer, err := suggestGrants(cmd, &flags)
+		answer, err := suggestGrants(cmd, &flags, admit)
 		if err != nil {
 			return err
 		}
@@ -41,7 +52,7 @@ from every other caller.`,
 	return cmd
 }
 
-func suggestGrants(cmd *cobra.Command, flags *pipeline) (answer report.Grants, err error) {
+func suggestGrants(cmd *cobra.Command, flags *pipeline, admit []string) (answer report.Grants, err error) {
 	options, source, err := flags.load(cmd)
 	if err != nil {
 		return answer, err
@@ -50,8 +61,14 @@ func suggestGrants(cmd *cobra.Command, flags *pipeline) (answer report.Grants, e
 	if err != nil {
 		return answer, err
 	}
+	admissions := make([]grants.Reference, len(admit))
+	for i, text := range admit {
+		if admissions[i], err = parseAdmission(text, before); err != nil {
+			return answer, fmt.Errorf("--admit: %w", err)
+		}
+	}
 	answer.Unknown = before.gaps
-	answer.Grants, err = suggest.Grants(before.objects.Snapshot(), before.Result, options.Target.Flavor, func(added []*store.Entry) (*translator.Result, error) {
+	answer.Grants, err = suggest.Grants(before.objects.Snapshot(), before.Result, admissions, options.Target.Flavor, func(added []*store.Entry) (*translator.Result, error) {
 		source.added = added
 		after, err := source.decide(cmd, options)
 		if err != nil {
@@ -61,4 +78,26 @@ func suggestGrants(cmd *cobra.Command, flags *pipeline) (answer report.Grants, e
 		return after.Result, nil
 	})
 	return answer, err
+}
+
+var admitsConsumers = []string{"Service", "Ingress", "HTTPRoute", "GRPCRoute", "KongService", "KongRoute", "KongPlugin"}
+
+// parseAdmission reads NAMESPACE:KIND/NAMESPACE/NAME as a reference from that namespace's consumers.
+func parseAdmission(text string, input *translated) (admission grants.Reference, err error) {
+	namespace, object, _ := strings.Cut(text, ":")
+	if validation.IsDNS1123Label(namespace) != nil || strings.Count(object, "/") != 2 {
+		return admission, fmt.Errorf("%q must have the form NAMESPACE:KIND/NAMESPACE/NAME, as in partners:service/shop/api", text)
+	}
+	admission.From = store.KongConsumers.Ref(namespace, "")
+	if admission.To, err = parseObject(object, ""); err != nil {
+		return admission, err
+	}
+	switch {
+	case !slices.Contains(admitsConsumers, admission.To.Kind):
+		return admission, fmt.Errorf("a %s admits no consumers; name one of %s", admission.To.Kind, strings.Join(admitsConsumers, ", "))
+	case namespace == admission.To.Namespace:
+		return admission, fmt.Errorf("the consumers of namespace %s need no grant for %s", namespace, admission.To)
+	}
+	_, err = input.find(admission.To)
+	return admission, err
 }

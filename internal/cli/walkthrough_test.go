@@ -13,15 +13,19 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-var update = flag.Bool("update", false, "rewrite the output shown in docs/walkthrough.md")
+var update = flag.Bool("update", false, "rewrite the output shown in the guides")
 
 var codeBlock = regexp.MustCompile("(?ms)^```(console|yaml title=\"(.*?)\")\n(.*?)^```$")
 
-// TestWalkthrough saves the page's files, runs its commands, and compares the output that it shows.
-func TestWalkthrough(t *testing.T) {
-	path := lo.Must(filepath.Abs("../../docs/walkthrough.md"))
+func TestWalkthrough(t *testing.T) { replay(t, "walkthrough.md", t.TempDir()) }
+
+func TestGuideForManyTeams(t *testing.T) { replay(t, "multi-tenancy.md", "../..") }
+
+// replay saves a page's files in a folder, runs its commands there, and compares the output that it shows.
+func replay(t *testing.T, name, folder string) {
+	path := lo.Must(filepath.Abs("../../docs/" + name))
 	page := string(lo.Must(os.ReadFile(path)))
-	t.Chdir(t.TempDir())
+	t.Chdir(folder)
 	commands := 0
 	replayed := codeBlock.ReplaceAllStringFunc(page, func(block string) string {
 		parts := codeBlock.FindStringSubmatch(block)

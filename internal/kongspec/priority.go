@@ -23,6 +23,16 @@ var priorities = map[string]int{
 // Authenticates reports whether plugins of this type ask callers who they are.
 func Authenticates(pluginType string) bool { return slices.Contains(authenticators, pluginType) }
 
+// AuthenticatesConsumers reports whether plugins of this type look up a credential of any of Kong's consumers.
+func AuthenticatesConsumers(pluginType string) bool {
+	return slices.Contains([]string{"basic-auth", "hmac-auth", "jwt", "key-auth", "oauth2"}, pluginType)
+}
+
+// IsLimit reports whether plugins of this type only limit the rate or size of requests.
+func IsLimit(pluginType string) bool {
+	return slices.Contains([]string{"rate-limiting", "rate-limiting-advanced", "request-size-limiting", "response-ratelimiting"}, pluginType)
+}
+
 // MayIdentify reports whether a plugin of this type can set a request's consumer. A session may
 // come from another route, and nothing is known of a plugin that is not bundled.
 func MayIdentify(pluginType string) bool {

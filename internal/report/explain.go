@@ -70,6 +70,10 @@ func (p page) traffic(t explain.Traffic) {
 	} else if t.AnonymousAs != nil {
 		p.line(2, "Anonymous callers pass for", p.consumers([]store.Ref{*t.AnonymousAs}, 1)+".")
 	}
+	for _, admission := range t.Admits {
+		p.line(2, Printable(admission.Plugin.String()), "admits only the consumers of",
+			inline(p.wording, admission.Namespaces, len(admission.Namespaces)+admission.More, admitted)+".")
+	}
 	p.notes(2, t.Notes)
 
 	chains, more := cut(t.Chains, p.limit)
@@ -113,6 +117,11 @@ func (p page) steps(steps []explain.Step, width int) {
 			}
 		}
 	}
+}
+
+func admitted(a explain.Admitted) string {
+	why := map[string]string{"declarer": "its own", "plugin": "the plugin's", "trusted": "trusted", "grant": a.Grant.String()}[a.Because]
+	return Printable("namespace " + a.Namespace + " (" + why + ")")
 }
 
 func origin(o explain.Origin) string {

@@ -19,6 +19,8 @@ const (
 	InvalidPlugin         Reason = "InvalidPlugin"
 	InvalidReference      Reason = "InvalidReference"
 	InvalidUpstreamPolicy Reason = "InvalidUpstreamPolicy"
+	NotConfined           Reason = "NotConfined"
+	OverrideNotPermitted  Reason = "OverrideNotPermitted"
 	NotProgrammed         Reason = "NotProgrammed"
 	PluginNotFound        Reason = "PluginNotFound"
 	RefNotPermitted       Reason = "RefNotPermitted"
@@ -52,6 +54,7 @@ const (
 	BroadGrant     Reason = "BroadGrant"
 	CouldNarrow    Reason = "CouldNarrow"
 	CouldWiden     Reason = "CouldWiden"
+	NotAdmitted    Reason = "NotAdmitted"
 	OpenListener   Reason = "OpenListener"
 	UnusedGrant    Reason = "UnusedGrant"
 )

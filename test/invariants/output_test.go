@@ -9,6 +9,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/samber/lo"
 
+	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 	"github.com/kongrant/kongrant/internal/dataplane/render"
 	"github.com/kongrant/kongrant/internal/dataplane/translator"
 	"github.com/kongrant/kongrant/internal/manifest"
@@ -52,6 +53,7 @@ type entity struct {
 	Name    string         `json:"name"`
 	Tags    []string       `json:"tags"`
 	Routes  []entity       `json:"routes"`
+	ACLs    []entity       `json:"acls"`
 	Service string         `json:"service"`
 	Route   string         `json:"route"`
 	Rest    jsontext.Value `json:",embed"`
@@ -79,12 +81,16 @@ func (e entity) tag(key string) string {
 	return ""
 }
 
-// entitiesBut lists each entity as text, except those whose text holds the marker.
+func confines(e entity) bool { return strings.Contains(string(e.Rest), `"`+kongstate.OwnGroupPrefix) }
+
+// entitiesBut lists each entity as text, except those whose text holds the marker. It also leaves out what
+// confines consumers: test/boundary shows that this changes no request of those who got in rightly.
 func (o output) entitiesBut(marker string) []string {
 	c := o.config()
 	var lines []string
 	for _, e := range slices.Concat(c.Services, c.Routes, c.Upstreams, c.Consumers, c.Plugins) {
-		if line := quoted(e); !strings.Contains(line, marker) {
+		e.ACLs = slices.DeleteFunc(e.ACLs, confines)
+		if line := quoted(e); !strings.Contains(line, marker) && !confines(e) {
 			lines = append(lines, line)
 		}
 	}

@@ -45,6 +45,7 @@ func Run(objects *store.Store, result *translator.Result, options translator.Opt
 	a.auditWidening(users)
 	a.auditGlobalOverrides()
 	a.auditAuthentication()
+	a.auditAdmission()
 	a.auditListeners()
 	a.auditAnonymous()
 	a.auditPassedOver()

@@ -125,9 +125,11 @@ func TestAudit(t *testing.T) {
 		},
 
 		"consumers of one namespace":  {auth + app("shop", "auth"), ""},
-		"consumers of two namespaces": {auth + app("shop", "auth") + bystand, "warning AuthWithoutACL auth plugin: on 1 route"},
-		"global authentication":       {global("key-auth") + consumer("shop/bob", "") + app("shop", "") + bystand, "warning AuthWithoutACL everywhere"},
-		"an acl":                      {auth + plugin("shop/acl", "acl", "") + app("shop", "auth, acl") + bystand, ""},
+		"consumers of two namespaces": {auth + app("shop", "auth") + bystand, "warning NotAdmitted alice credentials: no route admits its key-auth credential"},
+		"a grant that admits": {
+			plugin("platform/limit", "key-auth", "") + platform + bystand + grant("", fromPartners, toLimit), "",
+		},
+		"global authentication":       {global("key-auth") + consumer("shop/bob", "") + app("shop", "") + bystand, "warning NotAdmitted alice"},
 		"credentials of another type": {plugin("shop/auth", "jwt", "") + consumer("shop/bob", "") + app("shop", "auth") + bystand, ""},
 	} {
 		_, _, found := run(t, c.manifests)
@@ -157,5 +159,22 @@ func TestSilence(t *testing.T) {
 	for _, rule := range []string{"", "UnusedGrant:shop", "UnusedGrant:a/b/c/d", "UnusedGrant:a/["} {
 		_, err := audit.ParseRule(rule)
 		assert.Error(t, err, rule)
+	}
+}
+
+func TestAuditOfAGatewayThatTrustsEveryone(t *testing.T) {
+	options := translator.Options{Trusted: stage.Trust{stage.AllNamespaces: true}}
+	auth := plugin("shop/auth", "key-auth", "") + consumer("shop/bob", "") + consumer("partners/alice", "")
+	for manifests, want := range map[string][]findings.Reason{
+		auth + app("shop", "auth"):                                      {findings.AuthWithoutACL},
+		auth + global("key-auth") + app("shop", ""):                     {findings.AuthWithoutACL},
+		auth + plugin("shop/acl", "acl", "") + app("shop", "auth, acl"): nil,
+	} {
+		objects, _, _ := run(t, manifests)
+		var reasons []findings.Reason
+		for _, f := range audit.Run(objects, translator.Translate(objects, options), options, audit.FileCoverage(objects)) {
+			reasons = append(reasons, f.Reason)
+		}
+		assert.Equal(t, want, reasons, manifests)
 	}
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/kongrant/kongrant/pkg/findings"
 )
 
-// auditAuthentication points out that credentials are gateway-wide: without an ACL, a route admits
+// auditAuthentication points out that, where every namespace is trusted, a route without an ACL admits
 // every namespace's consumers. It reports each plugin once, however many routes it guards.
 func (a *auditor) auditAuthentication() {
 	for pluginType, holders := range a.credentialHolders() {
@@ -17,7 +17,8 @@ func (a *auditor) auditAuthentication() {
 		}
 		open := map[*kongstate.Plugin][]*kongstate.Route{}
 		for _, route := range a.State.Routes {
-			if instance := a.instances.OnRoute(pluginType, route); instance != nil && route.Proxies() && a.instances.OnRoute("acl", route) == nil {
+			if instance := a.instances.OnRoute(pluginType, route); instance != nil && route.Proxies() && len(route.Admission) == 0 &&
+				a.instances.OnRoute("acl", route) == nil {
 				open[instance.Plugin] = append(open[instance.Plugin], route)
 			}
 		}
@@ -30,16 +31,16 @@ func (a *auditor) auditAuthentication() {
 	}
 }
 
-// credentialHolders returns, by type of plugin, the namespaces whose consumers can authenticate to it.
-func (a *auditor) credentialHolders() map[string]map[string]bool {
-	holders := map[string]map[string]bool{}
+// credentialHolders returns, by type of plugin and by namespace, the consumers that have a credential.
+func (a *auditor) credentialHolders() map[string]map[string][]*kongstate.Consumer {
+	holders := map[string]map[string][]*kongstate.Consumer{}
 	for _, consumer := range a.State.Consumers {
 		for pluginType, count := range consumer.Credentials.Counts() {
 			if holders[pluginType] == nil {
-				holders[pluginType] = map[string]bool{}
+				holders[pluginType] = map[string][]*kongstate.Consumer{}
 			}
-			if count > 0 {
-				holders[pluginType][consumer.Source.Namespace] = true
+			if namespace := consumer.Source.Namespace; count > 0 {
+				holders[pluginType][namespace] = append(holders[pluginType][namespace], consumer)
 			}
 		}
 	}

@@ -28,7 +28,7 @@ func (a *auditor) usersOfPlugins() map[store.Ref]*pluginUsers {
 	all := map[store.Ref]*pluginUsers{}
 	for _, instance := range a.State.Plugins {
 		plugin := instance.Plugin
-		if instance.Traffic == nil || plugin.Source.Type != store.KongPlugins.Kind || plugin.Disabled || plugin.Combine != relations.Auto {
+		if instance.Traffic == nil || instance.CopyOf != nil || plugin.Source.Type != store.KongPlugins.Kind || plugin.Disabled || plugin.Combine != relations.Auto {
 			continue
 		}
 		users := all[plugin.Source.Ref]

@@ -9,6 +9,7 @@ import (
 	"github.com/samber/lo"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/kongrant/kongrant/internal/analysis/effect"
 	"github.com/kongrant/kongrant/internal/store"
 	"github.com/kongrant/kongrant/pkg/findings"
 	"github.com/kongrant/kongrant/pkg/grants"
@@ -22,7 +23,7 @@ type grantUse struct {
 
 func (a *auditor) auditGrantUse() {
 	uses, unsure := map[store.Ref]grantUse{}, map[string]bool{}
-	for _, row := range a.References {
+	for _, row := range slices.Concat(a.References, effect.Admissions(a.State)) {
 		// A reference that is malformed, denied or unknown may be meant for a grant that looks unused.
 		if row.Problem != nil && row.Grant == nil && row.Problem.Reason != findings.PluginNotFound && row.Problem.Reason != findings.InvalidPlugin {
 			unsure[row.From.Namespace] = true

@@ -1,6 +1,8 @@
 package diff
 
 import (
+	"fmt"
+
 	"github.com/samber/lo"
 
 	"github.com/kongrant/kongrant/internal/analysis/effect"
@@ -46,6 +48,8 @@ type overrider struct {
 type overrideKey struct {
 	plugin    *kongstate.Plugin
 	namespace string
+	// admission names the groups that the route admits.
+	admission string
 	// route is set if some consumers are out of reach there.
 	route *kongstate.Route
 }
@@ -70,11 +74,14 @@ func (c *comparison) checkOverrides(route *kongstate.Route, everyone caller) {
 			return isPaired(c.after.ChainFor(everyone.after, route, consumer).Of(pluginType))
 		}))
 		key := overrideKey{plugin: guard.Plugin, namespace: route.Source.Namespace}
+		for _, requirement := range route.Admission {
+			key.admission += fmt.Sprint(requirement.Groups(), requirement.Anonymous)
+		}
 		if len(paired) > 0 {
 			key.route = route
 		}
 		if !lo.HasKey(c.overrides, key) {
-			c.overrides[key] = c.overridesOf(guard, key.namespace, paired)
+			c.overrides[key] = c.overridesOf(guard, route, paired)
 		}
 		if change := c.overrides[key]; change != nil {
 			change.Routes = append(change.Routes, effect.Describe(route))
@@ -83,10 +90,11 @@ func (c *comparison) checkOverrides(route *kongstate.Route, everyone caller) {
 }
 
 // overridesOf starts the change for one plugin in one namespace, or returns nil if no caller from outside replaces it.
-func (c *comparison) overridesOf(guard *kongstate.Instance, namespace string, paired map[*kongstate.Consumer]struct{}) *Change {
+func (c *comparison) overridesOf(guard *kongstate.Instance, route *kongstate.Route, paired map[*kongstate.Consumer]struct{}) *Change {
+	namespace := route.Source.Namespace
 	change := &Change{Kind: Overridden, Namespace: namespace, Subject: guard.Plugin.Type, ProtectionLost: true, Before: sourceOf(guard)}
 	for _, o := range c.overriders[change.Subject] {
-		if hadNoSay(o.instance, namespace) && !alike(o.instance, guard) && !lo.HasKey(paired, o.consumer) {
+		if route.Admission.Admits(o.consumer) && hadNoSay(o.instance, namespace) && !alike(o.instance, guard) && !lo.HasKey(paired, o.consumer) {
 			if change.Callers.add(o.consumer); change.Callers.Count <= MaxNames {
 				change.cite(o.instance)
 			}

@@ -38,6 +38,7 @@ type comparison struct {
 	overriders  map[string][]overrider
 	overrides   map[overrideKey]*Change
 	declaredFor func() map[store.Ref]map[store.Ref]bool
+	differences map[audiencePair][]string
 	guards      func() map[store.Ref][]backendGuard
 }
 
@@ -49,6 +50,7 @@ func Compare(before, after *translator.Result, flavor kongspec.RouterFlavor, tou
 		c := &comparison{
 			before: newSide(old.Gateway(gateway), flavor), after: newSide(now.Gateway(gateway), flavor),
 			changeList: changeList{byKey: map[changeKey]*Change{}}, overriders: map[string][]overrider{}, overrides: map[overrideKey]*Change{},
+			differences: map[audiencePair][]string{},
 		}
 		c.guards = sync.OnceValue(c.findGuards)
 		c.declaredFor = sync.OnceValue(c.findDeclared)

@@ -106,6 +106,7 @@ func (c *comparison) comparePlugins(old, now *kongstate.Route) {
 			c.addPlugin(now, change)
 		}
 	}
+	c.compareAdmission(old, now)
 	c.checkAnonymous(now, everyone)
 	c.checkOverrides(now, everyone)
 }

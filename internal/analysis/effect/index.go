@@ -39,7 +39,7 @@ func newIndex(result *translator.TargetResult, t Translation) *Index {
 	state := result.State
 	x := &Index{
 		TargetResult: result,
-		Instances:    chain.NewIndex(slices.Concat(state.Plugins, result.Withheld)),
+		Instances:    chain.NewIndex(asDeclared(slices.Concat(state.Plugins, result.Withheld))),
 		paired:       map[kongstate.Scope][]*kongstate.Instance{},
 		members:      map[*kongstate.ConsumerGroup][]*kongstate.Consumer{},
 		byHandle:     make(map[string]*kongstate.Consumer, 2*len(state.Consumers)),

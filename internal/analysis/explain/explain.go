@@ -39,12 +39,14 @@ type explainer struct {
 	// refused holds the failed references of consumers and groups, by their target.
 	refused  map[store.Ref][]*kongstate.Reference
 	settings map[*kongstate.Plugin][]effect.Setting
+	admitted map[*kongstate.Audience][]string
 }
 
 func newExplainer(gateway *effect.Index, subject string, options Options) *explainer {
 	e := &explainer{
 		Index: gateway, Explanation: Explanation{Subject: subject}, limit: options.Limit, gatewayWide: gateway.GatewayWideCallers(),
 		refused: map[store.Ref][]*kongstate.Reference{}, settings: map[*kongstate.Plugin][]effect.Setting{},
+		admitted: map[*kongstate.Audience][]string{},
 	}
 	noteRefused := func(caller *store.Entry) {
 		for _, row := range gateway.ReferencesOf(caller) {

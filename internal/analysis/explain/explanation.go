@@ -38,6 +38,8 @@ type Outcome struct {
 	RefusesAnonymous string `json:"refusesAnonymous,omitempty"`
 	// AnonymousAs is the consumer that such requests pass for.
 	AnonymousAs *store.Ref `json:"anonymousAs,omitempty"`
+	// Admits is empty if every consumer gets past the route's authentication.
+	Admits []Admission `json:"admits,omitempty"`
 	// Chains starts with the chain of all other callers, unless one consumer was asked about.
 	Chains     []Chain  `json:"chains"`
 	NotRunning []Idle   `json:"notRunning,omitempty"`

@@ -16,7 +16,12 @@ import (
 
 func (e *explainer) outcome(route *kongstate.Route) Outcome {
 	everyone := e.Chain(route)
-	outcome := Outcome{Backends: effect.RefsOf(effect.Backends(route)), Notes: e.caveats(everyone)}
+	outcome := Outcome{Backends: effect.RefsOf(effect.Backends(route)), Admits: e.admissions(route), Notes: e.caveats(everyone)}
+	for _, consumer := range e.chosen {
+		if note := refusal(route, consumer); note != "" {
+			outcome.Notes = append(outcome.Notes, note)
+		}
+	}
 	if effect.Blocked(route) {
 		outcome.Blocked = route.Blocked
 	} else if route.Blocked != nil {
@@ -38,7 +43,8 @@ func (e *explainer) outcome(route *kongstate.Route) Outcome {
 	places := map[string]int{}
 	callers := e.chosen
 	if callers == nil {
-		callers = append([]*kongstate.Consumer{nil}, effect.SortConsumers(slices.Concat(e.Paired(route), e.gatewayWide))...)
+		refused := func(consumer *kongstate.Consumer) bool { return !route.Admission.Admits(consumer) }
+		callers = append([]*kongstate.Consumer{nil}, effect.SortConsumers(slices.DeleteFunc(slices.Concat(e.Paired(route), e.gatewayWide), refused))...)
 	}
 	for _, consumer := range callers {
 		plugins := e.focus(e.ChainFor(everyone, route, consumer))

@@ -10,6 +10,7 @@ import (
 
 	"github.com/samber/lo"
 
+	"github.com/kongrant/kongrant/internal/analysis/effect"
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 	"github.com/kongrant/kongrant/internal/dataplane/translator"
 	"github.com/kongrant/kongrant/internal/store"
@@ -71,7 +72,7 @@ func Build(objects *store.Store, result *translator.Result, focus []string) Grap
 	inFocus := func(ref store.Ref) bool { return len(focus) == 0 || lo.HasKey(focused, ref.Namespace) }
 	nodes := pluginsAndGrants(objects, result)
 	links, linked := map[*store.Entry][]Link{}, map[store.Ref]bool{}
-	for _, row := range result.References {
+	for _, row := range slices.Concat(result.References, effect.Admissions(result.State)) {
 		link := newLink(row, lo.ValueOr(nodes, row.To, Node{Ref: row.To}))
 		linked[link.To.Ref], linked[link.Grant] = true, true
 		if inFocus(row.From.Ref) || inFocus(row.To) {

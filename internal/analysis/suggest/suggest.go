@@ -11,6 +11,7 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/kongrant/kongrant/internal/analysis/diff"
+	"github.com/kongrant/kongrant/internal/analysis/effect"
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 	"github.com/kongrant/kongrant/internal/dataplane/translator"
 	"github.com/kongrant/kongrant/internal/kongspec"
@@ -33,21 +34,32 @@ type Grant struct {
 // Translate translates the input again, with more objects.
 type Translate func(added []*store.Entry) (*translator.Result, error)
 
-// Grants returns grants that permit every denied reference, by name. before was made from objects.
-func Grants(objects *store.Snapshot, before *translator.Result, flavor kongspec.RouterFlavor, translate Translate) (suggested []*Grant, err error) {
+// Grants returns grants that permit every denied reference and each of admissions, by name. before was made from objects.
+func Grants(objects *store.Snapshot, before *translator.Result, admissions []grants.Reference, flavor kongspec.RouterFlavor, translate Translate,
+) (suggested []*Grant, err error) {
 	var entries []*store.Entry
 	asked, existing := map[need]bool{}, existingIn(objects)
 	// A permitted reference can bring in an object whose own references are denied.
 	for after := before; ; {
 		var needs []need
-		for _, row := range after.References {
-			if wanted := needOf(row); row.Denied() && !asked[wanted] {
+		ask := func(wanted need) {
+			if !asked[wanted] {
 				asked[wanted], needs = true, append(needs, wanted)
+			}
+		}
+		for _, row := range after.References {
+			if row.Denied() {
+				ask(needOf(row.From.Ref, row.To))
+			}
+		}
+		for _, admission := range admissions {
+			if objects.GrantIndex().Permitting(admission) == nil {
+				ask(needOf(admission.From, admission.To))
 			}
 		}
 		if len(needs) == 0 {
 			if after != before {
-				annotate(suggested, objects, after.References, diff.Compare(before, after, flavor, nil))
+				annotate(suggested, objects, slices.Concat(after.References, effect.Admissions(after.State)), diff.Compare(before, after, flavor, nil))
 			}
 			return suggested, nil
 		}
@@ -101,8 +113,7 @@ type holder struct {
 	from      grants.From
 }
 
-func needOf(row *kongstate.Reference) need {
-	from, to := row.From.Ref, row.To
+func needOf(from, to store.Ref) need {
 	return need{
 		holder{store.GrantKindFor(from, to), to.Namespace, grants.From{Group: from.Group, Kind: from.Kind, Namespace: from.Namespace}},
 		grants.To{Group: to.Group, Kind: to.Kind, Name: to.Name},

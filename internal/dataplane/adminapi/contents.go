@@ -210,6 +210,11 @@ func (r *reader) readCallers(ctx context.Context) {
 		}
 		return &consumer.Credentials
 	}
+	each(ctx, r, "/acls", func(c *kong.ACLGroup) {
+		if consumer := r.consumers[lo.FromPtr(lo.FromPtr(c.Consumer).ID)]; consumer != nil {
+			add(&consumer.Credentials.ACLs, c)
+		}
+	})
 	each(ctx, r, "/basic-auths", func(c *kong.BasicAuth) { add(&of("basic-auth", c.Username, c.Consumer, c.Tags).BasicAuths, c) })
 	each(ctx, r, "/hmac-auths", func(c *kong.HMACAuth) { add(&of("hmac-auth", c.Username, c.Consumer, c.Tags).HMACAuths, c) })
 	each(ctx, r, "/jwts", func(c *kong.JWTAuth) { add(&of("jwt", c.Key, c.Consumer, c.Tags).JWTs, c) })

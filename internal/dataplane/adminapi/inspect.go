@@ -40,6 +40,7 @@ type rootReply struct {
 		Database   string                `json:"database"`
 		Flavor     kongspec.RouterFlavor `json:"router_flavor"`
 		BodyBuffer string                `json:"nginx_admin_client_body_buffer_size"`
+		Lua        string                `json:"untrusted_lua"`
 		// These are in seconds.
 		Poll        float64 `json:"db_update_frequency"`
 		Propagation float64 `json:"db_update_propagation"`
@@ -88,6 +89,11 @@ func (c *Client) Inspect(ctx context.Context) (Info, error) {
 		info.Schemas = pluginschema.ParseAll(served)
 	}
 	info.Target = kongspec.Target{Edition: kongspec.Community, Flavor: cmp.Or(settings.Flavor, kongspec.TraditionalCompatible), Plugins: info.Schemas.Traits()}
+	if settings.Lua == "off" {
+		// Kong has them, and drops each request that they run for.
+		delete(info.Target.Plugins, "pre-function")
+		delete(info.Target.Plugins, "post-function")
+	}
 	if root.Edition == "enterprise" || strings.Contains(root.Version, "enterprise") || strings.Count(root.Version, ".") == 3 {
 		info.Target.Edition = kongspec.Enterprise
 	}

@@ -3,8 +3,6 @@ package chain
 import (
 	"cmp"
 
-	"github.com/go-json-experiment/json"
-
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 	"github.com/kongrant/kongrant/internal/kongspec"
 )
@@ -32,7 +30,7 @@ func FindAnswerers(instances []*kongstate.Instance) Answerers {
 			if i.Plugin.Type != kongstate.Termination && i.Plugin.Type != "post-function" {
 				x.forEveryone[traffic] = i
 			}
-		case x.forCallers[traffic] == nil && !alwaysRefuses(i.Plugin):
+		case x.forCallers[traffic] == nil && !i.Plugin.AlwaysRefuses():
 			x.forCallers[traffic] = i
 		}
 	}
@@ -47,16 +45,4 @@ func (x Answerers) On(route *kongstate.Route, service *kongstate.Service) *kongs
 		return cmp.Or(found, x.forCallers[gateway], x.forCallers[backend])
 	}
 	return found
-}
-
-// alwaysRefuses reports whether the plugin is a request-termination that gives every request an error.
-func alwaysRefuses(p *kongstate.Plugin) bool {
-	config := struct {
-		Status  int    `json:"status_code"`
-		Trigger string `json:"trigger"`
-	}{Status: 503}
-	if p.Type != kongstate.Termination || p.Config != nil && json.Unmarshal(p.Config, &config) != nil {
-		return false
-	}
-	return config.Status >= 400 && config.Trigger == ""
 }

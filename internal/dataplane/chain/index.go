@@ -58,6 +58,17 @@ func (x *Index) OnService(pluginType string, service *kongstate.Service) *kongst
 	return x.first(pluginType, false, kongstate.Scope{Service: service}, kongstate.Scope{})
 }
 
+// HasPair reports whether a caller has an instance for HTTP requests in a scope, or for the service of the scope's route.
+func (x *Index) HasPair(pluginType string, scope kongstate.Scope) bool {
+	scopes := []kongstate.Scope{scope}
+	if route := scope.Route; route != nil && route.Backend != nil {
+		scopes = append(scopes,
+			kongstate.Scope{Route: route, Consumer: scope.Consumer, Group: scope.Group},
+			kongstate.Scope{Service: route.Backend, Consumer: scope.Consumer, Group: scope.Group})
+	}
+	return x.first(pluginType, false, scopes...) != nil
+}
+
 // Covers reports whether a plugin of the type runs for every request to a route, or to a service.
 func (x *Index) Covers(pluginType string, traffic kongstate.Scope) bool {
 	runsOn := func(route *kongstate.Route) bool { return x.OnRoute(pluginType, route) != nil }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/kongrant/kongrant/internal/dataplane/claims"
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
@@ -109,6 +110,10 @@ func checkCredential(in *stage.Input, secret *store.Entry) (*credential, *findin
 	if found.problem != "" {
 		return nil, findings.Errorf(findings.InvalidCredential, "%s %s", secret.Ref, found.problem).WithHint("%s", found.hint)
 	}
+	if found.kind == aclType && strings.HasPrefix(found.key, kongstate.OwnGroupPrefix) && !in.Trusted.IsTotal() {
+		return nil, findings.Errorf(findings.InvalidCredential, "%s names an ACL group that starts with %q, and those are kongrant's own",
+			secret.Ref, kongstate.OwnGroupPrefix).WithHint("rename the group; to be admitted elsewhere, ask that namespace for a grant")
+	}
 	if found.kind == mtlsType && in.Options.Target.Edition != kongspec.Enterprise {
 		return nil, findings.Errorf(findings.EnterpriseOnly, "%s holds a %s credential, which needs Kong Enterprise", secret.Ref, found.kind)
 	}
@@ -141,7 +146,7 @@ func settleACLs(in *stage.Input, held []heldCredential) []heldCredential {
 	return slices.DeleteFunc(held, func(h heldCredential) bool {
 		if firstMember := firstMembers[h.key]; firstMember == nil {
 			firstMembers[h.key] = h.consumer.Source
-		} else if firstMember.Namespace != h.consumer.Source.Namespace {
+		} else if firstMember.Namespace != h.consumer.Source.Namespace && in.Trusted.IsTotal() {
 			reportCredential(in, h, findings.Warningf(findings.SharedACLGroup,
 				"the ACL group in %s also has members from another namespace", h.secret.Ref).
 				WithHint("%s is one; ACL groups are gateway-wide", firstMember.Ref))

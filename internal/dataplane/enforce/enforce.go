@@ -3,6 +3,7 @@
 package enforce
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"sync"
@@ -59,6 +60,9 @@ func markBlocked(in *stage.Input, routes []*kongstate.Route, protections *plugin
 	answersItself := sync.OnceValue(func() map[*kongstate.Route]bool {
 		answering := map[*kongstate.Route]bool{}
 		for _, instance := range made.All {
+			if instance.Confines {
+				instance = cmp.Or(instance.CopyOf, &kongstate.Instance{}) // Its own Lua answers nothing.
+			}
 			if instance.Route != nil && !instance.Route.IsStream() && instance.Plugin.MayAnswer() {
 				answering[instance.Route] = true
 			}

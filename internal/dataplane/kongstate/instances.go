@@ -69,6 +69,10 @@ type Instance struct {
 	Displaced []*Instance
 	// Blocks marks an instance that is only there to close a blocked route.
 	Blocks bool
+	// CopyOf is the instance that this one repeats for the namespace boundary. Confines marks one that
+	// is there to confine consumers, with or without such an original.
+	CopyOf   *Instance
+	Confines bool
 	// Withheld marks an instance that its route would have if it were not blocked. It is in no KongState.
 	Withheld bool
 }

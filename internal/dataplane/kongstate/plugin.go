@@ -30,6 +30,8 @@ type Plugin struct {
 	InstanceName string
 	Ordering     *kong.PluginOrdering
 	Combine      relations.Combine
+	// Enforced says that no other plugin of its type may outrank it, if it is global.
+	Enforced bool
 	// SecretPaths holds a JSON pointer to each part of Config that came from a Secret. "" is all of it.
 	SecretPaths []string
 	// Secrets holds the Secrets that those parts came from.
@@ -66,6 +68,34 @@ func (p *Plugin) RunsOn(stream bool) bool {
 // MayAnswer reports whether the plugin could answer an HTTP request in place of a backend.
 func (p *Plugin) MayAnswer() bool {
 	return !p.Disabled && p.RunsOn(false) && kongspec.MayAnswer(p.Type)
+}
+
+// termination is the config of a request-termination.
+type termination struct {
+	Status  int    `json:"status_code"`
+	Trigger string `json:"trigger"`
+	// Echo answers with the request, and so with any header that another plugin has added for the backend.
+	Echo bool `json:"echo"`
+}
+
+func (p *Plugin) termination() (config termination, refuses bool) {
+	config.Status = 503
+	if p.Type != Termination || p.Config != nil && json.Unmarshal(p.Config, &config) != nil {
+		return config, false
+	}
+	return config, config.Status >= 400 && !config.Echo
+}
+
+// TerminatesWithError reports whether the plugin is a request-termination that can only answer with an error.
+func (p *Plugin) TerminatesWithError() bool {
+	_, refuses := p.termination()
+	return refuses
+}
+
+// AlwaysRefuses reports whether the plugin is a request-termination that gives every request an error.
+func (p *Plugin) AlwaysRefuses() bool {
+	config, refuses := p.termination()
+	return refuses && config.Trigger == ""
 }
 
 // FunctionConfig is the config of a pre-function or post-function that runs Lua in the access phase.

@@ -27,6 +27,8 @@ type KongState struct {
 	SNIs           []*SNI
 	CACertificates []*CACertificate
 	Vaults         []*Vault
+	// HasBoundary says that some namespace is not trusted.
+	HasBoundary bool
 }
 
 // Service is a Kong service.
@@ -64,6 +66,8 @@ type Route struct {
 	ExtensionRefs []ExtensionRef
 	// Bindings holds the plugin references of the KongPluginBindings for the route. Package plugins fills it in.
 	Bindings []*Reference
+	// Admission says whose consumers get past the route's authentication. Package boundary fills it in.
+	Admission Admission
 	// Problem is the first reason that a stage has found not to serve the route.
 	Problem *findings.Finding
 	// Blocked is why the route answers 500 and has no service in Kong. Of the stages, only enforce sets it.

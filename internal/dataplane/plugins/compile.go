@@ -67,6 +67,7 @@ func (c *Catalog) compilePlugin(object *store.Entry) {
 		// One typo in a shared plugin must not take its users down. But what is no longer allowed does not stay.
 		last := new(*accepted)
 		last.Source, last.Combine, last.Outdated = object, cmp.Or(spec.Combine, accepted.Combine), true
+		last.Enforced = spec.Enforced
 		if c.checkPermitted(last) == nil {
 			plugin = last
 			c.in.Report(object, findings.Warningf(findings.LastAcceptedVersion, "its last accepted version stays in effect"))
@@ -115,9 +116,18 @@ func readPlugin(object *store.Entry) pluginSpec {
 	if badCombine == nil {
 		spec.Combine = combine
 	}
+	var badEnforce *findings.Finding
+	if object.Type == store.KongClusterPlugins.Kind {
+		spec.Enforced, badEnforce = annotations.Enforced(object.Annotations())
+	}
+	if spec.Enforced && !annotations.IsGlobal(object.Object.GetLabels()) {
+		spec.Enforced = false
+		spec.warnings = append(spec.warnings, findings.Warningf(findings.UnsupportedAnnotation,
+			`only a plugin with the label global: "true" can be enforced`).At(annotations.EnforceField))
+	}
 	var isObject bool
 	spec.Config, isObject = canonicalConfig(fields.Config.Raw)
-	spec.Problem = cmp.Or(spec.check(isObject), badCombine)
+	spec.Problem = cmp.Or(spec.check(isObject), badCombine, badEnforce)
 	return spec
 }
 

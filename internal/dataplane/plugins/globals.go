@@ -1,7 +1,7 @@
 package plugins
 
 import (
-	"github.com/samber/lo"
+	"slices"
 
 	"github.com/kongrant/kongrant/internal/annotations"
 	"github.com/kongrant/kongrant/internal/dataplane/claims"
@@ -23,12 +23,16 @@ func (t *instanceTable) addGlobals(catalog *Catalog) (broken []*kongstate.Plugin
 			unusable = append(unusable, plugin)
 		}
 	}
-	enabled := lo.KeyBy(lo.Reject(usable, func(p *kongstate.Plugin, _ int) bool { return p.Disabled }), func(p *kongstate.Plugin) string { return p.Type })
-	usable = lo.Reject(usable, func(plugin *kongstate.Plugin, _ int) bool {
-		// A disabled plugin never wins.
-		outranked := plugin.Disabled && enabled[plugin.Type] != nil
+	strongest := map[string]*kongstate.Plugin{}
+	for _, plugin := range usable {
+		if strength(plugin) > strength(strongest[plugin.Type]) {
+			strongest[plugin.Type] = plugin
+		}
+	}
+	usable = slices.DeleteFunc(usable, func(plugin *kongstate.Plugin) bool {
+		outranked := strength(plugin) < strength(strongest[plugin.Type])
 		if outranked {
-			t.in.Report(plugin.Source, claims.NameTaken(kongstate.GlobalPluginType, plugin.Type, enabled[plugin.Type].Source))
+			t.in.Report(plugin.Source, claims.NameTaken(kongstate.GlobalPluginType, plugin.Type, strongest[plugin.Type].Source))
 		}
 		return outranked
 	})
@@ -37,9 +41,20 @@ func (t *instanceTable) addGlobals(catalog *Catalog) (broken []*kongstate.Plugin
 		t.offer(&kongstate.Instance{Plugin: plugin})
 	}
 	for _, plugin := range unusable {
-		if enabled[plugin.Type] == nil {
+		if strength(plugin) > strength(strongest[plugin.Type]) {
 			broken = append(broken, plugin)
 		}
 	}
 	return broken
+}
+
+// strength ranks the global plugins of a type before their age does. nil ranks as a disabled plugin.
+func strength(plugin *kongstate.Plugin) int {
+	switch {
+	case plugin == nil || plugin.Disabled:
+		return 0
+	case plugin.Enforced:
+		return 2
+	}
+	return 1
 }

@@ -29,6 +29,9 @@ func (c *Catalog) SeenByKong(instances []*kongstate.Instance) map[store.Ref]*kon
 	inKong := map[*kongstate.Plugin]bool{}
 	for _, instance := range instances {
 		inKong[instance.Plugin] = true
+		if instance.CopyOf != nil {
+			inKong[instance.CopyOf.Plugin] = true
+		}
 	}
 	for object, plugin := range c.plugins {
 		// An accepted version outlasts a time without users, unless a valid edit has replaced it.

@@ -73,6 +73,9 @@ func (t *instanceTable) warnOfOverrides() {
 			continue
 		}
 		outsider := traffic.Outside(row.From.Namespace)
+		if outsider != nil && !t.in.Trusted.Includes(row.From.Namespace) {
+			continue // The namespace boundary decides, and reports.
+		}
 		finding := findings.Warningf(findings.Overrides, "for this caller, %s replaces the %s plugin of every service and route",
 			row.To, instance.Plugin.Type).At(row.Field).WithHint("one of them is %s", lo.CoalesceOrEmpty(outsider, traffic[0]).Ref)
 		if outsider == nil {

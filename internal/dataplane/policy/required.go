@@ -67,7 +67,8 @@ type runningPlugins struct {
 // on returns the config of the plugin of a type that runs for all of a route's callers.
 func (r runningPlugins) on(route *kongstate.Route, pluginType string) (config pluginConfig, found bool) {
 	instance := r.index.OnRoute(pluginType, route)
-	if instance == nil {
+	// Confinement comes and goes with other namespaces' credentials.
+	if instance == nil || instance.Confines && instance.CopyOf == nil {
 		return config, false
 	}
 	config, known := r.configs[instance.Plugin]

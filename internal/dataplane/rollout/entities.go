@@ -40,6 +40,7 @@ type Entities struct {
 	// The table adds to upstreamBackends, which is set for the upstreams that are not where they belong.
 	backends         func() map[string]*kongstate.Service
 	upstreamBackends map[string]*kongstate.Service
+	acls             func() aclView
 	// The tables of instances leave out disabled instances. byTraffic is keyed by the id of an instance's
 	// route, else by that of its service, and byCaller by that of its consumer or group.
 	bySlot              func() map[slot]*kongstate.Plugin
@@ -133,6 +134,7 @@ func index(e *Entities) *Entities {
 	e.serviceByID = keyed(e.Services, func(s *kongstate.Service) string { return *s.ID })
 	e.upstreams = keyed(e.Upstreams, func(u *kongstate.Upstream) string { return *u.Name })
 	e.consumers = keyed(e.Consumers, func(c *kongstate.Consumer) string { return *c.ID })
+	e.acls = sync.OnceValue(func() aclView { return viewACLs(e) })
 	e.bySlot = sync.OnceValue(func() map[slot]*kongstate.Plugin {
 		return lo.SliceToMap(enabled(), func(i *kongstate.Instance) (slot, *kongstate.Plugin) { return slotOf(i), i.Plugin })
 	})

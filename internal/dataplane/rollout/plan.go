@@ -113,6 +113,7 @@ type planner struct {
 	tables       map[tableKey]table
 	loadedTables map[loadedKey]bool
 	samePlugins  map[[2]*kongstate.Plugin]bool
+	open         map[*Entities]map[string][]*kongstate.Route
 	knownFields  map[string]bool
 	candidates   map[*routeVersion][]*routeVersion
 	replacements map[string]*kongstate.Service
@@ -128,6 +129,7 @@ func plan(o Origin, goal *Entities) *Config {
 		closing: map[string]bool{}, lacksService: map[string]bool{}, getsOthersRequests: map[string]bool{},
 		tables: map[tableKey]table{}, loadedTables: map[loadedKey]bool{}, samePlugins: map[[2]*kongstate.Plugin]bool{},
 		knownFields: map[string]bool{}, candidates: map[*routeVersion][]*routeVersion{}, replacements: map[string]*kongstate.Service{},
+		open: map[*Entities]map[string][]*kongstate.Route{},
 	}
 	sameCount := lo.EveryBy(p.Configs, func(c *Entities) bool { return len(c.Routes) == len(goal.Routes) })
 	if !sameCount || !lo.EveryBy(goal.Routes, p.isSettled) {

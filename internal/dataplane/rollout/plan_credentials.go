@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/kong/go-kong/kong"
@@ -11,6 +12,8 @@ import (
 
 // A credential works as soon as it is stored, so a new credential waits for the plugins that restrict its consumer.
 
+var noConsumer = &kongstate.Consumer{}
+
 // withholdCredentials returns the consumers of the next push, or nil if none has a credential that must wait.
 func (p *planner) withholdCredentials(next *Entities) (consumers []*kongstate.Consumer) {
 	// Without routes a credential opens nothing. A database may hold others' routes.
@@ -18,14 +21,17 @@ func (p *planner) withholdCredentials(next *Entities) (consumers []*kongstate.Co
 		return nil
 	}
 	for i, consumer := range next.Consumers {
-		var old kongstate.Credentials
-		if known := p.last.consumers()[*consumer.ID]; known != nil {
-			old = known.Credentials
+		old := cmp.Or(p.last.consumers()[*consumer.ID], noConsumer)
+		guarded := func() bool { return lo.EveryBy(pluginsOfConsumer(consumer, next), p.isRunning) }
+		memberships, groupWaits := p.stagedMemberships(consumer, old, guarded)
+		known, anyNew := knownCredentials(consumer.Credentials, old.Credentials)
+		if !anyNew || !groupWaits && guarded() && !p.mustWait(holding{namespace: consumer.Source.Namespace}) {
+			if slices.Equal(memberships, consumer.Credentials.ACLs) {
+				continue
+			}
+			known = consumer.Credentials
 		}
-		known, anyNew := knownCredentials(consumer.Credentials, old)
-		if !anyNew || lo.EveryBy(pluginsOfConsumer(consumer, next), p.isRunning) {
-			continue
-		}
+		known.ACLs = memberships
 		if consumers == nil {
 			consumers = slices.Clone(next.Consumers)
 		}
@@ -52,7 +58,7 @@ func (p *planner) isRunning(instance *kongstate.Instance) bool {
 	})
 }
 
-// knownCredentials leaves out the credentials that are new. ACL groups stay, since a group may be a ban.
+// knownCredentials leaves out the credentials that are new, ACL groups aside.
 func knownCredentials(now, old kongstate.Credentials) (_ kongstate.Credentials, anyNew bool) {
 	now.BasicAuths = keepKnown(now.BasicAuths, old.BasicAuths, &anyNew, func(c *kong.BasicAuth) *string { return c.Username })
 	now.HMACAuths = keepKnown(now.HMACAuths, old.HMACAuths, &anyNew, func(c *kong.HMACAuth) *string { return c.Username })

@@ -136,6 +136,9 @@ func pluginSourcesIn(tables ...table) pluginSources {
 		for slot, instance := range t {
 			if slot.caller == "" && !isFilter(instance.Plugin) {
 				all[slot.pluginType] = instance.Plugin.Source.Ref
+				if instance.Plugin.IsGenerated() {
+					all[slot.pluginType] = store.Ref{} // It confines consumers, whichever object it was made for.
+				}
 			}
 		}
 	}

@@ -109,7 +109,7 @@ func (p *planner) hasCaller(instance *kongstate.Instance) bool {
 
 // addRoute adds a copy of a route under an id. With a nil service, the copy answers 503 unless a plugin answers.
 func (p *planner) addRoute(route *kongstate.Route, id string, service *kongstate.Service) {
-	staged := &kongstate.Route{Route: route.Route, Source: route.Source, Backend: service}
+	staged := &kongstate.Route{Route: route.Route, Source: route.Source, Backend: service, Admission: route.Admission}
 	staged.ID, staged.Tags = &id, withInternalTag(route.Tags)
 	if own := p.goal.routeByID()[id]; own != nil {
 		staged.Name = own.Name

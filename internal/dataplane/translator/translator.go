@@ -4,6 +4,7 @@ package translator
 
 import (
 	"github.com/kongrant/kongrant/internal/dataplane/backends"
+	"github.com/kongrant/kongrant/internal/dataplane/boundary"
 	"github.com/kongrant/kongrant/internal/dataplane/claims"
 	"github.com/kongrant/kongrant/internal/dataplane/consumers"
 	"github.com/kongrant/kongrant/internal/dataplane/enforce"
@@ -87,6 +88,7 @@ func translateTarget(in *stage.Input, name store.Ref, placement *entities.Placem
 	}.Build()
 	instances := plugins.Instantiate(in, catalog, state, resolved, relations)
 	instances.All = policy.LimitPlugins(in, instances.All)
+	instances.All = boundary.Apply(in, state, instances.All)
 	policy.RequirePlugins(in, state.Routes, instances.All)
 	result := &TargetResult{State: state, usedPlugins: resolved.Used}
 	state.Plugins, result.Withheld = enforce.Block(in, state.Routes, protections, instances)

@@ -1,0 +1,55 @@
+package audit
+
+import (
+	"cmp"
+
+	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
+	"github.com/kongrant/kongrant/internal/store"
+	"github.com/kongrant/kongrant/pkg/findings"
+)
+
+// auditAdmission finds the consumers whose credentials no route accepts, although some route asks for their type.
+func (a *auditor) auditAdmission() {
+	for pluginType, holders := range a.credentialHolders() {
+		example, admitted := a.admittedTo(pluginType, holders)
+		if example == nil {
+			continue
+		}
+		for namespace, consumers := range holders {
+			for _, consumer := range consumers {
+				if !admitted[namespace] {
+					a.report(consumer.Source, findings.Warning, findings.Warningf(findings.NotAdmitted, "no route admits its %s credential", pluginType).
+						At("credentials").WithHint("a route's owner can admit it: for %s, with `kongrant grant --admit %s:%s/%s/%s`",
+						example.Ref, namespace, example.Kind, example.Namespace, example.Name))
+				}
+			}
+		}
+	}
+}
+
+// admittedTo returns the namespaces among holders that some route with a type of plugin admits, and a
+// declarer of such a route. That is nil if no route confines its callers, or one admits them all.
+func (a *auditor) admittedTo(pluginType string, holders map[string][]*kongstate.Consumer) (example *store.Entry, admitted map[string]bool) {
+	admitted, seen := map[string]bool{}, map[*kongstate.Audience]bool{}
+	for _, route := range a.State.Routes {
+		if a.instances.OnRoute(pluginType, route) == nil {
+			continue
+		}
+		if len(route.Admission) == 0 {
+			return nil, nil
+		}
+		example = cmp.Or(example, route.Admission[0].Declarer)
+		for _, audience := range route.Admission[0].Audiences {
+			if seen[audience] {
+				continue
+			}
+			whole := true
+			for namespace := range audience.Namespaces {
+				admitted[namespace] = admitted[namespace] || route.Admission.AdmitsNamespace(namespace)
+				whole = whole && (admitted[namespace] || holders[namespace] == nil)
+			}
+			seen[audience] = whole
+		}
+	}
+	return example, admitted
+}

@@ -1,0 +1,76 @@
+package explain
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
+	"github.com/kongrant/kongrant/internal/store"
+)
+
+// maxAdmitted bounds the namespaces that one reason lists.
+const maxAdmitted = 100
+
+// Admission is whose consumers get past an authentication plugin. Others get 403.
+type Admission struct {
+	Plugin     store.Ref  `json:"plugin"`
+	Namespaces []Admitted `json:"namespaces"`
+	// More counts the admissions by grant that are not listed.
+	More int `json:"more,omitzero"`
+}
+
+// Admitted is a namespace, and why its consumers are admitted.
+type Admitted struct {
+	Namespace string `json:"namespace"`
+	// Because is "declarer", "plugin", "trusted" or "grant".
+	Because string    `json:"because"`
+	Grant   store.Ref `json:"grant,omitzero"`
+}
+
+func (e *explainer) admissions(route *kongstate.Route) (all []Admission) {
+	for _, requirement := range route.Admission {
+		admission, listed := Admission{Plugin: requirement.Plugin.Source.Ref}, map[string]bool{}
+		for _, audience := range requirement.Audiences {
+			namespaces := e.namespacesOf(audience)
+			admission.More += len(audience.Namespaces) - len(namespaces)
+			for _, namespace := range namespaces {
+				if !listed[namespace] {
+					listed[namespace], admission.Namespaces = true, append(admission.Namespaces, admitted(namespace, audience, requirement))
+				}
+			}
+		}
+		all = append(all, admission)
+	}
+	return all
+}
+
+func (e *explainer) namespacesOf(audience *kongstate.Audience) []string {
+	if _, known := e.admitted[audience]; !known {
+		e.admitted[audience] = slices.Sorted(maps.Keys(audience.Namespaces))[:min(len(audience.Namespaces), maxAdmitted)]
+	}
+	return e.admitted[audience]
+}
+
+func admitted(namespace string, audience *kongstate.Audience, requirement kongstate.Requirement) Admitted {
+	switch {
+	case audience.Grants != nil:
+		return Admitted{namespace, "grant", audience.Grants[namespace][0].Ref}
+	case namespace == requirement.Declarer.Namespace:
+		return Admitted{Namespace: namespace, Because: "declarer"}
+	case audience.Group == kongstate.TrustedGroup:
+		return Admitted{Namespace: namespace, Because: "trusted"}
+	}
+	return Admitted{Namespace: namespace, Because: "plugin"}
+}
+
+// refusal says why a consumer is not admitted to a route, and who can admit it. It is "" for one that is.
+func refusal(route *kongstate.Route, consumer *kongstate.Consumer) string {
+	for _, requirement := range route.Admission {
+		if !(kongstate.Admission{requirement}).Admits(consumer) {
+			namespace, declarer := consumer.Source.Namespace, requirement.Declarer
+			return consumer.Source.String() + " is not admitted, and gets 403. A grant in namespace " + declarer.Namespace +
+				" from the KongConsumers of namespace " + namespace + " to " + declarer.String() + " would admit it."
+		}
+	}
+	return ""
+}

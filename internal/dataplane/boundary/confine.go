@@ -1,0 +1,239 @@
+package boundary
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/samber/lo"
+
+	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
+	"github.com/kongrant/kongrant/internal/dataplane/stage"
+	"github.com/kongrant/kongrant/internal/store"
+	"github.com/kongrant/kongrant/pkg/findings"
+)
+
+const (
+	// unidentifiedGroup is for requests with no consumer. The acl plugin takes their groups from kong.ctx.shared.
+	unidentifiedGroup = kongstate.OwnGroupPrefix + "unidentified"
+	joinUnidentified  = `kong.ctx.shared.authenticated_groups = { "` + unidentifiedGroup + `" }`
+	// emptyGroup has no members. Kong refuses an empty list.
+	emptyGroup = kongstate.OwnGroupPrefix + "nobody"
+)
+
+var unidentifiedLua = map[unidentified]string{
+	preflights:  `if kong.request.get_method() == "OPTIONS" then ` + joinUnidentified + ` end`,
+	anyRequests: joinUnidentified,
+}
+
+type confiner struct {
+	in *stage.Input
+	*audiences
+	everyone, withCredentials *population
+	// members holds the members of each of the users' groups.
+	members map[string]*population
+	groups  ownGroups
+	lists   map[*kongstate.Plugin]kongstate.ACLLists
+}
+
+// confine gives an acl to the routes at which Kong would let in a consumer that is not admitted.
+func confine(in *stage.Input, audiences *audiences, consumers []*kongstate.Consumer, authenticated []*authentication, instances []*kongstate.Instance,
+) []*kongstate.Instance {
+	if len(authenticated) == 0 || len(consumers) == 0 {
+		return instances
+	}
+	c := &confiner{in, audiences, newPopulation(), newPopulation(), map[string]*population{}, ownGroups{}, map[*kongstate.Plugin]kongstate.ACLLists{}}
+	for _, consumer := range consumers {
+		c.count(consumer)
+	}
+	var added []*kongstate.Instance
+	for _, auth := range authenticated {
+		if allow := c.allowList(auth); allow != nil {
+			added = append(added, c.instancesFor(auth, allow)...)
+		}
+	}
+	c.groups.enrol(in, len(consumers))
+
+	taken := map[slot]bool{}
+	for _, instance := range added {
+		taken[slot{instance.Plugin.Type, instance.Scope}] = true
+		if base := instance.CopyOf; base != nil && base.Scope == instance.Scope {
+			instance.Name, instance.Displaced = base.Name, base.Displaced
+		}
+	}
+	return append(keepIf(instances, func(i *kongstate.Instance) bool {
+		// An instance that does not run, such as a disabled one, may have the slot too.
+		return i.Plugin.Type != kongstate.ACL && i.Plugin.Type != kongstate.PreFunction || !taken[slot{i.Plugin.Type, i.Scope}]
+	}), added...)
+}
+
+// slot is what Kong allows one instance for.
+type slot struct {
+	pluginType string
+	kongstate.Scope
+}
+
+func (c *confiner) count(consumer *kongstate.Consumer) {
+	c.everyone.add(consumer)
+	if consumer.Credentials.CanAuthenticate() {
+		c.withCredentials.add(consumer)
+	}
+	for _, membership := range consumer.Credentials.ACLs {
+		if c.members[*membership.Group] == nil {
+			c.members[*membership.Group] = newPopulation()
+		}
+		c.members[*membership.Group].add(consumer)
+	}
+}
+
+// allowList returns the groups that the routes' acl must allow, or nil if the routes are right as they are.
+func (c *confiner) allowList(auth *authentication) []string {
+	var lists kongstate.ACLLists
+	if auth.acl != nil {
+		if _, known := c.lists[auth.acl.Plugin]; !known {
+			c.lists[auth.acl.Plugin] = auth.acl.Plugin.ACLLists()
+		}
+		if lists = c.lists[auth.acl.Plugin]; (len(lists.Allow) == 0) == (len(lists.Deny) == 0) {
+			return nil // Kong refuses such an acl, and its routes are then blocked.
+		}
+	}
+	if len(lists.Allow) > 0 {
+		return c.narrowAllowList(auth, lists)
+	}
+	if len(auth.admission) == 0 {
+		return nil
+	}
+	alternatives, anonymous := c.meeting(auth.admission), anonymousOf(auth.admission)
+	if c.withCredentials.isWithin(alternatives) && allOf(anonymous, auth.admission.Admits) {
+		return nil
+	}
+	user := auth.admission[0].Declarer
+	var allow []string
+	for _, audience := range alternatives {
+		name := audience.Group
+		if auth.acl != nil {
+			// An acl has one list, so those whom it would deny are left out of the groups.
+			name = derivedGroup("except", audience.Group, derivedGroup("any", lists.Deny...))
+		}
+		allow = append(allow, c.groups.need(name, user, lists.Deny, func() [][]*kongstate.Consumer { return c.everyone.in(audience) }).name)
+	}
+	for _, consumer := range anonymous {
+		if auth.admission.Admits(consumer) && (auth.acl == nil || lists.Permits(consumer)) {
+			allow = append(allow, c.groupOfOne(consumer, user))
+		}
+	}
+	return allow
+}
+
+// narrowAllowList replaces each of a user's groups that has a member who does not count, or is not admitted.
+func (c *confiner) narrowAllowList(auth *authentication, lists kongstate.ACLLists) []string {
+	var counted kongstate.Admission
+	for _, declarer := range declarersOf(auth.acl, auth.routes[0]) {
+		counted = append(counted, kongstate.Requirement{Audiences: c.ofPlugin(declarer, auth.acl.Plugin), Declarer: declarer})
+	}
+	alternatives, user := c.meeting(slices.Concat(counted, auth.admission)), counted[0].Declarer
+	var allow []string
+	for _, group := range lists.Allow {
+		switch members := c.members[group]; {
+		case strings.HasPrefix(group, kongstate.OwnGroupPrefix):
+		case members.isWithin(alternatives):
+			allow = append(allow, group)
+		default:
+			for _, audience := range alternatives {
+				own := c.groups.need(derivedGroup("all", audience.Group, group), user, nil, func() [][]*kongstate.Consumer { return members.in(audience) })
+				if own.size > 0 {
+					allow = append(allow, own.name)
+				}
+			}
+		}
+	}
+	if slices.Equal(allow, lists.Allow) {
+		return nil
+	}
+	for _, consumer := range anonymousOf(auth.admission) {
+		if auth.admission.Admits(consumer) && counted.Admits(consumer) && lists.Permits(consumer) {
+			allow = append(allow, c.groupOfOne(consumer, user))
+		}
+	}
+	if allow == nil {
+		return []string{emptyGroup}
+	}
+	return allow
+}
+
+func anonymousOf(admission kongstate.Admission) (consumers []*kongstate.Consumer) {
+	for _, requirement := range admission {
+		consumers = append(consumers, requirement.Anonymous...)
+	}
+	return lo.Uniq(consumers)
+}
+
+func (c *confiner) groupOfOne(consumer *kongstate.Consumer, user *store.Entry) string {
+	name := kongstate.OwnGroupPrefix + "consumer:" + consumer.Source.Namespace + "/" + consumer.Source.Name
+	return c.groups.need(name, user, nil, func() [][]*kongstate.Consumer { return [][]*kongstate.Consumer{{consumer}} }).name
+}
+
+// instancesFor returns the acl with that list, and the pre-function that keeps it from refusing
+// requests which need no consumer. A user's acl refused those already.
+func (c *confiner) instancesFor(auth *authentication, allow []string) (instances []*kongstate.Instance) {
+	route := auth.routes[0]
+	if _, available := c.in.Options.Kong.Plugin(kongstate.ACL); !available {
+		c.in.Report(route.Source, findings.Errorf(findings.NotConfined, "other namespaces' consumers pass its authentication, because Kong has no plugin acl").
+			At(route.Field).WithHint("add acl to Kong's plugins"))
+		return nil
+	}
+	settings := map[string]any{"allow": allow, "deny": nil}
+	if auth.acl == nil {
+		settings["hide_groups_header"] = true
+	}
+	if lua := unidentifiedLua[auth.unidentified]; lua != "" && auth.acl == nil {
+		if _, available := c.in.Options.Kong.Plugin(kongstate.PreFunction); available {
+			settings["allow"] = append(allow, unidentifiedGroup)
+			instances = append(instances, withSettings(auth, kongstate.PreFunction, auth.preFunction, map[string]any{"access": append(accessOf(auth.preFunction), lua)}))
+		} else {
+			c.in.Report(route.Source, findings.Errorf(findings.UnsupportedValue,
+				"requests that need no consumer, such as CORS preflights, are refused, because Kong cannot run plugin pre-function").At(route.Field))
+		}
+	}
+	return append(instances, withSettings(auth, kongstate.ACL, auth.acl, settings))
+}
+
+func accessOf(function *kongstate.Instance) []string {
+	var config struct {
+		Access []string `json:"access"`
+	}
+	if function != nil {
+		_ = json.Unmarshal(function.Plugin.Config, &config) // Kong refuses a config of another shape.
+	}
+	return config.Access
+}
+
+// withSettings returns an instance that outranks or replaces base, which may be nil, on the routes. It has
+// base's config with some fields set or, if nil, removed.
+func withSettings(auth *authentication, pluginType string, base *kongstate.Instance, settings map[string]any) *kongstate.Instance {
+	route := auth.routes[0]
+	instance := &kongstate.Instance{Plugin: &kongstate.Plugin{Type: pluginType}, Scope: kongstate.Scope{Route: route}, CopyOf: base, Confines: true}
+	config := map[string]jsontext.Value{}
+	if base != nil {
+		*instance.Plugin = *base.Plugin
+		_ = json.Unmarshal(base.Plugin.Config, &config) // It is an object, or nil.
+	}
+	switch {
+	case auth.ofService:
+		instance.Scope = kongstate.Scope{Service: route.Backend}
+	case base != nil && base.Route != nil:
+		instance.Scope = base.Scope
+	}
+	for field, value := range settings {
+		if delete(config, field); value != nil {
+			config[field] = lo.Must(json.Marshal(value))
+		}
+	}
+	// Its tags name the declarer: read back under the user's plugin, it would pass for that plugin's last good version.
+	instance.Plugin.Source, instance.Plugin.Config = declarersOf(instance, route)[0], lo.Must(json.Marshal(config, json.Deterministic(true)))
+	if pluginType == kongstate.ACL && instance.Plugin.SecretPaths != nil {
+		instance.Plugin.SecretPaths = []string{""} // The groups have moved.
+	}
+	return instance
+}
