@@ -71,7 +71,11 @@ func (c *Controller) runLoop(ctx context.Context) {
 
 // sync takes in the cluster's changes and translates if they matter. The error is what stands in the way.
 func (l *loop) sync() error {
-	l.mirror.Update(l.markStale)
+	l.mirror.Update(func(changed *store.Entry) {
+		for _, target := range l.targets {
+			target.stale = target.stale || target.isAffectedBy(changed)
+		}
+	})
 	if err := l.mirror.Incomplete(); err != nil {
 		return err
 	}
@@ -89,12 +93,6 @@ func (l *loop) sync() error {
 		l.describe(l.described.latest)
 	}
 	return obstacle
-}
-
-func (l *loop) markStale(entry *store.Entry) {
-	for _, target := range l.targets {
-		target.stale = target.stale || target.isAffectedBy(entry)
-	}
 }
 
 func (l *loop) translate(target *target) error {

@@ -16,6 +16,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/blang/semver/v4"
+
 	"github.com/go-json-experiment/json"
 	"github.com/kong/go-kong/kong"
 	"github.com/samber/lo"
@@ -99,11 +101,13 @@ func (o Options) header() (http.Header, error) {
 // Client talks to one Admin API. Its errors never quote a reply, since replies echo secrets. Writes
 // must come one at a time, and all else may be called side by side.
 type Client struct {
-	kong      *kong.Client
-	url       *url.URL
-	options   Options
-	transport *http.Transport
-	info      atomic.Pointer[Info]
+	kong *kong.Client
+	// root and workspace are the URLs that endpoints follow.
+	root, workspace string
+	redacted        string
+	options         Options
+	transport       *http.Transport
+	info            atomic.Pointer[Info]
 	// bodyLimit is the largest request as last measured, or zero.
 	bodyLimit int
 }
@@ -137,11 +141,15 @@ func New(address string, options Options) (*Client, error) {
 		return nil, err
 	}
 	client.SetWorkspace(options.Workspace)
-	return &Client{kong: client, url: parsed, options: options, transport: transport}, nil
+	root := parsed.String()
+	return &Client{
+		kong: client, root: root, workspace: strings.TrimSuffix(root+"/"+options.Workspace, "/"), redacted: parsed.Redacted(),
+		options: options, transport: transport,
+	}, nil
 }
 
 // String returns the URL, without any password.
-func (c *Client) String() string { return c.url.Redacted() }
+func (c *Client) String() string { return c.redacted }
 
 // Close drops the idle connections.
 func (c *Client) Close() { c.transport.CloseIdleConnections() }
@@ -156,6 +164,10 @@ func (e *StatusError) Error() string {
 	return fmt.Sprintf("%s: the Admin API answered %d %s", e.Request, e.Status, http.StatusText(e.Status))
 }
 
+func unexpected(response *http.Response) error {
+	return &StatusError{response.Request.Method + " " + response.Request.URL.Path, response.StatusCode}
+}
+
 // IsAnswer reports whether an error is the Admin API's answer, rather than a failure to reach it.
 func IsAnswer(err error) bool { return errors.As(err, new(*StatusError)) }
 
@@ -165,46 +177,28 @@ func HasStatus(err error, status int) bool {
 	return ok && answer.Status == status
 }
 
-// get reads an endpoint of the workspace.
-func get[T any](ctx context.Context, c *Client, endpoint string) (value T, err error) {
-	request, err := c.kong.NewRequest(http.MethodGet, endpoint, nil, nil)
+// send makes a request, whose response the caller discards.
+func (c *Client) send(ctx context.Context, method, address string, body any) (*http.Response, error) {
+	request, err := c.kong.NewRequestRaw(method, "", address, nil, body)
 	if err != nil {
-		return value, err
+		return nil, err
 	}
-	return receive[T](ctx, c, request)
+	return c.kong.DoRAW(ctx, request)
 }
 
-// getNode reads an endpoint that belongs to no workspace.
-func getNode[T any](ctx context.Context, c *Client, endpoint string) (value T, err error) {
-	request, err := c.kong.NewRequestRaw(http.MethodGet, c.kong.BaseRootURL(), endpoint, nil, nil)
-	if err != nil {
-		return value, err
-	}
-	return receive[T](ctx, c, request)
-}
-
-func receive[T any](ctx context.Context, c *Client, request *http.Request) (value T, err error) {
-	response, err := c.kong.DoRAW(ctx, request)
+func get[T any](ctx context.Context, c *Client, address string) (value T, err error) {
+	response, err := c.send(ctx, http.MethodGet, address, nil)
 	if err != nil {
 		return value, err
 	}
 	defer discard(response)
 	if response.StatusCode != http.StatusOK {
-		return value, &StatusError{"GET " + request.URL.Path, response.StatusCode}
+		return value, unexpected(response)
 	}
 	if json.UnmarshalRead(response.Body, &value, render.Lenient) != nil {
-		return value, cmp.Or(ctx.Err(), fmt.Errorf("GET %s: the answer is cut short, or is not from Kong's Admin API", request.URL.Path))
+		return value, cmp.Or(ctx.Err(), fmt.Errorf("GET %s: the answer is cut short, or is not from Kong's Admin API", response.Request.URL.Path))
 	}
 	return value, nil
-}
-
-// send makes a request to the workspace. The caller discards the response.
-func (c *Client) send(ctx context.Context, method, endpoint string, body any) (*http.Response, error) {
-	request, err := c.kong.NewRequest(method, endpoint, nil, body)
-	if err != nil {
-		return nil, err
-	}
-	return c.kong.DoRAW(ctx, request)
 }
 
 // askEach makes a request for each item, side by side, and stops at the first error.
@@ -241,7 +235,8 @@ func NewKonnect(name, url, token string, options Options) (*Client, error) {
 	c.kong.SetKonnectFlag(true)
 	// Konnect has no GET / to say what it is.
 	c.info.Store(&Info{
-		Version: "3.10.0.0", Target: kongspec.Target{Edition: kongspec.Enterprise, Flavor: kongspec.TraditionalCompatible}, controlPlane: name,
+		Version: "3.10.0.0", SemVer: semver.Version{Major: 3, Minor: 10}, controlPlane: name,
+		Target: kongspec.Target{Edition: kongspec.Enterprise, Flavor: kongspec.TraditionalCompatible},
 		// A guess at how long its data planes take: Konnect gives no sign of that.
 		Propagation: 5 * time.Second,
 	})

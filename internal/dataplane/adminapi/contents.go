@@ -52,7 +52,7 @@ func (c *Client) ReadContents(ctx context.Context) (Contents, error) {
 // ReadUpstream returns the upstream that a service's host names, with its targets, or nil.
 func (c *Client) ReadUpstream(ctx context.Context, host string) (*kongstate.Upstream, error) {
 	endpoint := "/upstreams/" + url.PathEscape(host)
-	entity, err := get[kong.Upstream](ctx, c, endpoint)
+	entity, err := get[kong.Upstream](ctx, c, c.workspace+endpoint)
 	// Kong answers 400 for a host that is an address.
 	if HasStatus(err, http.StatusNotFound) || HasStatus(err, http.StatusBadRequest) {
 		return nil, nil
@@ -75,7 +75,7 @@ func (c *Client) IsEmpty(ctx context.Context) (bool, error) {
 		hash, err := c.Hash(ctx)
 		return err == nil && hash == "", err
 	}
-	routes, err := get[page[struct{}]](ctx, c, "/routes?"+listQuery(c.ownTags(), 1).Encode())
+	routes, err := get[page[struct{}]](ctx, c, c.workspace+"/routes?"+listQuery(c.ownTags(), 1).Encode())
 	return err == nil && len(routes.Data) == 0, err
 }
 
@@ -120,7 +120,7 @@ var licensed = []string{"/consumer_groups", "/mtls-auths", "/vaults"}
 // each visits a collection, which is absent if the node lacks its plugin or edition.
 func each[T any](ctx context.Context, r *reader, endpoint string, visit func(*T)) {
 	for query := listQuery(r.tags, 1000); r.err == nil; {
-		next, err := get[page[T]](ctx, r.client, endpoint+"?"+query.Encode())
+		next, err := get[page[T]](ctx, r.client, r.client.workspace+endpoint+"?"+query.Encode())
 		if forbidden := HasStatus(err, http.StatusForbidden) && slices.Contains(licensed, endpoint); !forbidden && !HasStatus(err, http.StatusNotFound) {
 			r.err = err
 		}
@@ -160,14 +160,21 @@ func (r *reader) hold(kind kongstate.NameKind, name *string, owner *store.Entry)
 	}
 }
 
+// ifOperator returns nil unless an object is of Kong Operator's kinds, which alone choose ids and upstream names.
+func ifOperator(owner *store.Entry) *store.Entry {
+	if owner == nil || !owner.Type.Operator {
+		return nil
+	}
+	return owner
+}
+
 func (r *reader) readTraffic(ctx context.Context) {
 	each(ctx, r, "/services", func(entity *kong.Service) {
 		entity.CreatedAt, entity.UpdatedAt = nil, nil
 		service := &kongstate.Service{Service: *entity, Source: r.owner(entity.Tags)}
 		r.hold(kongstate.ServiceName, entity.Name, service.Source)
-		if service.Source != nil && service.Source.Type.Operator {
-			r.hold(kongstate.ServiceID, entity.ID, service.Source)
-		}
+		r.hold(kongstate.ServiceID, entity.ID, ifOperator(service.Source))
+		r.hold(kongstate.ServiceHost, entity.Host, ifOperator(service.Source)) // Unless an upstream has that name.
 		if entity.Name != nil {
 			r.services[*entity.ID] = service
 			add(&r.Services, service)
@@ -180,9 +187,7 @@ func (r *reader) readTraffic(ctx context.Context) {
 			route.Backend = r.services[*entity.Service.ID]
 		}
 		r.hold(kongstate.RouteName, entity.Name, route.Source)
-		if route.Source != nil && route.Source.Type.Operator {
-			r.hold(kongstate.RouteID, entity.ID, route.Source)
-		}
+		r.hold(kongstate.RouteID, entity.ID, ifOperator(route.Source))
 		if entity.Name != nil {
 			r.routes[*entity.ID] = route
 			add(&r.Routes, route)
@@ -227,16 +232,11 @@ func add[T any](list *[]T, item T) { *list = append(*list, item) }
 
 // readNames reads the entities that matter only for whose they are.
 func (r *reader) readNames(ctx context.Context) {
-	for _, service := range r.Services {
-		if service.Source != nil && service.Source.Type.Operator {
-			r.hold(kongstate.ServiceHost, service.Host, service.Source) // Unless an upstream has that name.
-		}
-	}
 	each(ctx, r, "/vaults", func(vault *kong.Vault) { r.hold(kongstate.VaultPrefix, vault.Prefix, r.owner(vault.Tags)) })
 	each(ctx, r, "/ca_certificates", func(ca *kong.CACertificate) { r.hold(kongstate.CACertificateID, ca.ID, r.owner(ca.Tags)) })
 	each(ctx, r, "/upstreams", func(upstream *kong.Upstream) {
 		add(&r.Upstreams, upstream)
-		if owner := r.owner(upstream.Tags); owner != nil && owner.Type.Operator && upstream.Name != nil {
+		if owner := ifOperator(r.owner(upstream.Tags)); owner != nil && upstream.Name != nil {
 			r.Memory.HoldUpstream(*upstream.Name, owner.Ref)
 		}
 	})

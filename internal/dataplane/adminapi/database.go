@@ -6,14 +6,12 @@ import (
 	"crypto/sha1" //nolint:gosec // It is how Kong stores basic-auth passwords.
 	"encoding/hex"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 	"sync"
 
 	"github.com/kongrant/kongrant/internal/kongspec"
 
-	"github.com/blang/semver/v4"
 	"github.com/kong/go-database-reconciler/pkg/cprint"
 	"github.com/kong/go-database-reconciler/pkg/diff"
 	"github.com/kong/go-database-reconciler/pkg/dump"
@@ -26,13 +24,6 @@ import (
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 	"github.com/kongrant/kongrant/internal/dataplane/render"
 )
-
-// database is an Admin API that stores entities one by one: a Kong with a database, or a Konnect control plane.
-type database struct {
-	*Client
-	version   semver.Version
-	selection dump.Config
-}
 
 // Change is one write to a database. It holds no value from a Secret.
 type Change struct {
@@ -64,21 +55,13 @@ func (c *Client) Diff(ctx context.Context, target *kongstate.KongState) ([]Chang
 }
 
 func (c *Client) reconcile(ctx context.Context, target *kongstate.KongState, dryRun bool) ([]Change, error) {
-	info := c.Info()
-	version, err := utils.ParseKongVersion(info.Version)
-	if err != nil {
-		return nil, fmt.Errorf("reading Kong's version: %w", err)
-	}
-	d := database{Client: c, version: version, selection: dump.Config{
-		SelectorTags: c.ownTags(), KonnectControlPlane: info.controlPlane, IsConsumerGroupScopedPluginSupported: info.Target.Edition == kongspec.Enterprise,
-	}}
 	silence()
 	defer c.kong.SetDoer(nil)
 	var earlierConflicts map[string]bool
 	for range mostPasses {
 		guard := &writeGuard{Client: c, skipped: map[string]bool{}, conflicts: map[string]bool{}, earlierConflicts: earlierConflicts}
 		c.kong.SetDoer(guard.do)
-		changes, err := d.pass(ctx, guard, target, dryRun)
+		changes, err := c.pass(ctx, guard, target, dryRun)
 		switch {
 		case guard.wroteLate:
 			return nil, errLateWrite
@@ -95,8 +78,8 @@ func (c *Client) reconcile(ctx context.Context, target *kongstate.KongState, dry
 var errLateWrite = errors.New("the right to write to the database ended during a write")
 
 // pass reads the database and writes what differs.
-func (d database) pass(ctx context.Context, guard *writeGuard, target *kongstate.KongState, dryRun bool) ([]Change, error) {
-	syncer, err := d.newSyncer(ctx, target)
+func (c *Client) pass(ctx context.Context, guard *writeGuard, target *kongstate.KongState, dryRun bool) ([]Change, error) {
+	syncer, err := c.newSyncer(ctx, target)
 	if err != nil {
 		return nil, guard.explain(ctx, "comparing the database with the configuration failed")
 	}
@@ -107,7 +90,7 @@ func (d database) pass(ctx context.Context, guard *writeGuard, target *kongstate
 			actions = append(actions, action)
 		}
 	})
-	_, errs, _ := syncer.Solve(ctx, d.options.Concurrency, dryRun, false)
+	_, errs, _ := syncer.Solve(ctx, c.options.Concurrency, dryRun, false)
 	collector.Wait()
 	if len(errs) > 0 {
 		return nil, guard.explain(ctx, "writing to the database failed")
@@ -123,8 +106,11 @@ func (d database) pass(ctx context.Context, guard *writeGuard, target *kongstate
 }
 
 // newSyncer returns errors that may quote secrets.
-func (d database) newSyncer(ctx context.Context, target *kongstate.KongState) (*diff.Syncer, error) {
-	tags := d.selection.SelectorTags
+func (c *Client) newSyncer(ctx context.Context, target *kongstate.KongState) (*diff.Syncer, error) {
+	info, tags := c.Info(), c.ownTags()
+	selection := dump.Config{
+		SelectorTags: tags, KonnectControlPlane: info.controlPlane, IsConsumerGroupScopedPluginSupported: info.Target.Edition == kongspec.Enterprise,
+	}
 	content, err := render.Deck(target, tags)
 	if err != nil {
 		return nil, err
@@ -133,7 +119,7 @@ func (d database) newSyncer(ctx context.Context, target *kongstate.KongState) (*
 		// A plugin that runs under another id would be deleted first, and its routes left open meanwhile.
 		content.Plugins[i].ID = nil
 	}
-	stored, err := dump.Get(ctx, d.kong, d.selection)
+	stored, err := dump.Get(ctx, c.kong, selection)
 	if err != nil {
 		return nil, err
 	}
@@ -144,7 +130,7 @@ func (d database) newSyncer(ctx context.Context, target *kongstate.KongState) (*
 	if err != nil {
 		return nil, err
 	}
-	wanted, err := file.Get(ctx, content, file.RenderConfig{CurrentState: current, KongVersion: d.version}, d.selection, d.kong)
+	wanted, err := file.Get(ctx, content, file.RenderConfig{CurrentState: current, KongVersion: info.SemVer}, selection, c.kong)
 	if err != nil {
 		return nil, err
 	}
@@ -153,7 +139,7 @@ func (d database) newSyncer(ctx context.Context, target *kongstate.KongState) (*
 		return nil, err
 	}
 	return diff.NewSyncer(diff.SyncerOpts{
-		CurrentState: current, TargetState: goal, KongClient: d.kong, IsKonnect: d.selection.KonnectControlPlane != "",
+		CurrentState: current, TargetState: goal, KongClient: c.kong, IsKonnect: info.controlPlane != "",
 		SilenceWarnings: true, EnableEntityActions: true,
 		// The reconciler prints the entities that it drops after an error, whatever else it is told.
 		CreatePrintln: func(...any) {}, UpdatePrintln: func(...any) {}, DeletePrintln: func(...any) {},

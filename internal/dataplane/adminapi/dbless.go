@@ -76,7 +76,7 @@ func (c *Client) PostProbe(ctx context.Context, content render.Text) (Reply, err
 }
 
 func (c *Client) post(ctx context.Context, query string, content render.Text) (Reply, error) {
-	request, err := c.kong.NewRequestRaw(http.MethodPost, c.kong.BaseRootURL(), "/config"+query, nil, nil)
+	request, err := c.kong.NewRequestRaw(http.MethodPost, c.root, "/config"+query, nil, nil)
 	if err != nil {
 		return Reply{}, err
 	}
@@ -126,9 +126,9 @@ func (r Reply) EntityFaults() (faults []Fault) {
 
 // Hash identifies the configuration of a DB-less node. It is "" if the node is empty.
 func (c *Client) Hash(ctx context.Context) (string, error) {
-	status, err := getNode[struct {
+	status, err := get[struct {
 		Hash string `json:"configuration_hash"`
-	}](ctx, c, "/status")
+	}](ctx, c, c.root+"/status")
 	if strings.Trim(status.Hash, "0") == "" {
 		return "", err
 	}

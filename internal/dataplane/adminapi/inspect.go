@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
+
+	"github.com/blang/semver/v4"
+	"github.com/kong/go-database-reconciler/pkg/utils"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -20,6 +22,7 @@ import (
 type Info struct {
 	Target  kongspec.Target
 	Version string
+	SemVer  semver.Version
 	DBLess  bool
 	// Schemas is for translator.Target. It stays the same while the node does.
 	Schemas pluginschema.Set
@@ -65,18 +68,19 @@ func (c *Client) Inspect(ctx context.Context) (Info, error) {
 	if c.options.Workspace != "" {
 		endpoint = "/kong"
 	}
-	root, err := get[rootReply](ctx, c, endpoint)
+	root, err := get[rootReply](ctx, c, c.workspace+endpoint)
 	settings, pluginTypes := root.Configuration, lo.Keys(root.Plugins.Available)
+	version, badVersion := utils.ParseKongVersion(root.Version)
 	switch {
 	case err != nil:
 		return Info{}, err
-	case root.Version == "" || settings.Database == "":
+	case badVersion != nil || settings.Database == "":
 		return Info{}, fmt.Errorf("%s is not Kong's Admin API", c)
-	case slices.Contains([]string{"0.", "1.", "2."}, root.Version[:min(2, len(root.Version))]):
+	case version.Major < 3:
 		return Info{}, fmt.Errorf("%s runs Kong %s, and kongrant needs 3.0 or later", c, root.Version)
 	}
 	info := Info{
-		Version: root.Version, DBLess: settings.Database == "off", bodyBuffer: settings.BodyBuffer,
+		Version: root.Version, SemVer: version, DBLess: settings.Database == "off", bodyBuffer: settings.BodyBuffer,
 		Propagation: time.Duration((settings.Poll + settings.Propagation + settings.Rebuild) * float64(time.Second)),
 	}
 	if known != nil && known.Version == root.Version && lo.ElementsMatch(lo.Keys(known.Schemas), pluginTypes) {

@@ -28,7 +28,7 @@ func (c *Client) Catalog(ctx context.Context) (*pluginschema.Catalog, error) {
 
 func (c *Client) readSchemas(ctx context.Context, types []string) (map[string]jsontext.Value, error) {
 	schemas, err := askEach(ctx, c, types, func(ctx context.Context, pluginType string) (lo.Entry[string, jsontext.Value], error) {
-		schema, err := get[jsontext.Value](ctx, c, "/schemas/plugins/"+url.PathEscape(pluginType))
+		schema, err := get[jsontext.Value](ctx, c, c.workspace+"/schemas/plugins/"+url.PathEscape(pluginType))
 		return lo.Entry[string, jsontext.Value]{Key: pluginType, Value: schema}, err
 	})
 	return lo.FromEntries(schemas), err
@@ -77,7 +77,7 @@ func (c *Client) CheckPlugins(ctx context.Context, plugins []*kongstate.Plugin) 
 // validateConfig takes plugins with one ConfigKey, and returns faults that may quote secrets.
 func (c *Client) validateConfig(ctx context.Context, alike []*kongstate.Plugin) ([]Fault, error) {
 	plugin := alike[0]
-	response, err := c.send(ctx, http.MethodPost, "/schemas/plugins/validate", struct {
+	response, err := c.send(ctx, http.MethodPost, c.workspace+"/schemas/plugins/validate", struct {
 		Name   string         `json:"name"`
 		Config jsontext.Value `json:"config,omitempty"`
 	}{plugin.Type, plugin.Config})

@@ -57,19 +57,19 @@ func (c *Client) writeMarker(ctx context.Context, method, name string) error {
 	if method == http.MethodPut {
 		upstream = kong.Upstream{Name: &name, Tags: kong.StringSlice(kongstate.InternalTag)}
 	}
-	response, err := c.send(ctx, method, "/upstreams/"+name, upstream)
+	response, err := c.send(ctx, method, c.workspace+"/upstreams/"+name, upstream)
 	if err != nil {
 		return err
 	}
 	defer discard(response)
 	if response.StatusCode >= http.StatusMultipleChoices {
-		return &StatusError{method + " " + response.Request.URL.Path, response.StatusCode}
+		return unexpected(response)
 	}
 	return nil
 }
 
 func (c *Client) hasMarker(ctx context.Context, name string) (bool, error) {
-	_, err := get[struct{}](ctx, c, "/upstreams/"+name)
+	_, err := get[struct{}](ctx, c, c.workspace+"/upstreams/"+name)
 	if HasStatus(err, http.StatusNotFound) {
 		return false, nil
 	}

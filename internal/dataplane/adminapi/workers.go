@@ -7,7 +7,7 @@ import (
 
 // SingleConnection returns a further client, with one connection at most. A connection stays with one worker process.
 func (c *Client) SingleConnection() (*Client, error) {
-	single, err := New(c.url.String(), c.options)
+	single, err := New(c.root, c.options)
 	if err == nil {
 		single.transport.MaxConnsPerHost = 1
 	}
@@ -22,15 +22,15 @@ type Worker struct {
 
 // Worker returns the worker that answers.
 func (c *Client) Worker(ctx context.Context) (Worker, error) {
-	timers, err := getNode[struct {
+	timers, err := get[struct {
 		Worker Worker `json:"worker"`
-	}](ctx, c, "/timers")
+	}](ctx, c, c.root+"/timers")
 	return timers.Worker, err
 }
 
 // Balancer reports whether the worker that answers has a balancer for an upstream, and its first host if any.
 func (c *Client) Balancer(ctx context.Context, upstream string) (host string, exists bool, err error) {
-	health, err := getNode[struct {
+	health, err := get[struct {
 		Balancer *struct {
 			Details struct {
 				Hosts []struct {
@@ -38,7 +38,7 @@ func (c *Client) Balancer(ctx context.Context, upstream string) (host string, ex
 				} `json:"hosts"`
 			} `json:"details"`
 		} `json:"data"`
-	}](ctx, c, "/upstreams/"+url.PathEscape(upstream)+"/health?balancer_health=1")
+	}](ctx, c, c.root+"/upstreams/"+url.PathEscape(upstream)+"/health?balancer_health=1")
 	if health.Balancer != nil && len(health.Balancer.Details.Hosts) > 0 {
 		host = health.Balancer.Details.Hosts[0].Host
 	}

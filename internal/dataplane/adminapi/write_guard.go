@@ -224,15 +224,11 @@ func (w *writeGuard) skipIfDependent(id, text string) bool {
 
 // isForeign reports whether a write would replace an entity that lacks our tags.
 func (w *writeGuard) isForeign(ctx context.Context, write *http.Request) (bool, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, write.URL.String(), nil) //nolint:gosec // It is the URL of the write.
-	if err != nil {
-		return false, err
-	}
-	present, err := receive[struct {
+	present, err := get[struct {
 		Tags []string `json:"tags"`
 		// A consumer group comes wrapped.
 		Group entityLabel `json:"consumer_group"`
-	}](ctx, w.Client, request)
+	}](ctx, w.Client, write.URL.String())
 	if HasStatus(err, http.StatusNotFound) {
 		return false, nil
 	}

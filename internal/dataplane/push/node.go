@@ -65,7 +65,7 @@ func (n *Node) Apply(ctx context.Context, goal *rollout.Config) error {
 		}
 	}
 	for n.stored.last != goal.Entities {
-		if err := n.step(ctx, goal); err != nil && !errors.Is(err, errStageOutdated) {
+		if err := n.step(ctx, goal); err != nil {
 			return err
 		}
 	}

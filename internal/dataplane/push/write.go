@@ -24,9 +24,6 @@ const (
 	busyAttempts = 6
 )
 
-// errStageOutdated has Apply plan its stage anew.
-var errStageOutdated = errors.New("the stage is no longer needed as it is")
-
 // write stores one configuration: the goal, or a stage on the way to the goal.
 func (n *Node) write(ctx context.Context, config, goal *rollout.Config) error {
 	if last := n.stored.last.Config(); last != nil && slices.Equal(last.Body(), config.Body()) {
@@ -87,8 +84,12 @@ func (n *Node) writeDBLess(ctx context.Context, config, goal *rollout.Config) er
 		n.record(config.Entities, reloadMargin+reloadFactor*time.Since(start))
 		n.stored.hash, err = n.Hash(ctx)
 		return err
+	case reply.Status == http.StatusRequestEntityTooLarge && n.watch.IsLoading() && rejection.HasFurtherObjects(config, goal):
+		// A stage keeps outgoing routes until Kong has loaded the push before, and shedding would only add
+		// to those. A newer goal would need the same wait, so none cuts the wait short. Apply then plans anew.
+		return n.watch.AwaitLast(ctx, n.stored.hash)
 	case reply.Status == http.StatusRequestEntityTooLarge:
-		rejections, err = n.traceSize(ctx, config, goal)
+		rejections, err = rejection.Shed(ctx, n.Client, n.stored.last, config, goal)
 	case reply.Status == http.StatusBadRequest || reply.Status == http.StatusInternalServerError:
 		if rejections = rejection.Blame(goal.State, reply.EntityFaults()); len(rejections) == 0 {
 			rejections, err = n.traceUnnamedFault(ctx, goal)
@@ -117,19 +118,6 @@ func (n *Node) post(ctx context.Context, config, goal *rollout.Config) (adminapi
 			return reply, err
 		}
 	}
-}
-
-func (n *Node) traceSize(ctx context.Context, config, goal *rollout.Config) ([]rejection.Rejection, error) {
-	if n.watch.IsLoading() && rejection.HasFurtherObjects(config, goal) {
-		// A stage keeps outgoing routes until Kong has loaded the push before, and shedding would only add
-		// to those. A newer goal would need the same wait, so none cuts the wait short.
-		return nil, cmp.Or(n.watch.AwaitLast(ctx, n.stored.hash), errStageOutdated)
-	}
-	limit, err := n.MeasureBodyLimit(ctx, config.Body().Len())
-	if err != nil {
-		return nil, err
-	}
-	return rejection.Shed(n.stored.last, config, goal, limit), nil
 }
 
 func (n *Node) traceUnnamedFault(ctx context.Context, goal *rollout.Config) ([]rejection.Rejection, error) {

@@ -14,7 +14,6 @@ import (
 	"github.com/kongrant/kongrant/internal/dataplane/rollout"
 
 	"github.com/blang/semver/v4"
-	"github.com/kong/go-database-reconciler/pkg/utils"
 	"github.com/kong/go-kong/kong"
 	"github.com/samber/lo"
 
@@ -97,9 +96,9 @@ const probeFault = "kongrant-probe.invalid"
 // invalidProbe starts a probe with a fault of our own, so that no probe ever goes live. The later Kong
 // finds that fault, the more other faults show first, and a repeated custom_id is the last thing Kong checks.
 // Versions that are not known to check that get a reference to nothing.
-func invalidProbe(kongVersion string) *kongstate.KongState {
+func invalidProbe(version semver.Version) *kongstate.KongState {
 	state := &kongstate.KongState{}
-	if version, err := utils.ParseKongVersion(kongVersion); err != nil || version.LT(semver.Version{Major: 3, Minor: 9}) {
+	if version.LT(semver.Version{Major: 3, Minor: 9}) {
 		add(&state.SNIs, &kongstate.SNI{Name: probeFault, Certificate: &kongstate.Certificate{Certificate: kong.Certificate{ID: new(probeFault)}}})
 		return state
 	}
@@ -130,7 +129,7 @@ func (p *prober) refuses(ctx context.Context, parts []part) bool {
 	if p.err != nil {
 		return false
 	}
-	state := invalidProbe(p.client.Info().Version)
+	state := invalidProbe(p.client.Info().SemVer)
 	for _, part := range parts {
 		part.addTo(state)
 	}

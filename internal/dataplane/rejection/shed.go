@@ -2,9 +2,12 @@ package rejection
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"math/bits"
 	"slices"
+
+	"github.com/kongrant/kongrant/internal/dataplane/adminapi"
 
 	"github.com/samber/lo"
 
@@ -80,10 +83,14 @@ func HasFurtherObjects(stage, goal *rollout.Config) bool {
 	return len(measure(stage.Entities, rollout.Empty)) > len(measure(goal.Entities, rollout.Empty))
 }
 
-// Shed chooses what to set aside when a configuration, the goal or a stage, is too large for a node whose
-// requests have a limit: one object after another, each from the namespace that is then the largest.
-func Shed(last *rollout.Entities, config, goal *rollout.Config, limit int) []Rejection {
+// Shed chooses what to set aside when a configuration, the goal or a stage, is too large for a node:
+// one object after another, each from the namespace that is then the largest.
+func Shed(ctx context.Context, client *adminapi.Client, last *rollout.Entities, config, goal *rollout.Config) ([]Rejection, error) {
 	size := config.Body().Len()
+	limit, err := client.MeasureBodyLimit(ctx, size)
+	if err != nil {
+		return nil, err
+	}
 	sent, list := measure(config.Entities, last), compareFootprints(last, goal)
 	message := fmt.Sprintf("the configuration is over Kong's limit of about %d bytes, which nginx_admin_client_max_body_size raises", limit)
 	if limit == size {
@@ -117,5 +124,5 @@ func Shed(last *rollout.Entities, config, goal *rollout.Config, limit int) []Rej
 		largest.objects = largest.objects[1:]
 		namespaces = slices.DeleteFunc(namespaces, func(s *namespaceFootprint) bool { return len(s.objects) == 0 })
 	}
-	return rejections.list()
+	return rejections.list(), nil
 }

@@ -177,7 +177,9 @@ func (p *planner) targetsLoaded(a *incomingRoute, id string) bool {
 func (p *planner) keepUpstream(old *routeVersion) {
 	service := old.Backend
 	if next := p.liveRoute(*old.ID); service.ClientCert != nil && (next == nil || serviceID(next) != *service.ID) {
-		p.addCertificate(service.ClientCert)
+		if id := *service.ClientCert.ID; p.goal.config.certificates()[id] == nil {
+			p.certificates[id] = service.ClientCert
+		}
 	}
 	name := lo.FromPtr(service.Host)
 	upstream := lo.CoalesceOrEmpty(service.Upstream, old.config.upstreams()[name])

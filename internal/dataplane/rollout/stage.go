@@ -207,18 +207,10 @@ func renamed(upstream *kongstate.Upstream, name string) *kongstate.Upstream {
 func (p *planner) addUpstream(upstream *kongstate.Upstream, name string, backends *kongstate.Service) {
 	staged := renamed(upstream, name)
 	staged.Tags = withInternalTag(upstream.Tags)
-	if certificate := staged.ClientCertificate; certificate != nil && !p.goalHasCertificate(*certificate.ID) {
+	if certificate := staged.ClientCertificate; certificate != nil && p.goal.config.certificates()[*certificate.ID] == nil {
 		staged.ClientCertificate = nil
 	}
 	p.upstreams[name], p.upstreamBackends[name] = staged, backends
-}
-
-func (p *planner) goalHasCertificate(id string) bool { return p.goal.config.certificates()[id] != nil }
-
-func (p *planner) addCertificate(certificate *kongstate.Certificate) {
-	if !p.goalHasCertificate(*certificate.ID) {
-		p.certificates[*certificate.ID] = certificate
-	}
 }
 
 func (p *planner) addInstances(plugins table, at ids) {
