@@ -76,7 +76,7 @@ func eachMode(t *testing.T, count uint64, run func(t *testing.T, database bool, 
 }
 
 // rareSeeds give changes that come up about once in a thousand clusters.
-var rareSeeds = []uint64{101498, 101733, 101881}
+var rareSeeds = []uint64{101498, 101733, 101881, 200574, 201385, 202091}
 
 func TestNoRequestFailsOrLeaksInTheModel(t *testing.T) {
 	eachMode(t, modelSeeds, func(t *testing.T, database bool, flavor kongspec.RouterFlavor, seeds []uint64) {
@@ -260,13 +260,30 @@ func checkCounters(config *stored, asked []expectation) (fault string) {
 				lo.FromSlicePtr(route.Hosts), lo.FromSlicePtr(route.Paths), route.Headers, lo.FromPtr(route.Expression))
 		}
 		wanted := identity(asked[0].stored)
-		if wanted != "" && identity(config) != wanted && lo.EveryBy(asked, func(e expectation) bool {
+		if wanted != "" && identity(config) != wanted && !sharesCounters(config, asked[0].stored, probe) && lo.EveryBy(asked, func(e expectation) bool {
 			return identity(e.stored) == wanted && e.outcomes[probe] == asked[0].outcomes[probe]
 		}) {
 			return fmt.Sprintf("%v has left its route %s", probes[probe], wanted)
 		}
 	}
 	return ""
+}
+
+// sharesCounters reports whether two configurations give a probe to the same service, by routes with no plugins
+// of their own. A rate limit counts by the ids in its scope, so such routes have no counters.
+func sharesCounters(a, b *stored, probe int) bool {
+	serviceOfPlainRoute := func(s *stored) string {
+		winner := best(s.matchers[probe])
+		if winner == nil || !winner.route.Proxies() {
+			return ""
+		}
+		route, service := *winner.route.ID, *winner.route.Backend.ID
+		if len(s.plugins[[2]string{route}])+len(s.plugins[[2]string{route, service}]) > 0 {
+			return ""
+		}
+		return service
+	}
+	return serviceOfPlainRoute(a) != "" && serviceOfPlainRoute(a) == serviceOfPlainRoute(b)
 }
 
 // checkWellFormed stands for Kong's own checks between entities.

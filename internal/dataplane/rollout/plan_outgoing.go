@@ -1,7 +1,6 @@
 package rollout
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 
@@ -10,7 +9,6 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
-	"github.com/kongrant/kongrant/internal/kongspec"
 )
 
 // findTakenIDs notes where the goal would give an old router's requests another rule's plugins or backends.
@@ -283,72 +281,4 @@ func (p *planner) keepServing(old, next *routeVersion) {
 	}
 	p.addRoute(p.narrowed(old), at.route, service)
 	p.addInstances(plugins, at)
-}
-
-// keepWhatOldRoutersNeed adds the upstreams, certificates and plugins of routes that a worker may still have.
-func (p *planner) keepWhatOldRoutersNeed() {
-	for _, old := range p.outgoing {
-		continues := isLive(p.liveRoute(*old.ID), old.Route, serviceID(old.Route))
-		if old.Proxies() && (continues || p.takenUpstreams[lo.FromPtr(old.Backend.Host)] || len(p.successors(old)) > 0) {
-			p.keepUpstream(old)
-		}
-		p.keepPluginsIfNeeded(old, continues)
-	}
-	// A new plugin must not answer without the plugins of its route's service, nor for a route that is yet to come.
-	for _, s := range slices.Concat(lo.Keys(p.instances), lo.Keys(p.goal.bySlot())) {
-		answersEarly := p.lacksService[s.route] && kongspec.MayAnswer(s.pluginType) ||
-			p.getsOthersRequests[cmp.Or(s.route, s.service, global)] && kongspec.ReplacesBackend(s.pluginType)
-		if answersEarly && p.last.bySlot()[s] == nil {
-			p.withheld[s] = true
-			delete(p.instances, s)
-		}
-	}
-}
-
-// keepPluginsIfNeeded keeps an old route's plugins where the goal drops them, unless that is meant for all the requests that the route gets.
-func (p *planner) keepPluginsIfNeeded(old *routeVersion, continues bool) {
-	next := p.liveRoute(*old.ID)
-	edited := continues && !p.closing[*old.ID] || p.isEdited(old) && !p.isTaken(slot{route: *old.ID, service: serviceID(old.Route)})
-	exposed := p.meetsLaterPlugins(old.config)
-	switch {
-	case p.isClosed(old):
-		if exposed && next != nil && next.Proxies() && !p.closing[*old.ID] {
-			p.lacksService[*old.ID] = true
-		}
-	case p.closing[*old.ID] || (exposed || !p.swapsRouter() && next != nil) && p.holdsOthersRequests(old):
-		p.keepPlugins(old, func(i *kongstate.Instance) bool { return !edited || !isFilter(i.Plugin) })
-		if continues && !p.swapsRouter() {
-			p.getsOthersRequests[*old.ID], p.getsOthersRequests[serviceID(old.Route)] = true, true
-		}
-	case exposed && !edited:
-		// What is only there for earlier routes must not be passed on for as long as routes go.
-		p.keepPlugins(old, func(i *kongstate.Instance) bool { return !old.config.leftovers[slotOf(i)] })
-	}
-}
-
-func (p *planner) keepPlugins(old *routeVersion, wanted func(*kongstate.Instance) bool) {
-	at := ids{*old.ID, serviceID(old.Route)}
-	// If the route has been blocked since, the plugins that close it replace those that the route has lost.
-	tables := append(p.tablesOf(old), p.table(p.last, at.route, "").closing())
-	// A plugin that answers must not do so in place of request-termination, nor without its service's plugins.
-	live := p.liveRoute(at.route)
-	if live != nil && (live.Blocked != nil || serviceID(live) != at.service) || p.closing[at.route] && !tables[0].mayServe() && !tables[1].mayServe() {
-		tables[2] = lo.OmitBy(tables[2], func(_ tableSlot, i *kongstate.Instance) bool { return kongspec.MayAnswer(i.Plugin.Type) })
-	}
-	for _, plugins := range tables {
-		for _, instance := range plugins {
-			// What an earlier push has removed stays removed.
-			if s := slotOf(instance); p.hasInstance(s) || !wanted(instance) || p.last.bySlot()[s] == nil || !p.hasCaller(instance) {
-				continue
-			}
-			if instance.Route != nil && p.route(at.route) == nil {
-				p.addRoute(old.Route, at.route, p.disabledService(old.Route))
-			}
-			if instance.Service != nil && p.service(at.service) == nil {
-				p.addOldService(old.Backend)
-			}
-			p.leftovers[slotOf(instance)] = true
-			p.addInstance(instance, at)
-		}
-	}
 }
