@@ -143,10 +143,10 @@ func TestReview(t *testing.T) {
 		"a taken username":          {object: consumer("blog/a", "", "username: alice"), denial: `Conflict: username "alice" is already taken`},
 		"one's own username":        {object: consumer("shop/alice", "", "username: alice")},
 		"a key that is in use":      {object: consumer("partners/bob", "", "username: bob\ncredentials: [copy]")},
-		"a taken match":             {object: ingress("blog/new", "", "shop.test", "/"), denial: "Conflict: another route already matches"},
-		"an older route's takeover": {object: ingress("blog/a-first", "", "shop.test", "/"), denial: "Conflict: another route already matches"},
+		"a taken match":             {object: ingress("blog/new", "", "shop.test", "/"), denial: "HostnameNotOwned"},
+		"an older route's takeover": {object: ingress("blog/a-first", "", "shop.test", "/"), denial: "HostnameNotOwned"},
 		"a team's own match":        {object: ingress("shop/z-new", "", "shop.test", "/"), warning: "AmbiguousMatch"},
-		"a shared host":             {object: ingress("blog/new", "", "shop.test", "/blog"), warning: "SharedHost"},
+		"another's host":            {object: ingress("blog/new", "", "shop.test", "/blog"), denial: "HostnameNotOwned: another namespace holds"},
 		"narrowing":                 {object: consumer("partners/bob", "platform:limit", "username: bob"), warning: "this narrows KongPlugin platform/limit"},
 
 		"a stored fault":       {object: ingress("blog/broken", "konghq.com/strip-path: maybe", "blog.test", "/moved"), warning: "InvalidAnnotation"},

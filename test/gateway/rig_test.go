@@ -48,6 +48,7 @@ func TestTraffic(t *testing.T) {
 			t.Run("isolation beside Ingresses", r.testIsolationBesideIngresses)
 			t.Run("four kinds on a wildcard host", r.testWideOverflows)
 			t.Run("a limit stays one counter", r.testLimitStaysOneCounter)
+			t.Run("wildcards take no held host", r.testWildcardsTakeNoHeldHost)
 			t.Run("values stay text", r.testValues)
 			t.Run("rewrites", r.testRewrites)
 			t.Run("redirects", r.testRedirects)

@@ -119,7 +119,7 @@ func TestBase(t *testing.T) {
 		assert.Contains(t, i.printed(), "the grant is in use: KongConsumer objects in namespace partners will lose KongPlugin shop/partner-limit")
 		i.expect(t, ingress("new", "konghq.com/strip-path: maybe"), "InvalidAnnotation", "")
 		i.expect(t, ingress("new", "konghq.com/plugins: shop:auth"), "", "RefNotPermitted")
-		i.expect(t, ingress("shop", ""), "another route already matches", "")
+		i.expect(t, ingress("shop", ""), "HostnameNotOwned", "")
 		i.expect(t, plugin("new", "", "plugin: no-such-plugin"), "the gateway has no plugin", "")
 		if testenv.KongBin() != "" {
 			// The stand-in knows no plugin's config.

@@ -188,6 +188,7 @@ func (r *reader) readTraffic(ctx context.Context) {
 		}
 		r.hold(kongstate.RouteName, entity.Name, route.Source)
 		r.hold(kongstate.RouteID, entity.ID, ifOperator(route.Source))
+		r.Memory.HoldHosts(route)
 		if entity.Name != nil {
 			r.routes[*entity.ID] = route
 			add(&r.Routes, route)

@@ -4,19 +4,14 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/samber/lo"
-	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
-
-	"github.com/kongrant/kongrant/internal/dataplane/claims"
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 	"github.com/kongrant/kongrant/internal/dataplane/routing"
 	"github.com/kongrant/kongrant/internal/dataplane/stage"
 	"github.com/kongrant/kongrant/internal/store"
 )
 
-// LeaveOut takes out the routes that Kong cannot match, has refused, or has no room for, and the hosts
-// that a namespace does not own. It comes before matches are settled, so that such a route holds none.
-// A service goes with the last route that Kong cannot take.
+// LeaveOut takes out the routes that Kong cannot match, has refused, or has no room for. It comes
+// before matches are settled, so that such a route holds none. A service goes with the last route that Kong cannot take.
 func LeaveOut(in *stage.Input, traffic kongstate.Traffic) kongstate.Traffic {
 	rejected := in.Options.Rejected
 	unused := map[*kongstate.Service]bool{}
@@ -32,9 +27,6 @@ func LeaveOut(in *stage.Input, traffic kongstate.Traffic) kongstate.Traffic {
 		return leftOut
 	})
 	traffic.SNIs = slices.DeleteFunc(traffic.SNIs, func(sni *kongstate.SNI) bool { return rejected[sni.Source.Ref].MakesRoom })
-	if in.Settings.Ownership != nil {
-		keepOwnedHosts(in, &traffic)
-	}
 	if len(unused) == 0 && len(rejected) == 0 {
 		return traffic
 	}
@@ -69,30 +61,4 @@ func LeaveOutParts(in *stage.Input, arranged routing.Result) []*kongstate.Route 
 	}
 	// Kong may have refused a part that routing split off.
 	return slices.DeleteFunc(arranged.Routes, func(route *kongstate.Route) bool { return in.Options.Rejected[route.Source.Ref].LeavesOut(*route.Name) })
-}
-
-// keepOwnedHosts takes from routes and certificates the hosts that are not their namespace's.
-func keepOwnedHosts(in *stage.Input, traffic *kongstate.Traffic) {
-	traffic.SNIs = slices.DeleteFunc(traffic.SNIs, func(sni *kongstate.SNI) bool {
-		return in.Report(sni.Source, claims.CheckOwner(in, sni.Source, sni.Name, sni.Field)) != nil
-	})
-	traffic.Routes = slices.DeleteFunc(traffic.Routes, func(route *kongstate.Route) bool {
-		if route.Source.Group == gatewayv1.GroupName {
-			return false // Its hosts were checked as it was attached, for its status.
-		}
-		hosts := &route.Hosts
-		if route.IsStream() {
-			hosts = &route.SNIs
-		}
-		owned := lo.Filter(kongstate.OrAnything(*hosts), func(host *string, _ int) bool {
-			return in.Report(route.Source, claims.CheckOwner(in, route.Source, *host, route.Field)) == nil
-		})
-		if len(owned) < len(*hosts) && !route.IsStream() {
-			traffic.AddLostHosts(*route, lo.FromSlicePtr(lo.Without(*hosts, owned...)))
-		}
-		if len(*hosts) > 0 {
-			*hosts = owned
-		}
-		return len(owned) == 0
-	})
 }

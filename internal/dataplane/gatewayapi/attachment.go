@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/samber/lo"
 	"k8s.io/apimachinery/pkg/types"
@@ -34,6 +35,8 @@ type Attachment struct {
 	NotAccepted, PartiallyInvalid, UnresolvedRefs *findings.Finding
 
 	parents []parent
+	// gateways holds those that admit the route, or are taken to.
+	gateways []store.Ref
 }
 
 // Host is a hostname with its schemes.
@@ -70,11 +73,13 @@ func (s *Set) Attach(route *store.Entry, refs []gatewayv1.ParentReference, hostn
 			a.parents = append(a.parents, s.attachTo(a, g, i, &refs[i], hostnames))
 		case !exists && s.isUnread(name):
 			assumed = true
+			a.gateways = append(a.gateways, store.Gateways.Ref(name.Namespace, name.Name))
 			s.in.Report(route, findings.Warningf(findings.Unknown, "you may not read Gateway %s or its class, so the route counts as attached", name).At(parentField(i)))
 		case exists:
 		case !s.in.Options.Offline:
 		case len(s.byName) == 0:
 			assumed = true
+			a.gateways = append(a.gateways, store.Gateways.Ref(name.Namespace, name.Name))
 		default:
 			s.in.Report(route, findings.Warningf(findings.NoGateway, "the input has no %s", store.Gateways.Ref(name.Namespace, name.Name)).At(parentField(i)))
 		}
@@ -95,6 +100,20 @@ func (s *Set) Attach(route *store.Entry, refs []gatewayv1.ParentReference, hostn
 		s.settleHosts(a, hostnames)
 	}
 	return a
+}
+
+// GatewaysOf returns a function that gives the Gateways to which a route is attached, and for a Gateway itself.
+// It follows the last call of Attach.
+func (s *Set) GatewaysOf() func(*store.Entry) []store.Ref {
+	byRoute := sync.OnceValue(func() map[*store.Entry][]store.Ref {
+		return lo.SliceToMap(s.attachments, func(a *Attachment) (*store.Entry, []store.Ref) { return a.Route, a.gateways })
+	})
+	return func(object *store.Entry) []store.Ref {
+		if object.Type == store.Gateways.Kind {
+			return []store.Ref{object.Ref}
+		}
+		return byRoute()[object]
+	}
 }
 
 func (s *Set) isUnread(gateway types.NamespacedName) bool {
@@ -128,7 +147,9 @@ func (s *Set) attachTo(a *Attachment, g *gateway, index int, ref *gatewayv1.Pare
 			}
 		}
 	}
-	if !admitted {
+	if admitted {
+		a.gateways = append(a.gateways, g.Ref)
+	} else {
 		p.refusal = s.in.Report(a.Route, findings.Errorf(reason, message, g.Ref).At(parentField(index)))
 	}
 	if !admitted && refusing == nil {

@@ -197,7 +197,7 @@ func (s *Set) noteLeftOut(routes []*kongstate.Route) {
 func problemsAfterAttachment(references []*kongstate.Reference, routes []*kongstate.Route) map[*store.Entry][]*findings.Finding {
 	problems := map[*store.Entry][]*findings.Finding{}
 	for _, row := range references {
-		if row.Problem != nil && row.From.Group == gatewayv1.GroupName {
+		if row.Problem != nil && row.Problem.Reason != findings.HostnameNotOwned && row.From.Group == gatewayv1.GroupName {
 			problems[row.From] = append(problems[row.From], row.Problem)
 		}
 	}

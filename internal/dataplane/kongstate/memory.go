@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kongrant/kongrant/internal/kongspec"
+	"github.com/kongrant/kongrant/internal/kongspec/expression"
 	"github.com/kongrant/kongrant/internal/settings"
 	"github.com/kongrant/kongrant/internal/store"
 )
@@ -28,6 +30,9 @@ const (
 	VaultPrefix       NameKind = "vault prefix"
 	CACertificateID   NameKind = "CA certificate id"
 	GlobalPluginType  NameKind = "global plugin type"
+	Hostname          NameKind = "hostname"
+	// HostnameUser has a name, made by HostIn, for each further namespace that has a host in Kong.
+	HostnameUser NameKind = "hostname in a namespace"
 )
 
 // Memory is what one translation passes to the next. The zero value remembers nothing.
@@ -56,6 +61,29 @@ func (m Memory) Holder(kind NameKind, name string) (store.Ref, bool) {
 		return *h.Owner, true
 	}
 	return store.Ref{}, false
+}
+
+// HostIn is the name under which a namespace's use of a bare host is remembered.
+func HostIn(namespace, host string) string { return namespace + "/" + host }
+
+// HoldHosts records that a route's namespace has its hosts. A running gateway does not show who was first.
+func (m *Memory) HoldHosts(route *Route) {
+	if route.Source == nil || route.IsListenersCatchAll() {
+		return
+	}
+	hold := func(host string) {
+		m.Hold(HostnameUser, HostIn(route.Source.Namespace, kongspec.BareHost(host)), route.Source.Ref)
+	}
+	for _, host := range *route.HostsOrSNIs() {
+		hold(*host)
+	}
+	if route.Expression != nil {
+		for predicate, negated := range expression.Predicates(expression.Parse(*route.Expression)) {
+			if predicate.Field == expression.Host && predicate.Operator == expression.Equals && !negated {
+				hold(predicate.Operand)
+			}
+		}
+	}
 }
 
 // HoldUpstream records a KongUpstream by the name that a running gateway shows.

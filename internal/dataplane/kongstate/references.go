@@ -26,7 +26,7 @@ type Reference struct {
 
 // Denied reports whether the reference lacks a grant.
 func (r *Reference) Denied() bool {
-	return r.Problem != nil && r.Problem.Reason == findings.RefNotPermitted
+	return r.Problem != nil && (r.Problem.Reason == findings.RefNotPermitted || r.Problem.Reason == findings.HostnameNotOwned)
 }
 
 // NotInEffect is the finding for a reference to an object that did not become an entity here.

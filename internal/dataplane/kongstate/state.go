@@ -127,6 +127,9 @@ func (s *Service) AddProblem(problem *findings.Finding) { s.Problem = cmp.Or(s.P
 // Proxies reports whether requests that match the route can reach a service.
 func (r *Route) Proxies() bool { return r.Backend != nil && r.Blocked == nil }
 
+// IsListenersCatchAll reports whether the route only answers 404, to keep other routes from a listener's hostname.
+func (r *Route) IsListenersCatchAll() bool { return r.Source.Type == store.Gateways.Kind }
+
 // IsStream reports whether the route matches connections instead of HTTP requests.
 func (r *Route) IsStream() bool {
 	return len(r.Protocols) > 0 && slices.Contains(kongspec.StreamProtocols, *r.Protocols[0])

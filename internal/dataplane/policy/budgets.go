@@ -52,7 +52,7 @@ func LimitRoutes(in *stage.Input, routes []*kongstate.Route) {
 	}
 	b := budget{in, "routes", "maxRoutes", func(l settings.Limits) *int { return l.MaxRoutes }, map[*store.Entry]int{}}
 	for _, route := range routes {
-		if route.LeftOut == nil && !isListenersCatchAll(route) {
+		if route.LeftOut == nil && !route.IsListenersCatchAll() {
 			b.charge(route.Source)
 		}
 	}
@@ -62,11 +62,6 @@ func LimitRoutes(in *stage.Input, routes []*kongstate.Route) {
 			route.LeftOut = &kongstate.LeftOut{}
 		}
 	}
-}
-
-// isListenersCatchAll reports whether a route only answers 404 for a listener.
-func isListenersCatchAll(route *kongstate.Route) bool {
-	return route.Source.Type == store.Gateways.Kind
 }
 
 // LimitConsumers returns the consumers that are within budget.

@@ -23,7 +23,7 @@ func RequirePlugins(in *stage.Input, routes []*kongstate.Route, instances []*kon
 	for _, route := range routes {
 		// A route that is blocked already may lack the plugin for that reason only.
 		isBlocked := route.Problem != nil || route.Backend != nil && route.Backend.Problem != nil
-		if isBlocked || isListenersCatchAll(route) || in.Trusted.Includes(route.Source.Namespace) {
+		if isBlocked || route.IsListenersCatchAll() || in.Trusted.Includes(route.Source.Namespace) {
 			continue
 		}
 		for i, requirement := range in.Settings.Policy.Require {

@@ -16,6 +16,7 @@ import (
 // Within a namespace, a match that Kong would rank too low is raised. Across namespaces nothing is: if Kong
 // would order two overlapping matches wrongly, the newer is left out. Matches are admitted oldest first and
 // never taken back, so what becomes of a route does not depend on any newer route of another namespace.
+// The one exception is in held_hosts.go.
 //
 // Raising a match may lift it over a higher match of another namespace. So admission follows which matches
 // will be raised, and how high at most. If that goes wrong, the match that set it off is left out.
@@ -83,6 +84,7 @@ func (a *arrangement) separateNamespaces(oldestFirst []*route) ([]*route, []rais
 		}
 		candidates = candidates[count:]
 	}
+	ad.leaveOutIntruders(oldestFirst, wide, leftOut)
 	unneeded := map[*route]bool{}
 	for _, m := range catchAlls {
 		unneeded[m.route] = !ad.admitted[m]
@@ -92,7 +94,7 @@ func (a *arrangement) separateNamespaces(oldestFirst []*route) ([]*route, []rais
 
 // matchesToOrder returns the matches that have no expression and that Kong may order wrongly.
 func (a *arrangement) matchesToOrder(oldestFirst []*route) []*match {
-	contested := map[string]bool{}
+	contested := a.hostsOfPossibleIntruders(oldestFirst)
 	for _, r := range oldestFirst {
 		if r.IsGatewayAPI() && len(r.Match.Paths) > 0 && a.Flavor != kongspec.Expressions || !r.IsGatewayAPI() && a.overflowsOnWideHost(r) {
 			for _, host := range kongstate.OrAnything(r.Hosts) {

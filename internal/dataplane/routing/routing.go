@@ -31,6 +31,8 @@ type Input struct {
 	// Rejected holds what Kong has refused of each object.
 	Rejected   map[store.Ref]kongstate.Rejection
 	Protection Protection
+	// Hosts may be nil.
+	Hosts Hosts
 	// Report records a finding about an object and returns it, completed.
 	Report func(*store.Entry, *findings.Finding) *findings.Finding
 }

@@ -74,7 +74,7 @@ func TestWhatALostMatchCloses(t *testing.T) {
 		}, "apart"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			result := translateYAML(t, translator.Options{}, append(c.documents, openGateway, limitPlugin("one", "{minute: 5}"))...)
+			result := translateYAML(t, trustsShop, append(c.documents, openGateway, limitPlugin("one", "{minute: 5}"))...)
 			assert.ElementsMatch(t, strings.Fields(c.serving), serving(result), result.Findings)
 		})
 	}

@@ -1,6 +1,7 @@
 package translator
 
 import (
+	"slices"
 	"sync"
 
 	"github.com/kongrant/kongrant/internal/dataplane/consumers"
@@ -13,6 +14,7 @@ import (
 // them. With those, that object can be translated apart from the rest. It is safe for concurrent use.
 type Neighbours struct {
 	names   kongstate.Holders
+	hosts   func() map[string][]*store.Entry
 	matches routing.Holders
 	users   func() map[store.Ref]*pluginUsers
 }
@@ -20,9 +22,9 @@ type Neighbours struct {
 // pluginUsers holds examples of the route objects that run a plugin for everyone, and of its callers.
 type pluginUsers struct{ traffic, callers kongstate.NamespaceSample }
 
-func newNeighbours(names kongstate.Holders, matches routing.Holders, instances []*kongstate.Instance) *Neighbours {
+func newNeighbours(names kongstate.Holders, hosts func() map[string][]*store.Entry, matches routing.Holders, instances []*kongstate.Instance) *Neighbours {
 	return &Neighbours{
-		names: names, matches: matches,
+		names: names, hosts: hosts, matches: matches,
 		users: sync.OnceValue(func() map[store.Ref]*pluginUsers { return indexUsers(instances) }),
 	}
 }
@@ -31,7 +33,7 @@ func newNeighbours(names kongstate.Holders, matches routing.Holders, instances [
 // are left out, so that nobody can ask whether a key is in use.
 func (n *Neighbours) NameHolders(object store.Ref, other *Neighbours) (holders []store.Ref) {
 	for kind, names := range other.names {
-		if consumers.IsCredentialType(kind) {
+		if consumers.IsCredentialType(kind) || kind == kongstate.Hostname || kind == kongstate.HostnameUser {
 			continue
 		}
 		for name, claim := range names {
@@ -45,7 +47,19 @@ func (n *Neighbours) NameHolders(object store.Ref, other *Neighbours) (holders [
 
 // RouteHolders returns who holds the matches and hosts that an object holds in another translation.
 func (n *Neighbours) RouteHolders(object store.Ref, other *Neighbours) []store.Ref {
-	return n.matches.RouteHolders(object, other.matches)
+	holders := n.matches.RouteHolders(object, other.matches)
+	for host, holding := range other.hosts() {
+		if !slices.ContainsFunc(holding, func(entry *store.Entry) bool { return entry.Ref == object }) {
+			continue
+		}
+		// Any of them may be the one that shares a Gateway with the object, or that a grant names.
+		for _, entry := range n.hosts()[host] {
+			if entry.Namespace != object.Namespace {
+				holders = append(holders, entry.Ref)
+			}
+		}
+	}
+	return holders
 }
 
 // PluginUsers returns, from outside a namespace, one route object that runs the plugin for every

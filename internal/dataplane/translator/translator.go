@@ -69,11 +69,14 @@ func translateTarget(in *stage.Input, name store.Ref, placement *entities.Placem
 	protections := plugins.NewProtections(catalog, declared.Bindings)
 	policy.LimitRoutes(in, traffic.Routes)
 	traffic = enforce.LeaveOut(in, traffic)
+	hosts := claims.SettleHosts(in, traffic, gateways.GatewaysOf())
+	traffic = enforce.KeepOwnedHosts(in, hosts, traffic)
 	traffic = claims.SettleServices(in, traffic, declared.Upstreams)
 	backends.FitHashing(in, traffic)
 	arranged := routing.Arrange(routing.Input{
 		Routes: traffic.Routes, LeftOut: traffic.LeftOut, ListenerHosts: gateways.ListenerHosts(),
 		Flavor: in.Options.Target.Flavor, Rejected: in.Options.Rejected, Protection: protections, Report: in.Report,
+		Hosts: hosts,
 	})
 	traffic.Routes = enforce.LeaveOutParts(in, arranged)
 	claims.NameRoutes(in, traffic.Routes)
@@ -97,6 +100,6 @@ func translateTarget(in *stage.Input, name store.Ref, placement *entities.Placem
 		result.BrokenGlobals = append(result.BrokenGlobals, plugin.Source)
 	}
 	result.Memory = kongstate.Memory{Plugins: catalog.SeenByKong(state.Plugins), Settings: in.Settings, Holders: in.Holders}
-	result.Neighbours = newNeighbours(in.Holders, arranged.Holders, state.Plugins)
+	result.Neighbours = newNeighbours(in.Holders, hosts.Holding(), arranged.Holders, state.Plugins)
 	return result, gateways
 }
