@@ -137,6 +137,10 @@ func (e *excerpt) seekHolders(result *translator.Result) {
 		// A team may put a route beside its own older one, and then delete that.
 		e.holders[holder] = e.holders[holder] || holder.Namespace != e.subject.Namespace
 		e.seek(holder)
+		// It may share its host.
+		for _, grant := range e.cluster.Objects.Snapshot().GrantIndex().Naming(grants.Reference{From: e.subject, To: holder}) {
+			e.seek(grant.Ref)
+		}
 	}
 }
 

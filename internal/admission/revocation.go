@@ -37,6 +37,7 @@ func lostPermissions(cluster Cluster, old, next *store.Entry) (warnings []findin
 		if row.Grant != nil && row.Grant.Ref == old.Ref && !uses[useOf(row.From.Ref, row.To)] {
 			uses[useOf(row.From.Ref, row.To)] = true
 			e.seek(row.From.Ref)
+			e.seek(row.To) // Nothing else leads to the holder of a host.
 		}
 	}
 	for _, row := range e.translate().References {
