@@ -12,6 +12,7 @@ import (
 	"github.com/kongrant/kongrant/internal/analysis/router"
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 	"github.com/kongrant/kongrant/internal/dataplane/render"
+	"github.com/kongrant/kongrant/internal/dataplane/stage"
 	"github.com/kongrant/kongrant/internal/dataplane/translator"
 	"github.com/kongrant/kongrant/internal/kongspec"
 	"github.com/kongrant/kongrant/internal/store"
@@ -25,10 +26,7 @@ import (
 func checkNoInfluence(t *testing.T, w, added world, flavor kongspec.RouterFlavor) {
 	t.Helper()
 	entries := w.with(added...).entries(t)
-	translateOnly := func(flavor kongspec.RouterFlavor, keep func(*store.Entry, int) bool) *translator.Result {
-		return translateEntries(lo.Filter(entries, keep), flavor)
-	}
-	before := translateOnly(flavor, func(entry *store.Entry, _ int) bool { return entry.Namespace != newcomer })
+	before := translateEntries(lo.Filter(entries, func(entry *store.Entry, _ int) bool { return entry.Namespace != newcomer }), flavor)
 	after := translateEntries(entries, flavor)
 	if diff := cmp.Diff(entitiesOfTenants(before.State), entitiesOfTenants(after.State)); diff != "" {
 		t.Fatalf("adding\n%s\nchanged the routes or plugins of others:\n%s\nin\n%s", added, diff, w)
@@ -38,9 +36,13 @@ func checkNoInfluence(t *testing.T, w, added world, flavor kongspec.RouterFlavor
 	routers := map[[2]*store.Entry]*router.Router{}
 	ordered := func(pair [2]*store.Entry) *router.Router {
 		if routers[pair] == nil {
-			routers[pair] = router.New(translateOnly(kongspec.Expressions, func(entry *store.Entry, _ int) bool {
+			alone := lo.Filter(entries, func(entry *store.Entry, _ int) bool {
 				return entry == pair[0] || entry == pair[1] || entry.Kind != "HTTPRoute" && entry.Kind != "Ingress"
-			}).State.Routes, kongspec.Expressions)
+			})
+			// Alone, the pair would have another holder of its host than it has among the rest.
+			options := translator.Options{Trusted: stage.Trust{stage.AllNamespaces: true}}
+			options.Target.Flavor = kongspec.Expressions
+			routers[pair] = router.New(translator.Translate(store.New(alone...), options).State.Routes, kongspec.Expressions)
 		}
 		return routers[pair]
 	}

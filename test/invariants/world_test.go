@@ -137,6 +137,13 @@ func (g generator) world() world {
 	for i := range w {
 		w[i].created = 1 + g.IntN(9)
 	}
+	// These worlds are about plugins. A protected route that lost its host would close its namespace's wider routes.
+	for _, holder := range namespaces {
+		for _, guest := range namespaces {
+			w = append(w, object{kind: "ReferenceGrant", namespace: holder, name: "hosts-" + guest, created: 1, body: fmt.Sprintf(
+				"spec: {from: [{group: networking.k8s.io, kind: Ingress, namespace: %s}], to: [{group: networking.k8s.io, kind: Ingress}]}", guest)})
+		}
+	}
 	return w
 }
 
