@@ -85,6 +85,7 @@ func TestDiff(t *testing.T) {
 			flags: "--delete ingress/shop/admin", want: []string{"!shop lost ip-restriction", "shop rerouted requests", "shop removed route"},
 		},
 		"another namespace takes a path": {
+			flags:  "--trusted-namespaces=blog",
 			change: service("blog/api", "") + ingress("blog/api", "", "shop.test/login"),
 			want:   []string{"blog added route", "blog added service", "shop rerouted requests"},
 		},

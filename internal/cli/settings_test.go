@@ -46,7 +46,7 @@ func TestControllerReadsTheSameSettings(t *testing.T) {
 	const line = "controller --kubeconfig empty --watch-namespace shop --settings s.yaml"
 	requireRun(t, line, 2, "ConfigMap platform/owners is in namespace platform")
 	t.Setenv("CONTROLLER_HOSTNAME_OWNERSHIP", "other/owners")
-	requireRun(t, line, 2, "--hostname-ownership names a ConfigMap in namespace other")
+	requireRun(t, line, 2, "ConfigMap other/owners is in namespace other")
 }
 
 func TestTheShippedWorkflowAndHookRun(t *testing.T) {

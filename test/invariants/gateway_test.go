@@ -28,6 +28,13 @@ func checkNoInfluence(t *testing.T, w, added world, flavor kongspec.RouterFlavor
 	entries := w.with(added...).entries(t)
 	before := translateEntries(lo.Filter(entries, func(entry *store.Entry, _ int) bool { return entry.Namespace != newcomer }), flavor)
 	after := translateEntries(entries, flavor)
+	if slices.ContainsFunc(after.Findings, yieldsToNewcomersHost) {
+		t.Log("Kong would give an older wildcard the requests for the newcomer's host; trusted, the older one must stay")
+		trusting := translator.Options{Trusted: stage.Trust{"a": true, "b": true, "c": true}}
+		trusting.Target.Flavor = flavor
+		before = translator.Translate(store.New(w.entries(t)...), trusting)
+		after = translator.Translate(store.New(entries...), trusting)
+	}
 	if diff := cmp.Diff(entitiesOfTenants(before.State), entitiesOfTenants(after.State)); diff != "" {
 		t.Fatalf("adding\n%s\nchanged the routes or plugins of others:\n%s\nin\n%s", added, diff, w)
 	}
@@ -67,6 +74,12 @@ func checkNoInfluence(t *testing.T, w, added world, flavor kongspec.RouterFlavor
 	if diff := cmp.Diff(errors(before), errors(after)); diff != "" {
 		t.Errorf("adding\n%s\nchanged the errors of others:\n%s\nin\n%s", added, diff, w)
 	}
+}
+
+// yieldsToNewcomersHost tells the one influence that the rules for hosts allow.
+func yieldsToNewcomersHost(f findings.Finding) bool {
+	return f.Reason == findings.HostnameNotOwned && f.Namespace != newcomer && strings.HasPrefix(f.Message, "Kong would give this match") &&
+		slices.ContainsFunc(f.HintRelated.List(), func(holder store.Ref) bool { return holder.Namespace == newcomer })
 }
 
 // mayTake reports whether a new route is right to get a request that an older one had.

@@ -78,7 +78,14 @@ func (ad *admission) intrusionOf(m *match) (refusal *findings.Finding) {
 	if ad.overlaps[namespace] > 2*maxOverlaps {
 		return ad.cannotOrder(findings.Error, "compare so many matches that have a wildcard host or none with other namespaces' hosts, so this match is left out")
 	}
-	for e := range m.entries {
+	entries := slices.Collect(m.entries)
+	// On a narrower wildcard it may be raised higher.
+	for _, host := range ad.narrowerHosts[m] {
+		for _, form := range m.path.Forms {
+			entries = append(entries, entry{m, host, form})
+		}
+	}
+	for _, e := range entries {
 		isHarmless := ad.index.searchWithin(e, func(named entry) bool {
 			ad.overlaps[namespace]++
 			takes := func(scheme kongstate.Schemes) bool {
