@@ -1,0 +1,135 @@
+package adopt
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/samber/lo"
+
+	"github.com/kongrant/kongrant/internal/dataplane/chain"
+	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
+	"github.com/kongrant/kongrant/internal/store"
+	"github.com/kongrant/kongrant/pkg/grants"
+)
+
+// maxGrantors is how many namespaces may need a grant for one team's consumers. Nothing shows where consumers
+// really call, so a hundred teams that each authenticate their own would need ten thousand entries.
+const maxGrantors = 16
+
+// callers is what the consumers of one namespace hold, and what they would lose.
+type callers struct {
+	namespace string
+	// credentials holds the types of plugin that they pass, each with the ACL groups of those who do.
+	credentials map[string]map[string]bool
+	// admitted says that some route lets them in without a new grant.
+	admitted bool
+	targets  map[store.Ref]bool
+	// clusterACL is a KongClusterPlugin whose groups they would lose, and to which there can be no grant.
+	clusterACL *store.Entry
+}
+
+// admissionsToKeep returns the grants that let consumers in wherever they get in today, and by namespace why only trust will do.
+func admissionsToKeep(today, bounded *kongstate.KongState, granted *grants.Index) (admissions []grants.Reference, tooWide map[string][]string) {
+	all, running := callersOf(today.Consumers), chain.NewIndex(today.Plugins)
+	boundedRoutes := lo.KeyBy(bounded.Routes, func(route *kongstate.Route) string { return *route.Name })
+	admissionOf := func(route *kongstate.Route) kongstate.Admission {
+		return lo.FromPtr(boundedRoutes[*route.Name]).Admission
+	}
+	for _, route := range today.Routes {
+		if route.Blocked != nil || route.IsStream() {
+			continue
+		}
+		plugins := running.ForEveryone(route, false)
+		acl, allowed := plugins.Of(kongstate.ACL), []string(nil)
+		if acl != nil {
+			allowed = acl.Plugin.ACLLists().Allow
+		}
+		for _, c := range all {
+			if c.pass(plugins, allowed) {
+				c.need(admissionOf(route))
+				if len(allowed) > 0 {
+					c.needACL(acl.Plugin.Source, route, admissionOf(route), granted)
+				}
+			}
+		}
+	}
+	tooWide = map[string][]string{}
+	for _, c := range all {
+		grantors := len(lo.UniqBy(lo.Keys(c.targets), func(target store.Ref) string { return target.Namespace }))
+		switch {
+		case c.clusterACL != nil:
+			tooWide[c.namespace] = []string{fmt.Sprintf("its consumers are in a group that %s allows on other namespaces' routes", c.clusterACL.Ref)}
+		case c.admitted && grantors > maxGrantors:
+			tooWide[c.namespace] = []string{fmt.Sprintf("its consumers' credentials also work in %d other namespaces; remove it unless they call those", grantors)}
+		}
+		for target := range c.targets {
+			admissions = append(admissions, grants.Reference{From: store.KongConsumers.Ref(c.namespace, ""), To: target})
+		}
+	}
+	return admissions, tooWide
+}
+
+func callersOf(consumers []*kongstate.Consumer) []*callers {
+	byNamespace := map[string]*callers{}
+	for _, consumer := range consumers {
+		held, namespace := &consumer.Credentials, consumer.Source.Namespace
+		if byNamespace[namespace] == nil {
+			byNamespace[namespace] = &callers{namespace: namespace, credentials: map[string]map[string]bool{}, targets: map[store.Ref]bool{}}
+		}
+		c := byNamespace[namespace]
+		for pluginType, count := range map[string]int{
+			"basic-auth": len(held.BasicAuths), "hmac-auth": len(held.HMACAuths), "jwt": len(held.JWTs), "key-auth": len(held.KeyAuths),
+			"mtls-auth": len(held.MTLSAuths), "oauth2": len(held.OAuth2s),
+		} {
+			if count == 0 {
+				continue
+			}
+			if c.credentials[pluginType] == nil {
+				c.credentials[pluginType] = map[string]bool{}
+			}
+			for _, membership := range held.ACLs {
+				c.credentials[pluginType][*membership.Group] = true
+			}
+		}
+	}
+	return slices.Collect(maps.Values(byNamespace))
+}
+
+// pass reports whether one of the consumers has a credential for a route's plugins, and one of the groups that its acl allows.
+func (c *callers) pass(plugins chain.Chain, allowed []string) bool {
+	return slices.ContainsFunc(plugins.Runs, func(instance *kongstate.Instance) bool {
+		groups, hasCredential := c.credentials[instance.Plugin.Type]
+		return hasCredential && (len(allowed) == 0 || slices.ContainsFunc(allowed, func(group string) bool { return groups[group] }))
+	})
+}
+
+func (c *callers) need(admission kongstate.Admission) {
+	c.admitted = c.admitted || len(admission) > 0 && admission.AdmitsNamespace(c.namespace)
+	for _, requirement := range admission {
+		switch plugin := requirement.Plugin.Source; {
+		case requirement.AudienceOf(c.namespace) != nil:
+		case plugin.Type == store.KongPlugins.Kind:
+			c.targets[plugin.Ref] = true // One grant then covers every route that shares the plugin.
+		default:
+			c.targets[requirement.Declarer.Ref] = true
+		}
+	}
+}
+
+// needACL covers the memberships that would no longer count for an acl's allow list.
+func (c *callers) needACL(acl *store.Entry, route *kongstate.Route, admission kongstate.Admission, granted *grants.Index) {
+	isTrusted := slices.ContainsFunc(admission, func(r kongstate.Requirement) bool {
+		return slices.ContainsFunc(r.Audiences, func(a *kongstate.Audience) bool {
+			return a.Group == kongstate.TrustedGroup && a.Namespaces[c.namespace]
+		})
+	})
+	reference := grants.Reference{From: store.KongConsumers.Ref(c.namespace, ""), To: acl.Ref, PluginType: kongstate.ACL}
+	switch {
+	case isTrusted || c.namespace == acl.Namespace || c.namespace == route.Source.Namespace || granted.Permitting(reference) != nil:
+	case acl.Type == store.KongPlugins.Kind:
+		c.targets[acl.Ref] = true
+	case c.clusterACL == nil:
+		c.clusterACL = acl
+	}
+}
