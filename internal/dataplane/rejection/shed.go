@@ -120,7 +120,12 @@ func Shed(ctx context.Context, client *adminapi.Client, last *rollout.Entities, 
 			saved += inStage.size - f.size
 		}
 		rejection.size, rejection.limit = max(int(scale*float64(saved)), 1), limit
-		excess -= rejection.size
+		if len(sent) > len(list) && !f.isNew {
+			// The stage has placeholders for the routes that were shed before, so shedding more frees only a part.
+			excess -= (rejection.size + 1) / 2
+		} else {
+			excess -= rejection.size
+		}
 		largest.objects = largest.objects[1:]
 		namespaces = slices.DeleteFunc(namespaces, func(s *namespaceFootprint) bool { return len(s.objects) == 0 })
 	}
