@@ -125,7 +125,11 @@ func (p *planner) continues(a *incomingRoute, at ids) bool {
 	if !isLive(old, a.Route, at.service) {
 		return false
 	}
-	return at.service == "" || sameBackends(old.Backend, a.Backend) ||
+	if at.service == "" {
+		// A plugin that answers must not reopen the id while some router has it closed for other requests.
+		return !p.takenRoutes[at.route] || !p.routeTable(a.routeVersion).mayServe() || p.table(p.last, at.route, "").mayServe()
+	}
+	return sameBackends(old.Backend, a.Backend) ||
 		!p.takenServices[at.service] && !p.busyServices[at.service] && p.switchesBackend(old)
 }
 
