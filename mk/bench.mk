@@ -1,4 +1,4 @@
-.PHONY: bench bench-traffic bench-command bench-go soak
+.PHONY: bench bench-traffic bench-boundary bench-command bench-go soak
 
 WORKLOADS ?= shared/100,local/100,httproutes/100,consumers/100,churn/100
 CHANGES   ?= 12
@@ -10,6 +10,9 @@ bench: build | $(KUBEBUILDER_ASSETS) ## Measure the controller, beside PEER=path
 
 bench-traffic: build | $(KUBEBUILDER_ASSETS) ## The same up to the first request through KONG_BIN
 	$(BENCH) -run TestToFirstRequest
+
+bench-boundary: build ## Measure what the namespace boundary costs KONG_BIN
+	$(BENCH) -run TestCostOfTheBoundary
 
 bench-command: build ## Measure kongrant translate as a whole process
 	$(BENCH) -run TestWholeProcess

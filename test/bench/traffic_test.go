@@ -59,11 +59,18 @@ func TestToFirstRequest(t *testing.T) {
 	})
 }
 
-func (w *workload) awaitAnswer(t *testing.T, kong *testenv.Kong, message string) {
+func newProbeRequest(t *testing.T, kong *testenv.Kong) *http.Request {
 	t.Helper()
 	request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, kong.ProxyURL, nil)
 	require.NoError(t, err)
 	request.Host = "probe.test"
+	request.Header.Set("apikey", "probe")
+	return request
+}
+
+func (w *workload) awaitAnswer(t *testing.T, kong *testenv.Kong, message string) {
+	t.Helper()
+	request := newProbeRequest(t, kong)
 	require.Eventually(t, func() bool {
 		response, err := http.DefaultClient.Do(request)
 		if err != nil {

@@ -19,10 +19,7 @@ import (
 	"github.com/kongrant/kongrant/test/testenv"
 )
 
-const (
-	linkCutLength = 2 * time.Second
-	lateHost      = "late.test"
-)
+const linkCutLength = 2 * time.Second
 
 // faults go on all through the run, also while Kong or the API server restarts.
 type faults struct {
@@ -77,11 +74,15 @@ func (f *faults) start(t *testing.T) (stop func()) {
 	}
 }
 
+// lateTenant moves the first tenant's objects to the namespace of the route that comes and goes during link cuts.
+var lateTenant = strings.NewReplacer(tenant{}.namespace(), "late")
+
 // atRest is the faults' objects with no fault in them.
 func (f *faults) atRest() string {
 	return strings.Join([]string{
 		flappingPlugin(1), f.service("flapping", "limit"), f.ingress("flapping"),
 		auth("late", soundAuth), rotatingKey(f.revocations), rotatingConsumer,
+		lateTenant.Replace(f.tenant.consumer("late")), lateTenant.Replace(f.tenant.key(0)),
 	}, "\n---\n")
 }
 

@@ -36,7 +36,7 @@ var httpClient = &http.Client{Timeout: integration.Patience, Transport: &http.Tr
 // traffic sends requests all through the run, and counts those that go wrong.
 type traffic struct {
 	sent, toBystanders, reachedChangers, reachedLateRoute atomic.Int64
-	// leaks reached a protected backend with no consumer. failures are bystanders' requests with a wrong answer.
+	// leaks reached a protected backend with no consumer, or with a stranger. failures are bystanders' requests with a wrong answer.
 	leaks, failures tally
 }
 
@@ -100,18 +100,21 @@ func (tr *traffic) start(t *testing.T, kong *kongNode, others []bystander) (stop
 	return stop
 }
 
-// callChanger may get any answer. Only the backend can tell that something is wrong.
+// callChanger may be refused in any way.
 func (tr *traffic) callChanger(ctx context.Context, kong *kongNode, random *rand.Rand) {
 	namespace := tenant{number: random.IntN(tenants)}.namespace()
 	r, reached := request{host: namespace + ".test", path: fmt.Sprint("/r", random.IntN(routesPerTenant))}, &tr.reachedChangers
 	if random.IntN(2) == 0 {
-		r.host, reached = lateHost, &tr.reachedLateRoute
+		namespace, r.host, reached = "late", "late.test", &tr.reachedLateRoute
 	}
-	if random.IntN(10) == 0 {
-		r.key = namespace + "-0"
+	// The stranger's key is always valid, and admitted at no changer's route.
+	strangersKey := tenant{number: tenants}.namespace() + "-0"
+	r.key = []string{"", "", namespace + "-0", strangersKey}[random.IntN(4)]
+	if r.send(ctx, kong).status != http.StatusOK {
+		return
 	}
-	if r.send(ctx, kong).status == http.StatusOK {
-		reached.Add(1)
+	if reached.Add(1); r.key == strangersKey {
+		tr.leaks.add(fmt.Sprintf("%+v was served", r))
 	}
 }
 

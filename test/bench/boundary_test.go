@@ -1,0 +1,85 @@
+package bench
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"net/http"
+	"os/exec"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/kongrant/kongrant/test/testenv"
+)
+
+const guardedProbe = `
+{apiVersion: configuration.konghq.com/v1, kind: KongPlugin, metadata: {name: auth}, plugin: key-auth}
+---
+{apiVersion: configuration.konghq.com/v1, kind: KongConsumer, username: probe, credentials: [probe],
+  metadata: {name: probe, annotations: {kubernetes.io/ingress.class: kong}}}
+---
+{apiVersion: v1, kind: Secret, metadata: {name: probe, labels: {konghq.com/credential: key-auth}}, stringData: {key: probe}}
+---
+`
+
+// TestCostOfTheBoundary has one Kong load a workload in turn with the namespace boundary and without.
+func TestCostOfTheBoundary(t *testing.T) {
+	if *ours == "" {
+		t.Skip("run with make bench-boundary")
+	}
+	const mark, requests = "probe-message", 5000
+	for name := range strings.SplitSeq(*workloads, ",") {
+		w := parseWorkload(t, name)
+		w.objects = w.Objects()
+		manifests := bytes.NewBufferString(guardedProbe + fmt.Sprintf(probePlugin, mark) + "\n---" + strings.Replace(probeRoute, "plugins: probe", "plugins: 'auth, probe'", 1))
+		require.NoError(t, w.WriteYAML(manifests))
+		kong := testenv.StartKong(t, testenv.KongOptions{Env: map[string]string{
+			"KONG_NGINX_ADMIN_CLIENT_MAX_BODY_SIZE": "0", "KONG_NGINX_WORKER_PROCESSES": "2", "KONG_LMDB_MAP_SIZE": "4096m", "KONG_PROXY_ACCESS_LOG": "off",
+		}})
+		var configs [2][]byte
+		for i, trusted := range []string{"", "*"} {
+			translate := exec.CommandContext(t.Context(), *ours, "translate", "-f", "-", "--trusted-namespaces="+trusted) //nolint:gosec // The person who runs the benchmark names it.
+			translate.Stdin = bytes.NewReader(manifests.Bytes())
+			var err error
+			configs[i], err = translate.Output()
+			require.NoError(t, err)
+		}
+		var reloads, latencies [2][]float64
+		for turn := range 2 * *changes {
+			side, message := turn%2, fmt.Sprint("turn-", turn, "-made")
+			config, start := bytes.Replace(configs[side], []byte(mark), []byte(message), 1), time.Now()
+			require.NoError(t, kong.PostConfig(t.Context(), config))
+			w.awaitAnswer(t, kong, message)
+			reloads[side] = append(reloads[side], time.Since(start).Seconds())
+			time.Sleep(time.Since(start) / 2) // The other worker may still be loading.
+			latencies[side] = append(latencies[side], timeRequests(t, kong, requests))
+		}
+		fmt.Printf("\n%-28s %12s %12s %8s\n", name, "boundary", "all trusted", "ratio")
+		row := func(title string, with, without float64) {
+			fmt.Printf("%-28s %12.4g %12.4g %8.2f\n", title, with, without, with/without)
+		}
+		row("configuration, MB", float64(len(configs[0]))/1e6, float64(len(configs[1]))/1e6)
+		row("reload, s", median(reloads[0]), median(reloads[1]))
+		row("request, µs", median(latencies[0]), median(latencies[1]))
+		kong.Stop(t)
+	}
+}
+
+// timeRequests returns the median time of a request to the probe, in microseconds.
+func timeRequests(t *testing.T, kong *testenv.Kong, count int) float64 {
+	t.Helper()
+	request, times := newProbeRequest(t, kong), make([]float64, count)
+	for i := range times {
+		start := time.Now()
+		response, err := http.DefaultClient.Do(request)
+		require.NoError(t, err)
+		_, _ = io.Copy(io.Discard, response.Body)
+		require.NoError(t, response.Body.Close())
+		require.Equal(t, http.StatusOK, response.StatusCode)
+		times[i] = float64(time.Since(start).Nanoseconds()) / 1e3
+	}
+	return median(times)
+}
