@@ -76,14 +76,14 @@ func adviceOn(key string, known []string) string {
 	if len(homes) > 0 {
 		return "it belongs on: " + strings.Join(homes, ", ")
 	}
-	if i := slices.IndexFunc(known, func(other string) bool { return resembles(key, other) }); i >= 0 {
+	if i := slices.IndexFunc(known, func(other string) bool { return Resembles(key, other) }); i >= 0 {
 		return "is it " + known[i] + "?"
 	}
 	return ""
 }
 
-// resembles reports whether two keys are at most two slips of the finger apart.
-func resembles(a, b string) bool {
+// Resembles reports whether two names are at most two slips of the finger apart.
+func Resembles(a, b string) bool {
 	const slips = 2
 	return len(a) <= len(b)+slips && len(b) <= len(a)+slips &&
 		metrics.NewLevenshtein().Distance(strings.ToLower(a), b) <= slips

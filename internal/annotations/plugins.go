@@ -73,7 +73,7 @@ func isObjectName(text string) bool {
 func isMisspeltPluginsKey(key string) bool {
 	prefix, named := strings.CutSuffix(key, "/plugins")
 	wrongPrefix := named && (prefix == "kong" || strings.Contains(prefix, "konghq") || prefix+"/" == kongrantPrefix)
-	return key != pluginsKey && (wrongPrefix || key == "plugins.konghq.com" || resembles(key, pluginsKey))
+	return key != pluginsKey && (wrongPrefix || key == "plugins.konghq.com" || Resembles(key, pluginsKey))
 }
 
 // Combine returns a plugin's way of combining.
@@ -128,7 +128,7 @@ func (r *reader) refuseMisspelt(key string) {
 }
 
 func isMisspelt(other, key string) bool {
-	return other != key && (resembles(other, key) || other == kongPrefix+strings.TrimPrefix(key, kongrantPrefix))
+	return other != key && (Resembles(other, key) || other == kongPrefix+strings.TrimPrefix(key, kongrantPrefix))
 }
 
 func keysWhere(annotations map[string]string, test func(string) bool) []string {

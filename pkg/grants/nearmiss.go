@@ -12,6 +12,9 @@ type NearMiss struct {
 	Field, Has, Needs string
 }
 
+// NameField is the Field of a grant that is for another object of the same kind.
+const NameField = "spec.to[].name"
+
 // String explains the miss in one sentence.
 func (m NearMiss) String() string {
 	return fmt.Sprintf("%s nearly matches: its %s is %q and would have to be %q", m.Grant.Ref, m.Field, m.Has, m.Needs)
@@ -25,7 +28,7 @@ var pairFields = []struct {
 }{
 	{"spec.from[].group", func(p *pair) *string { return &p.from.Group }},
 	{"spec.to[].group", func(p *pair) *string { return &p.to.Group }},
-	{"spec.to[].name", func(p *pair) *string { return &p.to.Name }},
+	{NameField, func(p *pair) *string { return &p.to.Name }},
 	{"spec.from[].kind", func(p *pair) *string { return &p.from.Kind }},
 	{"spec.to[].kind", func(p *pair) *string { return &p.to.Kind }},
 	{"metadata.namespace", func(p *pair) *string { return &p.namespace }},

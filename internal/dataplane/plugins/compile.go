@@ -23,6 +23,8 @@ import (
 type Catalog struct {
 	in      *stage.Input
 	plugins map[*store.Entry]*kongstate.Plugin
+	// byName holds some KongPlugins of each name. It is built for the first hint that needs it.
+	byName map[string][]*kongstate.Plugin
 }
 
 // Prepare derives ahead what Compile would from a plugin object.

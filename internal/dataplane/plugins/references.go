@@ -10,6 +10,7 @@ import (
 	"github.com/kongrant/kongrant/internal/dataplane/stage"
 	"github.com/kongrant/kongrant/internal/store"
 	"github.com/kongrant/kongrant/pkg/findings"
+	"github.com/kongrant/kongrant/pkg/grants"
 )
 
 func (c *Catalog) resolvePlugin(referrer *store.Entry, ref annotations.PluginRef, field string, severity findings.Severity) *kongstate.Reference {
@@ -46,8 +47,11 @@ func (c *Catalog) findPlugin(row *kongstate.Reference, bare bool) *findings.Find
 	case found.Entry == nil && c.in.Unread(row.To):
 		return stage.Unknown(row.To)
 	case target == nil && bare:
-		return c.in.Missing(store.KongClusterPlugins.Ref("", row.To.Name),
-			findings.Errorf(findings.PluginNotFound, "there is no %s and no KongClusterPlugin of that name", row.To))
+		absent := findings.Errorf(findings.PluginNotFound, "there is no %s and no KongClusterPlugin of that name", row.To)
+		if namespace := c.grantedNamesake(row); namespace != "" {
+			absent.WithHint("did you mean %s:%s? A grant allows that", namespace, row.To.Name)
+		}
+		return c.in.Missing(store.KongClusterPlugins.Ref("", row.To.Name), absent)
 	case target == nil:
 		return findings.Errorf(findings.PluginNotFound, "there is no %s", row.To)
 	case plugin == nil && c.in.Class.Of(target) == "" && c.in.Unread(store.IngressClasses.Ref("", "")):
@@ -68,6 +72,25 @@ func (c *Catalog) findPlugin(row *kongstate.Reference, bare bool) *findings.Find
 	}
 	row.Plugin = plugin
 	return nil
+}
+
+// grantedNamesake returns a namespace with a KongPlugin of the name that the referrer may use, or "".
+func (c *Catalog) grantedNamesake(row *kongstate.Reference) string {
+	const mostTried = 100
+	if c.byName == nil {
+		c.byName = map[string][]*kongstate.Plugin{}
+		for object := range store.KongPlugins.All(c.in.Snapshot) {
+			if len(c.byName[object.Name]) < mostTried {
+				c.byName[object.Name] = append(c.byName[object.Name], c.plugins[object.Entry])
+			}
+		}
+	}
+	for _, plugin := range c.byName[row.To.Name] {
+		if c.in.Snapshot.GrantIndex().Permitting(grants.Reference{From: row.From.Ref, To: plugin.Source.Ref, PluginType: plugin.Type}) != nil {
+			return plugin.Source.Namespace
+		}
+	}
+	return ""
 }
 
 func (c *Catalog) resolveBinding(binding *kongstate.Binding) (row *kongstate.Reference) {

@@ -3,6 +3,7 @@ package stage
 import (
 	"cmp"
 
+	"github.com/kongrant/kongrant/internal/annotations"
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 	"github.com/kongrant/kongrant/internal/store"
 	"github.com/kongrant/kongrant/pkg/findings"
@@ -34,8 +35,16 @@ func (in *Input) Denial(denied grants.Reference) *findings.Finding {
 	}
 	finding := findings.Errorf(findings.RefNotPermitted, "no grant in namespace %s lets %s %s in namespace %s refer to %s",
 		denied.To.Namespace, article, denied.From.Kind, cmp.Or(denied.From.Namespace, `""`), denied.To)
-	if miss, found := in.Snapshot.NearMiss(denied); found {
+	// Others rely on the name that a grant has, so the advice is never to change it.
+	switch miss, found := in.Snapshot.NearMiss(denied); {
+	case found && miss.Field != grants.NameField:
 		return finding.WithHint("%s", miss)
+	case found && annotations.Resembles(miss.Needs, miss.Has):
+		meant := miss.Has
+		if denied.To.Kind == store.KongPlugins.Kind.Kind {
+			meant = denied.To.Namespace + ":" + meant
+		}
+		return finding.WithHint("did you mean %s? %s allows that", meant, miss.Grant.Ref)
 	}
 	kind, group := store.GrantKindFor(denied.From, denied.To).Kind, func(group string) string { return group }
 	if kind == grants.KongReferenceGrant {
