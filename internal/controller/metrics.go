@@ -19,7 +19,8 @@ type metrics struct {
 	// lastAccepted is in Unix nanoseconds. Until the first push it is the time of the start.
 	lastAccepted atomic.Int64
 
-	denied, blocked, setAside, brokenGlobals, errors, nodes, outOfSync prometheus.Gauge
+	denied, blocked, setAside, brokenGlobals, errors, outdated, nodes, outOfSync prometheus.Gauge
+	errorsByNamespace                                                            *errorCollector
 
 	panics prometheus.Counter
 }
@@ -36,17 +37,20 @@ func newMetrics() *metrics {
 		}, labels)
 	}
 	m := &metrics{
-		translations:  seconds("translation_duration_seconds", "Time to translate the cluster's objects."),
-		pushes:        seconds("push_duration_seconds", "Time to bring one Kong node up to date.", "outcome"),
-		denied:        gauge("denied_references", "References across namespaces that no grant permits."),
-		blocked:       gauge("blocked_routes", "Routes that answer 500 because they cannot be served as declared."),
-		setAside:      gauge("objects_set_aside", "Objects that Kong rejected."),
-		brokenGlobals: gauge("broken_global_plugins", "Global plugins that should run and cannot."),
-		errors:        gauge("error_findings", "Findings of severity error."),
-		nodes:         gauge("gateways", "Kong nodes that are given or discovered."),
-		outOfSync:     gauge("gateways_out_of_sync", "Kong nodes that this replica should configure and that lack the latest configuration."),
+		translations:      seconds("translation_duration_seconds", "Time to translate the cluster's objects."),
+		pushes:            seconds("push_duration_seconds", "Time to bring one Kong node up to date.", "outcome"),
+		denied:            gauge("denied_references", "References across namespaces that no grant permits."),
+		blocked:           gauge("blocked_routes", "Routes that answer 500 because they cannot be served as declared."),
+		setAside:          gauge("objects_set_aside", "Objects that Kong rejected."),
+		brokenGlobals:     gauge("broken_global_plugins", "Global plugins that should run and cannot."),
+		errors:            gauge("error_findings", "Findings of severity error."),
+		outdated:          gauge("outdated_plugins", "Plugins that are invalid and run in their last accepted version."),
+		errorsByNamespace: &errorCollector{},
+		nodes:             gauge("gateways", "Kong nodes that are given or discovered."),
+		outOfSync:         gauge("gateways_out_of_sync", "Kong nodes that this replica should configure and that lack the latest configuration."),
 	}
 	m.panics = factory.NewCounter(prometheus.CounterOpts{Namespace: "kongrant", Name: "translation_panics_total", Help: "Translations that ended in a panic."})
+	ctrlmetrics.Registry.MustRegister(m.errorsByNamespace)
 	m.lastAccepted.Store(time.Now().UnixNano())
 	factory.NewGaugeFunc(prometheus.GaugeOpts{
 		Namespace: "kongrant", Name: "seconds_since_accepted_push", Help: "Time since a Kong node last accepted a configuration.",
@@ -59,6 +63,8 @@ func (m *metrics) describe(tr *translation) {
 	m.denied.Set(float64(lo.CountBy(result.References, (*kongstate.Reference).Denied)))
 	m.blocked.Set(float64(lo.CountBy(result.State.Routes, func(route *kongstate.Route) bool { return route.Blocked != nil })))
 	m.errors.Set(float64(lo.CountBy(result.Findings, func(finding findings.Finding) bool { return finding.Severity == findings.Error })))
+	m.outdated.Set(float64(lo.CountBy(result.Findings, func(finding findings.Finding) bool { return finding.Reason == findings.LastAcceptedVersion })))
+	m.errorsByNamespace.findings.Store(&result.Findings)
 	m.setAside.Set(float64(len(tr.effective.Rejected)))
 	m.brokenGlobals.Set(float64(len(result.BrokenGlobals)))
 }

@@ -26,13 +26,26 @@ func (l *loop) describe(tr *translation) {
 	if slices.Equal(known, tr.report.Findings) {
 		return
 	}
-	for _, finding := range lo.Without(tr.report.Findings, known...) {
-		log := l.log
-		if finding.Severity != findings.Error {
-			log = log.V(1)
+	// A hint changes with other objects, and is not logged.
+	withoutHint := func(f findings.Finding, _ int) findings.Finding {
+		f.Hint, f.HintRelated = "", findings.Refs{}
+		return f
+	}
+	describe := func(f findings.Finding) []any {
+		return []any{"severity", f.Severity, "reason", f.Reason, "kind", f.Kind, "namespace", f.Namespace, "name", f.Name, "message", f.Message}
+	}
+	cleared, appeared := lo.Difference(lo.Map(known, withoutHint), lo.Map(tr.report.Findings, withoutHint))
+	for _, finding := range appeared {
+		if finding.Severity == findings.Error {
+			l.log.Error(nil, "Finding", describe(finding)...)
+		} else {
+			l.log.V(1).Info("Finding", describe(finding)...)
 		}
-		log.Info("Finding", "severity", finding.Severity, "reason", finding.Reason,
-			"kind", finding.Kind, "namespace", finding.Namespace, "name", finding.Name, "message", finding.Message)
+	}
+	for _, finding := range cleared {
+		if finding.Severity == findings.Error {
+			l.log.Info("Finding cleared", describe(finding)...)
+		}
 	}
 	for _, plugin := range tr.report.BrokenGlobals {
 		l.log.Error(nil, "A global plugin is broken: serving Kong nodes go on without it, and empty nodes stay unconfigured", "plugin", plugin.Name)

@@ -58,7 +58,7 @@ func TestPluginsThatMayBeAnotherControllersAreLeftAlone(t *testing.T) {
 	w.apply(broken("used"), service("last", "used"), ingress("last", "last"))
 	w.awaitCondition("KongPlugin", "$shop", "used", "Programmed", "False/Invalid")
 	Eventually(t, func(t *assert.CollectT) {
-		assert.ElementsMatch(t, []string{"KongPlugin/used InvalidPlugin", "Service/last InvalidPlugin"}, w.events(t, "$shop"))
+		assert.ElementsMatch(t, []string{"KongPlugin/used InvalidPlugin", "Service/last InvalidPlugin", "Ingress/last InvalidPlugin"}, w.events(t, "$shop"))
 	})
 	for _, name := range []string{"unused", "unused-broken", "theirs"} {
 		assert.Empty(t, w.condition(t, "KongPlugin", "$shop", name, "Programmed"), name)

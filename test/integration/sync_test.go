@@ -33,6 +33,8 @@ func TestRevokingAGrantBlocksTheRouteAndTellsItsOwner(t *testing.T) {
 	awaitConfig(t, kong, blocked, "!"+keyAuth)
 	Eventually(t, func(t *assert.CollectT) {
 		assert.Contains(t, w.events(t, "$shop"), "Service/orders RefNotPermitted")
+		assert.Contains(t, w.events(t, "$shop"), "Ingress/orders RefNotPermitted")
+		assert.Equal(t, 1.0, controller.Metric(t, w.expand(`kongrant_namespace_errors{object_namespace="$shop",reason="RefNotPermitted"}`)))
 		assert.Equal(t, 1.0, controller.Metric(t, "kongrant_denied_references"))
 		assert.Positive(t, controller.Metric(t, "kongrant_blocked_routes"))
 	})

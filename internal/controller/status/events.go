@@ -42,7 +42,7 @@ func (w *Writer) planEvents(report Report) (writes []write) {
 		return backends
 	})
 	current := map[string]bool{}
-	for object, list := range report.About {
+	for object, list := range withBlockedRoutes(report) {
 		// These may as well be meant for another controller.
 		if object.Type == store.Services.Kind && !routed()[object] || object.IsUnsupported() && annotations.IngressClass(object.Annotations()) == "" {
 			continue
@@ -64,6 +64,24 @@ func (w *Writer) planEvents(report Report) (writes []write) {
 	}
 	w.written.keepOnly(current)
 	return append(writes, renewals...)
+}
+
+// withBlockedRoutes adds to a report's findings why each route object is blocked, where the fault is another
+// object's. Someone who sees a 500 looks at the route first, and may have no rights in the other namespace.
+func withBlockedRoutes(report Report) map[*store.Entry][]*findings.Finding {
+	about, told := maps.Clone(report.About), map[*store.Entry]bool{}
+	for _, route := range report.State.Routes {
+		object, cause := route.Source, route.Blocked
+		if cause == nil || told[object] || cause.Kind == object.Kind && cause.Namespace == object.Namespace && cause.Name == object.Name {
+			continue
+		}
+		finding := findings.Errorf(cause.Reason, "it is blocked by a fault in a %s outside its namespace", cause.Kind)
+		if cause.Namespace == object.Namespace {
+			finding = findings.Errorf(cause.Reason, "it is blocked by %s %s: %s", cause.Kind, cause.Name, cause.Message)
+		}
+		told[object], about[object] = true, append([]*findings.Finding{finding}, about[object]...)
+	}
+	return about
 }
 
 // writtenEvents holds when each Event was last written, for as long as its finding lasts.
