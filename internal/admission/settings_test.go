@@ -52,7 +52,8 @@ func TestReviewsFollowThePolicy(t *testing.T) {
 	assert.False(t, apply(t, cluster, ofType("shop/a", "pre-function")).Allowed)
 	assert.True(t, apply(t, cluster, ofType("platform/a", "pre-function")).Allowed)
 
-	route := object("networking.k8s.io/v1", "Ingress", "shop/app", "", "spec: {ingressClassName: kong, defaultBackend: {service: {name: api, port: {number: 80}}}}")
+	route := object("networking.k8s.io/v1", "Ingress", "shop/app", "",
+		"spec: {ingressClassName: kong, defaultBackend: {service: {name: api, port: {number: 80}}}}")
 	assert.Contains(t, fmt.Sprint(apply(t, cluster, route).Warnings), "PluginRequired")
 	assert.Empty(t, apply(t, clusterUnder(t, policy, service("shop/api", ""), global), route).Warnings)
 }

@@ -14,7 +14,8 @@ import (
 const adoptFlags = " -f - --policy kong/policy"
 
 func teamRoute(namespace, host, path, plugins string) string {
-	return fmt.Sprintf(`{apiVersion: v1, kind: Service, metadata: {name: api, namespace: %[1]s, annotations: {konghq.com/plugins: %[4]q}}, spec: {ports: [{port: 80}]}}
+	return fmt.Sprintf(`{apiVersion: v1, kind: Service, metadata: {name: api, namespace: %[1]s, annotations: {konghq.com/plugins: %[4]q}},
+  spec: {ports: [{port: 80}]}}
 ---
 {apiVersion: networking.k8s.io/v1, kind: Ingress, metadata: {name: api, namespace: %[1]s}, spec: {ingressClassName: kong,
   rules: [{host: %[2]s, http: {paths: [{path: %[3]s, pathType: Prefix, backend: {service: {name: api, port: {number: 80}}}}]}}]}}
@@ -23,7 +24,8 @@ func teamRoute(namespace, host, path, plugins string) string {
 }
 
 func teamPlugin(namespace, name, rest string) string {
-	return fmt.Sprintf("{apiVersion: configuration.konghq.com/v1, kind: KongPlugin, metadata: {name: %s, namespace: %s}, plugin: %s}\n---\n", name, namespace, rest)
+	return fmt.Sprintf("{apiVersion: configuration.konghq.com/v1, kind: KongPlugin, metadata: {name: %s, namespace: %s}, plugin: %s}\n---\n",
+		name, namespace, rest)
 }
 
 func teamConsumer(namespace, group string) string {

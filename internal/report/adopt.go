@@ -28,7 +28,8 @@ func (a Adoption) YAML(w io.Writer, style Style, limit Limit) error {
 	if len(a.Unknown) > 0 {
 		p.line(0, "# There may be more:", Printable(Gaps(a.Unknown)))
 	}
-	p.line(0, fmt.Sprintf("apiVersion: v1\nkind: ConfigMap\nmetadata: {name: %q, namespace: %q}\ndata:\n  policy.yaml: |", a.ConfigMap.Name, a.ConfigMap.Namespace))
+	p.line(0, fmt.Sprintf("apiVersion: v1\nkind: ConfigMap\nmetadata: {name: %q, namespace: %q}\ndata:\n  policy.yaml: |",
+		a.ConfigMap.Name, a.ConfigMap.Namespace))
 	for line := range strings.Lines(Policy(a.Plan, limit)) {
 		p.line(0, "    "+strings.TrimSuffix(line, "\n"))
 	}

@@ -135,7 +135,8 @@ func readyAddresses(entry *store.Entry) (result sliceAddresses) {
 		if !takesRequests(endpoint) {
 			continue
 		}
-		if _, err := netip.ParseAddr(endpoint.Addresses[0]); slice.AddressType == discoveryv1.AddressTypeFQDN || err != nil && kongspec.IsHostname(endpoint.Addresses[0]) {
+		_, err := netip.ParseAddr(endpoint.Addresses[0])
+		if slice.AddressType == discoveryv1.AddressTypeFQDN || err != nil && kongspec.IsHostname(endpoint.Addresses[0]) {
 			result.names = append(result.names, endpoint.Addresses[0])
 		}
 	}

@@ -61,7 +61,7 @@ func (s *Set) Attach(route *store.Entry, refs []gatewayv1.ParentReference, hostn
 	assumed := false
 	for i, ref := range refs {
 		name := types.NamespacedName{Namespace: Link(route, ref.Namespace, ref.Name).Namespace, Name: string(ref.Name)}
-		if lo.FromPtrOr(ref.Group, gatewayv1.GroupName) != gatewayv1.GroupName || lo.FromPtrOr(ref.Kind, "Gateway") != "Gateway" || !s.inScope(name) {
+		if !namesGateway(ref) || !s.inScope(name) {
 			continue
 		}
 		g, exists := s.byName[name]
@@ -100,6 +100,10 @@ func (s *Set) Attach(route *store.Entry, refs []gatewayv1.ParentReference, hostn
 		s.settleHosts(a, hostnames)
 	}
 	return a
+}
+
+func namesGateway(ref gatewayv1.ParentReference) bool {
+	return lo.FromPtrOr(ref.Group, gatewayv1.GroupName) == gatewayv1.GroupName && lo.FromPtrOr(ref.Kind, "Gateway") == "Gateway"
 }
 
 // GatewaysOf returns a function that gives the Gateways to which a route is attached, and for a Gateway itself.

@@ -26,7 +26,8 @@ func ingressOf(namespace string, year int, annotations, host, path string) strin
 
 func httpRouteOf(namespace string, year int, gateway, hostnames, match string) string {
 	return madeIn(namespace, year, fmt.Sprintf(`{apiVersion: gateway.networking.k8s.io/v1, kind: HTTPRoute, metadata: {name: %s}, spec: {
-  parentRefs: [{name: %[2]s, namespace: %[2]s}], hostnames: [%s], rules: [{matches: [{%s}], backendRefs: [{name: api, port: 80}]}]}}`, namespace, gateway, hostnames, match))
+  parentRefs: [{name: %[2]s, namespace: %[2]s}], hostnames: [%s],
+  rules: [{matches: [{%s}], backendRefs: [{name: api, port: 80}]}]}}`, namespace, gateway, hostnames, match))
 }
 
 func hostGrant(namespace, from, to string) string {
@@ -40,7 +41,8 @@ func onGateways(t *testing.T, options translator.Options, documents ...string) *
   spec: {controllerName: konghq.com/kic-gateway-controller}}`)
 	for _, namespace := range []string{"shop", "lab", "blog"} {
 		documents = append(documents, madeIn(namespace, 2000, plainService), madeIn(namespace, 2000, `{apiVersion: gateway.networking.k8s.io/v1, kind: Gateway,
-  metadata: {name: `+namespace+`}, spec: {gatewayClassName: kong, listeners: [{name: http, port: 80, protocol: HTTP, allowedRoutes: {namespaces: {from: All}}}]}}`))
+  metadata: {name: `+namespace+`}, spec: {gatewayClassName: kong,
+  listeners: [{name: http, port: 80, protocol: HTTP, allowedRoutes: {namespaces: {from: All}}}]}}`))
 	}
 	return translateYAML(t, options, documents...)
 }

@@ -31,7 +31,8 @@ const plainService = `{apiVersion: v1, kind: Service, metadata: {name: api}, spe
 
 func ingressAt(name, annotations, host, pathType, path string) string {
 	return fmt.Sprintf(`{apiVersion: networking.k8s.io/v1, kind: Ingress, metadata: {name: %s, annotations: {%s}}, spec: {ingressClassName: kong,
-  rules: [{host: %q, http: {paths: [{path: %q, pathType: %s, backend: {service: {name: api, port: {number: 80}}}}]}}]}}`, name, annotations, host, path, pathType)
+  rules: [{host: %q, http: {paths: [{path: %q, pathType: %s, backend: {service: {name: api, port: {number: 80}}}}]}}]}}`,
+		name, annotations, host, path, pathType)
 }
 
 func TestRequiredPluginsAndTheirExemptions(t *testing.T) {

@@ -44,7 +44,8 @@ const (
 func backendsAt(host string) map[string]string {
 	route := "\n---\n" + kongRoute("api", "", "api", "paths: [/]")
 	return map[string]string{
-		"ExternalName": fmt.Sprintf("{apiVersion: v1, kind: Service, metadata: {name: api}, spec: {type: ExternalName, externalName: %q}}\n---\n%s", host, ingressToAPI),
+		"ExternalName": fmt.Sprintf("{apiVersion: v1, kind: Service, metadata: {name: api}, spec: {type: ExternalName, externalName: %q}}\n---\n%s",
+			host, ingressToAPI),
 		"service-upstream": fmt.Sprintf(`{apiVersion: v1, kind: Service, metadata: {name: api, annotations: {ingress.kubernetes.io/service-upstream: "true"}},
   spec: {type: ExternalName, externalName: %q}}`+"\n---\n%s", host, ingressToAPI),
 		"EndpointSlice": fmt.Sprintf(`{apiVersion: v1, kind: Service, metadata: {name: api}, spec: {ports: [{port: 80}]}}
@@ -88,7 +89,8 @@ func TestBackendsOfAnUntrustedNamespace(t *testing.T) {
 
 func TestAGrantOpensAnotherNamespacesServiceButNotKongs(t *testing.T) {
 	grant := func(namespace string) string {
-		return fmt.Sprintf(`{apiVersion: gateway.networking.k8s.io/v1, kind: ReferenceGrant, metadata: {name: shop, namespace: %s}, spec: {to: [{group: "", kind: Service}],
+		return fmt.Sprintf(`{apiVersion: gateway.networking.k8s.io/v1, kind: ReferenceGrant, metadata: {name: shop, namespace: %s},
+  spec: {to: [{group: "", kind: Service}],
   from: [{group: "", kind: Service, namespace: shop}, {group: configuration.konghq.com, kind: KongService, namespace: shop},
     {group: configuration.konghq.com, kind: KongTarget, namespace: shop}]}}`, namespace)
 	}

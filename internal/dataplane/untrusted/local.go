@@ -15,7 +15,9 @@ var (
 		"ip6-localhost", "ip6-loopback", "metadata", "metadata.goog", "metadata.google.internal", "metadata.tencentyun.com",
 	}
 	// metadataNetworks are the metadata services that are not link-local.
-	metadataNetworks = []netip.Prefix{netip.MustParsePrefix("fd00:ec2::/64"), netip.MustParsePrefix("fd20:ce::254/128"), netip.MustParsePrefix("100.100.100.200/32")}
+	metadataNetworks = []netip.Prefix{
+		netip.MustParsePrefix("fd00:ec2::/64"), netip.MustParsePrefix("fd20:ce::254/128"), netip.MustParsePrefix("100.100.100.200/32"),
+	}
 	// ipv4Carriers hold an IPv4 address in their last four bytes.
 	ipv4Carriers = []netip.Prefix{netip.MustParsePrefix("::ffff:0:0/96"), netip.MustParsePrefix("::/96"), netip.MustParsePrefix("64:ff9b::/96")}
 )
