@@ -156,6 +156,7 @@ func TestABrokenOverlayLeavesTheOthersChecked(t *testing.T) {
 	requireRun(t, "check -f .", 1, "not read: loop/a/kustomization.yaml:1", "cycle", "overlays/dev/kustomization.yaml:3: error InvalidFile there is no file",
 		"error PluginNotFound", "overlays/prod/forgotten.yaml:1: warning PassedOver")
 	requireRun(t, "check -k overlays/dev", 2, "overlays/dev/kustomization.yaml:3")
+	requireRun(t, "diff --from overlays/prod --to overlays", 2, "overlays/dev/kustomization.yaml:3")
 }
 
 func TestKustomizationsFetchNothing(t *testing.T) {

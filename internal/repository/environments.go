@@ -58,6 +58,11 @@ func (r *Repository) Whole() (*Environment, error) {
 	}
 	whole := &Environment{repository: r, own: *r.collect(r.files()), overlays: r.overlays}
 	var obstacles []error
+	for _, gap := range r.Gaps {
+		if gap.Kind == Broken && slices.ContainsFunc(gap.outlines, routesOrConfigures) {
+			obstacles = append(obstacles, gap)
+		}
+	}
 	for _, clash := range whole.own.Clashes {
 		if counts(clash) {
 			obstacles = append(obstacles, r.placed(clash))
