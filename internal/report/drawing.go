@@ -66,7 +66,7 @@ func draw(g graph.Graph, limit Limit) drawing {
 	node := func(n graph.Node, note string) string {
 		if ids[n.Ref] == "" {
 			ids[n.Ref] = add(n.Namespace, lo.Ternary(strings.HasSuffix(n.Kind, "Grant"), unusedGrant, target),
-				n.Kind, w.text(n.Name+lo.Ternary(n.PluginType == "", "", " ("+n.PluginType+")")), lo.Ternary(n.Global, "global", note))
+				n.Kind, w.text(n.Name+lo.Ternary(n.PluginType == "", "", " ("+n.PluginType+")")), string(n.State), lo.Ternary(n.Global, "global", note))
 		}
 		return ids[n.Ref]
 	}

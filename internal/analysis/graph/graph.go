@@ -50,7 +50,19 @@ type Node struct {
 	store.Ref
 	PluginType string `json:"pluginType,omitempty"`
 	Global     bool   `json:"global,omitzero"`
+	// State is set for a target that has no effect.
+	State State `json:"state,omitempty"`
 }
+
+// State is why a target has no effect.
+type State string
+
+// The states.
+const (
+	Disabled State = "disabled"
+	Invalid  State = "invalid"
+	Missing  State = "missing"
+)
 
 // Verdict is what became of a reference.
 type Verdict string
@@ -74,6 +86,9 @@ func Build(objects *store.Store, result *translator.Result, focus []string) Grap
 	links, linked := map[*store.Entry][]Link{}, map[store.Ref]bool{}
 	for _, row := range slices.Concat(result.References, effect.Admissions(result.State)) {
 		link := newLink(row, lo.ValueOr(nodes, row.To, Node{Ref: row.To}))
+		if link.Verdict == Broken && objects.Get(row.To) == nil {
+			link.To.State = Missing
+		}
 		linked[link.To.Ref], linked[link.Grant] = true, true
 		if inFocus(row.From.Ref) || inFocus(row.To) {
 			links[row.From] = append(links[row.From], link)
@@ -90,11 +105,15 @@ func pluginsAndGrants(objects *store.Store, result *translator.Result) map[store
 		nodes[grant.Ref] = Node{Ref: grant.Ref}
 	}
 	for plugin := range store.KongPlugins.All(snapshot) {
-		nodes[plugin.Ref] = Node{Ref: plugin.Ref, PluginType: plugin.Value.PluginName}
+		nodes[plugin.Ref] = Node{Ref: plugin.Ref, PluginType: plugin.Value.PluginName, State: Invalid}
 	}
-	// This has only the KongClusterPlugins of our class.
+	// This has the plugins that are valid, and of KongClusterPlugins only those of our class.
 	for ref, plugin := range result.Plugins {
-		nodes[ref] = Node{Ref: ref, PluginType: plugin.Type}
+		node := Node{Ref: ref, PluginType: plugin.Type}
+		if plugin.Disabled {
+			node.State = Disabled
+		}
+		nodes[ref] = node
 	}
 	for _, instance := range result.State.Plugins {
 		if plugin := instance.Plugin; instance.Scope == (kongstate.Scope{}) && !plugin.Disabled {

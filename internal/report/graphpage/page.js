@@ -12,12 +12,14 @@ const path = (ref) => (ref.namespace ? `${ref.namespace}/${ref.name}` : ref.name
 const keyOf = (ref) => `${ref.kind} ${path(ref)}`;
 const isProblem = (link) => Boolean(link.reason);
 
+// Problems come first whatever else their referrer links to, so that the first page holds them all.
 const links = (graph.referrers ?? []).flatMap((from) => from.links.map((link) => ({
-  ...link, from,
-  text: [from.kind, ...from.names.map((name) => path({ ...from, name })), keyOf(link.to), link.to.pluginType,
-    link.grant && keyOf(link.grant), link.verdict, link.reason].join(" ").toLowerCase(),
-})));
-const unlinked = (graph.unlinked ?? []).map((node) => ({ ...node, text: `${keyOf(node)} ${node.pluginType ?? ""}`.toLowerCase() }));
+  ...link, from, names: from.names,
+  text: [from.kind, keyOf(link.to), link.to.pluginType, link.to.state, link.grant && keyOf(link.grant), link.verdict, link.reason].join(" ").toLowerCase(),
+}))).sort((a, b) => isProblem(b) - isProblem(a));
+const unlinked = (graph.unlinked ?? []).map((node) => ({
+  ...node, text: [keyOf(node), node.pluginType, node.state, node.global && "global"].filter(Boolean).join(" ").toLowerCase(),
+}));
 
 let room = PAGE;
 let arrows = [];
@@ -55,23 +57,24 @@ function sections(items, namespaceOf, card) {
 
 function nodeCard(node) {
   return make("div", "card", make("small", "", `${node.kind} `), make("b", "", node.name),
-    make("small", "", node.pluginType && ` ${node.pluginType}`, node.global && ", global"));
+    make("small", "", node.pluginType && ` ${node.pluginType}`, node.global && ", global"), node.state && make("small", "broken", ` ✕ ${node.state}`));
 }
 
-function referrerCard(from, rows) {
+function referrerCard(kindName, all, rows) {
   const names = (list) => make("b", "", list.join(", "));
-  const kind = make("small", "", `${from.kind} `);
-  const heading = from.names.length <= 3 ? make("div", "", kind, names(from.names))
-    : make("details", "", make("summary", "", kind, names(from.names.slice(0, 3)), ` and ${from.names.length - 3} more`), names(from.names.slice(3)));
+  const kind = make("small", "", `${kindName} `);
+  const heading = all.length <= 3 ? make("div", "", kind, names(all))
+    : make("details", "", make("summary", "", kind, names(all.slice(0, 3)), ` and ${all.length - 3} more`), names(all.slice(3)));
   return make("div", "card", heading, ...rows);
 }
 
 function linkRow(link) {
   const verdict = link.verdict === "denied" ? "✕ denied" : link.reason ?? (link.grant && `${link.grant.kind} ${link.grant.name}`);
-  return make("div", "link", make("span", "", `→ ${path(link.to)}`), make("span", link.verdict, verdict), link.message && make("small", "", link.message));
+  const target = make("span", "", `→ ${path(link.to)}`, link.to.state === "disabled" && make("span", "broken", " (disabled)"));
+  return make("div", "link", target, make("span", link.verdict, verdict), link.message && make("small", "", link.message));
 }
 
-const weigh = (list) => list.reduce((sum, link) => sum + link.from.names.length, 0);
+const weigh = (list) => list.reduce((sum, link) => sum + link.names.length, 0);
 
 function renderNamespaces(matching, idle, current) {
   const rows = new Map(idle.map((node) => [home(node), []]));
@@ -95,8 +98,10 @@ function renderPicture(shown) {
   const nodes = new Map(shown.map((link) => [keyOf(link.to), link.to]));
   const cards = new Map([...nodes].map(([key, node]) => [key, nodeCard(node)]));
   arrows = shown.map((link) => ({ link, row: linkRow(link), card: cards.get(keyOf(link.to)) }));
-  fill("referrers", sections(Map.groupBy(arrows, (arrow) => arrow.link.from), ([from]) => home(from),
-    ([from, own]) => referrerCard(from, own.map((arrow) => arrow.row))));
+  // Problems get sections of their own, so that no healthy row of their namespace stands above one.
+  fill("referrers", [...Map.groupBy(arrows, (arrow) => isProblem(arrow.link)).values()].flatMap((part) =>
+    sections(Map.groupBy(part, ({ link }) => `${home(link.from)} ${link.from.kind} ${link.names}`).values(), ([first]) => home(first.link.from),
+      (own) => referrerCard(own[0].link.from.kind, own[0].link.names, own.map((arrow) => arrow.row)))));
   fill("targets", sections(nodes, ([, node]) => home(node), ([key]) => cards.get(key)));
   drawArrows();
 }
@@ -125,18 +130,23 @@ function render() {
   const { namespace, search, show } = filters();
   const words = search.toLowerCase().split(/\s+/);
   const found = (item) => words.every((word) => item.text.includes(word));
+  // A search for one object keeps only that object of its group.
+  const narrowed = (link) => ({ ...link, names: link.names.filter((name) => found({ text: `${link.text} ${path({ ...link.from, name })}`.toLowerCase() })) });
   const wanted = (link) => (show === "problems" ? isProblem(link) : !show || link.from.namespace !== link.to.namespace);
   const inFocus = (ref) => !namespace || home(ref) === namespace;
 
-  const matching = links.filter((link) => found(link) && wanted(link)), idle = show ? [] : unlinked.filter(found);
+  const matching = links.filter(wanted).map(narrowed).filter((link) => link.names.length > 0);
+  const idle = show ? [] : unlinked.filter(found);
   renderNamespaces(matching, idle, namespace);
-  const focused = matching.filter((link) => inFocus(link.from) || inFocus(link.to)), focusedIdle = idle.filter(inFocus);
+  const focused = matching.filter((link) => inFocus(link.from) || inFocus(link.to)), focusedIdle = idle.filter((node) => !node.global && inFocus(node));
+  const globals = idle.filter((node) => node.global);
 
   byId("title").textContent = namespace ? `From and to ${namespace}` : "All namespaces";
   const byVerdict = Map.groupBy(focused, (link) => link.verdict);
   fill("summary", focused.length === 0 ? ["No references match."]
     : VERDICTS.filter((verdict) => byVerdict.has(verdict)).map((verdict) => make("span", verdict, `${weigh(byVerdict.get(verdict))} ${verdict}`)));
   renderPicture(focused.slice(0, room));
+  fill("globals", globals.length === 0 ? [] : [make("h3", "", "Global: these run for every request"), ...globals.map(nodeCard)]);
   fill("unlinked", focusedIdle.length === 0 ? [] : [make("h3", "", "Named by no reference"), ...sections(focusedIdle.slice(0, room), home, nodeCard)]);
   const hidden = Math.max(focused.length - room, 0) + Math.max(focusedIdle.length - room, 0);
   Object.assign(byId("more"), { hidden: hidden === 0, textContent: `Show more (${hidden} left), or pick a namespace` });
@@ -145,9 +155,13 @@ function render() {
 
 function followAddress() {
   ({ search: byId("search").value, show: byId("show").value } = filters());
+  const [fromList, fromPicture] = ["namespaces", "main"].map((id) => byId(id).contains(document.activeElement));
   room = PAGE;
   render();
   scrollTo(0, 0);
+  // The link that had the keyboard's focus has been drawn anew.
+  if (fromList) document.querySelector("nav [aria-current]")?.focus();
+  if (fromPicture) byId("title").focus();
 }
 
 for (const id of ["search", "show"]) {
@@ -158,8 +172,11 @@ for (const id of ["search", "show"]) {
   });
 }
 byId("more").addEventListener("click", () => {
+  const drawn = room;
   room *= 2;
   render();
+  const firstNew = arrows[drawn]?.row ?? byId("unlinked").querySelectorAll(".card")[drawn];
+  Object.assign(firstNew, { tabIndex: -1 }).focus();
 });
 byId("picture").addEventListener("pointerover", (event) => light(event.target));
 byId("picture").addEventListener("pointerleave", () => light(null));
