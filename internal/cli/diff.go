@@ -163,7 +163,8 @@ func pruned(cmd *cobra.Command, old, changed input, options translator.Options) 
 	}
 	var names []string
 	for entry := range current.objects.Entries() {
-		if managed[entry.Namespace] && !kept[entry.Ref] && !entry.IsUnsupported() && entry.Type.Matters(entry.Type.New()) && entry.Object.GetOwnerReferences() == nil {
+		prunable := !entry.IsUnsupported() && entry.Type.Matters(entry.Type.New()) && entry.Object.GetOwnerReferences() == nil
+		if prunable && managed[entry.Namespace] && !kept[entry.Ref] {
 			deleted, names = append(deleted, entry.Ref), append(names, entry.String())
 		}
 	}

@@ -93,7 +93,7 @@ func noteGaps(cmd *cobra.Command, gaps []repository.Gap) {
 		case repository.Chart:
 			charts = append(charts, gap.File)
 		case repository.Unread:
-			if places[gap.Message] = append(places[gap.Message], gap.Place.String()); !slices.Contains(causes, gap.Message) {
+			if places[gap.Message] = append(places[gap.Message], gap.String()); !slices.Contains(causes, gap.Message) {
 				causes = append(causes, gap.Message)
 			}
 		case repository.Broken:

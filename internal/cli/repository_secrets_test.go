@@ -44,7 +44,9 @@ secretGenerator: [{name: key, envs: [key.env], options: {disableNameSuffixHash: 
 }
 
 func TestWhatIsKeptElsewhere(t *testing.T) {
-	inRepository(t, map[string]string{"route/a.yaml": ingress("shop/web", "", "shop.test/"), "key/a.yaml": consumerWith("key"), "typo.yaml": service("shop/apy", "")})
+	inRepository(t, map[string]string{
+		"route/a.yaml": ingress("shop/web", "", "shop.test/"), "key/a.yaml": consumerWith("key"), "typo.yaml": service("shop/apy", ""),
+	})
 	requireRun(t, "check -f route/a.yaml", 0, "warning BackendNotFound", "Service shop/api is not in the input", "hint:")
 	requireRun(t, "check -f route -f typo.yaml", 1, "error BackendNotFound", "did you mean apy?")
 	requireRun(t, "translate -f route", 1, "error BackendNotFound", "request-termination")
@@ -84,25 +86,43 @@ func TestNoAllClearForWhatIsPassedOver(t *testing.T) {
 		return strings.Replace(ingress("shop/web", "", "shop.test/"), "annotations: {", "annotations: {"+annotation+", ", 1)
 	}
 	classless := func(text string) string { return strings.Replace(text, "kubernetes.io/ingress.class: kong, ", "", 1) }
-	const gateway = `{apiVersion: gateway.networking.k8s.io/v1, kind: GatewayClass, metadata: {name: kong}, spec: {controllerName: konghq.com/kic-gateway-controller}}
+	const gateway = `{apiVersion: gateway.networking.k8s.io/v1, kind: GatewayClass, metadata: {name: kong},
+  spec: {controllerName: konghq.com/kic-gateway-controller}}
 ---
-{apiVersion: gateway.networking.k8s.io/v1, kind: Gateway, metadata: {name: edge}, spec: {gatewayClassName: kong, listeners: [{name: s, protocol: HTTPS, port: 443}]}}`
+{apiVersion: gateway.networking.k8s.io/v1, kind: Gateway, metadata: {name: edge},
+  spec: {gatewayClassName: kong, listeners: [{name: s, protocol: HTTPS, port: 443}]}}`
 	for name, c := range map[string]struct{ input, want, without string }{
 		"another class": {
 			input: strings.ReplaceAll(shopApp("auth"), "class: kong", "class: public"),
-			want:  `warning PassedOver: Ingress shop/web ingress class "public" is not checked, which leaves out 1 object hint: if that class is a Kong's, give --ingress-class=public`,
+			want: `warning PassedOver: Ingress shop/web ingress class "public" is not checked, which leaves out 1 object ` +
+				"hint: if that class is a Kong's, give --ingress-class=public",
 		},
-		"another controller": {input: strings.Replace(gateway, "kic-gateway-controller", "gateway-operator", 1), want: "--gateway-api-controller-name=konghq.com/gateway-operator"},
-		"an allowlist":       {input: annotated("nginx.ingress.kubernetes.io/whitelist-source-range: 192.0.2.0/24"), want: "get through hint: with Kong, use the ip-restriction plugin"},
-		"a snippet":          {input: annotated("nginx.org/server-snippets: x"), want: "have no effect: nginx.org/server-snippets"},
-		"no anonymous":       {input: shopApp("auth") + plugin("shop/auth", "key-auth, config: {anonymous: guest}"), want: "warning InvalidReference: KongPlugin shop/auth"},
+		"another controller": {
+			input: strings.Replace(gateway, "kic-gateway-controller", "gateway-operator", 1),
+			want:  "--gateway-api-controller-name=konghq.com/gateway-operator",
+		},
+		"an allowlist": {
+			input: annotated("nginx.ingress.kubernetes.io/whitelist-source-range: 192.0.2.0/24"),
+			want:  "get through hint: with Kong, use the ip-restriction plugin",
+		},
+		"a snippet": {input: annotated("nginx.org/server-snippets: x"), want: "have no effect: nginx.org/server-snippets"},
+		"no anonymous": {
+			input: shopApp("auth") + plugin("shop/auth", "key-auth, config: {anonymous: guest}"),
+			want:  "warning InvalidReference: KongPlugin shop/auth",
+		},
 		"an anonymous": {
 			input: shopApp("auth") + plugin("shop/auth", "key-auth, config: {anonymous: guest}") + consumer("shop/guest", ""), without: "InvalidReference",
 		},
-		"no class":               {input: classless(ingress("shop/web", "", "shop.test/")), want: "set spec.ingressClassName: kong"},
-		"in front of Kong":       {input: strings.Replace(classless(ingress("shop/web", "", "a.test/")), "name: api", "name: kong-proxy", 1), want: "NoIngressClass", without: "set spec"},
+		"no class": {input: classless(ingress("shop/web", "", "shop.test/")), want: "set spec.ingressClassName: kong"},
+		"in front of Kong": {
+			input: strings.Replace(classless(ingress("shop/web", "", "a.test/")), "name: api", "name: kong-proxy", 1),
+			want:  "NoIngressClass", without: "set spec",
+		},
 		"Kong's own certificate": {input: gateway, want: "warning InvalidCertificateRef"},
-		"a rewrite":              {input: strings.Replace(httpRoute("shop/web", rule("/", "")), "annotations: {", "annotations: {konghq.com/rewrite: /x, ", 1), want: "URLRewrite"},
+		"a rewrite": {
+			input: strings.Replace(httpRoute("shop/web", rule("/", "")), "annotations: {", "annotations: {konghq.com/rewrite: /x, ", 1),
+			want:  "URLRewrite",
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			got := run(t, "check -f -", c.input)

@@ -129,7 +129,8 @@ func TestEachOverlayIsAnEnvironment(t *testing.T) {
 	requireRun(t, "check -k overlays", 2, "not a folder with a kustomization")
 	requireRun(t, "diff --from overlays/dev --to overlays/prod", 1, "blocked", "prod/auht")
 
-	require.NoError(t, os.WriteFile("base/web.yaml", []byte(strings.Replace(blockIngress, "  annotations:\n", "  annotations:\n    konghq.com/odd: x\n", 1)), 0o600))
+	odd := strings.Replace(blockIngress, "  annotations:\n", "  annotations:\n    konghq.com/odd: x\n", 1)
+	require.NoError(t, os.WriteFile("base/web.yaml", []byte(odd), 0o600))
 	requireRun(t, "check -k overlays/dev", 0, "base/web.yaml:6: warning UnsupportedAnnotation: Ingress dev/web annotation")
 }
 
@@ -190,7 +191,8 @@ func TestHelmCharts(t *testing.T) {
 	requireRun(t, "translate -f .", 2, "helm template deploy/chart")
 	requireRun(t, "check -f deploy", 2, "helm template deploy/chart")
 
-	requireInOrder(t, run(t, "check -f -", "---\n# Source: shop/templates/web.yaml\n"+blockIngress).stdout, "deploy/chart/templates/web.yaml:7: error PluginNotFound")
+	rendered := "---\n# Source: shop/templates/web.yaml\n" + blockIngress
+	requireInOrder(t, run(t, "check -f -", rendered).stdout, "deploy/chart/templates/web.yaml:7: error PluginNotFound")
 	requireInOrder(t, run(t, "check -f -", "---\n# Source: other/templates/x.yaml\n"+blockIngress).stdout, "other/templates/x.yaml:1: error PluginNotFound")
 }
 
@@ -209,4 +211,9 @@ func TestTwoVersionsOfAnotherControllersIngress(t *testing.T) {
 	require.NotContains(t, requireRun(t, "check -f .", 0).stdout, "Conflict")
 	requireRun(t, "translate -f .", 0, "shop.test")
 	requireRun(t, "check -f . --ingress-class=nginx", 1, "error Conflict")
+}
+
+func TestAKindInFullWidthLettersIsNotIgnored(t *testing.T) {
+	got := run(t, "check -f -", strings.Replace(blockIngress, "kind: Ingress", "kind: Ｉｎｇｒｅｓｓ", 1))
+	requireInOrder(t, got.stdout, "error UnsupportedKind", "kongrant reads kind Ingress")
 }

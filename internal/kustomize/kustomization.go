@@ -92,6 +92,8 @@ func (k *kustomization) parse() bool {
 }
 
 // keepLocal goes through every field that kustomize loads a path from.
+//
+//nolint:staticcheck // Users' files still have the deprecated fields.
 func (k *kustomization) keepLocal() {
 	k.Resources, k.Components = slices.DeleteFunc(k.Resources, k.dropResource), slices.DeleteFunc(k.Components, k.dropResource)
 	for _, chart := range k.HelmCharts {
@@ -168,6 +170,8 @@ func (k *kustomization) keepPresentSources(generator *types.GeneratorArgs) {
 }
 
 // renameDeprecated keeps the library from printing, past our streams, a warning for each use of an old field.
+//
+//nolint:staticcheck // Users' files still have the deprecated fields.
 func (k *kustomization) renameDeprecated() {
 	if k.CommonLabels != nil {
 		k.Labels, k.CommonLabels = append(k.Labels, types.Label{Pairs: k.CommonLabels, IncludeSelectors: true}), nil

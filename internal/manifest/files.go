@@ -60,7 +60,7 @@ const (
 	PastLimit
 )
 
-func (f *Fault) Error() string { return f.Place.String() + ": " + f.Message }
+func (f *Fault) Error() string { return f.String() + ": " + f.Message }
 
 // Place is a line of a file, or with line 0 the whole file.
 type Place struct {

@@ -36,7 +36,7 @@ const (
 	Broken
 )
 
-func (g Gap) Error() string { return g.Place.String() + ": " + g.Message }
+func (g Gap) Error() string { return g.String() + ": " + g.Message }
 
 const chartFile = "Chart.yaml"
 

@@ -67,7 +67,7 @@ func Read(request Request) (*Repository, error) {
 	if err := manifest.Parse(slices.Concat(found.named, found.loose, r.files()), request.Namespace, request.Observers...); err != nil {
 		return nil, err
 	}
-	obstacles := append(found.obstacles, r.admitNamed(found.named)...)
+	obstacles := slices.Concat(found.obstacles, r.admitNamed(found.named))
 	r.admitLoose(found.loose)
 	r.admitOverlays()
 	for _, gap := range r.Gaps {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/adrg/strutil/metrics"
 	"github.com/samber/lo"
+	"golang.org/x/text/unicode/norm"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
@@ -29,6 +30,7 @@ func Resolve(gvk schema.GroupVersionKind) (kind *Kind, concerns bool) {
 // Meant returns the kind that was probably meant by a gvk that no kind reads, or nil. One of our
 // kinds, misspelt or under a wrong apiVersion, must not pass as an unrelated object.
 func Meant(gvk schema.GroupVersionKind) *Kind {
+	gvk.Kind = norm.NFKC.String(gvk.Kind) // An input method may have typed full-width letters.
 	meant, _ := lo.Find(kinds, func(k *Kind) bool {
 		if k.Group == gvk.Group {
 			return metrics.NewLevenshtein().Distance(strings.ToLower(k.Kind), strings.ToLower(gvk.Kind)) <= 1

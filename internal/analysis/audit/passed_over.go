@@ -35,7 +35,8 @@ func (a *auditor) auditPassedOver() {
 		if i := slices.IndexFunc(objects, isMeantForKong); i >= 0 {
 			example, severity = objects[i], findings.Warning
 		}
-		a.report(example, severity, findings.Warningf(findings.PassedOver, "ingress class %q is not checked, which leaves out %s", name, count(len(objects), "object")).
+		a.report(example, severity, findings.Warningf(findings.PassedOver,
+			"ingress class %q is not checked, which leaves out %s", name, count(len(objects), "object")).
 			WithHint("if that class is a Kong's, give --ingress-class=%s", name))
 	}
 	for object := range store.GatewayClasses.All(a.snapshot) {
@@ -82,7 +83,8 @@ func (a *auditor) auditForeignAnnotations(ingress *store.Entry) {
 			At("metadata.annotations["+key+"]").WithHint("with Kong, use %s", equivalent))
 	}
 	if slices.Sort(rest); rest != nil {
-		a.report(ingress, findings.Warning, findings.Warningf(findings.UnsupportedAnnotation, "another controller's annotations have no effect: %s", some(rest, len(rest))).
+		a.report(ingress, findings.Warning, findings.Warningf(findings.UnsupportedAnnotation,
+			"another controller's annotations have no effect: %s", some(rest, len(rest))).
 			At("metadata.annotations["+rest[0]+"]"))
 	}
 }
