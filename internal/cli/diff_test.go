@@ -212,7 +212,7 @@ func TestUnusableQuestions(t *testing.T) {
 		"diff" + files:                          "either --from or --cluster",
 		from:                                    "either the new state with --to",
 		from + " --to x -f y":                   "either the new state with --to",
-		"diff --cluster --to x":                 "--to goes with --from",
+		"diff --cluster --to x -f y":            "name either the new state",
 		"diff --from - --to -":                  "named twice",
 		from + " --delete refgrant/shop/typo":   "there is no ReferenceGrant shop/typo",
 		from + " --delete shop":                 "KIND/NAME",
