@@ -32,6 +32,8 @@ type modelRoute struct {
 	section string
 	hosts   []string
 	rules   [][]match
+	// namespace has a Service named one.
+	namespace string
 }
 
 type match struct {
@@ -76,9 +78,11 @@ func newWorld(random *rand.Rand, flavor kongrant.RouterFlavor) (w world) {
 		}
 		return m
 	}
+	namespaces := pick(random, []string{"default"}, []string{"default", "neighbour"})
 	w.routes = several(random, 6, func() modelRoute {
 		return modelRoute{
-			section: pick(random, "", pick(random, w.listeners...).name), hosts: some(random, 25, hosts...),
+			namespace: pick(random, namespaces...),
+			section:   pick(random, "", pick(random, w.listeners...).name), hosts: some(random, 25, hosts...),
 			rules: several(random, 2, func() []match { return several(random, 2, newMatch) }),
 		}
 	})
@@ -93,7 +97,7 @@ func (w world) manifests() string {
 		return lo.Ternary(value == "", "", fmt.Sprintf(", %s: %q", key, value))
 	}
 	text := gatewayWith(lo.Map(w.listeners, func(l listener, _ int) string {
-		return fmt.Sprintf("{name: %s, protocol: %s, port: %d%s}", l.name, strings.ToUpper(l.scheme), lo.Ternary(l.scheme == "http", 80, 443),
+		return fmt.Sprintf("{name: %s, protocol: %s, port: %d, allowedRoutes: {namespaces: {from: All}}%s}", l.name, strings.ToUpper(l.scheme), lo.Ternary(l.scheme == "http", 80, 443),
 			optional("hostname", l.host))
 	})...)
 	for i, r := range w.routes {
@@ -106,8 +110,9 @@ func (w world) manifests() string {
 				list(matches, "%s"), toOne, i, j)
 		})
 		// The names run against the ages.
-		text += object("HTTPRoute", fmt.Sprintf("route%d, creationTimestamp: '%d-01-01T00:00:00Z'", 9-i, 2000+i),
-			fmt.Sprintf("parentRefs: [{name: kong%s}], hostnames: [%s], rules: [%s]", optional("sectionName", r.section), list(r.hosts, "%q"), list(rules, "%s")))
+		text += object("HTTPRoute", fmt.Sprintf("route%d, namespace: %s, creationTimestamp: '%d-01-01T00:00:00Z'", 9-i, r.namespace, 2000+i),
+			fmt.Sprintf("parentRefs: [{name: kong, namespace: default%s}], hostnames: [%s], rules: [%s]",
+				optional("sectionName", r.section), list(r.hosts, "%q"), list(rules, "%s")))
 	}
 	return text
 }
@@ -157,11 +162,12 @@ func (w world) choose(r request) (rule string, hasListener bool) {
 
 func (r *rig) testPrecedence(t *testing.T) {
 	served := 0
+	services := strings.ReplaceAll(r.services, "metadata: {", "metadata: {namespace: neighbour, ")
 	seeds.Each(t, usualWorlds, func(t *testing.T, seed uint64) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		w := newWorld(random, r.flavor)
 		// A traditional router cannot keep every order, and a finding must then say so.
-		if slices.ContainsFunc(r.apply(t, w.manifests()), func(f findings.Finding) bool { return f.Reason == findings.UnsupportedValue }) {
+		if slices.ContainsFunc(r.apply(t, services, w.manifests()), func(f findings.Finding) bool { return f.Reason == findings.UnsupportedValue }) {
 			require.NotEqual(t, kongrant.Expressions, r.flavor)
 			return
 		}
