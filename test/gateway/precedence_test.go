@@ -97,7 +97,8 @@ func (w world) manifests() string {
 		return lo.Ternary(value == "", "", fmt.Sprintf(", %s: %q", key, value))
 	}
 	text := gatewayWith(lo.Map(w.listeners, func(l listener, _ int) string {
-		return fmt.Sprintf("{name: %s, protocol: %s, port: %d, allowedRoutes: {namespaces: {from: All}}%s}", l.name, strings.ToUpper(l.scheme), lo.Ternary(l.scheme == "http", 80, 443),
+		return fmt.Sprintf("{name: %s, protocol: %s, port: %d, allowedRoutes: {namespaces: {from: All}}%s}",
+			l.name, strings.ToUpper(l.scheme), lo.Ternary(l.scheme == "http", 80, 443),
 			optional("hostname", l.host))
 	})...)
 	for i, r := range w.routes {

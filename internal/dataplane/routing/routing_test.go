@@ -28,7 +28,7 @@ func newRoute(age int, text string) *kongstate.Route {
 	words := strings.Fields(text)
 	namespace, name, _ := strings.Cut(words[0], "/")
 	has := func(option string) bool { return slices.Contains(words[3:], option) }
-	source := store.HTTPRoutes.Kind.Entry(&gatewayv1.HTTPRoute{
+	source := store.HTTPRoutes.Entry(&gatewayv1.HTTPRoute{
 		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name, CreationTimestamp: metav1.NewTime(time.Unix(int64(1+age), 0))},
 	}, nil)
 	route := &kongstate.Route{Route: kong.Route{Name: &name}, Source: source, Backend: &kongstate.Service{}, Guarded: has("protected")}
