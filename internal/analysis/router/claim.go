@@ -58,7 +58,7 @@ func Claims(route *kongstate.Route, flavor kongspec.RouterFlavor) (claims []Clai
 			for _, path := range pathsOf(rule) {
 				claims = append(claims, Claim{
 					Match: criteria + strings.ToLower(host) + " " + path, Priority: rule.priority, Part: part, Host: host, Path: path,
-					required: requirements(expression.AndOneOf(criteriaOf(&single), lo.Compact([]string{path}), pathCondition), false),
+					required: requirements(expression.AndOneOf(criteriaOf(&single, flavor), lo.Compact([]string{path}), pathCondition), false),
 				})
 			}
 		}

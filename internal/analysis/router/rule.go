@@ -59,7 +59,7 @@ func rulesOf(route *kongstate.Route, flavor kongspec.RouterFlavor) []*rule {
 		}
 		return []*rule{{condition: append(common, condition), route: route, priority: expressionPriority | lo.FromPtr(route.Priority)}}
 	}
-	common = slices.Clip(append(common, criteriaOf(&route.Route)...))
+	common = slices.Clip(append(common, criteriaOf(&route.Route, flavor)...))
 	groups := lo.PartitionBy(lo.FromSlicePtr(route.Paths), pathGroup)
 	if len(groups) == 0 {
 		groups = [][]string{nil}
@@ -84,11 +84,11 @@ func pathGroup(path string) int {
 }
 
 // criteriaOf returns what a route asks for besides its paths.
-func criteriaOf(route *kong.Route) (criteria expression.And) {
+func criteriaOf(route *kong.Route, flavor kongspec.RouterFlavor) (criteria expression.And) {
 	criteria = expression.AndOneOf(criteria, route.Hosts, expression.OfHost)
 	criteria = expression.AndOneOf(criteria, route.Methods, expression.OfMethod)
 	for name, values := range route.Headers {
-		criteria = expression.AndHeader(criteria, name, values)
+		criteria = expression.AndHeader(criteria, name, values, flavor)
 	}
 	return expression.AndSNIs(criteria, route.SNIs)
 }

@@ -118,7 +118,7 @@ func (m *match) condition() expression.And {
 		if header, found := lo.Find(declared.Headers, func(header kongstate.ValueMatch) bool { return header.Name == name }); found {
 			all = append(all, valueCondition(expression.Header(name), header))
 		} else {
-			all = expression.AndHeader(all, name, r.Headers[name])
+			all = expression.AndHeader(all, name, r.Headers[name], kongspec.Expressions)
 		}
 	}
 	for _, query := range declared.Queries {

@@ -40,11 +40,14 @@ func OfPath(path string) Node {
 func OfMethod(method *string) Node { return Compare(Method, Equals, *method) }
 
 // AndHeader also asks for one of the values of an entry of headers.
-func AndHeader(all And, name string, values []string) And {
+func AndHeader(all And, name string, values []string, flavor kongspec.RouterFlavor) And {
 	return AndOneOf(all, values, func(value string) Node {
 		predicate := &Predicate{Field: Header(name), Operator: Equals, Operand: kongspec.LowerASCII(value), Lower: true, AnyValue: true}
 		if pattern, isRegex := strings.CutPrefix(predicate.Operand, "~*"); isRegex {
 			predicate.Operator, predicate.Operand = Matches, pattern
+			if flavor == kongspec.Traditional {
+				predicate.Operand = value[len("~*"):] // That router keeps a pattern's case.
+			}
 		}
 		return predicate
 	})
