@@ -120,6 +120,10 @@ func TestRequestsAreNeverUnprotected(t *testing.T) {
 
 // modelOf answers as explain does. Where Kong may pick any of several routes, it gives each answer.
 func modelOf(result *translator.Result, flavor kongspec.RouterFlavor) answerer {
+	for _, route := range result.State.Routes {
+		// Only the traditional router takes this lookahead. Go cannot read it, and no request has a q there.
+		route.Paths = lo.Map(route.Paths, func(path *string, _ int) *string { return new(strings.ReplaceAll(*path, "(?!q)", "")) })
+	}
 	routes, gateway := router.New(result.State.Routes, flavor), effect.Of(result).Gateway(store.Ref{})
 	return func(q request) (answers []served) {
 		headers := lo.Map(q.headers, func(name string, _ int) string { return name + ": v" })
