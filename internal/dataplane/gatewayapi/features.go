@@ -12,7 +12,7 @@ import (
 
 // claimed holds what a GatewayClass says it supports. The conformance suite runs the tests of each.
 var claimed = []features.FeatureName{
-	features.SupportGateway, features.SupportGatewayPort8080, features.SupportGatewayHTTPListenerIsolation, features.SupportGatewayAddressEmpty,
+	features.SupportGateway, features.SupportGatewayPort8080, features.SupportGatewayAddressEmpty,
 	features.SupportReferenceGrant, features.SupportBackendTLSPolicy,
 	features.SupportGRPCRoute, features.SupportGRPCRouteNamedRouteRule,
 	features.SupportHTTPRoute, features.SupportHTTPRouteNamedRouteRule, features.SupportHTTPRouteMethodMatching,
@@ -25,6 +25,9 @@ var claimed = []features.FeatureName{
 // supportedFeatures is sorted, as the API asks.
 func supportedFeatures(flavor kongspec.RouterFlavor) []gatewayv1.SupportedFeature {
 	names := slices.Clone(claimed)
+	if flavor != kongspec.Traditional {
+		names = append(names, features.SupportGatewayHTTPListenerIsolation)
+	}
 	if flavor == kongspec.Expressions {
 		names = append(names, features.SupportHTTPRouteQueryParamMatching)
 	}
