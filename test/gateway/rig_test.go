@@ -173,7 +173,7 @@ func (r *rig) applyWith(t *testing.T, change func(*translator.Result), manifests
 	set, err := manifest.Load([]string{manifest.Stdin}, strings.NewReader(strings.Join(manifests, "")), "default")
 	require.NoError(t, err)
 	result := translator.Translate(store.New(set.Entries...), translator.Options{
-		Target: translator.Target{Kong: kongspec.Target{Flavor: r.flavor}}, Offline: true, Trusted: stage.Trust{"default": true},
+		Target: translator.Target{Kong: kongspec.Target{Flavor: r.flavor}}, Offline: true, Trusted: stage.Trust{"default": true, "neighbour": true},
 	})
 	change(result)
 	require.NoError(t, r.PostConfig(t.Context(), render.DBLess(result.State)))
