@@ -178,7 +178,7 @@ func (p *planner) awaitsIncoming(c *claim, overwriter *routeVersion) bool {
 		case p.hasWaitedLonger(c.route, next.route):
 			return false
 		case next.route == overwriter && (samePath || takesOver(next)) && !p.isEstablished(next, next.Priority):
-			return false
+			return !p.isInEffectBelow(next, c.Priority)
 		}
 		return !p.isEstablished(next, next.Priority) || !p.isInEffectBelow(next, c.Priority)
 	})

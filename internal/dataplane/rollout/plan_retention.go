@@ -20,7 +20,9 @@ func (p *planner) keepWhatOldRoutersNeed() {
 		p.keepPluginsIfNeeded(old, continues)
 		if p.isReassigned(old) {
 			p.getsOthersRequests[*old.ID] = true
-			p.reassigned[*old.ID] = p.reassigned[*old.ID] || len(p.successors(old)) > 0
+			p.reassigned[*old.ID] = p.reassigned[*old.ID] || !p.covers(p.incomingByID[*old.ID].routeVersion, old) && len(p.successors(old)) > 0
+			// While a new plugin is withheld, the stored plugin that it replaces must stay.
+			p.keepPlugins(p.outgoingByID[*old.ID][0], func(i *kongstate.Instance) bool { return !isFilter(i.Plugin) })
 		}
 	}
 	p.withholdEarlyPlugins()
@@ -74,11 +76,11 @@ func (p *planner) keepPlugins(old *routeVersion, wanted func(*kongstate.Instance
 	}
 }
 
-// isReassigned reports whether an earlier push has given the id of an old route to a live route with other requests.
+// isReassigned reports whether an earlier push has given the id of an old route to a live route with other requests or another service.
 func (p *planner) isReassigned(old *routeVersion) bool {
 	a := p.incomingByID[*old.ID]
 	return a != nil && a.Proxies() && a.liveAt.route == *old.ID && isLive(p.last.routeByID()[*old.ID], a.Route, a.liveAt.service) &&
-		p.meetsLaterPlugins(old.config) && !p.isClosed(old) && !p.covers(a.routeVersion, old)
+		p.meetsLaterPlugins(old.config) && !p.isClosed(old) && (!p.covers(a.routeVersion, old) || serviceID(old.Route) != a.liveAt.service)
 }
 
 // withholdEarlyPlugins leaves plugins as they are stored where a change would reach requests that it is not meant for.
