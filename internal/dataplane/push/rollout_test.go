@@ -86,6 +86,23 @@ func TestPushesThatEachChangeTakes(t *testing.T) {
 	}
 }
 
+// A worker may still have the rule's first path, for which the function must not answer.
+func TestAWithheldPluginLeavesNoGapAfterThePluginThatItReplaces(t *testing.T) {
+	run := newModelRun(t, 0, true, kongspec.TraditionalCompatible, nil)
+	cluster, httpRoute, _ := shopCluster(nil)
+	httpRoute.rules, run.cluster = []rule{{path: "/a", backend: "c"}}, cluster
+	for run.translate(); run.last != run.goal; run.load(1) {
+		require.Empty(t, run.push())
+	}
+	for _, filter := range []string{"", "auth", "lambda"} {
+		httpRoute.rules[0] = rule{path: "/bb", backend: "c", filter: filter}
+		run.translate()
+		require.Empty(t, run.push(), filter)
+	}
+	got, _ := run.kong.configs[len(run.kong.configs)-1].settledOutcome(slices.Index(probes, probe{host: routeHosts[0], path: "/bb"}))
+	assert.Equal(t, outcome{backend: "c", guards: "auth "}, got)
+}
+
 // asKIC writes the prefix "/" of an HTTPRoute as Kong Ingress Controller does.
 func asKIC(state *kongstate.KongState) {
 	for _, route := range state.Routes {

@@ -23,6 +23,10 @@ func (p *planner) findTakenIDs() {
 				p.takenRoutes[*old.ID] = true
 			}
 		}
+		// A route that was deleted after its successor was written must not come back as an update, which has no such order.
+		if a := p.incomingByID[*old.ID]; a != nil && p.Database && p.last.routeByID()[*old.ID] == nil && !p.covers(a.routeVersion, old) {
+			p.takenRoutes[*old.ID] = true
+		}
 		if old.Proxies() {
 			p.findTakenBackend(old, exposed)
 		}
