@@ -23,9 +23,11 @@ kind: Job
 metadata:
   name: kongrant-certificates
   namespace: kongrant
+  # As a hook, the Job is no part of what Argo CD expects to find afterwards.
+  annotations: {argocd.argoproj.io/hook: Sync, argocd.argoproj.io/hook-delete-policy: BeforeHookCreation}
 spec:
-  # A Job cannot be edited, so it makes way for the next apply.
-  ttlSecondsAfterFinished: 0
+  # A Job cannot be edited, so it makes way for the next apply, once a sync has had time to see it end.
+  ttlSecondsAfterFinished: 30
   template:
     spec:
       serviceAccountName: kongrant-certificates

@@ -28,7 +28,7 @@ webhooks:
         operations: [CREATE, UPDATE]
       - apiGroups: [configuration.konghq.com, gateway.networking.k8s.io]
         apiVersions: ["*"]
-        resources: [kongreferencegrants, referencegrants]
+        resources: [kongclusterplugins, kongplugins, kongreferencegrants, referencegrants]
         operations: [DELETE]
       - apiGroups: ["", networking.k8s.io]
         apiVersions: [v1]

@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"github.com/kongrant/kongrant/internal/annotations"
+	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 	"github.com/kongrant/kongrant/internal/report"
 	"github.com/kongrant/kongrant/internal/store"
 	"github.com/kongrant/kongrant/pkg/findings"
@@ -88,7 +89,7 @@ func decode(kind *store.Kind, raw []byte) (*store.Entry, error) {
 func needsReview(operation admissionv1.Operation, old, next *store.Entry) bool {
 	switch {
 	case next == nil:
-		return operation == admissionv1.Delete && old != nil && isGrant(old)
+		return operation == admissionv1.Delete && old != nil && (isGrant(old) || kongstate.IsPlugin(old.Ref))
 	case next.Object.GetDeletionTimestamp() != nil:
 		return false
 	case next.Type == store.Services.Kind:

@@ -57,6 +57,9 @@ func review(cluster Cluster, old, next *store.Entry) verdict {
 	}
 	if isGrant(old) {
 		v.warnings = append(v.warnings, lostPermissions(cluster, old, next)...)
+		v.warnings = append(v.warnings, lostAdmissions(cluster, old, next)...)
+	} else if next == nil {
+		v.warnings = lostPlugin(cluster, old)
 	}
 	if len(v.faults) == 0 {
 		if v.plugin != nil {

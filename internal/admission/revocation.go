@@ -1,10 +1,14 @@
 package admission
 
 import (
+	"slices"
+
 	"github.com/samber/lo"
 
+	"github.com/kongrant/kongrant/internal/analysis/effect"
 	"github.com/kongrant/kongrant/internal/store"
 	"github.com/kongrant/kongrant/pkg/findings"
+	"github.com/kongrant/kongrant/pkg/grants"
 )
 
 func isGrant(object *store.Entry) bool {
@@ -47,4 +51,37 @@ func lostPermissions(cluster Cluster, old, next *store.Entry) (warnings []findin
 		}
 	}
 	return warnings
+}
+
+// lostAdmissions warns of the namespaces whose consumers a grant admits to some route, and would admit to nothing.
+func lostAdmissions(cluster Cluster, old, next *store.Entry) (warnings []findings.Finding) {
+	var kept []grants.From
+	if next != nil {
+		if !revokes(old, next) {
+			return nil
+		}
+		kept = store.ReadGrant(next).From
+	}
+	for _, row := range effect.Admissions(cluster.Result.State) {
+		if row.Grant.Ref == old.Ref && !slices.Contains(kept, grants.From{Group: row.From.Group, Kind: row.From.Kind, Namespace: row.From.Namespace}) {
+			warnings = append(warnings, *findings.Warningf(findings.NotAdmitted,
+				"the grant is in use: it admits the consumers of namespace %s, through %s", row.From.Namespace, row.To))
+		}
+	}
+	return findings.Normalize(warnings)
+}
+
+// lostPlugin warns that a plugin which is being deleted is in use. It counts the users and names none.
+func lostPlugin(cluster Cluster, plugin *store.Entry) []findings.Finding {
+	users, namespaces := map[*store.Entry]bool{}, map[string]bool{}
+	for _, row := range cluster.Result.References {
+		if row.To == plugin.Ref && row.Plugin != nil {
+			users[row.From], namespaces[row.From.Namespace] = true, true
+		}
+	}
+	if len(users) == 0 {
+		return nil
+	}
+	return []findings.Finding{*findings.Warningf(findings.PluginNotFound,
+		"the plugin is in use, and routes that name it will answer 500 (objects: %d, namespaces: %d)", len(users), len(namespaces))}
 }

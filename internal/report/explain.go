@@ -77,6 +77,7 @@ func (p page) traffic(t explain.Traffic) {
 	p.notes(2, t.Notes)
 
 	chains, more := cut(t.Chains, p.limit)
+	unknown, idle := lo.FilterReject(t.NotRunning, func(i explain.Idle, _ int) bool { return i.Reason == string(findings.Unknown) })
 	width := 0
 	for _, chain := range chains {
 		for _, step := range chain.Plugins {
@@ -90,19 +91,22 @@ func (p page) traffic(t explain.Traffic) {
 		}
 		p.line(0)
 		p.line(2, p.Paint(Bold, "For "+who+":"))
-		p.steps(chain.Plugins, width)
+		switch {
+		case len(chain.Plugins) > 0:
+			p.steps(chain.Plugins, width)
+		case len(unknown) > 0:
+			p.line(4, "what runs is unknown")
+		default:
+			p.line(4, "nothing runs")
+		}
 	}
 	p.more(2, more, "chain")
 
-	unknown, idle := lo.FilterReject(t.NotRunning, func(i explain.Idle, _ int) bool { return i.Reason == string(findings.Unknown) })
 	p.idle("Declared, and not running:", idle)
 	p.idle("Declared, with unknown effect:", unknown)
 }
 
 func (p page) steps(steps []explain.Step, width int) {
-	if len(steps) == 0 {
-		p.line(4, "nothing runs")
-	}
 	for i, step := range steps {
 		place := lo.Ternary(step.Priority == nil, "?", fmt.Sprint(i+1))
 		p.line(3, fmt.Sprintf("%2s.", place), p.Paint(Cyan, fmt.Sprintf("%-*s ", width, step.Type)), origin(step.Origin))

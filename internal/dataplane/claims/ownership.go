@@ -22,7 +22,7 @@ func CheckOwner(in *stage.Input, object *store.Entry, host, field string) *findi
 	}
 	finding := findings.Errorf(findings.HostnameNotOwned, "namespace %s does not own hostname %s, so it is left out", object.Namespace, host)
 	if kongspec.BareHost(host) == "" {
-		finding.Message = fmt.Sprintf(`namespace %s does not own "*", so what names no host is left out`, object.Namespace)
+		finding.Message = fmt.Sprintf(`it has no host, and namespace %s does not own "*"; give it a host`, object.Namespace)
 	}
 	return finding.At(field).WithHint("hostnames are given out in ConfigMap %s", in.Options.HostnameOwnership)
 }
