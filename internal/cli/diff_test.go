@@ -244,7 +244,8 @@ func TestQuestionsToACluster(t *testing.T) {
 			changesOf(t, run(t, "diff -o json -f - -f "+tenants+admin, consumer("partners/bob", "shop:limit"))))
 	})
 	t.Run("a deletion", func(t *testing.T) {
-		require.Equal(t, []string{"shop widened request-size-limiting alice", "shop changed route"}, changesOf(t, run(t, "diff -o json --delete referencegrant/shop/partners"+admin, "")))
+		require.Equal(t, []string{"shop widened request-size-limiting alice", "shop changed route"},
+			changesOf(t, run(t, "diff -o json --delete referencegrant/shop/partners"+admin, "")))
 	})
 	t.Run("what a tenant may not read is unknown", func(t *testing.T) {
 		tenant := as(t, cluster, "tenant") + " -n shop"

@@ -147,9 +147,9 @@ func (s *syncCommand) prepare(cmd *cobra.Command, target *syncTarget, source inp
 	}
 	switch {
 	case contents.Foreign > 0:
-		return fmt.Errorf("Kong holds entities that were not made from Kubernetes objects (%d); --overwrite deletes them", contents.Foreign)
+		return fmt.Errorf("this Kong holds entities that were not made from Kubernetes objects (%d); --overwrite deletes them", contents.Foreign)
 	case len(fromCluster) > 0 && !lo.SomeBy(fromCluster, inInput):
-		return errors.New("Kong was configured from a cluster, probably by a controller; --overwrite replaces that configuration")
+		return errors.New("this Kong was configured from a cluster, probably by a controller; --overwrite replaces that configuration")
 	}
 	return nil
 }

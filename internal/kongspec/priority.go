@@ -1,12 +1,18 @@
 package kongspec
 
-import "slices"
+import (
+	"maps"
+	"slices"
+)
 
 // Priority returns a bundled plugin's place in Kong's order, in which the highest runs first.
 func Priority(pluginType string) (priority int, known bool) {
 	priority, known = priorities[pluginType]
 	return priority, known
 }
+
+// BundledPlugins returns the types of the plugins that Kong 3.9 comes with.
+func BundledPlugins() []string { return slices.Collect(maps.Keys(priorities)) }
 
 // The priorities that Kong 3.9 reports for its bundled plugins.
 var priorities = map[string]int{

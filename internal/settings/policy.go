@@ -142,7 +142,12 @@ var (
 )
 
 func pluginTypes(into *[]string) reader {
-	return texts(into, "a type of plugin", annotations.IsPluginType)
+	// A slip in a bundled type's name would pass for a custom plugin, and refuse nothing.
+	return texts(into, "a type of plugin, or is a misspelt one", func(pluginType string) bool {
+		bundled := kongspec.BundledPlugins()
+		return slices.Contains(bundled, pluginType) || annotations.IsPluginType(pluginType) &&
+			!slices.ContainsFunc(bundled, func(known string) bool { return len(known) > len("cors") && annotations.Resembles(pluginType, known) })
+	})
 }
 
 func isNamespace(name string) bool { return validation.IsDNS1123Label(name) == nil }

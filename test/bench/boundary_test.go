@@ -34,14 +34,16 @@ func TestCostOfTheBoundary(t *testing.T) {
 	for name := range strings.SplitSeq(*workloads, ",") {
 		w := parseWorkload(t, name)
 		w.objects = w.Objects()
-		manifests := bytes.NewBufferString(guardedProbe + fmt.Sprintf(probePlugin, mark) + "\n---" + strings.Replace(probeRoute, "plugins: probe", "plugins: 'auth, probe'", 1))
+		manifests := bytes.NewBufferString(guardedProbe + fmt.Sprintf(probePlugin, mark) + "\n---" + strings.Replace(probeRoute, "plugins: probe",
+			"plugins: 'auth, probe'", 1))
 		require.NoError(t, w.WriteYAML(manifests))
 		kong := testenv.StartKong(t, testenv.KongOptions{Env: map[string]string{
 			"KONG_NGINX_ADMIN_CLIENT_MAX_BODY_SIZE": "0", "KONG_NGINX_WORKER_PROCESSES": "2", "KONG_LMDB_MAP_SIZE": "4096m", "KONG_PROXY_ACCESS_LOG": "off",
 		}})
 		var configs [2][]byte
 		for i, trusted := range []string{"", "*"} {
-			translate := exec.CommandContext(t.Context(), *ours, "translate", "-f", "-", "--trusted-namespaces="+trusted) //nolint:gosec // The person who runs the benchmark names it.
+			//nolint:gosec // The person who runs the benchmark names it.
+			translate := exec.CommandContext(t.Context(), *ours, "translate", "-f", "-", "--trusted-namespaces="+trusted)
 			translate.Stdin = bytes.NewReader(manifests.Bytes())
 			var err error
 			configs[i], err = translate.Output()

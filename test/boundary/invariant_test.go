@@ -39,7 +39,8 @@ func (g generator) others() string {
 	text := g.plugins("shop/", "", "nobody") + g.plugins("platform/", "", "nobody") + g.plugins("", "-all", "nobody") +
 		grant("Service/shop", "KongPlugin/platform") + grant("Ingress/shop", "KongPlugin/platform") +
 		plugin("shop/out", "request-termination", "status_code: 401") + consumerWith("shop/nobody", g.pick("", "out"))
-	text += strings.Join(g.some(12, global("auth", "key-auth", "", ""), global("acl", "acl", "deny: [guests]", ""), global("office", "ip-restriction", denyAll, "")), "")
+	text += strings.Join(g.some(12, global("auth", "key-auth", "", ""), global("acl", "acl", "deny: [guests]", ""), global("office", "ip-restriction",
+		denyAll, "")), "")
 	list := func() string {
 		var entries []string
 		for _, name := range slices.Concat(g.some(50, "key"), g.some(20, "basic", "acl", "office")) {

@@ -38,7 +38,8 @@ func plugin(name, pluginType, config string) string {
 	if strings.Contains(name, "/") {
 		kind = "KongPlugin"
 	}
-	return fmt.Sprintf("---\n{apiVersion: configuration.konghq.com/v1, kind: %s, %s}, plugin: %s, config: {%s}}\n", kind, metadata(name, ""), pluginType, config)
+	return fmt.Sprintf("---\n{apiVersion: configuration.konghq.com/v1, kind: %s, %s}, plugin: %s, config: {%s}}\n", kind, metadata(name, ""), pluginType,
+		config)
 }
 
 func global(name, pluginType, config, annotations string) string {
@@ -95,7 +96,8 @@ func consumerWith(name, plugins string, secrets ...string) string {
 }
 
 func credential(name, credentialType, data string) string {
-	return fmt.Sprintf("---\n{apiVersion: v1, kind: Secret, %s, labels: {konghq.com/credential: %s}}, stringData: {%s}}\n", metadata(name, ""), credentialType, data)
+	return fmt.Sprintf("---\n{apiVersion: v1, kind: Secret, %s, labels: {konghq.com/credential: %s}}, stringData: {%s}}\n", metadata(name, ""),
+		credentialType, data)
 }
 
 var groupsOfKinds = map[string]string{

@@ -35,19 +35,21 @@ func TestWhoGetsIn(t *testing.T) {
 		manifests string
 		want      map[request]answer
 	}{
-		"no grant":                    {api + people, onlyOwn},
-		"a grant to the Service":      {api + people + grant("KongConsumer/partners", "Service/shop/api"), onlyPartners},
-		"a grant to every Service":    {api + people + grant("KongConsumer/partners", "Service/shop"), onlyPartners},
-		"a grant to the plugin":       {shared + people + grant("KongConsumer/partners", "KongPlugin/platform/auth"), onlyPartners},
-		"a grant to another Service":  {api + people + grant("KongConsumer/partners", "Service/shop/other"), onlyOwn},
-		"a grant to a non-declarer":   {api + people + grant("KongConsumer/partners", "Ingress/shop/api"), onlyOwn},
-		"a grant for another kind":    {api + people + grant("Service/partners", "KongPlugin/shop/auth"), onlyOwn},
-		"a grant in one's own name":   {api + people + grant("KongConsumer/lab", "Service/lab/api"), onlyOwn},
-		"the plugin's own consumers":  {shared + people + consumer("platform/ops", ""), map[request]answer{byKey("ops"): served, byKey("eve"): status(403)}},
-		"global authentication":       {global("auth", "key-auth", "", "") + app("shop/api", "", "") + people + grant("KongConsumer/partners", "Ingress/shop"), onlyPartners},
+		"no grant":                   {api + people, onlyOwn},
+		"a grant to the Service":     {api + people + grant("KongConsumer/partners", "Service/shop/api"), onlyPartners},
+		"a grant to every Service":   {api + people + grant("KongConsumer/partners", "Service/shop"), onlyPartners},
+		"a grant to the plugin":      {shared + people + grant("KongConsumer/partners", "KongPlugin/platform/auth"), onlyPartners},
+		"a grant to another Service": {api + people + grant("KongConsumer/partners", "Service/shop/other"), onlyOwn},
+		"a grant to a non-declarer":  {api + people + grant("KongConsumer/partners", "Ingress/shop/api"), onlyOwn},
+		"a grant for another kind":   {api + people + grant("Service/partners", "KongPlugin/shop/auth"), onlyOwn},
+		"a grant in one's own name":  {api + people + grant("KongConsumer/lab", "Service/lab/api"), onlyOwn},
+		"the plugin's own consumers": {shared + people + consumer("platform/ops", ""), map[request]answer{byKey("ops"): served, byKey("eve"): status(403)}},
+		"global authentication": {global("auth", "key-auth", "", "") + app("shop/api", "", "") + people + grant("KongConsumer/partners",
+			"Ingress/shop"), onlyPartners},
 		"a group that claims is ours": {api + people + consumer("lab/mallory", "", "kongrant:namespace:shop"), map[request]answer{byKey("mallory"): status(403)}},
 		"a third namespace's plugin that is named too": {
-			api + people + plugin("platform/cors", "cors", "") + grant("Service/shop", "KongPlugin/platform") + grant("KongConsumer/partners", "KongPlugin/platform") +
+			api + people + plugin("platform/cors", "cors", "") + grant("Service/shop", "KongPlugin/platform") + grant("KongConsumer/partners",
+				"KongPlugin/platform") +
 				app("shop/both", "auth, platform:cors", ""),
 			map[request]answer{{to: "shop/both", key: "own"}: served, {to: "shop/both", key: "alice"}: status(403)},
 		},
@@ -67,7 +69,8 @@ func TestWhoGetsIn(t *testing.T) {
 		"either of two plugins": {
 			eitherAuth + app("shop/api", "key, basic", "") + people,
 			map[request]answer{
-				byKey(""): status(401), byKey("own"): served, {to: "shop/api", user: "own"}: served, byKey("eve"): status(403), {to: "shop/api", user: "eve"}: status(403),
+				byKey(""): status(401), byKey("own"): served, {to: "shop/api", user: "own"}: served, byKey("eve"): status(403), {to: "shop/api",
+					user: "eve"}: status(403),
 			},
 		},
 		"two declarers": {
@@ -88,7 +91,8 @@ func TestWhoGetsIn(t *testing.T) {
 			map[request]answer{{to: "partners/front", key: "alice"}: status(403)},
 		},
 		"an allow list": {
-			shopAuth + plugin("shop/acl", "acl", "allow: [staff]") + app("shop/api", "auth, acl", "") + consumer("shop/own", "", "staff") + consumer("shop/guest", "") +
+			shopAuth + plugin("shop/acl", "acl", "allow: [staff]") + app("shop/api", "auth, acl", "") + consumer("shop/own", "", "staff") +
+				consumer("shop/guest", "") +
 				consumer("partners/alice", "", "staff") + grant("KongConsumer/partners", "Service/shop/api") +
 				consumer("agency/temp", "", "staff") + grant("KongConsumer/agency", "KongPlugin/shop/acl"),
 			map[request]answer{
@@ -106,17 +110,20 @@ func TestWhoGetsIn(t *testing.T) {
 			map[request]answer{byKey("own"): served, byKey("eve"): status(403), {to: "shop/own", key: "own"}: status(500)},
 		},
 		"a caller's plugin under an enforced one": {
-			api + global("office", "ip-restriction", denyAll, "kongrant.io/enforce: 'true'") + plugin("shop/any", "ip-restriction", allowAll) + consumer("shop/own", "any"),
+			api + global("office", "ip-restriction", denyAll, "kongrant.io/enforce: 'true'") + plugin("shop/any", "ip-restriction", allowAll) +
+				consumer("shop/own", "any"),
 			map[request]answer{byKey("own"): status(403)},
 		},
 		"a caller's plugin and a global one": {
 			api + global("office", "ip-restriction", denyAll, "") + grant("KongConsumer/partners", "Service/shop/api") +
-				plugin("partners/any", "ip-restriction", allowAll) + consumer("partners/alice", "any") + plugin("partners/auth", "key-auth", "") + app("partners/api", "auth", ""),
+				plugin("partners/any", "ip-restriction", allowAll) + consumer("partners/alice", "any") + plugin("partners/auth", "key-auth", "") +
+				app("partners/api", "auth", ""),
 			map[request]answer{byKey("alice"): status(403), {to: "partners/api", key: "alice"}: served},
 		},
 		"a caller's plugin of the outranked plugin's namespace": {
 			shopAuth + plugin("platform/office", "ip-restriction", denyAll) + plugin("platform/any", "ip-restriction", allowAll) +
-				grant("Service/shop", "KongPlugin/platform/office") + app("shop/api", "auth, platform:office", "") + grant("KongConsumer/partners", "Service/shop/api") +
+				grant("Service/shop", "KongPlugin/platform/office") + app("shop/api", "auth, platform:office", "") + grant("KongConsumer/partners",
+				"Service/shop/api") +
 				grant("KongConsumer/partners", "KongPlugin/platform/any") + consumer("partners/alice", "platform:any") + consumer("partners/bob", ""),
 			map[request]answer{byKey("alice"): served, byKey("bob"): status(403)},
 		},
@@ -144,8 +151,9 @@ func TestAnOutrankedLimitKeepsItsCounters(t *testing.T) {
 		time.Sleep(untilNextHour) // Kong's counters start anew then.
 	}
 	for name, shop := range map[string]string{
-		"service": plugin("shop/limit", "rate-limiting", limit(4)) + service("shop/api", "auth, limit") + ingress("shop/a", "api", "") + ingress("shop/b", "api", ""),
-		"global":  global("limit", "rate-limiting", limit(4), "") + app("shop/a", "auth", "") + app("shop/b", "auth", ""),
+		"service": plugin("shop/limit", "rate-limiting", limit(4)) + service("shop/api", "auth, limit") + ingress("shop/a", "api", "") + ingress("shop/b",
+			"api", ""),
+		"global": global("limit", "rate-limiting", limit(4), "") + app("shop/a", "auth", "") + app("shop/b", "auth", ""),
 	} {
 		shop += shopAuth + grant("KongConsumer/partners", "Service/shop") + plugin("partners/more", "rate-limiting", limit(1000))
 		a, b := request{to: "shop/a", key: name}, request{to: "shop/b", key: name}
@@ -197,7 +205,8 @@ func TestConfinementGrowsWithConsumersPlusRoutes(t *testing.T) {
 
 func TestACallerPastItsBudgetKeepsItsPluginAtHomeOnly(t *testing.T) {
 	var text strings.Builder
-	text.WriteString(shopAuth + plugin("shop/limit", "rate-limiting", limit(5)) + plugin("lab/more", "rate-limiting", limit(50)) + grant("KongConsumer/lab", "Service/shop"))
+	text.WriteString(shopAuth + plugin("shop/limit", "rate-limiting", limit(5)) + plugin("lab/more", "rate-limiting", limit(50)) +
+		grant("KongConsumer/lab", "Service/shop"))
 	text.WriteString(plugin("lab/auth", "key-auth", "") + app("lab/api", "auth", ""))
 	for i := range 101 {
 		text.WriteString(app(fmt.Sprint("shop/api", i), "auth, limit", "") + consumerWith(fmt.Sprintf("lab/c%03d", i), "more"))

@@ -55,12 +55,13 @@ func (tr *traffic) startBackends(t *testing.T) backends {
 	start := func(address, name string, protected bool) string {
 		listener, err := net.Listen("tcp", address+":0")
 		require.NoError(t, err, "run this test with make soak, which gives it a network of its own")
-		server := &httptest.Server{Listener: listener, Config: &http.Server{Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		handler := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			if protected && r.Header.Get("X-Consumer-Id") == "" {
 				tr.leaks.add(fmt.Sprintf("%s%s reached %s", r.Header.Get("X-Forwarded-Host"), r.URL.Path, name))
 			}
 			_, _ = io.WriteString(w, name)
-		})}}
+		})
+		server := &httptest.Server{Listener: listener, Config: &http.Server{Handler: handler, ReadHeaderTimeout: integration.Patience}}
 		server.Start()
 		t.Cleanup(server.Close)
 		return strconv.Itoa(listener.Addr().(*net.TCPAddr).Port)

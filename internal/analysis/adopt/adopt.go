@@ -5,6 +5,8 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/samber/lo"
+
 	"github.com/kongrant/kongrant/internal/analysis/suggest"
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 	"github.com/kongrant/kongrant/internal/dataplane/stage"
@@ -13,6 +15,7 @@ import (
 	"github.com/kongrant/kongrant/internal/kongspec"
 	"github.com/kongrant/kongrant/internal/store"
 	"github.com/kongrant/kongrant/pkg/findings"
+	"github.com/kongrant/kongrant/pkg/grants"
 )
 
 // Plan is a policy and the grants that go with it.
@@ -51,12 +54,24 @@ func Make(objects *store.Snapshot, flavor kongspec.RouterFlavor, translate Trans
 		if plan.trust(base.refusals(bounded, findings.NotTrusted)) {
 			continue
 		}
-		admissions, tooWide := admissionsToKeep(today.State, bounded.State, objects.GrantIndex())
-		if plan.trust(tooWide) {
-			continue
+		// A route that a grant brings back may have callers to admit too.
+		grown := false
+		for admissions := []grants.Reference(nil); ; {
+			more, tooWide := admissionsToKeep(today.State, latest.State)
+			more = lo.Without(more, admissions...)
+			if grown = plan.trust(tooWide); grown || len(more) == 0 && latest != bounded {
+				break
+			}
+			admissions = append(admissions, more...)
+			if plan.Grants, err = suggest.Grants(objects, bounded, admissions, flavor, retranslate); err != nil {
+				return nil, err
+			}
+			if latest == bounded {
+				break
+			}
 		}
-		if plan.Grants, err = suggest.Grants(objects, bounded, admissions, flavor, retranslate); err != nil {
-			return nil, err
+		if grown {
+			continue
 		}
 		left := base.refusals(latest, findings.NotTrusted, findings.VaultNotAllowed, findings.RefNotPermitted, findings.HostnameNotOwned,
 			findings.OverrideNotPermitted, findings.TooManyInstances)
@@ -88,6 +103,9 @@ func newBaseline(today *translator.Result) baseline {
 	b := baseline{map[findings.Finding]bool{}, map[[2]store.Ref]bool{}, map[store.Ref]bool{}}
 	for _, finding := range today.Findings {
 		b.findings[essenceOf(finding)] = true
+		if finding.Severity == findings.Error && finding.Reason == findings.UnsupportedValue {
+			b.findings[placeOf(finding)] = true
+		}
 	}
 	for _, row := range today.References {
 		b.denied[[2]store.Ref{row.From.Ref, row.To}] = row.Denied()
@@ -96,6 +114,11 @@ func newBaseline(today *translator.Result) baseline {
 		b.running[instance.Plugin.Source.Ref] = true
 	}
 	return b
+}
+
+// placeOf keeps only the field that a finding is about.
+func placeOf(f findings.Finding) findings.Finding {
+	return findings.Finding{Kind: f.Kind, Namespace: f.Namespace, Name: f.Name, Field: f.Field}
 }
 
 // essenceOf drops the hint, which new grants can change.
@@ -116,8 +139,10 @@ func (b baseline) refusals(result *translator.Result, reasons ...findings.Reason
 	refused := map[string][]string{}
 	for _, f := range result.Findings {
 		isIdle := f.Kind == store.KongPlugins.Kind.Kind && !b.running[store.KongPlugins.Ref(f.Namespace, f.Name)]
+		// A match that Kong cannot have is left out with trust too.
+		isIdle = isIdle || f.Reason == findings.HostnameNotOwned && b.findings[placeOf(f)]
 		if f.Namespace != "" && slices.Contains(reasons, f.Reason) && !b.findings[essenceOf(f)] && !isIdle {
-			refused[f.Namespace] = append(refused[f.Namespace], f.Kind+" "+f.Name+": "+f.Message)
+			refused[f.Namespace] = append(refused[f.Namespace], f.Kind+" "+f.Name+", without trust: "+f.Message)
 		}
 	}
 	return refused

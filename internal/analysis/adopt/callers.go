@@ -30,7 +30,7 @@ type callers struct {
 }
 
 // admissionsToKeep returns the grants that let consumers in wherever they get in today, and by namespace why only trust will do.
-func admissionsToKeep(today, bounded *kongstate.KongState, granted *grants.Index) (admissions []grants.Reference, tooWide map[string][]string) {
+func admissionsToKeep(today, bounded *kongstate.KongState) (admissions []grants.Reference, tooWide map[string][]string) {
 	all, running := callersOf(today.Consumers), chain.NewIndex(today.Plugins)
 	boundedRoutes := lo.KeyBy(bounded.Routes, func(route *kongstate.Route) string { return *route.Name })
 	admissionOf := func(route *kongstate.Route) kongstate.Admission {
@@ -48,9 +48,6 @@ func admissionsToKeep(today, bounded *kongstate.KongState, granted *grants.Index
 		for _, c := range all {
 			if c.pass(plugins, allowed) {
 				c.need(admissionOf(route))
-				if len(allowed) > 0 {
-					c.needACL(acl.Plugin.Source, route, admissionOf(route), granted)
-				}
 			}
 		}
 	}
@@ -111,25 +108,10 @@ func (c *callers) need(admission kongstate.Admission) {
 		case requirement.AudienceOf(c.namespace) != nil:
 		case plugin.Type == store.KongPlugins.Kind:
 			c.targets[plugin.Ref] = true // One grant then covers every route that shares the plugin.
+		case requirement.GrantTarget() == nil:
+			c.clusterACL = plugin
 		default:
 			c.targets[requirement.Declarer.Ref] = true
 		}
-	}
-}
-
-// needACL covers the memberships that would no longer count for an acl's allow list.
-func (c *callers) needACL(acl *store.Entry, route *kongstate.Route, admission kongstate.Admission, granted *grants.Index) {
-	isTrusted := slices.ContainsFunc(admission, func(r kongstate.Requirement) bool {
-		return slices.ContainsFunc(r.Audiences, func(a *kongstate.Audience) bool {
-			return a.Group == kongstate.TrustedGroup && a.Namespaces[c.namespace]
-		})
-	})
-	reference := grants.Reference{From: store.KongConsumers.Ref(c.namespace, ""), To: acl.Ref, PluginType: kongstate.ACL}
-	switch {
-	case isTrusted || c.namespace == acl.Namespace || c.namespace == route.Source.Namespace || granted.Permitting(reference) != nil:
-	case acl.Type == store.KongPlugins.Kind:
-		c.targets[acl.Ref] = true
-	case c.clusterACL == nil:
-		c.clusterACL = acl
 	}
 }

@@ -27,8 +27,8 @@ func (a *auditor) auditAdmission() {
 	}
 }
 
-// admittedTo returns the namespaces among holders that some route with a type of plugin admits, and a
-// declarer of such a route. That is nil if no route confines its callers, or one admits them all.
+// admittedTo returns the namespaces among holders that some route with a type of plugin admits, and an
+// object to which a grant would admit others. That is nil if no route confines its callers, or one admits them all.
 func (a *auditor) admittedTo(pluginType string, holders map[string][]*kongstate.Consumer) (example *store.Entry, admitted map[string]bool) {
 	admitted, seen := map[string]bool{}, map[*kongstate.Audience]bool{}
 	for _, route := range a.State.Routes {
@@ -38,7 +38,7 @@ func (a *auditor) admittedTo(pluginType string, holders map[string][]*kongstate.
 		if len(route.Admission) == 0 {
 			return nil, nil
 		}
-		example = cmp.Or(example, route.Admission[0].Declarer)
+		example = cmp.Or(example, route.Admission[len(route.Admission)-1].GrantTarget(), route.Admission[0].Declarer)
 		for _, audience := range route.Admission[0].Audiences {
 			if seen[audience] {
 				continue

@@ -51,7 +51,7 @@ func (c *comparison) onlyAdmittedBy(own, other kongstate.Admission) []string {
 // differenceOf remembers its answers, since thousands of routes may share an audience of as many namespaces.
 func (c *comparison) differenceOf(pair audiencePair) []string {
 	if _, known := c.differences[pair]; !known {
-		c.differences[pair] = slices.DeleteFunc(slices.Collect(maps.Keys(pair.own.Namespaces)), func(namespace string) bool {
+		c.differences[pair] = slices.DeleteFunc(slices.Sorted(maps.Keys(pair.own.Namespaces)), func(namespace string) bool {
 			return pair.other != nil && pair.other.Namespaces[namespace]
 		})
 	}
@@ -74,6 +74,22 @@ func grantsFor(namespaces []string, admission kongstate.Admission) (refs []store
 		for _, requirement := range admission {
 			if grants := requirement.AudienceOf(namespace).Grants[namespace]; grants != nil {
 				refs = append(refs, grants[0].Ref)
+			}
+		}
+	}
+	return refs
+}
+
+// grantsOf returns the first of the grants that admit consumers to a route.
+func (c *comparison) grantsOf(admission kongstate.Admission) (refs []store.Ref) {
+	const most = 16
+	for _, requirement := range admission {
+		for _, audience := range requirement.Audiences {
+			namespaces := c.differenceOf(audiencePair{own: audience})
+			for _, namespace := range namespaces[:min(len(namespaces), most)] {
+				if grants := audience.Grants[namespace]; grants != nil {
+					refs = append(refs, grants[0].Ref)
+				}
 			}
 		}
 	}

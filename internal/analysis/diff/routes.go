@@ -23,6 +23,7 @@ func (c *comparison) addOn(route *kongstate.Route, change Change) {
 func (c *comparison) addRoute(route *kongstate.Route) {
 	c.compareUnread(route, nil, c.after.Declared(route))
 	change := Change{Kind: Added, Subject: "route", Detail: c.describePlugins(route), Grants: effect.Grants(c.after.Declared(route))}
+	change.Grants = append(change.Grants, c.grantsOf(route.Admission)...)
 	if effect.Blocked(route) {
 		change.Detail = "it is blocked: " + whyBlocked(route)
 	}

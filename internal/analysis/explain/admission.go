@@ -66,11 +66,14 @@ func admitted(namespace string, audience *kongstate.Audience, requirement kongst
 // refusal says why a consumer is not admitted to a route, and who can admit it. It is "" for one that is.
 func refusal(route *kongstate.Route, consumer *kongstate.Consumer) string {
 	for _, requirement := range route.Admission {
-		if !(kongstate.Admission{requirement}).Admits(consumer) {
-			namespace, declarer := consumer.Source.Namespace, requirement.Declarer
-			return consumer.Source.String() + " is not admitted, and gets 403. A grant in namespace " + declarer.Namespace +
-				" from the KongConsumers of namespace " + namespace + " to " + declarer.String() + " would admit it."
+		if (kongstate.Admission{requirement}).Admits(consumer) {
+			continue
 		}
+		namespace, refused := consumer.Source.Namespace, consumer.Source.String()+" is not admitted, and gets 403. "
+		if target := requirement.GrantTarget(); target != nil {
+			return refused + "It needs a grant in namespace " + target.Namespace + " from the KongConsumers of namespace " + namespace + " to " + target.String() + "."
+		}
+		return refused + "Its groups count for " + requirement.Plugin.Source.String() + " only if namespace " + namespace + " is trusted."
 	}
 	return ""
 }

@@ -128,6 +128,9 @@ func (e *explainer) addRequest(request router.Request, flavor kongspec.RouterFla
 		e.note("Several matching routes have four criteria or more. Kong may pick any of those.")
 	}
 	e.addRoutes(matched[:1])
+	if guard, _ := e.Anonymous(e.Chain(matched[0])); request.Method == "OPTIONS" && guard != nil && guard.Plugin.SkipsPreflights() {
+		e.note("%s has run_on_preflight: false, so it asks this request for no credential.", guard.Plugin.Source.Ref)
+	}
 	others := lo.Filter(matched, func(route *kongstate.Route, _ int) bool {
 		return !route.PriorityCopy && (route.Source != matched[0].Source || route.Field != matched[0].Field)
 	})

@@ -22,28 +22,28 @@ type authentication struct {
 	ofService bool
 	// acl and preFunction are the instances that the routes run, if any.
 	acl, preFunction *kongstate.Instance
-	// unidentified tells which requests rightly get past authentication with no consumer.
+	// unidentified tells which requests rightly get past authentication with no consumer, if any do.
 	unidentified unidentified
 }
 
 type unidentified int
 
 const (
-	noRequests unidentified = iota
 	// preflights skip plugins that have run_on_preflight: false.
-	preflights
+	preflights unidentified = iota + 1
 	// anyRequests can be authenticated by a plugin that knows no consumers, such as ldap-auth.
 	anyRequests
 )
 
 // authConfig is what bears on admission in the config of an authentication plugin.
 type authConfig struct {
-	Anonymous      string `json:"anonymous"`
-	RunOnPreflight *bool  `json:"run_on_preflight"`
+	Anonymous       string `json:"anonymous"`
+	skipsPreflights bool
 }
 
 func readAuthConfig(plugin *kongstate.Plugin) (config authConfig) {
 	_ = json.Unmarshal(plugin.Config, &config) // Kong refuses a config of another shape.
+	config.skipsPreflights = plugin.SkipsPreflights()
 	return config
 }
 
@@ -142,16 +142,19 @@ func (a admitter) authenticationOf(route *kongstate.Route, running chain.Chain) 
 			return !declaredIn(r.Declarer.Namespace, instance, route)
 		})
 	}
-	runsOnPreflight := func(instance *kongstate.Instance) bool {
-		runs := a.configOf(instance.Plugin).RunOnPreflight
-		return runs == nil || *runs
-	}
+	runsOnPreflight := func(instance *kongstate.Instance) bool { return !a.configOf(instance.Plugin).skipsPreflights }
 	anonymousIsNobodys := slices.ContainsFunc(optional, func(i *kongstate.Instance) bool { return runsOnPreflight(i) && !isEveryDeclarers(i) })
 	switch {
 	case len(consumerless) > 0 && allOf(slices.Concat(consumerless, optional), isEveryDeclarers):
 		found.unidentified = anyRequests
 	case !slices.ContainsFunc(required, runsOnPreflight) && !allOf(slices.Concat(required, optional), runsOnPreflight) && !anonymousIsNobodys:
 		found.unidentified = preflights
+	}
+	// A membership counts for an allow list only if the acl's own audiences hold the consumer.
+	if acl := found.acl; acl != nil && len(a.listsOf(acl.Plugin).Allow) > 0 {
+		for _, declarer := range declarersOf(acl, route) {
+			found.admission = append(found.admission, kongstate.Requirement{Declarer: declarer, Plugin: acl.Plugin, Audiences: a.ofPlugin(declarer, acl.Plugin)})
+		}
 	}
 	return found
 }

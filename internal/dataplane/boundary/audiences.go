@@ -26,6 +26,7 @@ type audiences struct {
 	// parts holds the audiences that each intersection was made of, and intersections holds those by group.
 	parts         map[*kongstate.Audience][]*kongstate.Audience
 	intersections map[string]*kongstate.Audience
+	lists         map[*kongstate.Plugin]kongstate.ACLLists
 }
 
 // grantTarget has no name for a whole kind, and a pluginType only for grants that are limited to some.
@@ -39,6 +40,7 @@ func newAudiences(in *stage.Input) *audiences {
 		trusted: &kongstate.Audience{Group: kongstate.TrustedGroup, Namespaces: in.Trusted}, byNamespace: map[string]*kongstate.Audience{},
 		byTarget: map[grantTarget]*kongstate.Audience{}, granting: map[string]bool{},
 		parts: map[*kongstate.Audience][]*kongstate.Audience{}, intersections: map[string]*kongstate.Audience{},
+		lists: map[*kongstate.Plugin]kongstate.ACLLists{},
 	}
 	for _, grant := range in.Snapshot.Grants() {
 		for _, from := range grant.From {
@@ -80,6 +82,13 @@ func (a *audiences) addGrant(grant *grants.Grant, namespace string) {
 			audience.Grants[namespace] = append(audience.Grants[namespace], grant)
 		}
 	}
+}
+
+func (a *audiences) listsOf(acl *kongstate.Plugin) kongstate.ACLLists {
+	if _, known := a.lists[acl]; !known {
+		a.lists[acl] = acl.ACLLists()
+	}
+	return a.lists[acl]
 }
 
 func (a *audiences) ofNamespace(namespace string) *kongstate.Audience {

@@ -140,12 +140,12 @@ func (l callerLimiter) place(key placementKey) *placement {
 
 func (l callerLimiter) choose(key placementKey) *placement {
 	plugin := key.plugin
+	consents := func(route *kongstate.Route) bool { return l.withheldBy(key, route) == nil }
 	if key.homeOnly {
-		return l.copyTo(keepRoutes(slices.Clone(l.byNamespace[key.namespace]), func(route *kongstate.Route) bool { return l.withheldBy(key, route) == nil }), plugin.Type)
+		return l.copyTo(keepRoutes(slices.Clone(l.byNamespace[key.namespace]), consents), plugin.Type)
 	}
 	if !onlyRefuses(plugin) {
-		candidates := l.mayConsent(key.namespace, plugin)
-		allowed := keepRoutes(candidates, func(route *kongstate.Route) bool { return l.withheldBy(key, route) == nil })
+		allowed := keepRoutes(l.mayConsent(key.namespace, plugin), consents)
 		if len(allowed) == len(l.all) {
 			return &placement{follows: true}
 		}

@@ -34,7 +34,6 @@ type confiner struct {
 	// members holds the members of each of the users' groups.
 	members map[string]*population
 	groups  ownGroups
-	lists   map[*kongstate.Plugin]kongstate.ACLLists
 }
 
 // confine gives an acl to the routes at which Kong would let in a consumer that is not admitted.
@@ -43,7 +42,7 @@ func confine(in *stage.Input, audiences *audiences, consumers []*kongstate.Consu
 	if len(authenticated) == 0 || len(consumers) == 0 {
 		return instances
 	}
-	c := &confiner{in, audiences, newPopulation(), newPopulation(), map[string]*population{}, ownGroups{}, map[*kongstate.Plugin]kongstate.ACLLists{}}
+	c := &confiner{in, audiences, newPopulation(), newPopulation(), map[string]*population{}, ownGroups{}}
 	for _, consumer := range consumers {
 		c.count(consumer)
 	}
@@ -91,10 +90,7 @@ func (c *confiner) count(consumer *kongstate.Consumer) {
 func (c *confiner) allowList(auth *authentication) []string {
 	var lists kongstate.ACLLists
 	if auth.acl != nil {
-		if _, known := c.lists[auth.acl.Plugin]; !known {
-			c.lists[auth.acl.Plugin] = auth.acl.Plugin.ACLLists()
-		}
-		if lists = c.lists[auth.acl.Plugin]; (len(lists.Allow) == 0) == (len(lists.Deny) == 0) {
+		if lists = c.listsOf(auth.acl.Plugin); (len(lists.Allow) == 0) == (len(lists.Deny) == 0) {
 			return nil // Kong refuses such an acl, and its routes are then blocked.
 		}
 	}
@@ -128,11 +124,7 @@ func (c *confiner) allowList(auth *authentication) []string {
 
 // narrowAllowList replaces each of a user's groups that has a member who does not count, or is not admitted.
 func (c *confiner) narrowAllowList(auth *authentication, lists kongstate.ACLLists) []string {
-	var counted kongstate.Admission
-	for _, declarer := range declarersOf(auth.acl, auth.routes[0]) {
-		counted = append(counted, kongstate.Requirement{Audiences: c.ofPlugin(declarer, auth.acl.Plugin), Declarer: declarer})
-	}
-	alternatives, user := c.meeting(slices.Concat(counted, auth.admission)), counted[0].Declarer
+	alternatives, user := c.meeting(auth.admission), auth.admission[0].Declarer
 	var allow []string
 	for _, group := range lists.Allow {
 		switch members := c.members[group]; {
@@ -152,7 +144,7 @@ func (c *confiner) narrowAllowList(auth *authentication, lists kongstate.ACLList
 		return nil
 	}
 	for _, consumer := range anonymousOf(auth.admission) {
-		if auth.admission.Admits(consumer) && counted.Admits(consumer) && lists.Permits(consumer) {
+		if auth.admission.Admits(consumer) && lists.Permits(consumer) {
 			allow = append(allow, c.groupOfOne(consumer, user))
 		}
 	}
@@ -178,7 +170,7 @@ func (c *confiner) groupOfOne(consumer *kongstate.Consumer, user *store.Entry) s
 // requests which need no consumer. A user's acl refused those already.
 func (c *confiner) instancesFor(auth *authentication, allow []string) (instances []*kongstate.Instance) {
 	route := auth.routes[0]
-	if _, available := c.in.Options.Kong.Plugin(kongstate.ACL); !available {
+	if _, available := c.in.Options.Plugin(kongstate.ACL); !available {
 		c.in.Report(route.Source, findings.Errorf(findings.NotConfined, "other namespaces' consumers pass its authentication, because Kong has no plugin acl").
 			At(route.Field).WithHint("add acl to Kong's plugins"))
 		return nil
@@ -188,7 +180,7 @@ func (c *confiner) instancesFor(auth *authentication, allow []string) (instances
 		settings["hide_groups_header"] = true
 	}
 	if lua := unidentifiedLua[auth.unidentified]; lua != "" && auth.acl == nil {
-		if _, available := c.in.Options.Kong.Plugin(kongstate.PreFunction); available {
+		if _, available := c.in.Options.Plugin(kongstate.PreFunction); available {
 			settings["allow"] = append(allow, unidentifiedGroup)
 			instances = append(instances, withSettings(auth, kongstate.PreFunction, auth.preFunction, map[string]any{"access": append(accessOf(auth.preFunction), lua)}))
 		} else {

@@ -44,6 +44,17 @@ func (r Requirement) AudienceOf(namespace string) *Audience {
 	return nil
 }
 
+// GrantTarget returns the object to which a grant would admit a namespace. It is nil for the acl of a KongClusterPlugin.
+func (r Requirement) GrantTarget() *store.Entry {
+	switch {
+	case r.Plugin.Type != ACL:
+		return r.Declarer
+	case r.Plugin.Source.Namespace != "":
+		return r.Plugin.Source
+	}
+	return nil
+}
+
 // Groups returns the names of the audiences.
 func (r Requirement) Groups() []string {
 	groups := make([]string, len(r.Audiences))
@@ -53,7 +64,7 @@ func (r Requirement) Groups() []string {
 	return groups
 }
 
-// Admission says whose consumers get past a route's authentication. With no requirement, anyone's do.
+// Admission says whose consumers get past a route's authentication and its acl's allow list. With no requirement, anyone's do.
 type Admission []Requirement
 
 // AdmitsNamespace reports whether a namespace's consumers meet every requirement.

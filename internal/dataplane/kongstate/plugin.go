@@ -70,6 +70,14 @@ func (p *Plugin) MayAnswer() bool {
 	return !p.Disabled && p.RunsOn(false) && kongspec.MayAnswer(p.Type)
 }
 
+// SkipsPreflights reports whether an authentication plugin lets every OPTIONS request through.
+func (p *Plugin) SkipsPreflights() bool {
+	config := struct {
+		Runs bool `json:"run_on_preflight"`
+	}{true}
+	return json.Unmarshal(p.Config, &config) == nil && !config.Runs
+}
+
 // termination is the config of a request-termination.
 type termination struct {
 	Status  int    `json:"status_code"`

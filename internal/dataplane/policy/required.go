@@ -29,7 +29,7 @@ func RequirePlugins(in *stage.Input, routes []*kongstate.Route, instances []*kon
 		for i, requirement := range in.Settings.Policy.Require {
 			runs := func(pluginType string) bool {
 				config, found := running.on(route, pluginType)
-				return found && config.Anonymous == ""
+				return found && config.Anonymous == "" && !config.skipsPreflights
 			}
 			exempts := func(exemption settings.Exemption) bool { return running.isExempt(route, exemption) }
 			if !slices.ContainsFunc(requirement.AnyOf, runs) && !slices.ContainsFunc(requirement.Except, exempts) {
@@ -42,7 +42,7 @@ func RequirePlugins(in *stage.Input, routes []*kongstate.Route, instances []*kon
 func lacking(in *stage.Input, index int) *findings.Finding {
 	requirement, more := in.Settings.Policy.Require[index], ""
 	if slices.ContainsFunc(requirement.AnyOf, kongspec.Authenticates) {
-		more = ", with no anonymous consumer"
+		more = ", with no anonymous consumer and no run_on_preflight: false"
 	}
 	if slices.ContainsFunc(requirement.Except, func(exemption settings.Exemption) bool { return exemption.Paths != nil }) {
 		more += "; a route for an exempt path must match nothing else, and must not strip or rewrite it"
@@ -57,6 +57,8 @@ type pluginConfig struct {
 	Replace   struct {
 		URI string `json:"uri"`
 	} `json:"replace"`
+	// skipsPreflights lets every OPTIONS request through, which a transformer can turn into any other.
+	skipsPreflights bool
 }
 
 type runningPlugins struct {
@@ -74,6 +76,7 @@ func (r runningPlugins) on(route *kongstate.Route, pluginType string) (config pl
 	config, known := r.configs[instance.Plugin]
 	if !known {
 		_ = json.Unmarshal(instance.Plugin.Config, &config) // Kong refuses these settings in any other shape.
+		config.skipsPreflights = instance.Plugin.SkipsPreflights()
 		r.configs[instance.Plugin] = config
 	}
 	return config, true

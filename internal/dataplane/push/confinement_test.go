@@ -18,7 +18,8 @@ import (
 func stranger(name, group string) string {
 	text := consumer(name, "", "key-auth", "key: "+name)
 	if group != "" {
-		text = strings.Replace(text, "credentials: [", "credentials: ["+name+"-group, ", 1) + "\n---\n" + secret(name+"-group", "konghq.com/credential: acl", "group: "+group)
+		text = strings.Replace(text, "credentials: [", "credentials: ["+name+"-group, ", 1) + "\n---\n" + secret(name+"-group",
+			"konghq.com/credential: acl", "group: "+group)
 	}
 	return strings.ReplaceAll(text, "metadata: {", "metadata: {namespace: lab, ")
 }
