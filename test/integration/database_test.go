@@ -143,7 +143,8 @@ func TestSyncWritesEachDatabaseOnce(t *testing.T) {
 			return isConfigurationWrite(request) && broken.writes.Load() > 0 && unavailable(response, request)
 		}))
 		spare.intercept.Store(new(func(_ http.ResponseWriter, request *http.Request) bool {
-			assert.False(t, isConfigurationWrite(request) || request.URL.Path == "/acls", "only one address compares and writes")
+			// Every address is read at the start, but only a comparison lists key sets.
+			assert.False(t, isConfigurationWrite(request) || request.URL.Path == "/key-sets", "only one address compares and writes")
 			return false
 		}))
 		input := filepath.Join(t.TempDir(), "shop.yaml")
