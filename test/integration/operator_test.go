@@ -87,8 +87,8 @@ var crossings = []crossing{
 		"PluginRefValid=True/Valid Programmed=True/Programmed", keyAuth,
 	},
 	{
-		"KongTarget", "one", `target: "127.0.0.9:80", upstreamRef: {name: pool, namespace: $platform}`,
-		"KongUpstream", "KongUpstreamRefValid=False/RefNotPermitted", "KongUpstreamRefValid=True/Valid Programmed=True/Programmed", "127.0.0.9:80",
+		"KongTarget", "one", `target: "192.0.2.9:80", upstreamRef: {name: pool, namespace: $platform}`,
+		"KongUpstream", "KongUpstreamRefValid=False/RefNotPermitted", "KongUpstreamRefValid=True/Valid Programmed=True/Programmed", "192.0.2.9:80",
 	},
 }
 

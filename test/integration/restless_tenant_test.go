@@ -111,7 +111,7 @@ func TestARestlessTenantDelaysNoRevocationOnARealKong(t *testing.T) {
 	perSecond := func(limit int32) string {
 		return plugin("$partners", "bad", "rate-limiting", fmt.Sprintf("{second: %d, minute: 5, policy: local}", limit))
 	}
-	w.apply(shop, serviceOnPort("orders", "$platform:auth", backend.Listener.Addr().(*net.TCPAddr).Port), credential("acme", "leaked-key"),
+	w.apply(shop, partnersGrant, serviceOnPort("orders", "$platform:auth", backend.Listener.Addr().(*net.TCPAddr).Port), credential("acme", "leaked-key"),
 		consumer("acme", ""), perSecond(1), inPartners(service("bad", "bad"), ingress("bad", "bad")))
 	var posts atomic.Int32
 	var restless atomic.Bool

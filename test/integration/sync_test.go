@@ -69,7 +69,7 @@ func TestChangesThatDoNotMatterCauseNoWork(t *testing.T) {
 
 func TestSecretsAreFollowedAndNeverShown(t *testing.T) {
 	w := newWorld(t)
-	w.apply(shop, credential("acme", "hidden-1"))
+	w.apply(shop, partnersGrant, credential("acme", "hidden-1"))
 	debugPort := testenv.FreePort(t)
 	controller, kong := w.startWithFake("--log-level=trace", "--dump-config", fmt.Sprint("--diagnostic-server-port=", debugPort))
 

@@ -76,7 +76,7 @@ func grantRevokeAndRestore(w *world, kong *testenv.Kong) {
 	w.delete(partnersGrant)
 	w.apply(serviceOnPort("open", "", port), ingress("open", "open"))
 	expect("/open", "", http.StatusOK)
-	expect("/orders", "acme-key", http.StatusOK)
+	expect("/orders", "acme-key", http.StatusForbidden)
 
 	w.delete(shopGrant)
 	expect("/orders", "", http.StatusInternalServerError)

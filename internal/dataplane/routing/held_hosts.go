@@ -11,7 +11,7 @@ import (
 )
 
 // Kong can put a match with more kinds of criteria first, even if it has a wildcard host or none. On a host that
-// does not admit it, such a match is an intruder, and is left out whatever its age: one that was planted
+// does not admit it, such a match is left out whatever its age: one that was planted
 // early, or edited into an old object, would otherwise take the requests of every later host.
 
 // Hosts knows who may take the requests for a named host.
@@ -32,8 +32,8 @@ func (a *arrangement) outranksHosts(routes []*route) func(*route) bool {
 
 func (a *arrangement) isLimited(r *route) bool { return a.Hosts != nil && a.Hosts.Limits(r.Source) }
 
-// hostsOfPossibleIntruders returns the wide hosts on which routes that were written for Kong have to be ordered too.
-func (a *arrangement) hostsOfPossibleIntruders(routes []*route) map[string]bool {
+// wideHostsThatMayOutrank returns the wide hosts on which routes that were written for Kong have to be ordered too.
+func (a *arrangement) wideHostsThatMayOutrank(routes []*route) map[string]bool {
 	hosts, outranks := map[string]bool{}, a.outranksHosts(routes)
 	for _, r := range routes {
 		if r.IsStream() || r.IsGatewayAPI() || !outranks(r) || !a.isLimited(r) {
@@ -48,14 +48,14 @@ func (a *arrangement) hostsOfPossibleIntruders(routes []*route) map[string]bool 
 	return hosts
 }
 
-// intrudes reports whether an entry with a wide host must never get the requests of another namespace's named one.
-func (a *arrangement) intrudes(wide, named entry) bool {
+// isKeptFrom reports whether an entry with a wide host must never get the requests of another namespace's named one.
+func (a *arrangement) isKeptFrom(wide, named entry) bool {
 	return kongspec.IsWide(wide.host) && !kongspec.IsWide(named.host) && namespaceOf(wide.route) != namespaceOf(named.route) &&
 		!wide.isCatchAll() && !named.isCatchAll() && a.isLimited(wide.route) && !a.Hosts.Admits(wide.route.Source, named.host)
 }
 
-// leaveOutIntruders follows admission, when it is known which matches are in and which are raised.
-func (ad *admission) leaveOutIntruders(routes []*route, wide []*match, leftOut map[*route]map[int]*findings.Finding) {
+// leaveOutOnHeldHosts follows admission, when it is known which matches are in and which are raised.
+func (ad *admission) leaveOutOnHeldHosts(routes []*route, wide []*match, leftOut map[*route]map[int]*findings.Finding) {
 	outranks, raised := ad.outranksHosts(routes), map[*match]bool{}
 	for key := range ad.raised {
 		raised[key.match] = true
@@ -64,7 +64,7 @@ func (ad *admission) leaveOutIntruders(routes []*route, wide []*match, leftOut m
 		if !ad.admitted[m] || m.isCatchAll() || !raised[m] && !outranks(m.route) || !ad.isLimited(m.route) {
 			continue
 		}
-		if refusal := ad.intrusionOf(m); refusal != nil {
+		if refusal := ad.heldHostRefusal(m); refusal != nil {
 			if leftOut[m.route] == nil {
 				leftOut[m.route] = map[int]*findings.Finding{}
 			}
@@ -73,7 +73,7 @@ func (ad *admission) leaveOutIntruders(routes []*route, wide []*match, leftOut m
 	}
 }
 
-func (ad *admission) intrusionOf(m *match) (refusal *findings.Finding) {
+func (ad *admission) heldHostRefusal(m *match) (refusal *findings.Finding) {
 	t, namespace := trial{admission: ad}, namespaceOf(m.route)
 	if ad.overlaps[namespace] > 2*maxOverlaps {
 		return ad.cannotOrder(findings.Error, "compare so many matches that have a wildcard host or none with other namespaces' hosts, so this match is left out")
@@ -92,7 +92,7 @@ func (ad *admission) intrusionOf(m *match) (refusal *findings.Finding) {
 				_, wrong := t.misorders(named, e, scheme)
 				return wrong && ad.mustBeat(named.match, m, scheme)
 			}
-			if ad.admitted[named.match] && ad.intrudes(e, named) && slices.ContainsFunc(ad.schemes, takes) {
+			if ad.admitted[named.match] && ad.isKeptFrom(e, named) && slices.ContainsFunc(ad.schemes, takes) {
 				refusal = findings.Errorf(findings.HostnameNotOwned, "Kong would give this match requests for a hostname that another namespace holds, "+
 					"so it is left out; name its hosts in place of a wildcard or none, or match on fewer things").
 					WithHint("%s has those requests; its namespace can share the host with a grant, or the cluster's owner can trust %s", named.route.Source.Ref, namespace)

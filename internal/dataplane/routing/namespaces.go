@@ -84,7 +84,7 @@ func (a *arrangement) separateNamespaces(oldestFirst []*route) ([]*route, []rais
 		}
 		candidates = candidates[count:]
 	}
-	ad.leaveOutIntruders(oldestFirst, wide, leftOut)
+	ad.leaveOutOnHeldHosts(oldestFirst, wide, leftOut)
 	unneeded := map[*route]bool{}
 	for _, m := range catchAlls {
 		unneeded[m.route] = !ad.admitted[m]
@@ -94,7 +94,7 @@ func (a *arrangement) separateNamespaces(oldestFirst []*route) ([]*route, []rais
 
 // matchesToOrder returns the matches that have no expression and that Kong may order wrongly.
 func (a *arrangement) matchesToOrder(oldestFirst []*route) []*match {
-	contested := a.hostsOfPossibleIntruders(oldestFirst)
+	contested := a.wideHostsThatMayOutrank(oldestFirst)
 	for _, r := range oldestFirst {
 		if r.IsGatewayAPI() && len(r.Match.Paths) > 0 && a.Flavor != kongspec.Expressions || !r.IsGatewayAPI() && a.overflowsOnWideHost(r) {
 			for _, host := range kongstate.OrAnything(r.Hosts) {

@@ -99,8 +99,8 @@ func (t *trial) order(higher, lower entry, scheme kongstate.Schemes) {
 	case !wrong:
 	case namespaceOf(higher.route) == namespaceOf(lower.route):
 		t.raise(higher, lower, scheme, criteria)
-	case (lower.route == t.candidate || namespaceOf(higher.route) == namespaceOf(t.candidate)) && t.intrudes(lower, higher):
-		// See leaveOutIntruders.
+	case (lower.route == t.candidate || namespaceOf(higher.route) == namespaceOf(t.candidate)) && t.isKeptFrom(lower, higher):
+		// See leaveOutOnHeldHosts.
 	// If these two left a match out, one route with a wide host could keep every later host from being served.
 	case isNarrower(lower.host, higher.host) && schemesOf(lower.route)&scheme == 0:
 		t.warn("keep an HTTPS-only match from answering 426 to the plain requests of another namespace's match with a wider host", older)
@@ -121,7 +121,7 @@ func (t *trial) misorders(higher, lower entry, scheme kongstate.Schemes) (kongsp
 		weights.ExactHosts = !kongspec.IsWide(lower.host)
 		weights.Criteria |= raised
 		weights.RegexPath, weights.RegexPriority, weights.Headers = true, kongspec.MaxRegexPriority, math.MaxUint8
-	} else if t.keepsKongsOrder(lower.route, higher.route) && !t.intrudes(lower, higher) {
+	} else if t.keepsKongsOrder(lower.route, higher.route) && !t.isKeptFrom(lower, higher) {
 		// An overflow beats even a narrower host. Only an expression can prevent that within a namespace.
 		beatsHost := t.overflowsOnWideHost(lower.route) && isNarrower(higher.host, lower.host)
 		if t.Flavor == kongspec.Expressions {
