@@ -68,7 +68,8 @@ func suggestGrants(cmd *cobra.Command, flags *pipeline, admit []string) (answer 
 		}
 	}
 	answer.Unknown = before.gaps
-	answer.Grants, err = suggest.Grants(before.objects.Snapshot(), before.Result, admissions, options.Target.Flavor, func(added []*store.Entry) (*translator.Result, error) {
+	flavor := options.Target.Flavor
+	answer.Grants, err = suggest.Grants(before.objects.Snapshot(), before.Result, admissions, flavor, func(added []*store.Entry) (*translator.Result, error) {
 		source.added = added
 		after, err := source.decide(cmd, options)
 		if err != nil {

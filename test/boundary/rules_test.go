@@ -69,8 +69,8 @@ func TestWhoGetsIn(t *testing.T) {
 		"either of two plugins": {
 			eitherAuth + app("shop/api", "key, basic", "") + people,
 			map[request]answer{
-				byKey(""): status(401), byKey("own"): served, {to: "shop/api", user: "own"}: served, byKey("eve"): status(403), {to: "shop/api",
-					user: "eve"}: status(403),
+				byKey(""): status(401), byKey("own"): served, {to: "shop/api", user: "own"}: served,
+				byKey("eve"): status(403), {to: "shop/api", user: "eve"}: status(403),
 			},
 		},
 		"two declarers": {

@@ -87,7 +87,8 @@ func (k realKong) load(t *testing.T, config []byte) error {
 }
 
 func translate(t *testing.T, flavor kongrant.RouterFlavor, manifests ...object) *kongrant.Result {
-	result, err := kongrant.TranslateReader(bytes.NewReader(lo.Must(json.Marshal(manifests))), kongrant.Options{RouterFlavor: flavor, TrustedNamespaces: []string{"*"}})
+	result, err := kongrant.TranslateReader(bytes.NewReader(lo.Must(json.Marshal(manifests))),
+		kongrant.Options{RouterFlavor: flavor, TrustedNamespaces: []string{"*"}})
 	require.NoError(t, err)
 	return result
 }

@@ -54,23 +54,11 @@ func Make(objects *store.Snapshot, flavor kongspec.RouterFlavor, translate Trans
 		if plan.trust(base.refusals(bounded, findings.NotTrusted)) {
 			continue
 		}
-		// A route that a grant brings back may have callers to admit too.
-		grown := false
-		for admissions := []grants.Reference(nil); ; {
-			more, tooWide := admissionsToKeep(today.State, latest.State)
-			more = lo.Without(more, admissions...)
-			if grown = plan.trust(tooWide); grown || len(more) == 0 && latest != bounded {
-				break
-			}
-			admissions = append(admissions, more...)
-			if plan.Grants, err = suggest.Grants(objects, bounded, admissions, flavor, retranslate); err != nil {
-				return nil, err
-			}
-			if latest == bounded {
-				break
-			}
+		tooWide, err := plan.grant(objects, today, bounded, flavor, retranslate)
+		if err != nil {
+			return nil, err
 		}
-		if grown {
+		if plan.trust(tooWide) {
 			continue
 		}
 		left := base.refusals(latest, findings.NotTrusted, findings.VaultNotAllowed, findings.RefNotPermitted, findings.HostnameNotOwned,
@@ -78,6 +66,27 @@ func Make(objects *store.Snapshot, flavor kongspec.RouterFlavor, translate Trans
 		if !plan.trust(left) {
 			maps.DeleteFunc(plan.Vaults, func(namespace string, _ map[string][]store.Ref) bool { return plan.Trusted[namespace] != nil })
 			return plan, nil
+		}
+	}
+}
+
+// grant sets the plan's grants, or returns by namespace why only trust will do. A route that a grant
+// brings back may have callers to admit too, so it repeats until a translation needs no more.
+func (p *Plan) grant(objects *store.Snapshot, today, bounded *translator.Result, flavor kongspec.RouterFlavor, translate suggest.Translate,
+) (tooWide map[string][]string, err error) {
+	var admissions, more []grants.Reference
+	for latest, round := bounded, 0; ; round++ {
+		more, tooWide = admissionsToKeep(today.State, latest.State)
+		if more = lo.Without(more, admissions...); len(tooWide) > 0 || round > 0 && len(more) == 0 {
+			return tooWide, nil
+		}
+		admissions = append(admissions, more...)
+		p.Grants, err = suggest.Grants(objects, bounded, admissions, flavor, func(added []*store.Entry) (*translator.Result, error) {
+			latest, err = translate(added)
+			return latest, err
+		})
+		if err != nil {
+			return nil, err
 		}
 	}
 }

@@ -128,6 +128,7 @@ func (e *explainer) addRequest(request router.Request, flavor kongspec.RouterFla
 		e.note("Several matching routes have four criteria or more. Kong may pick any of those.")
 	}
 	e.addRoutes(matched[:1])
+	//nolint:usestdlibvars // Analysis may not import net/http.
 	if guard, _ := e.Anonymous(e.Chain(matched[0])); request.Method == "OPTIONS" && guard != nil && guard.Plugin.SkipsPreflights() {
 		e.note("%s has run_on_preflight: false, so it asks this request for no credential.", guard.Plugin.Source.Ref)
 	}

@@ -19,6 +19,7 @@ type audiences struct {
 	trusted     *kongstate.Audience
 	byNamespace map[string]*kongstate.Audience
 	byTarget    map[grantTarget]*kongstate.Audience
+	byUse       map[pluginUse][]*kongstate.Audience
 	// granting holds the namespaces that have a grant for others' consumers.
 	granting map[string]bool
 	// named holds the KongPlugins of its own namespace that each object of those namespaces names.
@@ -27,6 +28,11 @@ type audiences struct {
 	parts         map[*kongstate.Audience][]*kongstate.Audience
 	intersections map[string]*kongstate.Audience
 	lists         map[*kongstate.Plugin]kongstate.ACLLists
+}
+
+type pluginUse struct {
+	plugin    *kongstate.Plugin
+	namespace string
 }
 
 // grantTarget has no name for a whole kind, and a pluginType only for grants that are limited to some.
@@ -40,7 +46,7 @@ func newAudiences(in *stage.Input) *audiences {
 		trusted: &kongstate.Audience{Group: kongstate.TrustedGroup, Namespaces: in.Trusted}, byNamespace: map[string]*kongstate.Audience{},
 		byTarget: map[grantTarget]*kongstate.Audience{}, granting: map[string]bool{},
 		parts: map[*kongstate.Audience][]*kongstate.Audience{}, intersections: map[string]*kongstate.Audience{},
-		lists: map[*kongstate.Plugin]kongstate.ACLLists{},
+		byUse: map[pluginUse][]*kongstate.Audience{}, lists: map[*kongstate.Plugin]kongstate.ACLLists{},
 	}
 	for _, grant := range in.Snapshot.Grants() {
 		for _, from := range grant.From {
@@ -105,10 +111,11 @@ func (a *audiences) appendGranted(list []*kongstate.Audience, object store.Ref, 
 	}
 	wholeKind := object
 	wholeKind.Name = ""
-	for _, target := range []grantTarget{{object, ""}, {wholeKind, ""}, {object, pluginType}, {wholeKind, pluginType}} {
-		list = appendNew(list, a.byTarget[target])
+	list = appendNew(appendNew(list, a.byTarget[grantTarget{object, ""}]), a.byTarget[grantTarget{wholeKind, ""}])
+	if pluginType == "" {
+		return list
 	}
-	return list
+	return appendNew(appendNew(list, a.byTarget[grantTarget{object, pluginType}]), a.byTarget[grantTarget{wholeKind, pluginType}])
 }
 
 func appendNew(list []*kongstate.Audience, audience *kongstate.Audience) []*kongstate.Audience {
@@ -120,11 +127,15 @@ func appendNew(list []*kongstate.Audience, audience *kongstate.Audience) []*kong
 
 // ofPlugin returns whose consumers count for a plugin that a declarer names, whatever else that names.
 func (a *audiences) ofPlugin(declarer *store.Entry, plugin *kongstate.Plugin) []*kongstate.Audience {
-	list := append(make([]*kongstate.Audience, 0, 4), a.ofNamespace(declarer.Namespace))
-	if plugin.Source.Namespace != "" {
-		list = a.appendGranted(appendNew(list, a.ofNamespace(plugin.Source.Namespace)), plugin.Source.Ref, plugin.Type)
+	key := pluginUse{plugin, declarer.Namespace}
+	if a.byUse[key] == nil {
+		list := []*kongstate.Audience{a.ofNamespace(declarer.Namespace)}
+		if plugin.Source.Namespace != "" {
+			list = a.appendGranted(appendNew(list, a.ofNamespace(plugin.Source.Namespace)), plugin.Source.Ref, plugin.Type)
+		}
+		a.byUse[key] = slices.Clip(append(list, a.trusted))
 	}
-	return append(list, a.trusted)
+	return a.byUse[key]
 }
 
 // ofAuthentication returns whose consumers pass an authentication plugin. bindings are those of the declarer.

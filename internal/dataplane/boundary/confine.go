@@ -34,6 +34,7 @@ type confiner struct {
 	// members holds the members of each of the users' groups.
 	members map[string]*population
 	groups  ownGroups
+	configs map[configKey]jsontext.Value
 }
 
 // confine gives an acl to the routes at which Kong would let in a consumer that is not admitted.
@@ -42,11 +43,11 @@ func confine(in *stage.Input, audiences *audiences, consumers []*kongstate.Consu
 	if len(authenticated) == 0 || len(consumers) == 0 {
 		return instances
 	}
-	c := &confiner{in, audiences, newPopulation(), newPopulation(), map[string]*population{}, ownGroups{}}
+	c := &confiner{in, audiences, newPopulation(), newPopulation(), map[string]*population{}, ownGroups{}, map[configKey]jsontext.Value{}}
 	for _, consumer := range consumers {
 		c.count(consumer)
 	}
-	var added []*kongstate.Instance
+	added := make([]*kongstate.Instance, 0, len(authenticated))
 	for _, auth := range authenticated {
 		if allow := c.allowList(auth); allow != nil {
 			added = append(added, c.instancesFor(auth, allow)...)
@@ -54,7 +55,7 @@ func confine(in *stage.Input, audiences *audiences, consumers []*kongstate.Consu
 	}
 	c.groups.enrol(in, len(consumers))
 
-	taken := map[slot]bool{}
+	taken := make(map[slot]bool, len(added))
 	for _, instance := range added {
 		taken[slot{instance.Plugin.Type, instance.Scope}] = true
 		if base := instance.CopyOf; base != nil && base.Scope == instance.Scope {
@@ -175,41 +176,33 @@ func (c *confiner) instancesFor(auth *authentication, allow []string) (instances
 			At(route.Field).WithHint("add acl to Kong's plugins"))
 		return nil
 	}
-	settings := map[string]any{"allow": allow, "deny": nil}
-	if auth.acl == nil {
-		settings["hide_groups_header"] = true
-	}
 	if lua := unidentifiedLua[auth.unidentified]; lua != "" && auth.acl == nil {
 		if _, available := c.in.Options.Plugin(kongstate.PreFunction); available {
-			settings["allow"] = append(allow, unidentifiedGroup)
-			instances = append(instances, withSettings(auth, kongstate.PreFunction, auth.preFunction, map[string]any{"access": append(accessOf(auth.preFunction), lua)}))
+			allow = append(allow, unidentifiedGroup)
+			instances = append(instances, c.derive(auth, kongstate.PreFunction, auth.preFunction, []string{lua}))
 		} else {
 			c.in.Report(route.Source, findings.Errorf(findings.UnsupportedValue,
 				"requests that need no consumer, such as CORS preflights, are refused, because Kong cannot run plugin pre-function").At(route.Field))
 		}
 	}
-	return append(instances, withSettings(auth, kongstate.ACL, auth.acl, settings))
+	return append(instances, c.derive(auth, kongstate.ACL, auth.acl, allow))
 }
 
-func accessOf(function *kongstate.Instance) []string {
-	var config struct {
-		Access []string `json:"access"`
-	}
-	if function != nil {
-		_ = json.Unmarshal(function.Plugin.Config, &config) // Kong refuses a config of another shape.
-	}
-	return config.Access
+// configKey lets the many services of a namespace share one config.
+type configKey struct {
+	pluginType string
+	base       *kongstate.Plugin
+	list       string
 }
 
-// withSettings returns an instance that outranks or replaces base, which may be nil, on the routes. It has
-// base's config with some fields set or, if nil, removed.
-func withSettings(auth *authentication, pluginType string, base *kongstate.Instance, settings map[string]any) *kongstate.Instance {
-	route := auth.routes[0]
-	instance := &kongstate.Instance{Plugin: &kongstate.Plugin{Type: pluginType}, Scope: kongstate.Scope{Route: route}, CopyOf: base, Confines: true}
-	config := map[string]jsontext.Value{}
+// derive returns an instance that outranks or replaces base, which may be nil, on the routes. list is the
+// groups that an acl allows, or the Lua that a pre-function runs besides.
+func (c *confiner) derive(auth *authentication, pluginType string, base *kongstate.Instance, list []string) *kongstate.Instance {
+	route, plugin := auth.routes[0], &kongstate.Plugin{Type: pluginType}
+	instance := &kongstate.Instance{Plugin: plugin, Scope: kongstate.Scope{Route: route}, CopyOf: base, Confines: true}
+	key := configKey{pluginType: pluginType, list: strings.Join(list, "\x00")}
 	if base != nil {
-		*instance.Plugin = *base.Plugin
-		_ = json.Unmarshal(base.Plugin.Config, &config) // It is an object, or nil.
+		*plugin, key.base = *base.Plugin, base.Plugin
 	}
 	switch {
 	case auth.ofService:
@@ -217,15 +210,30 @@ func withSettings(auth *authentication, pluginType string, base *kongstate.Insta
 	case base != nil && base.Route != nil:
 		instance.Scope = base.Scope
 	}
-	for field, value := range settings {
-		if delete(config, field); value != nil {
-			config[field] = lo.Must(json.Marshal(value))
-		}
+	if c.configs[key] == nil {
+		c.configs[key] = withList(plugin, list)
 	}
 	// Its tags name the declarer: read back under the user's plugin, it would pass for that plugin's last good version.
-	instance.Plugin.Source, instance.Plugin.Config = declarersOf(instance, route)[0], lo.Must(json.Marshal(config, json.Deterministic(true)))
-	if pluginType == kongstate.ACL && instance.Plugin.SecretPaths != nil {
-		instance.Plugin.SecretPaths = []string{""} // The groups have moved.
+	plugin.Source, plugin.Config = declarersOf(instance, route)[0], c.configs[key]
+	if pluginType == kongstate.ACL && plugin.SecretPaths != nil {
+		plugin.SecretPaths = []string{""} // The groups have moved.
 	}
 	return instance
+}
+
+func withList(plugin *kongstate.Plugin, list []string) jsontext.Value {
+	config := map[string]jsontext.Value{}
+	_ = json.Unmarshal(plugin.Config, &config) // It is an object, or nil.
+	if plugin.Type == kongstate.PreFunction {
+		var access []string
+		_ = json.Unmarshal(config["access"], &access) // Kong refuses a config of another shape.
+		config["access"] = lo.Must(json.Marshal(append(access, list...)))
+	} else {
+		if plugin.Config == nil {
+			config["hide_groups_header"] = jsontext.Value("true")
+		}
+		delete(config, "deny")
+		config["allow"] = lo.Must(json.Marshal(list))
+	}
+	return lo.Must(json.Marshal(config, json.Deterministic(true)))
 }
