@@ -28,7 +28,7 @@ func TestRequestsFollowBindingsAndStayOutOfOthersUpstreams(t *testing.T) {
 		return backend.URL[strings.LastIndex(backend.URL, ":")+1:]
 	}
 	manifests := strings.NewReplacer("$shop", port("shop"), "$rival", port("rival")).Replace(string(lo.Must(os.ReadFile("testdata/operator/traffic.yaml"))))
-	got := run(t, "sync -f - --allow-errors --kong-admin-url="+kong.AdminURL, manifests)
+	got := run(t, "sync -f - --allow-errors --trusted-namespaces=rival --kong-admin-url="+kong.AdminURL, manifests)
 	require.Contains(t, got.stdout, "synced", got.stderr)
 	for _, c := range []struct {
 		path, key string

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/kongrant/kongrant/internal/dataplane/stage"
 	"github.com/kongrant/kongrant/internal/dataplane/translator"
 	"github.com/kongrant/kongrant/internal/kongspec"
 	"github.com/kongrant/kongrant/internal/manifest"
@@ -28,7 +29,9 @@ func TestEveryLookupOfATranslationIsAKnownReference(t *testing.T) {
 	for _, input := range inputs {
 		set, err := manifest.Load([]string{input}, nil, "default")
 		require.NoError(t, err)
-		var translation translator.Options
+		// The boundary also looks up what an untrusted backend's name resolves to. No order could help
+		// there, for Kong asks cluster DNS, which does not wait for the controller.
+		translation := translator.Options{Trusted: stage.Trust{stage.AllNamespaces: true}}
 		translation.Target.Edition = kongspec.Enterprise
 		flags, _ := os.ReadFile(filepath.Join(filepath.Dir(input), "flags"))
 		if name := regexp.MustCompile(`--control-plane=(\S+)/(\S+)`).FindStringSubmatch(string(flags)); name != nil {
