@@ -23,6 +23,7 @@ var (
 		"post-function", "pre-function", "proxy-cache", "redirect", "request-termination",
 	}
 	onResponses = []string{
-		"cors", "datadog", "file-log", "http-log", "loggly", "prometheus", "response-transformer", "statsd", "syslog", "tcp-log", "udp-log",
+		"correlation-id", "cors", "datadog", "file-log", "http-log", "loggly", "prometheus", "response-transformer", "statsd", "syslog",
+		"tcp-log", "udp-log",
 	}
 )

@@ -60,7 +60,7 @@ func TestExplainAgreesWithKong(t *testing.T) {
 			t.Log(met)
 			assert.Less(t, met["inexact"], seeds.Count(clusters)*requestsPerCluster/10)
 			for _, situation := range []string{
-				"200", "401", "404", "500", "outmatched", "anonymous consumer", "global", "service", "route", "consumer", "service+consumer",
+				"200", "401", "403", "404", "500", "outmatched", "anonymous consumer", "global", "service", "route", "consumer", "service+consumer",
 				"route+consumer", "route+service", "route+service+consumer", "Ingress", "HTTPRoute",
 				"Outranked", "Conflict", "Disabled", "OtherProtocol", "Unidentified", "pre-function",
 			} {
@@ -94,11 +94,35 @@ func compare(t *testing.T, kong *testenv.Kong, g *generator, seed uint64, met ma
 			continue
 		}
 		for _, consumer := range append([]string{""}, consumers...) {
+			if isRefused(answer, consumer) {
+				met["403"]++
+				require.Contains(t, refusals(answer), send(t, kong, r, consumer).Status, "seed %d, %+v, consumer %q\n%s", seed, r, consumer, g.String())
+				continue
+			}
 			want := predict(answer, consumer, g.marks, met)
 			met[fmt.Sprint(want.Status)]++
 			require.Equal(t, want, send(t, kong, r, consumer), "seed %d, %+v, consumer %q\n%s", seed, r, consumer, g.String())
 		}
 	}
+}
+
+// isRefused reports whether an explanation leaves a consumer's namespace out of those that a route admits.
+func isRefused(answer explain.Explanation, consumer string) bool {
+	if consumer == "" || len(answer.Traffic) == 0 {
+		return false
+	}
+	traffic, namespace := answer.Traffic[0], namespaces[slices.Index(consumers, consumer)]
+	return slices.ContainsFunc(traffic.Admits, func(admission explain.Admission) bool {
+		return !slices.ContainsFunc(admission.Namespaces, func(a explain.Admitted) bool { return a.Namespace == namespace }) &&
+			!slices.ContainsFunc(admission.Anonymous, func(anonymous store.Ref) bool { return anonymous.Name == consumer })
+	})
+}
+
+func refusals(answer explain.Explanation) []int {
+	if answer.Traffic[0].Blocked != nil {
+		return []int{http.StatusForbidden, http.StatusInternalServerError}
+	}
+	return []int{http.StatusForbidden}
 }
 
 // predict reads an explanation as a person would.

@@ -15,6 +15,8 @@ const maxAdmitted = 100
 type Admission struct {
 	Plugin     store.Ref  `json:"plugin"`
 	Namespaces []Admitted `json:"namespaces"`
+	// Anonymous holds the consumers that are admitted because callers with no credential pass for them.
+	Anonymous []store.Ref `json:"anonymous,omitempty"`
 	// More counts the admissions by grant that are not listed.
 	More int `json:"more,omitzero"`
 }
@@ -38,6 +40,9 @@ func (e *explainer) admissions(route *kongstate.Route) (all []Admission) {
 					listed[namespace], admission.Namespaces = true, append(admission.Namespaces, admitted(namespace, audience, requirement))
 				}
 			}
+		}
+		for _, consumer := range requirement.Anonymous {
+			admission.Anonymous = append(admission.Anonymous, consumer.Source.Ref)
 		}
 		all = append(all, admission)
 	}

@@ -90,7 +90,8 @@ func closeBlocked(in *stage.Input, routes []*kongstate.Route, all []*kongstate.I
 		if i.Route == nil || i.Route.Blocked == nil {
 			return false
 		}
-		return kongspec.MayAnswer(i.Plugin.Type) || i.Route.IsStream() && i.Plugin.Type == "ip-restriction"
+		// Without its service's authentication, an acl that confines consumers would answer 401 in place of the error.
+		return i.Confines || kongspec.MayAnswer(i.Plugin.Type) || i.Route.IsStream() && i.Plugin.Type == "ip-restriction"
 	})
 	for _, instance := range withheld {
 		instance.Withheld = true
