@@ -103,6 +103,29 @@ func TestAWithheldPluginLeavesNoGapAfterThePluginThatItReplaces(t *testing.T) {
 	assert.Equal(t, outcome{backend: "c", guards: "auth "}, got)
 }
 
+// Its peers serve these requests, so a new pod may lack a route but must not fail it.
+func TestANewPodGetsNoPlaceholderForReorderedRules(t *testing.T) {
+	open, guarded, other := rule{path: "/a", backend: "a"}, rule{path: "/a/b", backend: "b", filter: "auth"}, rule{path: "/bb", backend: "c"}
+	orders := [][]rule{{open, guarded, other}, {guarded, other, open}, {other, open, guarded}}
+	for edits := 1; edits < len(orders); edits++ {
+		run := newModelRun(t, 0, false, kongspec.TraditionalCompatible, nil)
+		cluster, httpRoute, _ := shopCluster(nil)
+		run.cluster = cluster
+		for pushes := 0; pushes <= edits || run.last != run.goal; pushes++ {
+			require.Less(t, pushes, mostPushes)
+			if pushes <= edits {
+				httpRoute.rules = orders[pushes]
+				run.translate()
+			}
+			require.Empty(t, run.push())
+			run.load(1)
+			for _, route := range run.last.State.Routes {
+				assert.False(t, route.Source.Name == httpRoute.name && route.Backend == nil, "push %d has %s", pushes, *route.Name)
+			}
+		}
+	}
+}
+
 // asKIC writes the prefix "/" of an HTTPRoute as Kong Ingress Controller does.
 func asKIC(state *kongstate.KongState) {
 	for _, route := range state.Routes {
