@@ -15,6 +15,10 @@ type Kong = kongspec.Target
 // default router and no history.
 type Target struct {
 	Kong
+	// OwnGateway says that the Kong serves one managed Gateway, Options.Gateway, and nothing else. It has
+	// the expressions router and listens on each listener's own port, unmapped: a listener's port 80 is
+	// port 80 of the Service and of Kong, in proxy_listen for HTTP and HTTPS and else in stream_listen.
+	OwnGateway bool
 	// Schemas makes a plugin invalid if the gateway would refuse its config. Other types are not checked.
 	Schemas pluginschema.Set
 	// Rejected holds the objects that Kong has refused in their present version.
