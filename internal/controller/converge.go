@@ -59,7 +59,7 @@ func (node *kongNode) apply(ctx context.Context, tr *translation) error {
 		node.applied = tr
 		node.log.V(1).Info("The Kong node is up to date", "took", time.Since(began))
 		c.metrics.lastAccepted.Store(time.Now().UnixNano())
-		c.post(ctx, func(l *loop) { l.accept(node, tr) })
+		c.post(ctx, func(*loop) { node.pool.accept(node, tr) })
 	}
 	c.metrics.pushes.WithLabelValues(outcome).Observe(time.Since(began).Seconds())
 	return err

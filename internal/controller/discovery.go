@@ -24,7 +24,7 @@ func (c *Controller) discovers() bool { return c.options.AdminService.Name != ""
 
 // findNodes tells the loop which nodes there are, now and after each change.
 func (c *Controller) findNodes(ctx context.Context) {
-	announce := func(addresses []address) { c.post(ctx, func(l *loop) { l.setNodes(ctx, addresses) }) }
+	announce := func(addresses []address) { c.post(ctx, func(l *loop) { l.shared.setNodes(ctx, addresses) }) }
 	if !c.discovers() {
 		announce(lo.Map(c.options.AdminURLs, func(url string, _ int) address { return address{url: url} }))
 		return

@@ -28,7 +28,7 @@ func (node *kongNode) checkFitToStart(ctx context.Context, tr *translation) erro
 		return fmt.Errorf("%w while a global plugin is broken", errUnfitToStart)
 	}
 	answer := make(chan error, 1)
-	node.controller.post(ctx, func(l *loop) { answer <- l.checkPeersLack(invalid, node, tr) })
+	node.controller.post(ctx, func(*loop) { answer <- node.pool.checkPeersLack(invalid, node, tr) })
 	select {
 	case <-ctx.Done():
 		return ctx.Err()
@@ -59,18 +59,18 @@ func invalidPluginsThatBlock(tr *translation) (plugins []store.Ref) {
 // checkPeersLack returns an error if other nodes may be running an earlier version of one of the
 // plugins. The plugin's status says whether the leader's node does. That counts while the leader
 // is another replica, or while this replica has yet to take in what its other nodes run.
-func (l *loop) checkPeersLack(plugins []store.Ref, empty *kongNode, tr *translation) error {
-	peersMayServe := l.leadership.current() == nil || tr.serial <= empty.target.mergedSerial
-	for _, other := range l.nodes {
+func (p *pool) checkPeersLack(plugins []store.Ref, empty *kongNode, tr *translation) error {
+	peersMayServe := p.leadership.current() == nil || tr.serial <= empty.target.mergedSerial
+	for _, other := range p.nodes {
 		peersMayServe = peersMayServe || !other.probed
 	}
-	if !peersMayServe || !l.options.WriteStatus {
+	if !peersMayServe || !p.options.WriteStatus {
 		return nil
 	}
 	for _, ref := range plugins {
 		var entry *store.Entry
-		l.mirror.Read(func(objects *store.Store) { entry = objects.Get(ref) })
-		if entry != nil && status.HasVersionInEffect(l.mirror.Latest(entry)) {
+		p.mirror.Read(func(objects *store.Store) { entry = objects.Get(ref) })
+		if entry != nil && status.HasVersionInEffect(p.mirror.Latest(entry)) {
 			return fmt.Errorf("%w while other Kong nodes may serve the last accepted version of %s, which is now invalid", errUnfitToStart, ref)
 		}
 	}
@@ -78,21 +78,21 @@ func (l *loop) checkPeersLack(plugins []store.Ref, empty *kongNode, tr *translat
 }
 
 // updateCandidacy keeps a sidecar whose Kong does not serve from passing for a serving peer.
-func (l *loop) updateCandidacy() {
-	if l.discovers() {
+func (p *pool) updateCandidacy() {
+	if p.discovers() {
 		return
 	}
 	next := ineligible
-	for _, node := range l.nodes {
-		next = max(next, l.candidacyFor(node))
+	for _, node := range p.nodes {
+		next = max(next, p.candidacyFor(node))
 	}
-	l.leadership.candidacy.Store(next)
+	p.leadership.candidacy.Store(next)
 }
 
-func (l *loop) candidacyFor(node *kongNode) candidacy {
+func (p *pool) candidacyFor(node *kongNode) candidacy {
 	_, refused := errors.AsType[*rejection.Error](node.failure)
 	switch {
-	case node.spare, node.target != nil && !node.target.info.DBLess, l.configured && (node.failure == nil || refused):
+	case node.spare, node.target != nil && !node.target.info.DBLess, p.configured && (node.failure == nil || refused):
 		return eligible
 	case node.failure == nil, errors.Is(node.failure, errUnfitToStart):
 		return delayed

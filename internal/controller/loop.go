@@ -1,49 +1,37 @@
 package controller
 
 import (
-	"cmp"
 	"context"
 	"sync"
 	"time"
 
 	"github.com/kongrant/kongrant/internal/dataplane/rejection"
-
-	"github.com/samber/lo"
-
-	"github.com/kongrant/kongrant/internal/panics"
-	"github.com/kongrant/kongrant/internal/store"
+	"github.com/kongrant/kongrant/internal/settings"
+	"github.com/kongrant/kongrant/internal/wake"
 )
-
-// grace is how long a first configuration waits for nodes that may know what ran before.
-const grace = 2 * time.Second
 
 // loop is the state that only the loop's goroutine touches. There is no timer between a change and
 // its translation: what arrives during a translation is merged into the next.
 type loop struct {
 	*Controller
-	nodes   map[address]*kongNode
+	// shared is the Kong that the flags name.
+	shared  *pool
 	pushers sync.WaitGroup
-	targets []*target
-	// described is the target that status, metrics and Read show: the oldest, or nil before any node has answered.
-	described *target
-	// serial numbers the last translation, and publishedSerial the last that went to the status writer.
-	serial, publishedSerial int
+	// serial numbers the last translation.
+	serial int
+	// settings are the last good ones. No node need have accepted them, so a replica on standby has them too.
+	settings settings.Settings
 
-	graceEnds      time.Time
-	graceTimer     *time.Timer
-	configured     bool
+	graceEnded     wake.Signal
 	loggedObstacle string
 }
 
 func (c *Controller) runLoop(ctx context.Context) {
-	l := &loop{Controller: c, nodes: map[address]*kongNode{}, graceTimer: time.NewTimer(0), graceEnds: time.Now().Add(grace)}
+	l := &loop{Controller: c, graceEnded: wake.New()}
+	l.shared = l.newPool()
 	defer l.pushers.Wait()
-	defer func() {
-		// After a panic the context goes on.
-		for _, node := range l.nodes {
-			node.stop()
-		}
-	}()
+	// After a panic the context goes on.
+	defer l.shared.setNodes(ctx, nil)
 	review := time.NewTicker(rejection.RetryAfter)
 	defer review.Stop()
 	for {
@@ -53,17 +41,15 @@ func (c *Controller) runLoop(ctx context.Context) {
 		case task := <-c.tasks:
 			task(l)
 		case <-c.mirror.Arrived():
-		case <-l.graceTimer.C:
+		case <-l.graceEnded:
 		case <-review.C:
-			for _, target := range l.targets {
-				target.stale = target.stale || target.dependsOnTime()
-			}
+			l.shared.markStale((*target).dependsOnTime)
 		}
 		for range len(c.tasks) {
 			(<-c.tasks)(l)
 		}
-		if l.described != nil {
-			l.workingClient.Store(l.described.workingClient())
+		if described := l.shared.described; described != nil {
+			l.workingClient.Store(described.workingClient())
 		}
 		l.setReadiness(l.sync())
 	}
@@ -71,43 +57,11 @@ func (c *Controller) runLoop(ctx context.Context) {
 
 // sync takes in the cluster's changes and translates if they matter. The error is what stands in the way.
 func (l *loop) sync() error {
-	l.mirror.Update(func(changed *store.Entry) {
-		for _, target := range l.targets {
-			target.stale = target.stale || target.isAffectedBy(changed)
-		}
-	})
+	l.mirror.Update(l.shared.noteChange)
 	if err := l.mirror.Incomplete(); err != nil {
 		return err
 	}
-	if left := time.Until(l.graceEnds); left > 0 && lo.SomeBy(lo.Values(l.nodes), func(node *kongNode) bool { return !node.probed }) {
-		l.graceTimer.Reset(left)
-		return nil
-	}
-	var obstacle error
-	for _, target := range l.targets {
-		if target.stale {
-			obstacle = cmp.Or(l.translate(target), obstacle)
-		}
-	}
-	if l.described != nil && l.described.latest != nil {
-		l.describe(l.described.latest)
-	}
-	return obstacle
+	return l.shared.sync()
 }
 
-func (l *loop) translate(target *target) error {
-	lastGood := target.memory.Settings
-	if latest := l.latest.Load(); latest != nil {
-		// No node need have accepted the settings, so a replica on standby has them too.
-		lastGood = latest.report.Memory.Settings
-	}
-	l.serial++
-	began := time.Now()
-	err := panics.Catch(func() error { return target.translate(l.mirror, l.options.Translation, lastGood, l.serial) })
-	l.metrics.translations.WithLabelValues().Observe(time.Since(began).Seconds())
-	if panics.Stack(err) != "" {
-		// The target keeps its last configuration, and stays stale, so the next change is translated again.
-		l.metrics.panics.Inc()
-	}
-	return err
-}
+func (l *loop) startLeading() { l.shared.wakeNodes() }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"time"
 
 	"github.com/samber/lo"
 
@@ -16,6 +15,7 @@ import (
 // kongNode is the loop's record of one Kong node. Its pusher's fields belong to the pusher's goroutine.
 type kongNode struct {
 	*pusher
+	pool    *pool
 	address address
 	stop    context.CancelFunc
 
@@ -33,15 +33,15 @@ type kongNode struct {
 	runningSerial int
 }
 
-func (c *Controller) newNode(at address) (*kongNode, error) {
-	options := c.options.Admin
+func (p *pool) newNode(at address) (*kongNode, error) {
+	options := p.options.Admin
 	options.TLSServerName = cmp.Or(options.TLSServerName, at.serverName)
 	client, err := adminapi.New(at.url, options)
 	if err != nil {
 		return nil, err
 	}
-	return &kongNode{address: at, pusher: &pusher{
-		controller: c, kong: push.NewNode(client), log: c.log.WithValues("kong", client.String()), woken: wake.New(), needsInspect: true,
+	return &kongNode{pool: p, address: at, pusher: &pusher{
+		controller: p.Controller, kong: push.NewNode(client), log: p.log.WithValues("kong", client.String()), woken: wake.New(), needsInspect: true,
 	}}, nil
 }
 
@@ -60,119 +60,120 @@ func (node *kongNode) outOfSync() bool {
 }
 
 // setNodes starts and stops pushers to match the addresses.
-func (l *loop) setNodes(ctx context.Context, addresses []address) {
+func (p *pool) setNodes(ctx context.Context, addresses []address) {
 	wanted := lo.Keyify(addresses)
-	for at, gone := range l.nodes {
+	for at, gone := range p.nodes {
 		if !lo.HasKey(wanted, at) {
 			gone.log.Info("The Kong node is gone")
 			gone.stop()
-			delete(l.nodes, at)
-			l.leave(gone)
+			delete(p.nodes, at)
+			p.leave(gone)
 		}
 	}
 	for at := range wanted {
-		if l.nodes[at] != nil {
+		if p.nodes[at] != nil {
 			continue
 		}
-		node, err := l.newNode(at)
+		node, err := p.newNode(at)
 		if err != nil {
-			l.log.Error(err, "Cannot use a Kong node's address")
+			p.log.Error(err, "Cannot use a Kong node's address")
 			continue
 		}
-		if len(l.nodes) == 0 {
-			l.graceEnds = time.Now().Add(grace)
+		if len(p.nodes) == 0 {
+			p.startGrace()
 		}
 		var life context.Context
 		life, node.stop = context.WithCancel(ctx)
-		l.nodes[at] = node
-		l.pushers.Go(func() { node.run(life) })
+		p.nodes[at] = node
+		p.pushers.Go(func() { node.run(life) })
 	}
 }
 
 // wakeNodes follows the start of leadership.
-func (l *loop) wakeNodes() {
-	for _, node := range l.nodes {
+func (p *pool) wakeNodes() {
+	for _, node := range p.nodes {
 		if node.standby {
-			node.probed, l.graceEnds = false, time.Now().Add(grace)
+			node.probed = false
+			p.startGrace()
 			node.woken.Send()
 		}
 	}
 }
 
 // join puts a node into the target for what the node now is. A spare needs no translation, and so no target.
-func (l *loop) join(node *kongNode, info nodeInfo, spare bool) {
-	if l.nodes[node.address] != node {
+func (p *pool) join(node *kongNode, info nodeInfo, spare bool) {
+	if p.nodes[node.address] != node {
 		return
 	}
-	defer l.updateCandidacy()
+	defer p.updateCandidacy()
 	node.epoch, node.runningSerial = info.epoch, 0
 	node.standby, node.spare, node.probed = info.standby, spare, true
 	if spare {
-		l.leave(node)
+		p.leave(node)
 		node.target, node.failure = nil, nil
 		return
 	}
-	next := l.targetFor(info.Info)
-	next.join(node, info, l.serial)
+	next := p.targetFor(info.Info)
+	next.join(node, info, p.serial)
 	if node.target != next {
-		l.leave(node)
+		p.leave(node)
 	}
 	node.target = next
 }
 
 // targetFor finds or makes the target for a kind of Kong. A new target starts with what the described target remembers.
-func (l *loop) targetFor(info adminapi.Info) *target {
-	if known, found := lo.Find(l.targets, func(t *target) bool { return sameTarget(t.info, info) }); found {
+func (p *pool) targetFor(info adminapi.Info) *target {
+	if known, found := lo.Find(p.targets, func(t *target) bool { return sameTarget(t.info, info) }); found {
 		return known
 	}
 	added := &target{info: info, nodes: map[*kongNode]bool{}, stale: true}
-	if from := l.described; from != nil {
+	if from := p.described; from != nil {
 		added.memory, added.recovered, added.term = from.memory, from.recovered, from.term
 	}
-	l.targets = append(l.targets, added)
-	l.described = cmp.Or(l.described, added)
+	p.targets = append(p.targets, added)
+	p.described = cmp.Or(p.described, added)
 	return added
 }
 
 // leave takes a node out of its target. Targets without nodes are dropped, but for the last, which keeps the memory.
-func (l *loop) leave(node *kongNode) {
+func (p *pool) leave(node *kongNode) {
 	if node.target != nil {
 		delete(node.target.nodes, node)
 	}
-	oldest, anyInUse := lo.Find(l.targets, (*target).hasNodes)
+	oldest, anyInUse := lo.Find(p.targets, (*target).hasNodes)
 	if !anyInUse {
 		return
 	}
-	l.targets = slices.DeleteFunc(l.targets, func(t *target) bool { return !t.hasNodes() })
-	if l.described != oldest {
+	p.targets = slices.DeleteFunc(p.targets, func(t *target) bool { return !t.hasNodes() })
+	if p.described != oldest {
 		// Status has described another target, and takes only a translation that is newer.
-		l.described, oldest.stale = oldest, true
+		p.described, oldest.stale = oldest, true
 	}
 }
 
 // accept records that a node runs a translation.
-func (l *loop) accept(node *kongNode, tr *translation) {
+func (p *pool) accept(node *kongNode, tr *translation) {
 	node.runningSerial = tr.serial
 	node.failure = nil
-	l.configured = true
-	l.updateCandidacy()
+	p.configured = true
+	p.updateCandidacy()
 	node.target.accept(tr)
-	if node.target == l.described && tr.serial >= l.publishedSerial {
-		l.publish(tr, true)
-		if l.options.DumpConfig {
-			l.accepted.Store(tr)
+	if node.target == p.described && tr.serial >= p.publishedSerial {
+		p.publish(tr, true)
+		if p.options.DumpConfig {
+			p.accepted.Store(tr)
 		}
 	}
 }
 
 // fail records that a node could not be brought up to date.
-func (l *loop) fail(node *kongNode, failure error) {
+func (p *pool) fail(node *kongNode, failure error) {
 	node.runningSerial = 0
 	node.failure, node.probed = failure, true
-	l.updateCandidacy()
-	if l.discovers() {
+	p.updateCandidacy()
+	if p.discovers() {
 		// A pod that is the leader's to configure must not keep this replica unready, and so stall a rollout.
-		node.standby = l.leadership.current() == nil
+		node.standby = p.leadership.current() == nil
 	}
-	l.publishIfStuck()
+	p.publishIfStuck()
 }

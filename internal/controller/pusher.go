@@ -93,7 +93,7 @@ func (node *kongNode) run(ctx context.Context) {
 				log.Error(err, "Cannot configure the Kong node")
 			}
 			node.needsInspect, node.applied = true, nil
-			node.controller.post(ctx, func(l *loop) { l.fail(node, err) })
+			node.controller.post(ctx, func(*loop) { node.pool.fail(node, err) })
 			pause = min(retry, checkPeriod)
 			if refused || stack != "" {
 				pause = max(retry, checkPeriod)
@@ -189,7 +189,7 @@ func (node *kongNode) inspect(ctx context.Context) (err error) {
 		}
 	}
 	node.log.Info("Found a Kong node", "version", now.Version, "dbless", now.DBLess, "router", now.Target.Flavor, "standby", now.standby, "spare", spare)
-	node.controller.post(ctx, func(l *loop) { l.join(node, now, spare) })
+	node.controller.post(ctx, func(*loop) { node.pool.join(node, now, spare) })
 	node.lastInfo = nodeInfo{Info: now.Info, role: now.role, epoch: now.epoch}
 	node.needsInspect, node.applied = false, nil
 	return nil

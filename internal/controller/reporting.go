@@ -12,13 +12,15 @@ import (
 )
 
 // describe has status, metrics, the log and Read show a translation.
-func (l *loop) describe(tr *translation) {
-	previous := l.latest.Swap(tr)
+func (p *pool) describe(tr *translation) {
+	previous := p.shown
 	if previous == tr {
 		return
 	}
-	l.publishIfStuck()
-	l.metrics.describe(tr)
+	p.shown = tr
+	p.latest.Store(tr)
+	p.publishIfStuck()
+	p.metrics.describe(tr)
 	var known []findings.Finding
 	if previous != nil {
 		known = previous.report.Findings
@@ -37,49 +39,49 @@ func (l *loop) describe(tr *translation) {
 	cleared, appeared := lo.Difference(lo.Map(known, withoutHint), lo.Map(tr.report.Findings, withoutHint))
 	for _, finding := range appeared {
 		if finding.Severity == findings.Error {
-			l.log.Error(nil, "Finding", describe(finding)...)
+			p.log.Error(nil, "Finding", describe(finding)...)
 		} else {
-			l.log.V(1).Info("Finding", describe(finding)...)
+			p.log.V(1).Info("Finding", describe(finding)...)
 		}
 	}
 	for _, finding := range cleared {
 		if finding.Severity == findings.Error {
-			l.log.Info("Finding cleared", describe(finding)...)
+			p.log.Info("Finding cleared", describe(finding)...)
 		}
 	}
 	for _, plugin := range tr.report.BrokenGlobals {
-		l.log.Error(nil, "A global plugin is broken: serving Kong nodes go on without it, and empty nodes stay unconfigured", "plugin", plugin.Name)
+		p.log.Error(nil, "A global plugin is broken: serving Kong nodes go on without it, and empty nodes stay unconfigured", "plugin", plugin.Name)
 	}
 }
 
 // publishIfStuck lets owners hear of their mistakes while no node is taking configuration.
 // Otherwise status follows what nodes accept.
-func (l *loop) publishIfStuck() {
-	target := l.described
+func (p *pool) publishIfStuck() {
+	target := p.described
 	if target == nil {
 		return
 	}
 	working := lo.SomeBy(lo.Keys(target.nodes), func(node *kongNode) bool { return node.failure == nil && !node.standby })
-	if !working && target.latest != nil && target.latest.serial > l.publishedSerial {
-		l.publish(target.latest, false)
+	if !working && target.latest != nil && target.latest.serial > p.publishedSerial {
+		p.publish(target.latest, false)
 	}
 }
 
-func (l *loop) publish(tr *translation, accepted bool) {
+func (p *pool) publish(tr *translation, accepted bool) {
 	report := tr.report
-	report.Accepted, l.publishedSerial = accepted, tr.serial
-	l.status.Publish(report)
+	report.Accepted, p.publishedSerial = accepted, tr.serial
+	p.status.Publish(report)
 }
 
 func (l *loop) setReadiness(obstacle error) {
 	l.logObstacle(obstacle)
-	outOfSync := lo.CountBy(lo.Values(l.nodes), (*kongNode).outOfSync)
-	l.metrics.nodes.Set(float64(len(l.nodes)))
+	outOfSync := lo.CountBy(lo.Values(l.shared.nodes), (*kongNode).outOfSync)
+	l.metrics.nodes.Set(float64(len(l.shared.nodes)))
 	l.metrics.outOfSync.Set(float64(outOfSync))
 	switch {
-	case l.configured && panics.Stack(obstacle) == "":
+	case l.shared.configured && panics.Stack(obstacle) == "":
 		obstacle = nil
-	case obstacle == nil && (outOfSync > 0 || len(l.nodes) == 0 && !l.discovers()):
+	case obstacle == nil && (outOfSync > 0 || len(l.shared.nodes) == 0 && !l.discovers()):
 		obstacle = errors.New("no Kong node has accepted a configuration yet")
 	}
 	l.unready.Store(&obstacle)
