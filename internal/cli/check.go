@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kongrant/kongrant/internal/analysis/audit"
+	"github.com/kongrant/kongrant/internal/cli/cliflags"
 	"github.com/kongrant/kongrant/internal/dataplane/stage"
 	"github.com/kongrant/kongrant/internal/dataplane/translator"
 	"github.com/kongrant/kongrant/internal/report"
@@ -21,7 +22,7 @@ const never findings.Severity = "never"
 
 type checkFlags struct {
 	source    pipeline
-	admin     adminFlags
+	admin     cliflags.Admin
 	ignore    []string
 	format    string
 	threshold findings.Severity
@@ -48,12 +49,12 @@ No finding shows a value from a Secret. Plugin config is checked with --schemas 
 		RunE:              func(cmd *cobra.Command, _ []string) error { return f.run(cmd) },
 	}
 	f.source.registerForReport(cmd)
-	f.admin.registerForReading(cmd)
+	f.admin.RegisterForReading(cmd)
 	f.limit = limitFlag(cmd)
 	cmd.MarkFlagsMutuallyExclusive("schemas", "kong-admin-url")
 	cmd.Flags().StringSliceVar(&f.ignore, "ignore", nil, "silence the findings that match `REASON[:KIND/NAMESPACE/NAME]`, where * is any text; repeatable")
-	choiceFlag(cmd, &f.format, "output", "o", "format of the findings", "text", "json", "sarif", "github")
-	choiceFlag(cmd, &f.threshold, "fail-on", "", "least severity that gives exit status 1", findings.Error, findings.Warning, findings.Info, never)
+	cliflags.Choice(cmd, &f.format, "output", "o", "format of the findings", "text", "json", "sarif", "github")
+	cliflags.Choice(cmd, &f.threshold, "fail-on", "", "least severity that gives exit status 1", findings.Error, findings.Warning, findings.Info, never)
 	return cmd
 }
 
@@ -112,7 +113,7 @@ func (f *checkFlags) inspect(cmd *cobra.Command, source input, options *translat
 
 // translateForGateway takes the target and schemas from the gateway, and adds its own verdicts on config.
 func (f *checkFlags) translateForGateway(cmd *cobra.Command, source input, options *translator.Options) (*translated, error) {
-	gateway, err := f.admin.oneGateway()
+	gateway, err := f.admin.OneGateway()
 	if err != nil {
 		return nil, err
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kongrant/kongrant/internal/analysis/diff"
+	"github.com/kongrant/kongrant/internal/cli/cliflags"
 	"github.com/kongrant/kongrant/internal/dataplane/translator"
 	"github.com/kongrant/kongrant/internal/kongspec"
 	"github.com/kongrant/kongrant/internal/report"
@@ -48,7 +49,7 @@ first. Nothing is applied, and no secret is shown. The exit status is 1 if there
 	cmd.Flags().StringArrayVar(&flags.from, "from", nil, "`path` of the old manifests; repeatable")
 	cmd.Flags().StringArrayVar(&flags.to, "to", nil, "`path` of the new manifests, all of them; repeatable")
 	cmd.Flags().StringArrayVar(&flags.deleted, "delete", nil, "object to take away, as `kind/[namespace/]name`; repeatable")
-	choiceFlag(cmd, &format, "output", "o", "format of the changes", "text", "json", "markdown")
+	cliflags.Choice(cmd, &format, "output", "o", "format of the changes", "text", "json", "markdown")
 	failOn.register(cmd)
 	limit := limitFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -28,8 +29,8 @@ func (t *thresholds) Type() string { return strings.Join(thresholdNames, "|") }
 func (t *thresholds) Set(text string) error {
 	*t = strings.Split(text, ",")
 	for i, word := range *t {
-		if err := (choice[string]{&(*t)[i], thresholdNames}).Set(strings.TrimSpace(word)); err != nil {
-			return err
+		if (*t)[i] = strings.TrimSpace(word); !slices.Contains(thresholdNames, (*t)[i]) {
+			return fmt.Errorf("must be one of %s", strings.Join(thresholdNames, ", "))
 		}
 	}
 	return nil

@@ -9,6 +9,7 @@ import (
 
 	"github.com/kongrant/kongrant/internal/analysis/explain"
 	"github.com/kongrant/kongrant/internal/analysis/router"
+	"github.com/kongrant/kongrant/internal/cli/cliflags"
 	"github.com/kongrant/kongrant/internal/kongspec"
 	"github.com/kongrant/kongrant/internal/report"
 	"github.com/kongrant/kongrant/internal/store"
@@ -47,7 +48,7 @@ show what is declared and does not run, and why. No request is sent, and no secr
 	cmd.Flags().StringVar(&q.consumer, "consumer", "", "answer only for this KongConsumer, as `[namespace/]name`")
 	cmd.Flags().StringVarP(&q.method, "method", "X", "GET", "`method` of the request")
 	cmd.Flags().StringArrayVarP(&q.headers, "header", "H", nil, "`header` of the request, as \"Name: value\"; repeatable")
-	choiceFlag(cmd, &format, "output", "o", "format of the answer", "text", "json")
+	cliflags.Choice(cmd, &format, "output", "o", "format of the answer", "text", "json")
 	limit := limitFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		var options explain.Options

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/kongrant/kongrant/internal/analysis/suggest"
+	"github.com/kongrant/kongrant/internal/cli/cliflags"
 	"github.com/kongrant/kongrant/internal/dataplane/translator"
 	"github.com/kongrant/kongrant/internal/report"
 	"github.com/kongrant/kongrant/internal/store"
@@ -36,7 +37,7 @@ Service, a route or a KongPlugin.`,
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}
 	flags.registerForReport(cmd)
-	choiceFlag(cmd, &format, "output", "o", "manifests with comments, or a report", "yaml", "json")
+	cliflags.Choice(cmd, &format, "output", "o", "manifests with comments, or a report", "yaml", "json")
 	cmd.Flags().StringArrayVar(&admit, "admit", nil, "also admit a namespace's consumers to an object, as `NAMESPACE:KIND/NAMESPACE/NAME`")
 	limit := limitFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {

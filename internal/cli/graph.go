@@ -5,6 +5,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kongrant/kongrant/internal/analysis/graph"
+	"github.com/kongrant/kongrant/internal/cli/cliflags"
 	"github.com/kongrant/kongrant/internal/report"
 	"github.com/kongrant/kongrant/internal/report/graphpage"
 )
@@ -48,7 +49,7 @@ denied. Objects that make the same references share a box. The exit status is 0 
 		},
 	}
 	source.registerForReport(cmd)
-	choiceFlag(cmd, &format, "output", "o", "format of the graph", "mermaid", "dot", "html", "json")
+	cliflags.Choice(cmd, &format, "output", "o", "format of the graph", "mermaid", "dot", "html", "json")
 	cmd.Flags().StringSliceVar(&focus, "focus", nil, "keep only the references from or to this `namespace`; repeatable")
 	cmd.Flags().Uint16Var(&limit, "limit", 30, "`number` of links that mermaid and dot draw, problems first, or 0 for all")
 	lo.Must0(cmd.RegisterFlagCompletionFunc("focus", cobra.NoFileCompletions))

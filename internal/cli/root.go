@@ -11,6 +11,7 @@ import (
 	"github.com/samber/lo"
 	"github.com/spf13/cobra"
 
+	"github.com/kongrant/kongrant/internal/cli/controllercmd"
 	"github.com/kongrant/kongrant/internal/report"
 	"github.com/kongrant/kongrant/internal/version"
 )
@@ -80,7 +81,7 @@ Exit status: 0 no errors, 1 error findings, 2 unusable input or arguments.`,
 		newDiff(),
 		newGrant(),
 		newAdopt(),
-		newController(),
+		controllercmd.New(),
 		newGraph(),
 		newSchemas(),
 		newCertificates(),

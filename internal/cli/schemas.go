@@ -6,13 +6,12 @@ import (
 	"io"
 	"os"
 
-	"github.com/kongrant/kongrant/internal/dataplane/adminapi"
-
 	"github.com/samber/lo"
 	"github.com/spf13/cobra"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/kongrant/kongrant/internal/cli/cliflags"
 	"github.com/kongrant/kongrant/internal/dataplane/translator"
 	"github.com/kongrant/kongrant/internal/pluginschema"
 )
@@ -20,7 +19,7 @@ import (
 const maxSchemaBytes = 64 << 20
 
 func newSchemas() *cobra.Command {
-	var admin adminFlags
+	var admin cliflags.Admin
 	cmd := &cobra.Command{
 		Use:   "schemas --kong-admin-url URL",
 		Short: "Print a gateway's plugin schemas, for checking plugin config offline",
@@ -31,7 +30,7 @@ checks plugin config where the gateway cannot be reached. The file holds none of
 		Args:              cobra.NoArgs,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			gateway, err := admin.oneGateway()
+			gateway, err := admin.OneGateway()
 			if err != nil {
 				return err
 			}
@@ -43,28 +42,8 @@ checks plugin config where the gateway cannot be reached. The file holds none of
 			return catalog.Write(cmd.OutOrStdout())
 		},
 	}
-	admin.registerForReading(cmd)
+	admin.RegisterForReading(cmd)
 	return cmd
-}
-
-// registerForReading is register for a command that asks one gateway, and none by default.
-func (f *adminFlags) registerForReading(cmd *cobra.Command) {
-	f.register(cmd)
-	url := cmd.Flags().Lookup("kong-admin-url")
-	f.urls, url.DefValue, url.Usage = nil, "[]", "`URL` of Kong's Admin API; nothing is written there"
-	lo.Must0(cmd.Flags().MarkHidden("kong-admin-filter-tag"))
-	lo.Must0(cmd.Flags().MarkHidden("kong-admin-concurrency"))
-}
-
-func (f *adminFlags) oneGateway() (*adminapi.Client, error) {
-	if len(f.urls) != 1 {
-		return nil, errors.New("--kong-admin-url must name one gateway")
-	}
-	options, err := f.options()
-	if err != nil {
-		return nil, err
-	}
-	return adminapi.New(f.urls[0], options)
 }
 
 // schemaFile is the flag that names the output of "kongrant schemas".

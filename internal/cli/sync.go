@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/kongrant/kongrant/internal/cli/cliflags"
 	"github.com/kongrant/kongrant/internal/dataplane/adminapi"
 	"github.com/kongrant/kongrant/internal/dataplane/rejection"
 	"github.com/kongrant/kongrant/internal/dataplane/rollout"
@@ -24,7 +25,7 @@ import (
 
 type syncCommand struct {
 	source                         pipeline
-	admin                          adminFlags
+	admin                          cliflags.Admin
 	dryRun, overwrite, allowErrors bool
 }
 
@@ -47,7 +48,7 @@ Nothing is pushed if the input has errors, or if Kong holds someone else's confi
 		RunE:              func(cmd *cobra.Command, _ []string) error { return s.run(cmd) },
 	}
 	s.source.register(cmd)
-	s.admin.register(cmd)
+	s.admin.Register(cmd)
 	for _, answeredByKong := range []string{"kong-edition", "router-flavor", "schemas"} {
 		lo.Must0(cmd.Flags().MarkHidden(answeredByKong))
 	}
@@ -66,19 +67,19 @@ type syncTarget struct {
 }
 
 func (s *syncCommand) run(cmd *cobra.Command) error {
-	client, err := s.admin.options()
+	client, err := s.admin.Options()
 	if err != nil {
 		return err
 	}
-	if len(s.admin.urls) == 0 {
+	if len(s.admin.URLs) == 0 {
 		return errors.New("--kong-admin-url must not be empty")
 	}
 	options, source, err := s.source.load(cmd)
 	if err != nil {
 		return err
 	}
-	urls, connect := s.admin.urls, adminapi.New
-	options.KongHosts = kongHosts(s.admin.urls)
+	urls, connect := s.admin.URLs, adminapi.New
+	options.KongHosts = cliflags.KongHosts(s.admin.URLs)
 	if options.Operator.Konnect = options.Operator.ControlPlane.Name != "" && !cmd.Flags().Changed("kong-admin-url"); options.Operator.Konnect {
 		url, token, err := s.konnectAccess(cmd, options, source)
 		if err != nil {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/kongrant/kongrant/internal/cli/cliflags"
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 	"github.com/kongrant/kongrant/internal/dataplane/render"
 	"github.com/kongrant/kongrant/internal/report"
@@ -34,7 +35,7 @@ routes that they concern blocked.`,
 		Args:              noArguments,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if err := checkFilterTags(filterTags); err != nil {
+			if err := cliflags.CheckFilterTags(filterTags); err != nil {
 				return err
 			}
 			result, err := source.run(cmd)
@@ -57,7 +58,7 @@ routes that they concern blocked.`,
 		},
 	}
 	source.register(cmd)
-	choiceFlag(cmd, &format, "output", "o", "DB-less configuration as JSON or YAML, or a decK file", "json", "yaml", "deck")
+	cliflags.Choice(cmd, &format, "output", "o", "DB-less configuration as JSON or YAML, or a decK file", "json", "yaml", "deck")
 	cmd.Flags().StringSliceVar(&filterTags, "kong-admin-filter-tag", []string{render.DefaultFilterTag},
 		"with -o deck, the select `tag` that keeps decK from others' entities; repeatable")
 	return cmd

@@ -1,4 +1,4 @@
-package cli
+package cliflags
 
 import (
 	"errors"
@@ -16,19 +16,20 @@ import (
 	"github.com/kongrant/kongrant/internal/manifest"
 )
 
-// defaultSettings is the file that the commands which read manifests look for in the working folder.
-const defaultSettings = ".kongrant.yaml"
+// DefaultSettings is the file that the commands which read manifests look for in the working folder.
+const DefaultSettings = ".kongrant.yaml"
 
 // inputSettings are the flags that a settings file may hold besides the translation's.
 var inputSettings = []string{"exclude", "ignore", "namespace", "schemas"}
 
-func registerSettings(cmd *cobra.Command, defaultPath string) {
+// RegisterSettings adds --settings to a command.
+func RegisterSettings(cmd *cobra.Command, defaultPath string) {
 	cmd.Flags().String("settings", defaultPath, "`file` with values for the flags that checks and the controller must agree on")
 }
 
-// applySettings gives each flag that is not set yet its value from the settings file. A setting for a
+// ApplySettings gives each flag that is not set yet its value from the settings file. A setting for a
 // flag that the command lacks, or that is listed in skip, is for other commands.
-func applySettings(flags *pflag.FlagSet, skip ...string) error {
+func ApplySettings(flags *pflag.FlagSet, skip ...string) error {
 	path := flags.Lookup("settings").Value.String()
 	if path == "" {
 		return nil
@@ -86,7 +87,7 @@ func readSettings(path string) ([]*yaml.Node, error) {
 // settingNames includes every translation flag, so that a new one needs no entry here.
 func settingNames() []string {
 	names, blank := slices.Clone(inputSettings), &cobra.Command{}
-	(&translationFlags{}).register(blank)
+	(&Translation{}).Register(blank)
 	blank.Flags().VisitAll(func(flag *pflag.Flag) { names = append(names, flag.Name) })
 	slices.Sort(names)
 	return names

@@ -1,4 +1,4 @@
-package cli
+package cliflags
 
 import (
 	"github.com/samber/lo"
@@ -8,7 +8,7 @@ import (
 )
 
 func registerOperatorFlags(cmd *cobra.Command, options *stage.OperatorOptions) {
-	cmd.Flags().Var(objectName{&options.ControlPlane}, "control-plane", "translate this KonnectGatewayControlPlane's entities, and nothing else")
+	cmd.Flags().Var(ObjectName(&options.ControlPlane), "control-plane", "translate this KonnectGatewayControlPlane's entities, and nothing else")
 	cmd.Flags().StringSliceVar(&options.GlobalBindingNamespaces, "global-binding-namespaces", nil,
 		"`namespaces` whose KongPluginBindings may apply to every request of a self-managed gateway")
 	lo.Must0(cmd.RegisterFlagCompletionFunc("control-plane", cobra.NoFileCompletions))

@@ -1,4 +1,4 @@
-package cli
+package controllercmd
 
 import (
 	"cmp"
@@ -11,8 +11,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/kongrant/kongrant/internal/dataplane/adminapi"
-
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 	"k8s.io/apimachinery/pkg/labels"
@@ -21,8 +19,10 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/kongrant/kongrant/internal/admission"
+	"github.com/kongrant/kongrant/internal/cli/cliflags"
 	"github.com/kongrant/kongrant/internal/cluster"
 	"github.com/kongrant/kongrant/internal/controller"
+	"github.com/kongrant/kongrant/internal/dataplane/adminapi"
 	"github.com/kongrant/kongrant/internal/dataplane/translator"
 	"github.com/kongrant/kongrant/internal/store"
 	"github.com/kongrant/kongrant/internal/version"
@@ -32,8 +32,8 @@ import (
 type controllerFlags struct {
 	// direct holds what flags set without more ado.
 	direct      controller.Options
-	translation translationFlags
-	admin       adminFlags
+	translation cliflags.Translation
+	admin       cliflags.Admin
 	webhook     admission.ServerOptions
 	kic         kicFlags
 
@@ -48,9 +48,9 @@ type controllerFlags struct {
 
 func (f *controllerFlags) register(cmd *cobra.Command) {
 	flags, o := cmd.Flags(), &f.direct
-	f.translation.register(cmd)
-	f.admin.register(cmd)
-	registerSettings(cmd, "")
+	f.translation.Register(cmd)
+	f.admin.Register(cmd)
+	cliflags.RegisterSettings(cmd, "")
 
 	flags.StringVar(&f.kubeconfig, "kubeconfig", "", "kubeconfig `file` (default: as kubectl finds it, or the pod's own account)")
 	flags.StringVar(&f.apiServer, "apiserver-host", "", "`URL` of the API server, in place of the kubeconfig's")
@@ -59,7 +59,7 @@ func (f *controllerFlags) register(cmd *cobra.Command) {
 	flags.StringVar(&f.secretLabel, "secret-label-selector", "", "see only the Secrets that have this `label` set to true")
 	flags.StringVar(&f.configMapLabel, "configmap-label-selector", "", "see only the ConfigMaps that have this `label` set to true")
 
-	flags.Var(objectName{&o.AdminService}, "kong-admin-svc", "Service whose pods to configure, in place of --kong-admin-url")
+	flags.Var(cliflags.ObjectName(&o.AdminService), "kong-admin-svc", "Service whose pods to configure, in place of --kong-admin-url")
 	flags.StringSliceVar(&o.AdminPorts, "kong-admin-svc-port-names", []string{"admin-tls", "kong-admin-tls"}, "`names` of that Service's Admin API port")
 
 	flags.StringVar(&o.ElectionLease.Name, "election-id", "5b374a9e.konghq.com", "`name` of the Lease that replicas compete for")
@@ -68,7 +68,7 @@ func (f *controllerFlags) register(cmd *cobra.Command) {
 	flags.BoolVar(&o.WriteEvents, "emit-kubernetes-events", true, "write an Event for each error and warning")
 	flags.IntVar(&o.WriteRate, "apiserver-qps", 100, "most status and Event writes per second")
 	flags.IntVar(&o.WriteBurst, "apiserver-burst", 300, "most status and Event writes in one burst")
-	flags.Var(objectName{&o.PublishService}, "publish-service", "Service whose addresses go into the status of Ingresses and Gateways")
+	flags.Var(cliflags.ObjectName(&o.PublishService), "publish-service", "Service whose addresses go into the status of Ingresses and Gateways")
 	flags.StringSliceVar(&o.PublishAddresses, "publish-status-address", nil, "`addresses` to publish, in place of --publish-service")
 
 	flags.StringVar(&o.ProbeAddress, "health-probe-bind-address", ":10254", "`address` of /healthz and /readyz")
@@ -77,8 +77,8 @@ func (f *controllerFlags) register(cmd *cobra.Command) {
 	flags.IntVar(&f.debugPort, "diagnostic-server-port", 10256, "`port` for --dump-config and --profiling")
 	flags.BoolVar(&o.DumpConfig, "dump-config", false, "serve the configuration, without secrets, at /debug/config/successful")
 	flags.BoolVar(&o.Profiling, "profiling", false, "serve profiles at /debug/pprof/")
-	choiceFlag(cmd, &f.logLevel, "log-level", "", "how much to log", "info", "error", "debug", "trace")
-	choiceFlag(cmd, &f.logFormat, "log-format", "", "format of the log", "text", "json")
+	cliflags.Choice(cmd, &f.logLevel, "log-level", "", "how much to log", "info", "error", "debug", "trace")
+	cliflags.Choice(cmd, &f.logFormat, "log-format", "", "format of the log", "text", "json")
 	flags.DurationVar(&f.termDelay, "term-delay", 0, "how long to go on working after SIGTERM or SIGINT")
 
 	flags.StringVar(&f.webhook.Listen, "admission-webhook-listen", "off", "`address` of the admission webhook, or off")
@@ -95,7 +95,7 @@ func (f *controllerFlags) options(cmd *cobra.Command) (o controller.Options, err
 	if o.Scope.Without, err = f.kic.check(cmd.Flags()); err != nil {
 		return o, err
 	}
-	if o.Translation, err = f.translation.options(); err != nil {
+	if o.Translation, err = f.translation.Options(); err != nil {
 		return o, err
 	}
 	o.Translation.Operator.Ignore = !f.operatorKinds && o.Translation.Operator.ControlPlane.Name == ""
@@ -103,16 +103,16 @@ func (f *controllerFlags) options(cmd *cobra.Command) (o controller.Options, err
 	if o.AdminService.Name != "" && cmd.Flags().Changed("kong-admin-url") {
 		return o, errors.New("give either --kong-admin-url or --kong-admin-svc, not both")
 	}
-	if o.Admin, err = f.admin.options(); err != nil {
+	if o.Admin, err = f.admin.Options(); err != nil {
 		return o, err
 	}
-	o.AdminURLs = f.admin.urls
+	o.AdminURLs = f.admin.URLs
 	for _, url := range o.AdminURLs {
 		if _, err := adminapi.New(url, o.Admin); err != nil {
 			return o, fmt.Errorf("--kong-admin-url: %w", err)
 		}
 	}
-	o.Translation.KongHosts = kongHosts(o.AdminURLs, o.AdminService, o.PublishService)
+	o.Translation.KongHosts = cliflags.KongHosts(o.AdminURLs, o.AdminService, o.PublishService)
 	if o.WriteRate < 1 || o.WriteBurst < 1 {
 		return o, errors.New("--apiserver-qps and --apiserver-burst must be at least 1")
 	}

@@ -1,4 +1,5 @@
-package cli
+// Package cliflags has the flags that several subcommands share.
+package cliflags
 
 import (
 	"errors"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/samber/lo"
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 	"k8s.io/apimachinery/pkg/types"
 )
 
@@ -17,8 +19,8 @@ type choice[T ~string] struct {
 	allowed []string
 }
 
-// choiceFlag adds such a flag, with its completion. The first word is the default.
-func choiceFlag[T ~string](cmd *cobra.Command, value *T, name, shorthand, usage string, allowed ...T) {
+// Choice adds such a flag, with its completion. The first word is the default.
+func Choice[T ~string](cmd *cobra.Command, value *T, name, shorthand, usage string, allowed ...T) {
 	*value = allowed[0]
 	words := lo.Map(allowed, func(word T, _ int) string { return string(word) })
 	cmd.Flags().VarP(choice[T]{value, words}, name, shorthand, usage)
@@ -37,7 +39,9 @@ func (c choice[T]) Set(word string) error {
 	return nil
 }
 
-// objectName is the value of a flag that names a namespaced object.
+// ObjectName returns the value of a flag that names a namespaced object.
+func ObjectName(name *types.NamespacedName) pflag.Value { return objectName{name} }
+
 type objectName struct{ *types.NamespacedName }
 
 func (n objectName) String() string { return lo.Ternary(n.Name == "", "", n.NamespacedName.String()) }

@@ -1,4 +1,5 @@
-package cli
+// Package controllercmd is "kongrant controller": its flags, its log and its signals.
+package controllercmd
 
 import (
 	"context"
@@ -16,6 +17,7 @@ import (
 	"k8s.io/klog/v2"
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
+	"github.com/kongrant/kongrant/internal/cli/cliflags"
 	"github.com/kongrant/kongrant/internal/controller"
 	"github.com/kongrant/kongrant/internal/version"
 )
@@ -24,7 +26,8 @@ import (
 // cluster's objects, which stay, and Go would let it double.
 const heapGrowth = 40
 
-func newController() *cobra.Command {
+// New returns the subcommand.
+func New() *cobra.Command {
 	var flags controllerFlags
 	cmd := &cobra.Command{
 		Use:   "controller",
@@ -44,7 +47,7 @@ CONTROLLER_KONG_ADMIN_URL. A flag beats its variable.`,
 			if err := setFromEnvironment(cmd.Flags()); err != nil {
 				return err
 			}
-			if err := applySettings(cmd.Flags(), gatewayFacts...); err != nil {
+			if err := cliflags.ApplySettings(cmd.Flags(), gatewayFacts...); err != nil {
 				return err
 			}
 			options, err := flags.options(cmd)

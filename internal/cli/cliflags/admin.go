@@ -1,22 +1,23 @@
-package cli
+package cliflags
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"os"
 	"slices"
 	"time"
 
-	"github.com/kongrant/kongrant/internal/dataplane/adminapi"
-
+	"github.com/samber/lo"
 	"github.com/spf13/cobra"
 
+	"github.com/kongrant/kongrant/internal/dataplane/adminapi"
 	"github.com/kongrant/kongrant/internal/kongspec"
 )
 
-// adminFlags say how to reach Kong's Admin API. They have Kong Ingress Controller's names.
-type adminFlags struct {
-	urls           []string
+// Admin holds the flags that say how to reach Kong's Admin API. They have Kong Ingress Controller's names.
+type Admin struct {
+	URLs           []string
 	client         adminapi.Options
 	timeoutSeconds float64
 	secrets        []*textOrFile
@@ -28,9 +29,10 @@ type textOrFile struct {
 	text       *string
 }
 
-func (f *adminFlags) register(cmd *cobra.Command) {
+// Register adds the flags to a command.
+func (f *Admin) Register(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.StringSliceVar(&f.urls, "kong-admin-url", []string{"http://localhost:8001"}, "`URL` of Kong's Admin API; repeatable")
+	flags.StringSliceVar(&f.URLs, "kong-admin-url", []string{"http://localhost:8001"}, "`URL` of Kong's Admin API; repeatable")
 	flags.StringSliceVar(&f.client.Headers, "kong-admin-header", nil, "header for every Admin API request, as `name:value`; repeatable")
 	flags.StringVar(&f.client.TLSServerName, "kong-admin-tls-server-name", "", "`name` to expect in the Admin API's certificate")
 	flags.BoolVar(&f.client.TLSSkipVerify, "kong-admin-tls-skip-verify", false, "do not verify the Admin API's certificate")
@@ -51,8 +53,8 @@ func (f *adminFlags) register(cmd *cobra.Command) {
 	secret(&f.client.Token, "kong-admin-token", "Kong Enterprise RBAC token")
 }
 
-// options checks the flags and reads the files that they name.
-func (f *adminFlags) options() (adminapi.Options, error) {
+// Options checks the flags and reads the files that they name.
+func (f *Admin) Options() (adminapi.Options, error) {
 	for _, pair := range f.secrets {
 		if pair.path == "" {
 			continue
@@ -73,12 +75,34 @@ func (f *adminFlags) options() (adminapi.Options, error) {
 		return adminapi.Options{}, fmt.Errorf("--kong-admin-concurrency must be at least 1, and is %d", f.client.Concurrency)
 	}
 	f.client.Timeout = time.Duration(f.timeoutSeconds * float64(time.Second))
-	return f.client, cmp.Or(checkFilterTags(f.client.FilterTags), f.client.Validate())
+	return f.client, cmp.Or(CheckFilterTags(f.client.FilterTags), f.client.Validate())
 }
 
-func checkFilterTags(tags []string) error {
+// CheckFilterTags checks the values of --kong-admin-filter-tag.
+func CheckFilterTags(tags []string) error {
 	if len(tags) == 0 || slices.ContainsFunc(tags, func(tag string) bool { return !kongspec.IsTag(tag) }) {
 		return fmt.Errorf("--kong-admin-filter-tag needs tags that are not empty and hold no slash, and has %q", tags)
 	}
 	return nil
+}
+
+// RegisterForReading is Register for a command that asks one gateway, and none by default.
+func (f *Admin) RegisterForReading(cmd *cobra.Command) {
+	f.Register(cmd)
+	url := cmd.Flags().Lookup("kong-admin-url")
+	f.URLs, url.DefValue, url.Usage = nil, "[]", "`URL` of Kong's Admin API; nothing is written there"
+	lo.Must0(cmd.Flags().MarkHidden("kong-admin-filter-tag"))
+	lo.Must0(cmd.Flags().MarkHidden("kong-admin-concurrency"))
+}
+
+// OneGateway returns a client of the only gateway that the flags name.
+func (f *Admin) OneGateway() (*adminapi.Client, error) {
+	if len(f.URLs) != 1 {
+		return nil, errors.New("--kong-admin-url must name one gateway")
+	}
+	options, err := f.Options()
+	if err != nil {
+		return nil, err
+	}
+	return adminapi.New(f.URLs[0], options)
 }
