@@ -19,18 +19,15 @@ type Router struct {
 	Unreadable []*kongstate.Route
 
 	byRoute map[*kongstate.Route][]*rule
-	byPlace map[place][]*rule
+	index   index
 	// patterns are compiled on first use, since most routes are never tried.
 	patterns map[string]*regexp.Regexp
 }
 
-// place is an exact host, or "" for any, and the start of a path.
-type place struct{ host, path string }
-
 // New indexes the routes.
 func New(routes []*kongstate.Route, flavor kongspec.RouterFlavor) *Router {
 	r := &Router{
-		byRoute: make(map[*kongstate.Route][]*rule, len(routes)), byPlace: make(map[place][]*rule, 2*len(routes)),
+		byRoute: make(map[*kongstate.Route][]*rule, len(routes)), index: newIndex(),
 		patterns: map[string]*regexp.Regexp{},
 	}
 	for _, route := range routes {
@@ -43,12 +40,7 @@ func New(routes []*kongstate.Route, flavor kongspec.RouterFlavor) *Router {
 		}
 		r.byRoute[route] = rules
 		for _, rule := range rules {
-			paths := rule.texts(expression.Path, "", startOf)
-			for _, host := range rule.texts(expression.Host, "", exactValue) {
-				for _, path := range paths {
-					r.byPlace[place{host, path}] = append(r.byPlace[place{host, path}], rule)
-				}
-			}
+			r.index.add(rule)
 		}
 	}
 	return r
@@ -63,13 +55,6 @@ func (r *rule) texts(field, fallback string, describe func(*expression.Predicate
 	return lo.Map(needed, func(c *expression.Predicate, _ int) string { return describe(c) })
 }
 
-func exactValue(p *expression.Predicate) string {
-	if p.Operator != expression.Equals {
-		return ""
-	}
-	return p.Operand
-}
-
 func sampleHost(p *expression.Predicate) string {
 	if p.Operator == expression.HasSuffix {
 		return "*" + p.Operand
@@ -80,12 +65,10 @@ func sampleHost(p *expression.Predicate) string {
 // Match returns the routes that match a request. Kong picks the first.
 func (r *Router) Match(request Request) []*kongstate.Route {
 	var matched []*rule
-	for _, host := range []string{request.Host, ""} {
-		for end := range len(request.Path) + 1 {
-			for _, rule := range r.byPlace[place{host, request.Path[:end]}] {
-				if r.holds(rule.condition, request) {
-					matched = append(matched, rule)
-				}
+	for rules := range r.index.candidates(request) {
+		for _, rule := range rules {
+			if r.holds(rule.condition, request) {
+				matched = append(matched, rule)
 			}
 		}
 	}
