@@ -18,7 +18,12 @@ func (c *comparison) compareEntities() {
 	compareAll(c, "service", before.Services, after.Services,
 		func(s *kongstate.Service) (string, *store.Entry) { return *s.Name, s.Source },
 		func(a, b *kongstate.Service) []string {
-			return append(changedFields(a.Service, b.Service), changedFields(lo.FromPtr(a.Upstream), lo.FromPtr(b.Upstream))...)
+			old, oldUpstream, upstream := a.Service, lo.FromPtr(a.Upstream), lo.FromPtr(b.Upstream)
+			if a.Upstream != nil && b.Upstream != nil && oldUpstream.Source == nil && upstream.Source == nil {
+				// The name of a generated upstream changes when routes come to share it, and no request sees it.
+				old.Host, oldUpstream.Name = b.Host, upstream.Name
+			}
+			return append(changedFields(old, b.Service), changedFields(oldUpstream, upstream)...)
 		})
 	compareAll(c, "consumer", before.Consumers, after.Consumers,
 		func(consumer *kongstate.Consumer) (string, *store.Entry) {

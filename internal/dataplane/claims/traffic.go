@@ -25,7 +25,7 @@ func SettleServices(in *stage.Input, traffic kongstate.Traffic, declared []*kong
 			traffic.Upstreams = append(traffic.Upstreams, service.Upstream)
 		}
 	}
-	traffic.Upstreams = append(traffic.Upstreams, settleUpstreams(in, traffic.Services, declared)...)
+	traffic.Upstreams = append(lo.Uniq(traffic.Upstreams), settleUpstreams(in, traffic.Services, declared)...)
 	return traffic
 }
 

@@ -205,6 +205,9 @@ func (t *translation) newTarget(a *gatewayapi.Attachment, plan *servicePlan, all
 		plan.limitTime(result)
 		result.Upstream.Targets = weighTargets(usable)
 		target.script = failShare(all, a.Route.Type == store.GRPCRoutes.Kind)
+		if len(all) == 1 {
+			t.noteDestination(result, first)
+		}
 	}
 	return target
 }

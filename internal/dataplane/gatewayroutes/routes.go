@@ -29,6 +29,8 @@ type translation struct {
 	certificates *tls.Registry
 	gateways     *gatewayapi.Set
 	traffic      kongstate.Traffic
+
+	byDestination map[destination][]*kongstate.Service
 }
 
 // Prepare derives ahead what Translate would from a route object.
@@ -38,12 +40,13 @@ func Prepare(object *store.Entry, flavor kongspec.RouterFlavor) {
 
 // Translate attaches each route object to its Gateways, and returns the traffic of both.
 func Translate(in *stage.Input, certificates *tls.Registry, gateways *gatewayapi.Set) kongstate.Traffic {
-	t := &translation{in: in, certificates: certificates, gateways: gateways}
+	t := &translation{in: in, certificates: certificates, gateways: gateways, byDestination: map[destination][]*kongstate.Service{}}
 	translateRoutes(t, store.HTTPRoutes)
 	translateRoutes(t, store.GRPCRoutes)
 	translateRoutes(t, store.TLSRoutes)
 	translateRoutes(t, store.TCPRoutes)
 	translateRoutes(t, store.UDPRoutes)
+	t.shareUpstreams()
 	t.traffic.Routes = append(t.traffic.Routes, gateways.CatchAllRoutes()...)
 	t.traffic.SNIs = gateways.SNIs
 	return t.traffic

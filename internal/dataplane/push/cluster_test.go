@@ -28,6 +28,9 @@ type randomCluster struct {
 	markVersion                   int
 	pluginRevoked, backendRevoked bool
 
+	// fillers is how many more HTTPRoutes lead to Service a. With the others they may be enough to share its upstream.
+	fillers int
+
 	parsed sync.Map
 }
 
@@ -64,6 +67,9 @@ func newRandomCluster(seed uint64, ports map[string]int) *randomCluster {
 	c := &randomCluster{
 		Rand: rand.New(rand.NewPCG(seed, 0)), ports: ports, servicePlugins: map[string][]string{}, endpoints: map[string]int{},
 		routes: []*routeObject{{name: "i0", isIngress: true}, {name: "i1", isIngress: true}, {name: "h0"}, {name: "h1"}},
+	}
+	if seed%4 == 3 {
+		c.fillers = 6 + int(seed/4%2)
 	}
 	for _, name := range serviceNames {
 		c.servicePlugins[name], c.endpoints[name] = c.somePlugins(), 1000
@@ -213,6 +219,10 @@ func (c *randomCluster) documents() []string {
 	}
 	if !c.backendRevoked {
 		documents = append(documents, fmt.Sprintf(grant, "other", fromRoutes, `{group: "", kind: Service}`))
+	}
+	for i := range c.fillers {
+		name := fmt.Sprint("filler", i)
+		documents = append(documents, c.document(&routeObject{name: name, hosts: []string{name + ".test"}, rules: []rule{{path: "/", backend: "a"}}}))
 	}
 	for _, route := range c.routes {
 		if len(route.rules) > 0 {

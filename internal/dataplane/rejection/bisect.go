@@ -34,12 +34,16 @@ type part struct {
 // partsOf cuts a state up. A plugin is one part, however many instances it has.
 func partsOf(state *kongstate.KongState) (parts []part) {
 	type S = kongstate.KongState
+	// An upstream that services share goes with the first of them.
+	seen := map[*kongstate.Upstream]bool{nil: true}
 	for _, service := range state.Services {
+		bringsUpstream := !seen[service.Upstream] && service.Upstream.Source == nil
+		seen[service.Upstream] = true
 		parts = append(parts, part{owner: service.Source, addTo: func(s *S) {
 			alone := &kongstate.Service{Service: service.Service, Source: service.Source}
 			alone.CACertificates = nil
 			add(&s.Services, alone)
-			if service.Upstream != nil && service.Upstream.Source == nil {
+			if bringsUpstream {
 				add(&s.Upstreams, service.Upstream)
 			}
 		}})

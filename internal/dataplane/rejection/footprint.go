@@ -70,9 +70,14 @@ func measure(state, running *rollout.Entities) footprints {
 			users[*route.Backend.ID] = route.Source
 		}
 	}
+	charged := map[*kongstate.Upstream]bool{}
 	for _, service := range state.Services {
 		users[*service.ID] = cmp.Or(users[*service.ID], service.Source)
-		all.charge(users[*service.ID], sizeOf(&service.Service, lo.FromPtr(service.Upstream).Upstream, lo.FromPtr(service.Upstream).Targets))
+		all.charge(users[*service.ID], sizeOf(&service.Service))
+		if upstream := service.Upstream; upstream != nil && !charged[upstream] {
+			charged[upstream] = true
+			all.charge(users[*service.ID], sizeOf(&upstream.Upstream, upstream.Targets))
+		}
 	}
 	all.chargePlugins(state.Plugins, running, users)
 	for _, upstream := range state.Upstreams {
