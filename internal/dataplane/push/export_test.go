@@ -2,6 +2,7 @@ package push
 
 import (
 	"context"
+	"time"
 
 	"github.com/kongrant/kongrant/internal/dataplane/rollout"
 )
@@ -20,3 +21,6 @@ func (n *Node) ReadBack(ctx context.Context, goal *rollout.Config) (*rollout.Ent
 	stored := n.stored.last
 	return stored, n.refresh(ctx, goal)
 }
+
+// SpendOnEndpoints acts as if a push that only followed pods had begun now and taken so long.
+func (n *Node) SpendOnEndpoints(took time.Duration) { n.endpoints.spend(time.Now(), took) }

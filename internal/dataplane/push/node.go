@@ -20,6 +20,8 @@ type Node struct {
 	// watch has the history of the pushes. That of a database goes on when stored is forgotten.
 	watch  *reload.Watch
 	stored stored
+	// endpoints is spent only on a DB-less node.
+	endpoints endpointBudget
 }
 
 // stored is what is known of the configuration that a node has stored.
@@ -55,6 +57,9 @@ func (n *Node) Apply(ctx context.Context, goal *rollout.Config) error {
 		// Most changes need no stage, so rendering need not wait for the plan.
 		panics.Precompute(func() { goal.Body() })
 	}
+	if err := n.batchEndpoints(ctx, goal); err != nil {
+		return err
+	}
 	if err := n.refresh(ctx, goal); err != nil {
 		return err
 	}
@@ -84,6 +89,8 @@ func (n *Node) step(ctx context.Context, goal *rollout.Config) error {
 	switch last := n.stored.last.Config(); {
 	case n.watch.IsLoading() && n.Info().DBLess && last.IsStage() && !last.HasLiveRoutes() && !stage.HasLiveRoutes():
 		// A new pod is ready from its first push on. It has nothing to close yet, so no change is worth delaying its routes.
+	case n.watch.IsLoading() && n.Info().DBLess && last.IsStage() && stage.CanWaitBehind(last):
+		// The next stage will bring the pods along.
 	case !stage.Repeats(last):
 		if err := n.write(ctx, stage, goal); err != nil {
 			return err

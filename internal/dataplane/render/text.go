@@ -2,6 +2,7 @@ package render
 
 import (
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -29,6 +30,15 @@ func (t Text) Bytes() []byte {
 		whole = append(whole, piece...)
 	}
 	return whole
+}
+
+// WithoutUpstreams returns the pieces of a compact DB-less configuration, less its upstreams and their targets.
+func (t Text) WithoutUpstreams() Text {
+	start := slices.Index(t, `,"`+upstreams.section+`":[`)
+	if start < 0 {
+		return t
+	}
+	return slices.Concat(t[:start], t[start+slices.Index(t[start:], "]")+1:])
 }
 
 // Lenient suits JSON that has been through Kong, which cuts and echoes text without regard to UTF-8, and

@@ -1,0 +1,36 @@
+package push
+
+import (
+	"context"
+	"time"
+
+	"github.com/kongrant/kongrant/internal/dataplane/rollout"
+)
+
+// A reload takes about a third longer than its POST, so one in four times that is a third of Kong's time.
+const postsPerInterval = 4
+
+// endpointBudget spaces the pushes that only follow pods. After a quiet spell two go at once: a rolling
+// update's first new pod and its first old one.
+type endpointBudget struct{ next time.Time }
+
+func (b *endpointBudget) spend(start time.Time, took time.Duration) {
+	if b.next = b.next.Add(postsPerInterval * took); b.next.Before(start) {
+		b.next = start
+	}
+}
+
+// batchEndpoints holds back a goal that only follows pods, while a DB-less Kong has been reloading for
+// those too often. Any newer goal ends the wait, and only one that can wait too takes it up again.
+func (n *Node) batchEndpoints(ctx context.Context, goal *rollout.Config) error {
+	for time.Until(n.endpoints.next) > 0 && n.stored.last != goal.Entities && goal.CanWaitBehind(n.stored.last.Config()) {
+		if err := pause(ctx, min(time.Until(n.endpoints.next), time.Second), goal); err != nil {
+			return err
+		}
+		// A node that has restarted must not wait.
+		if hash, err := n.Hash(ctx); err != nil || hash != n.stored.hash {
+			return err
+		}
+	}
+	return nil
+}
