@@ -80,7 +80,8 @@ func (s *syncCommand) run(cmd *cobra.Command) error {
 	}
 	urls, connect := s.admin.URLs, adminapi.New
 	options.KongHosts = cliflags.KongHosts(s.admin.URLs)
-	if options.Operator.Konnect = options.Operator.ControlPlane.Name != "" && !cmd.Flags().Changed("kong-admin-url"); options.Operator.Konnect {
+	options.Operator.SelfManaged = cmd.Flags().Changed("kong-admin-url")
+	if options.Operator.Konnect = options.Operator.ControlPlane.Name != "" && !options.Operator.SelfManaged; options.Operator.Konnect {
 		url, token, err := s.konnectAccess(cmd, options, source)
 		if err != nil {
 			return err

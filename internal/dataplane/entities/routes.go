@@ -121,6 +121,9 @@ func (t *target) configureRoute(route *kongstate.Route, spec *v1alpha1.KongRoute
 		route.AddProblem(problem)
 		route.Guarded = problem != nil // The service may have plugins.
 	}
+	if len(route.Protocols) == 0 && t.in.InControlPlane && !t.in.Options.Operator.SelfManaged {
+		route.Protocols = []*string{new("https")} // Konnect's default, which the route has under Kong Operator.
+	}
 	route.Tags = kongstate.Tags(route.Source)
 	route.PreserveHost, route.StripPath = spec.PreserveHost, spec.StripPath
 	route.RequestBuffering, route.ResponseBuffering = spec.RequestBuffering, spec.ResponseBuffering

@@ -15,9 +15,15 @@ type Builder struct {
 	Attachments []Attachment
 }
 
+// bothSchemes is always written, for Kong's default is https alone from 3.14.
+var bothSchemes = []*string{new("http"), new("https")}
+
 // Build assembles a state that has no plugin instances yet, and the relations from which those are made.
 func (b Builder) Build() (*KongState, []*Relations) {
 	for _, route := range b.Traffic.Routes {
+		if len(route.Protocols) == 0 {
+			route.Protocols = bothSchemes
+		}
 		if route.Backend != nil {
 			route.Backend.Routes = append(route.Backend.Routes, route)
 		}

@@ -15,7 +15,7 @@ import (
 	"github.com/kongrant/kongrant/pkg/findings"
 )
 
-// KongState is a whole gateway configuration. Fields at Kong's default value are left nil.
+// KongState is a whole gateway configuration. Fields are left nil at a default that all versions of Kong share.
 type KongState struct {
 	Services       []*Service
 	Routes         []*Route

@@ -52,8 +52,9 @@ type OperatorOptions struct {
 	// ControlPlane selects the entities of one KonnectGatewayControlPlane, and nothing else. The zero
 	// value selects the objects that belong to none.
 	ControlPlane types.NamespacedName
-	// Konnect is set if the configuration goes to Konnect, not to a self-managed gateway.
-	Konnect bool
+	// Konnect is set if the configuration goes to Konnect, and SelfManaged if it goes to a self-managed
+	// gateway. Neither is set if it is only shown.
+	Konnect, SelfManaged bool
 	// GlobalBindingNamespaces may bind a plugin to every request of a self-managed gateway.
 	GlobalBindingNamespaces []string
 	// Ignore leaves all that belongs to Kong Operator alone, with no findings.
