@@ -84,6 +84,9 @@ func (f *checkFlags) run(cmd *cobra.Command) error {
 	if err := f.write(cmd, list, len(total.silenced)); err != nil {
 		return err
 	}
+	if f.source.routerNote != "" {
+		note(cmd, "%s", f.source.routerNote)
+	}
 	total.writeNotes(cmd, rules, options)
 	return failOn(list, f.threshold)
 }
@@ -113,16 +116,11 @@ func (f *checkFlags) inspect(cmd *cobra.Command, source input, options *translat
 
 // translateForGateway takes the target and schemas from the gateway, and adds its own verdicts on config.
 func (f *checkFlags) translateForGateway(cmd *cobra.Command, source input, options *translator.Options) (*translated, error) {
-	gateway, err := f.admin.OneGateway()
+	gateway, err := inspectGateway(cmd, &f.admin, options)
 	if err != nil {
 		return nil, err
 	}
 	defer gateway.Close()
-	info, err := gateway.Inspect(cmd.Context())
-	if err != nil {
-		return nil, fmt.Errorf("cannot read the gateway's schemas: %w", err)
-	}
-	options.Kong, options.Schemas = info.Target, info.Schemas
 	options.Rejected = nil // That was another environment's.
 	result, err := source.translate(cmd, *options)
 	if err != nil {

@@ -20,6 +20,7 @@ import (
 // diffFlags name the two sides of a change.
 type diffFlags struct {
 	pipeline
+	admin             cliflags.Admin
 	from, to, deleted []string
 }
 
@@ -34,17 +35,27 @@ func newDiff() *cobra.Command {
 		Short: "Show what a change to the manifests would do to requests",
 		Long: `Show a change by its effect, for each namespace: routes blocked or opened, and plugins gained, lost,
 narrowed or widened, and for whom. Protection lost in a namespace that the change does not touch comes
-first. Nothing is applied, and no secret is shown. The exit status is 1 if there is a difference.`,
+first. Nothing is applied, and no secret is shown. The exit status is 1 if there is a difference.
+
+With --kong-admin-url, the old side is what that Kong serves now, whoever configured it, and the new side
+is what kongrant would make of --cluster or -f. Differences of form are left out.`,
 		Example: `  kongrant diff --from main/manifests --to manifests
   kongrant diff --cluster -f change.yaml --delete referencegrant/shop/partners
 
   kongrant diff --cluster --to overlays/prod
+
+  # Before a switch from another controller
+  kongrant diff --kong-admin-url http://localhost:8001 --cluster
+
   # For a pull request
   kongrant diff --from main/manifests --to manifests --fail-on=protection-lost,outage -o markdown`,
 		Args:              noArguments,
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}
 	flags.registerForReport(cmd)
+	flags.admin.RegisterForReading(cmd)
+	cmd.Flags().Lookup("kong-admin-filter-tag").Hidden = false
+	cmd.MarkFlagsMutuallyExclusive("schemas", "kong-admin-url")
 	cmd.Flags().Lookup("filename").Usage = "`path` of manifests to lay over the old ones, as kubectl apply would; repeatable"
 	cmd.Flags().StringArrayVar(&flags.from, "from", nil, "`path` of the old manifests; repeatable")
 	cmd.Flags().StringArrayVar(&flags.to, "to", nil, "`path` of the new manifests, all of them; repeatable")
@@ -77,7 +88,7 @@ func (f *diffFlags) check() error {
 	overlaid := f.input.readsFiles() || len(f.deleted) > 0
 	switch {
 	case f.input.readsCluster() == (len(f.from) > 0):
-		return errors.New("name the old state with either --from or --cluster")
+		return errors.New("name the old state with either --from or --cluster, or a running Kong with --kong-admin-url")
 	case overlaid == (len(f.to) > 0):
 		return errors.New("name either the new state with --to, or a change with -f and --delete")
 	case lo.Count(slices.Concat(f.from, f.to, f.input.paths), "-") > 1:
@@ -87,6 +98,9 @@ func (f *diffFlags) check() error {
 }
 
 func (f *diffFlags) compare(cmd *cobra.Command) (answer report.Diff, err error) {
+	if cmd.Flags().Changed("kong-admin-url") {
+		return f.compareRunning(cmd)
+	}
 	if err := f.check(); err != nil {
 		return answer, err
 	}
@@ -122,6 +136,35 @@ func (f *diffFlags) compare(cmd *cobra.Command) (answer report.Diff, err error) 
 	}
 	changes := diff.Compare(before.Result, after.Result, options.Target.Flavor, diff.Touched(before.objects, after.objects))
 	return report.Diff{Changes: changes, Unknown: after.gaps}, nil
+}
+
+func (f *diffFlags) compareRunning(cmd *cobra.Command) (answer report.Diff, err error) {
+	if len(f.from)+len(f.deleted) > 0 {
+		return answer, errors.New("with --kong-admin-url the old state is that Kong's, so --from and --delete have no use")
+	}
+	options, err := f.options(cmd)
+	if err != nil {
+		return answer, err
+	}
+	gateway, err := inspectGateway(cmd, &f.admin, &options)
+	if err != nil {
+		return answer, err
+	}
+	defer gateway.Close()
+	f.input.paths = append(f.input.paths, f.to...)
+	source, err := f.input.load(cmd, options.Target.Flavor)
+	if err != nil {
+		return answer, err
+	}
+	after, err := source.decide(cmd, options)
+	if err != nil {
+		return answer, err
+	}
+	running, err := gateway.ReadRunning(cmd.Context())
+	if err != nil {
+		return answer, fmt.Errorf("cannot read the gateway: %w", err)
+	}
+	return report.Diff{Changes: diff.CompareRunning(running, after.Result, options.Target.Flavor, after.withoutEndpoints() != nil), Unknown: after.gaps}, nil
 }
 
 func isReadOnDemand(ref store.Ref) bool {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/samber/lo"
 	"github.com/spf13/cobra"
+	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/kongrant/kongrant/internal/cluster"
@@ -90,6 +91,14 @@ func (f *inputFlags) load(cmd *cobra.Command, flavor kongspec.RouterFlavor) (sou
 }
 
 func (f *inputFlags) connect(cmd *cobra.Command) (*cluster.Reader, error) {
+	config, err := f.restConfig(cmd)
+	if err != nil {
+		return nil, err
+	}
+	return cluster.NewReader(config)
+}
+
+func (f *inputFlags) restConfig(cmd *cobra.Command) (*rest.Config, error) {
 	loader := f.clientConfig()
 	config, err := loader.ClientConfig()
 	if clientcmd.IsEmptyConfig(err) {
@@ -102,7 +111,7 @@ func (f *inputFlags) connect(cmd *cobra.Command) (*cluster.Reader, error) {
 		return nil, fmt.Errorf("kubeconfig: %w", err)
 	}
 	config.UserAgent = "kongrant/" + version.String()
-	return cluster.NewReader(config)
+	return config, nil
 }
 
 func (in input) showProgress(cmd *cobra.Command) (stop func()) {

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/kongrant/kongrant/internal/cli/cliflags"
+	"github.com/kongrant/kongrant/internal/dataplane/adminapi"
 	"github.com/kongrant/kongrant/internal/dataplane/translator"
 	"github.com/kongrant/kongrant/internal/pluginschema"
 )
@@ -44,6 +45,21 @@ checks plugin config where the gateway cannot be reached. The file holds none of
 	}
 	admin.RegisterForReading(cmd)
 	return cmd
+}
+
+// inspectGateway makes the options those of the one gateway that the flags name. The caller closes its client.
+func inspectGateway(cmd *cobra.Command, admin *cliflags.Admin, options *translator.Options) (*adminapi.Client, error) {
+	gateway, err := admin.OneGateway()
+	if err != nil {
+		return nil, err
+	}
+	info, err := gateway.Inspect(cmd.Context())
+	if err != nil {
+		gateway.Close()
+		return nil, fmt.Errorf("cannot read the gateway's schemas: %w", err)
+	}
+	options.Kong, options.Schemas = info.Target, info.Schemas
+	return gateway, nil
 }
 
 // schemaFile is the flag that names the output of "kongrant schemas".

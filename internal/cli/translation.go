@@ -1,9 +1,12 @@
 package cli
 
 import (
+	"fmt"
+
 	"github.com/spf13/cobra"
 
 	"github.com/kongrant/kongrant/internal/cli/cliflags"
+	"github.com/kongrant/kongrant/internal/cluster"
 	"github.com/kongrant/kongrant/internal/dataplane/translator"
 )
 
@@ -12,6 +15,8 @@ type pipeline struct {
 	input       inputFlags
 	translation cliflags.Translation
 	schemas     schemaFile
+	// routerNote says where the router flavor is from, if it was looked for in the cluster.
+	routerNote string
 }
 
 func (p *pipeline) register(cmd *cobra.Command) {
@@ -31,10 +36,26 @@ func (p *pipeline) options(cmd *cobra.Command) (options translator.Options, err 
 	if err := cliflags.ApplySettings(cmd.Flags()); err != nil {
 		return options, err
 	}
-	if options, err = p.translation.Options(); err == nil {
-		err = p.schemas.apply(cmd, &options)
+	if options, err = p.translation.Options(); err != nil {
+		return options, err
 	}
+	if p.input.partial && p.input.readsCluster() && !cmd.Flags().Changed("router-flavor") && !cmd.Flags().Changed("kong-admin-url") {
+		p.findRouter(cmd, &options)
+	}
+	err = p.schemas.apply(cmd, &options)
 	return options, err
+}
+
+func (p *pipeline) findRouter(cmd *cobra.Command, options *translator.Options) {
+	config, err := p.input.restConfig(cmd)
+	if err != nil {
+		return // Reading the input reports it.
+	}
+	if flavor, kong, err := cluster.FindRouterFlavor(cmd.Context(), config, options.IngressClass); err != nil {
+		p.routerNote = fmt.Sprintf("Kong's router flavor is taken to be %s; give --router-flavor if it is not (%v)", options.Target.Flavor, err)
+	} else {
+		options.Target.Flavor, p.routerNote = flavor, fmt.Sprintf("Kong's router flavor is %s, as in %s", flavor, kong)
+	}
 }
 
 // load reads the input, for a command that translates it by itself.

@@ -213,20 +213,20 @@ func (c *checker) expandShorthands(f *field, members map[string]value) map[strin
 		members = lo.OmitByKeys(members, []string{name})
 		c.guessing = c.guessing || len(shorthand.Deprecation.ReplacedWith) == 0
 		for _, replacement := range shorthand.Deprecation.ReplacedWith {
-			members = withOpaque(members, replacement.Path)
+			members = withFallback(members, replacement.Path, opaque{})
 		}
 	}
 	return members
 }
 
-func withOpaque(members map[string]value, path []string) map[string]value {
+// withFallback puts a value at a path, unless one is there. It changes no input.
+func withFallback(members map[string]value, path []string, replacement value) map[string]value {
 	if len(path) == 0 {
 		return members
 	}
-	var replacement value = opaque{}
 	switch inner, isMap := members[path[0]].(map[string]value); {
 	case len(path) > 1 && (isMap || isEmpty(members[path[0]])):
-		replacement = withOpaque(inner, path[1:])
+		replacement = withFallback(inner, path[1:], replacement)
 	case members[path[0]] != nil:
 		return members
 	}

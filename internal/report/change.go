@@ -14,7 +14,7 @@ import (
 // what says in a phrase what a change does, and for whom.
 func (w wording) what(c *diff.Change) string {
 	if c.Before == nil && c.After == nil {
-		return lo.Ternary(c.Detail == "", "", w.text(c.Detail))
+		return w.plain(c)
 	}
 	plugin := w.text(cmp.Or(c.After, c.Before).String())
 	who := lo.Ternary(c.Callers.Count > 0, w.consumers(c.Callers.First, c.Callers.Count), "every caller")
@@ -41,6 +41,21 @@ func (w wording) what(c *diff.Change) string {
 	return text + lo.Ternary(c.Detail == "", "", "; "+w.text(c.Detail))
 }
 
+// plain is what for a change that is not to a plugin.
+func (w wording) plain(c *diff.Change) string {
+	var parts []string
+	if c.Detail != "" {
+		parts = append(parts, w.text(c.Detail))
+	}
+	if len(c.Edits) > 0 {
+		parts = append(parts, inline(w, c.Edits, len(c.Edits), describeEdit))
+	}
+	if c.Callers.Count > 0 {
+		parts = append(parts, "for "+w.consumers(c.Callers.First, c.Callers.Count))
+	}
+	return strings.Join(parts, ", ")
+}
+
 func describeEdit(edit effect.Edit) string {
 	if edit.From == edit.To {
 		return edit.Field + " differs " + effect.Hidden
@@ -51,6 +66,9 @@ func describeEdit(edit effect.Edit) string {
 // where names a change's routes or objects.
 func (w wording) where(c *diff.Change) string {
 	place := cmp.Or(w.routes(c.Routes), w.objects(c.Objects), "every route that identifies the caller")
+	if len(c.Requests) > 0 {
+		place += ", as for " + w.text(c.Requests[0])
+	}
 	if c.ControlPlane.Name != "" {
 		place += " in " + w.text(c.ControlPlane.String())
 	}
@@ -111,7 +129,7 @@ func verdict(changes []*diff.Change) string {
 
 func routesDown(changes []*diff.Change) (down int) {
 	for _, c := range changes {
-		if c.Outage {
+		if c.Outage && c.Callers.Count == 0 {
 			down += len(c.Routes)
 		}
 	}

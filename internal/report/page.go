@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"fmt"
 	"io"
+	"path"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -60,7 +61,7 @@ func (w wording) objects(refs []store.Ref) string {
 }
 
 func (w wording) consumers(refs []store.Ref, total int) string {
-	return lo.Ternary(total == 1, "consumer ", "consumers ") + inline(w, refs, total, func(ref store.Ref) string { return ref.Namespace + "/" + ref.Name })
+	return lo.Ternary(total == 1, "consumer ", "consumers ") + inline(w, refs, total, func(ref store.Ref) string { return path.Join(ref.Namespace, ref.Name) })
 }
 
 // routes names the first route in full, and under a limit only counts the others.

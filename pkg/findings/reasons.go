@@ -51,6 +51,7 @@ const (
 // Reasons that only the audit of `kongrant check` gives.
 const (
 	AuthWithoutACL Reason = "AuthWithoutACL"
+	BreaksRollback Reason = "BreaksRollback"
 	BroadGrant     Reason = "BroadGrant"
 	CouldNarrow    Reason = "CouldNarrow"
 	CouldWiden     Reason = "CouldWiden"

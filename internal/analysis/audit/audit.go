@@ -49,6 +49,7 @@ func Run(objects *store.Store, result *translator.Result, options translator.Opt
 	a.auditListeners()
 	a.auditAnonymous()
 	a.auditPassedOver()
+	a.auditRollback()
 	return a.found
 }
 

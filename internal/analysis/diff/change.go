@@ -26,6 +26,8 @@ const (
 	Overridden Kind = "overridden"
 	Blocked    Kind = "blocked"
 	Opened     Kind = "opened"
+	// Refused is requests that a running Kong serves, and that a route would answer with an error.
+	Refused Kind = "refused"
 	// Rerouted is requests that another object's route now gets.
 	Rerouted Kind = "rerouted"
 	Widened  Kind = "widened"
@@ -37,7 +39,7 @@ const (
 	Unknown Kind = "unknown"
 )
 
-var kindOrder = []Kind{Lost, Narrowed, Overridden, Unknown, Blocked, Opened, Rerouted, Widened, Gained, Changed, Removed, Added}
+var kindOrder = []Kind{Lost, Narrowed, Overridden, Unknown, Blocked, Refused, Opened, Rerouted, Widened, Gained, Changed, Removed, Added}
 
 // Change is one thing that happens in one namespace, with all the routes that it happens on.
 type Change struct {
@@ -70,6 +72,8 @@ type Change struct {
 	// Routes is empty for a plugin that follows its callers to every route.
 	Routes  []effect.Route `json:"routes,omitempty"`
 	Objects []store.Ref    `json:"objects,omitempty"`
+	// Requests are examples, if the old side is a running Kong.
+	Requests []string `json:"requests,omitempty"`
 	// Grants permit the references behind the new state.
 	Grants []store.Ref `json:"grants,omitempty"`
 }
@@ -115,7 +119,7 @@ func (l *changeList) add(change Change) {
 	}
 	if first := l.byKey[key]; first != nil {
 		first.Routes, first.Objects = append(first.Routes, change.Routes...), append(first.Objects, change.Objects...)
-		first.Grants = append(first.Grants, change.Grants...)
+		first.Grants, first.Requests = append(first.Grants, change.Grants...), append(first.Requests, change.Requests...)
 	} else {
 		l.byKey[key], l.changes = &change, append(l.changes, &change)
 	}
@@ -126,6 +130,7 @@ func sorted(changes []*Change) []*Change {
 	for _, c := range changes {
 		c.Routes, c.Objects, c.Grants = lo.Uniq(c.Routes), lo.Uniq(c.Objects), lo.Uniq(c.Grants)
 		slices.SortStableFunc(c.Routes, func(a, b effect.Route) int { return effect.CompareRefs(a.Object, b.Object) })
+		c.Requests = lo.Uniq(c.Requests)
 		slices.SortFunc(c.Objects, effect.CompareRefs)
 	}
 	gravity := func(c *Change) int { return lo.Count([]bool{c.ProtectionLost, c.Severe()}, true) }

@@ -41,7 +41,12 @@ func alike(a, b *kongstate.Instance) bool {
 
 // protects leaves out the plugins that only carry out a route's own settings.
 func protects(instance *kongstate.Instance) bool {
-	return kongspec.Protects(instance.Plugin.Type) && !instance.Plugin.IsGenerated()
+	return kongspec.Protects(instance.Plugin.Type) && !isGenerated(instance)
+}
+
+// isGenerated is false for a plugin in a running Kong that names no object.
+func isGenerated(instance *kongstate.Instance) bool {
+	return instance.Plugin.IsGenerated() && instance.Plugin.Source.Type != nil
 }
 
 // isPaired reports whether an instance is for particular callers on particular traffic.
@@ -100,7 +105,7 @@ func (c *comparison) comparePlugins(old, now *kongstate.Route) {
 		was, is := c.before.consumers[consumer.Source.Ref], c.after.consumers[consumer.Source.Ref]
 		return caller{consumer, c.before.ChainFor(everyone.before, old, was), c.after.ChainFor(everyone.after, now, is), is == nil}
 	})
-	for _, change := range compareChains(everyone, callers) {
+	for _, change := range compareChains(everyone, callers, swap.isPaired) {
 		// A route that opens is reported with what every caller gets.
 		if change.Kind != Gained || change.Callers.Count > 0 || !effect.Blocked(old) || effect.Blocked(now) {
 			c.addPlugin(now, change)
@@ -118,7 +123,10 @@ func (c *comparison) addPlugin(route *kongstate.Route, change *Change) {
 	c.addOn(route, *change)
 }
 
-func compareChains(everyone caller, callers []caller) (changes []*Change) {
+func (s swap) isPaired() bool { return isPaired(s.before) || isPaired(s.after) }
+
+// compareChains reports what changes for everyone, and those changes for particular callers that count.
+func compareChains(everyone caller, callers []caller, counts func(swap) bool) (changes []*Change) {
 	types := everyone.types()
 	for _, caller := range callers {
 		types = append(types, caller.types()...)
@@ -132,7 +140,7 @@ func compareChains(everyone caller, callers []caller) (changes []*Change) {
 		for _, caller := range callers {
 			own := caller.swap(pluginType)
 			usual := alike(own.before, common.before) && alike(own.after, common.after)
-			if !usual && !alike(own.before, own.after) && !caller.gone && (isPaired(own.before) || isPaired(own.after)) {
+			if !usual && !alike(own.before, own.after) && !caller.gone && counts(own) {
 				particular.add(caller.consumer, own, "")
 			}
 		}

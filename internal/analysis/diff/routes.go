@@ -33,7 +33,7 @@ func (c *comparison) addRoute(route *kongstate.Route) {
 	callers := lo.Map(c.after.Paired(route), func(consumer *kongstate.Consumer, _ int) caller {
 		return caller{consumer: consumer, before: everyone, after: c.after.ChainFor(everyone, route, consumer)}
 	})
-	for _, change := range compareChains(caller{before: everyone, after: everyone}, callers) {
+	for _, change := range compareChains(caller{before: everyone, after: everyone}, callers, swap.isPaired) {
 		if change.Kind == Overridden || c.isNewTier(route, change) {
 			c.addPlugin(route, change)
 		}

@@ -67,7 +67,8 @@ func (f fields) add(pointer jsontext.Pointer, value jsontext.Value, secretPaths 
 var (
 	// Text can hold a key under any name (a header, a URL, Lua code), so only these fields show theirs.
 	plainText = regexp.MustCompile(`^/(allow|deny|anonymous|algorithms?|claims_to_verify|content_type|enforce_headers|exposed_headers|generator|` +
-		`header_name|identifier|key_claim_name|key_names|limit_by|methods|origins|policy|realm|scopes|size_unit|strategy|window_type|remove/\w+)$`)
+		`hash_fallback|hash_on|header_name|host_header|path_handling|protocol|` +
+		`identifier|key_claim_name|key_names|limit_by|methods|origins|policy|realm|scopes|size_unit|strategy|window_type|remove/\w+)$`)
 	secretName = regexp.MustCompile(`(?i)pass|pwd|secret|token|key$|credential|auth|salt|pin$|/headers/`)
 	// numeric matches a number, a boolean, null, or a list of those.
 	numeric = regexp.MustCompile(`^[^"]*$`)

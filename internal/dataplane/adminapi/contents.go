@@ -36,12 +36,7 @@ type Contents struct {
 
 // ReadContents reads a node's entities. In a database, only those with the filter tags are looked at.
 func (c *Client) ReadContents(ctx context.Context) (Contents, error) {
-	r := &reader{
-		client: c, tags: c.ownTags(),
-		services: map[string]*kongstate.Service{}, routes: map[string]*kongstate.Route{},
-		consumers: map[string]*kongstate.Consumer{}, groups: map[string]*kongstate.ConsumerGroup{},
-		Contents: Contents{Owners: map[store.Ref]*store.Entry{}, Memory: kongstate.Memory{Plugins: map[store.Ref]*kongstate.Plugin{}}},
-	}
+	r := newReader(c, c.ownTags())
 	r.readTraffic(ctx)
 	r.readCallers(ctx)
 	r.readNames(ctx)
@@ -112,6 +107,15 @@ type reader struct {
 	routes    map[string]*kongstate.Route
 	consumers map[string]*kongstate.Consumer
 	groups    map[string]*kongstate.ConsumerGroup
+}
+
+func newReader(c *Client, tags []string) *reader {
+	return &reader{
+		client: c, tags: tags,
+		services: map[string]*kongstate.Service{}, routes: map[string]*kongstate.Route{},
+		consumers: map[string]*kongstate.Consumer{}, groups: map[string]*kongstate.ConsumerGroup{},
+		Contents: Contents{Owners: map[store.Ref]*store.Entry{}, Memory: kongstate.Memory{Plugins: map[store.Ref]*kongstate.Plugin{}}},
+	}
 }
 
 // licensed lists the collections that Kong Enterprise forbids while it has no licence, and so holds none of.

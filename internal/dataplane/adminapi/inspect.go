@@ -76,8 +76,9 @@ func (c *Client) Inspect(ctx context.Context) (Info, error) {
 		return Info{}, err
 	case badVersion != nil || settings.Database == "":
 		return Info{}, fmt.Errorf("%s is not Kong's Admin API", c)
-	case version.Major < 3:
-		return Info{}, fmt.Errorf("%s runs Kong %s, and kongrant needs 3.0 or later", c, root.Version)
+	}
+	if err := checkVersion(version, settings.Flavor); err != nil {
+		return Info{}, fmt.Errorf("%s runs Kong %s, and %w", c, root.Version, err)
 	}
 	info := Info{
 		Version: root.Version, SemVer: version, DBLess: settings.Database == "off", bodyBuffer: settings.BodyBuffer,

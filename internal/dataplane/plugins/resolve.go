@@ -86,7 +86,7 @@ func (r *resolver) addService(service *kongstate.Service) {
 		if shared := len(pluginsOf(common)); service.Problem == nil && (shared != len(theirs) || shared != len(pluginsOf(agreed))) {
 			service.AddProblem(r.in.Report(service.Source, findings.Errorf(findings.Conflict,
 				"backends %s and %s of one rule have different plugins", service.Backends[0].Ref, backend.Ref).
-				WithHint("give them the same list, or name the plugins on the route")))
+				WithHint("name the plugins on the route in place of its backends")))
 		}
 		agreed = common
 	}

@@ -1,0 +1,156 @@
+package diff
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/samber/lo"
+
+	"github.com/kongrant/kongrant/internal/analysis/effect"
+	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
+	"github.com/kongrant/kongrant/internal/dataplane/translator"
+	"github.com/kongrant/kongrant/internal/store"
+)
+
+// sides returns what Kong holds and what it would hold, with each plugin's config in one form.
+func (t *takeover) sides(result *translator.Result) (before, after side) {
+	old, now := t.running.KongState, *result.State
+	now.Plugins = slices.Concat(now.Plugins, result.Withheld)
+	// A consumer is the same on both sides if its name is, whatever its tags say.
+	namesakes := lo.KeyBy(now.Consumers, (*kongstate.Consumer).FriendlyName)
+	for _, consumer := range old.Consumers {
+		consumer.Source = cmp.Or(namesakes[consumer.FriendlyName()], consumer).Source
+	}
+	t.addKept(&now)
+	index := func(state *kongstate.KongState, references []*kongstate.Reference) side {
+		state.Plugins = t.inOneForm(state.Plugins, result.Plugins)
+		return newSide(effect.Of(&translator.Result{TargetResult: &translator.TargetResult{State: state}, References: references}).Gateway(store.Ref{}), t.flavor)
+	}
+	return index(&old, nil), index(&now, result.References)
+}
+
+// addKept adds the entities of a database that a push leaves alone.
+func (t *takeover) addKept(now *kongstate.KongState) {
+	old := t.running
+	routes := keep(t, "route", &now.Routes, old.Routes, func(r *kongstate.Route) (string, []*string, *store.Entry) { return *r.Name, r.Tags, r.Source })
+	services := keep(t, "service", &now.Services, old.Services, func(s *kongstate.Service) (string, []*string, *store.Entry) {
+		return *s.Name, s.Tags, s.Source
+	})
+	consumers := keep(t, "consumer", &now.Consumers, old.Consumers, func(c *kongstate.Consumer) (string, []*string, *store.Entry) {
+		return c.FriendlyName(), c.Tags, c.Source
+	})
+	keep(t, "TLS host", &now.SNIs, old.SNIs, func(s *kongstate.SNI) (string, []*string, *store.Entry) { return s.Name, s.Tags, s.Source })
+	keep(t, "vault", &now.Vaults, old.Vaults, func(v *kongstate.Vault) (string, []*string, *store.Entry) { return *v.Prefix, v.Tags, v.Source })
+	keep(t, "CA certificate", &now.CACertificates, old.CACertificates, func(ca *kongstate.CACertificate) (string, []*string, *store.Entry) {
+		return *ca.ID, ca.Tags, ca.Source
+	})
+	for _, instance := range old.Plugins {
+		scope := kongstate.Scope{Route: routes[instance.Route], Service: services[instance.Service], Consumer: consumers[instance.Consumer], Group: instance.Group}
+		// Kong deletes a plugin with what it is attached to.
+		if old.Keeps(old.PluginTags[instance]) && effect.ScopeName(scope) == effect.ScopeName(instance.Scope) {
+			now.Plugins = append(now.Plugins, &kongstate.Instance{Plugin: instance.Plugin, Scope: scope})
+		}
+	}
+}
+
+// keep adds the old entities that stay to the new ones. It returns what each old entity is afterwards.
+func keep[T any](t *takeover, subject string, now *[]*T, old []*T, identify func(*T) (name string, tags []*string, source *store.Entry)) map[*T]*T {
+	byName := lo.KeyBy(*now, func(entity *T) string { name, _, _ := identify(entity); return name })
+	successors := make(map[*T]*T, len(old))
+	*now = slices.Clip(*now)
+	for _, entity := range old {
+		name, tags, _ := identify(entity)
+		switch successors[entity] = byName[name]; {
+		case !t.running.Keeps(tags):
+		case byName[name] == nil:
+			successors[entity], *now = entity, append(*now, entity)
+		default:
+			_, _, source := identify(byName[name])
+			t.add(Change{
+				Kind: Unknown, Namespace: source.Namespace, Subject: subject, Objects: []store.Ref{source.Ref},
+				Detail: "it cannot be written, because Kong has one of that name without the tag " + strings.Join(t.running.FilterTags, ", "),
+			})
+		}
+	}
+	return successors
+}
+
+// inOneForm copies instances, so that those which do the same have the same config. declared says which parts are secret.
+func (t *takeover) inOneForm(instances []*kongstate.Instance, declared map[store.Ref]*kongstate.Plugin) (copies []*kongstate.Instance) {
+	type key struct {
+		source       *store.Entry
+		name, config string
+		protocols    string
+		disabled     bool
+	}
+	done := map[key]*kongstate.Plugin{}
+	for _, instance := range instances {
+		p := instance.Plugin
+		k := key{p.Source, p.Type, string(p.Config), strings.Join(p.Protocols, ","), p.Disabled}
+		if !lo.HasKey(done, k) {
+			done[k] = t.plainForm(*p, declared[p.Source.Ref])
+		}
+		if done[k] != nil {
+			own := *instance
+			own.Plugin, own.Confines, own.Displaced = done[k], false, nil
+			copies = append(copies, &own)
+		}
+	}
+	return copies
+}
+
+// plainForm returns nil for a plugin that only serves the confinement of consumers, which its acl speaks for.
+func (t *takeover) plainForm(plugin kongstate.Plugin, declared *kongstate.Plugin) *kongstate.Plugin {
+	var config map[string]any
+	_ = json.Unmarshal(plugin.Config, &config, jsontext.AllowInvalidUTF8(true)) // It is an object, or nil.
+	if declared != nil {
+		if plugin.SecretPaths = declared.SecretPaths; declared.ConfigUnknown {
+			config = without(config, declared.SecretPaths...)
+		}
+	}
+	access, _ := config["access"].([]any)
+	own := lo.Reject(access, func(lua any, _ int) bool {
+		text, _ := lua.(string)
+		return plugin.Type == kongstate.PreFunction && strings.Contains(text, `{ "`+kongstate.OwnGroupPrefix)
+	})
+	if len(own) < len(access) {
+		config["access"] = own
+	}
+	replace, _ := config["replace"].(map[string]any)
+	if uri, _ := replace["uri"].(string); plugin.Type == "request-transformer" && isPlainTemplate(uri) {
+		t.rewrites[&plugin] = uri
+		delete(replace, "uri")
+	}
+	if config = t.running.PluginSchemas[plugin.Type].ConfigWithoutDefaults(config); len(config) == 0 && len(own) < len(access) {
+		return nil
+	}
+	plugin.Config = encode(config)
+	return &plugin
+}
+
+// without takes the values at JSON pointers out of a config.
+func without(config map[string]any, pointers ...string) map[string]any {
+	for _, pointer := range pointers {
+		if pointer == "" {
+			return nil
+		}
+		members, path := config, slices.Collect(jsontext.Pointer(pointer).Tokens())
+		// A list is taken out whole.
+		for ; len(path) > 1; path = path[1:] {
+			inner, isObject := members[path[0]].(map[string]any)
+			if !isObject {
+				break
+			}
+			members = inner
+		}
+		delete(members, path[0])
+	}
+	return config
+}
+
+func encode[T any](value T) jsontext.Value {
+	return lo.Must(json.Marshal(value, json.Deterministic(true), jsontext.AllowInvalidUTF8(true)))
+}
