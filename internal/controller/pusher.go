@@ -162,7 +162,7 @@ func (p *pusher) checkForLateWrites(ctx context.Context) error {
 	}
 	if len(p.rechecks) > 0 && time.Now().After(p.rechecks[0]) {
 		p.rechecks = p.rechecks[1:]
-		p.kong.Forget()
+		p.kong.Recheck()
 	}
 	return err
 }

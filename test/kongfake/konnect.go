@@ -1,8 +1,8 @@
 package kongfake
 
 import (
+	"cmp"
 	"encoding/json"
-	"maps"
 	"net/http"
 	"net/http/httptest"
 	"reflect"
@@ -15,15 +15,16 @@ import (
 	"github.com/samber/lo"
 )
 
-// Konnect stands in for the entity API of one control plane. It follows the requests that
-// go-database-reconciler makes in its Konnect mode, and not Konnect itself: it validates nothing
-// and has no defaults.
+// Konnect stands in for the entity API of one control plane. It keeps to the paths, methods and pages of the
+// published API, to the limits on tags, and to unique ids. It is not Konnect: it checks no other field, and fills in no default.
 type Konnect struct {
 	URL string
 
 	mu       sync.Mutex
 	entities map[string]map[string]Entity
 	requests []string
+	// throttled counts the requests that are yet to get 429.
+	throttled int
 }
 
 // Entity is an entity as it was written.
@@ -44,6 +45,10 @@ func StartKonnect(t testing.TB, id, token string) *Konnect {
 		status, answer := http.StatusUnauthorized, Entity{"message": "Unauthorized"}
 		if !found {
 			status = http.StatusNotFound
+		} else if k.throttled > 0 {
+			k.throttled--
+			w.Header().Set("Retry-After", "1")
+			status, answer = http.StatusTooManyRequests, Entity{"message": "API rate limit exceeded"}
 		} else if r.Header.Get("Authorization") == "Bearer "+token {
 			status, answer = k.serve(r, path)
 		}
@@ -57,51 +62,88 @@ func StartKonnect(t testing.TB, id, token string) *Konnect {
 
 func (k *Konnect) serve(r *http.Request, path string) (int, Entity) {
 	switch {
+	case path == "v1/schemas/json/target":
+		return http.StatusOK, Entity{"properties": Entity{"weight": Entity{"type": "integer", "default": 100}}}
 	case strings.HasPrefix(path, "v1/schemas/json/"):
 		return http.StatusOK, Entity{"properties": Entity{}}
 	case strings.HasPrefix(path, "schemas/plugins/") && r.Method == http.MethodGet:
 		return http.StatusOK, Entity{"fields": []Entity{{"config": Entity{"type": "record", "fields": []Entity{}}}}}
+	case strings.HasPrefix(path, "schemas/") && strings.HasSuffix(path, "/validate") && r.Method == http.MethodPost:
+		return http.StatusOK, Entity{"message": "schema validation successful"}
 	case strings.HasPrefix(path, "schemas/"):
 		return http.StatusNotFound, nil
 	}
 	parts, body := strings.Split(path, "/"), Entity{}
+	if status := refusePath(r.Method, parts); status != 0 {
+		return status, Entity{"message": http.StatusText(status)}
+	}
 	_ = json.NewDecoder(r.Body).Decode(&body) // Some requests have none.
 	isListed := func(Entity) bool { return true }
 	if len(parts) > 2 {
-		field, parent := strings.TrimSuffix(parts[0], "s"), parts[1]
-		if named := k.find(parts[0], parent); named != nil {
-			parent, _ = named["id"].(string)
+		parent := k.find(parts[0], parts[1])
+		if parent == nil {
+			return http.StatusNotFound, Entity{"message": "Not found"}
+		} else if parts[0] == "consumer_groups" {
+			return k.serveMembers(r, parent, cmp.Or(lo.NthOrEmpty(parts, 3), body.text("consumer")))
 		}
-		body[field], parts = map[string]any{"id": parent}, parts[2:]
+		field := strings.TrimSuffix(parts[0], "s")
+		body[field], parts = map[string]any{"id": parent.id()}, parts[2:]
 		isListed = func(e Entity) bool { return reflect.DeepEqual(e[field], body[field]) }
 	}
 	collection, id := lo.ValueOr(nested, parts[0], parts[0]), lo.NthOrEmpty(parts, 1)
 	stored := k.find(collection, id)
 	switch {
 	case r.Method == http.MethodGet && id == "":
-		wanted := lo.Compact(strings.Split(r.URL.Query().Get("tags"), ","))
-		listed := lo.Filter(lo.Values(k.entities[collection]), func(e Entity, _ int) bool { return isListed(e) && lo.Every(e.Tags(), wanted) })
-		return http.StatusOK, Entity{"data": listed}
+		wanted := lo.Compact(strings.Split(r.FormValue("tags"), ","))
+		return pageOf(r, lo.Filter(lo.Values(k.entities[collection]), func(e Entity, _ int) bool { return isListed(e) && lo.Every(e.Tags(), wanted) }))
 	case r.Method == http.MethodPost || r.Method == http.MethodPut:
-		given, _ := body["id"].(string)
-		body["id"] = lo.CoalesceOrEmpty(id, given, uuid.NewString())
-		k.put(collection, body)
-		return http.StatusOK, body
-	case stored == nil:
-		return http.StatusNotFound, Entity{"message": "Not found"}
+		return k.write(r.Method, collection, id, body)
 	case r.Method == http.MethodDelete:
 		delete(k.entities[collection], id)
 		return http.StatusNoContent, nil
-	case r.Method == http.MethodGet && collection == "consumer_groups":
-		return http.StatusOK, Entity{"consumer_group": stored}
-	case r.Method == http.MethodPatch:
-		maps.Copy(stored, body)
+	case stored == nil:
+		return http.StatusNotFound, Entity{"message": "Not found"}
+	case collection == "consumer_groups":
+		return http.StatusOK, Entity{"consumer_group": stored, "consumers": k.members(stored)}
 	}
 	return http.StatusOK, stored
 }
 
+func (k *Konnect) write(method, collection, id string, body Entity) (int, Entity) {
+	body["id"] = cmp.Or(id, body.id(), uuid.NewString())
+	if refuseTags(body) || method == http.MethodPost && k.entities[collection][body.id()] != nil {
+		return http.StatusBadRequest, Entity{"message": "validation error"}
+	}
+	if collection == "basic-auths" {
+		// A stored password is hashed, and the description does not say how.
+		body["password"] = uuid.NewString()
+	}
+	k.put(collection, body)
+	return lo.Ternary(method == http.MethodPost, http.StatusCreated, http.StatusOK), body
+}
+
+func (k *Konnect) serveMembers(r *http.Request, group Entity, consumerID string) (int, Entity) {
+	id := group.id() + " " + consumerID
+	switch r.Method {
+	case http.MethodPost:
+		k.put("members", Entity{"id": id, "group": group.id(), "consumer": consumerID})
+		return http.StatusCreated, Entity{"consumer_group": group, "consumers": k.members(group)}
+	case http.MethodDelete:
+		delete(k.entities["members"], id)
+		return http.StatusNoContent, nil
+	}
+	return pageOf(r, k.members(group))
+}
+
+func (k *Konnect) members(group Entity) []Entity {
+	return lo.Filter(lo.Values(k.entities["consumers"]), func(e Entity, _ int) bool { return k.entities["members"][group.id()+" "+e.id()] != nil })
+}
+
 func (k *Konnect) find(collection, nameOrID string) Entity {
-	entity, _ := lo.Find(lo.Values(k.entities[collection]), func(e Entity) bool { return e["id"] == nameOrID || e["name"] == nameOrID })
+	if entity := k.entities[collection][nameOrID]; entity != nil || nameOrID == "" {
+		return entity
+	}
+	entity, _ := lo.Find(lo.Values(k.entities[collection]), func(e Entity) bool { return e["name"] == nameOrID })
 	return entity
 }
 
@@ -109,8 +151,18 @@ func (k *Konnect) put(collection string, entity Entity) {
 	if k.entities[collection] == nil {
 		k.entities[collection] = map[string]Entity{}
 	}
-	id, _ := entity["id"].(string)
-	k.entities[collection][id] = entity
+	k.entities[collection][entity.id()] = entity
+}
+
+func (e Entity) text(field string) string { return entity(e).text(field) }
+
+func (e Entity) id() string { return e.text("id") }
+
+// Throttle answers the next requests with 429, and asks for a pause of a second.
+func (k *Konnect) Throttle(requests int) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.throttled = requests
 }
 
 // Tags returns the entity's tags.
@@ -127,7 +179,7 @@ func (k *Konnect) Put(collection string, entity Entity) {
 	k.put(collection, entity)
 }
 
-// Entities returns a collection, in no order.
+// Entities returns a collection, in no order. The members of consumer groups are in "members".
 func (k *Konnect) Entities(collection string) []Entity {
 	k.mu.Lock()
 	defer k.mu.Unlock()

@@ -16,8 +16,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/blang/semver/v4"
-
 	"github.com/go-json-experiment/json"
 	"github.com/kong/go-kong/kong"
 	"github.com/samber/lo"
@@ -25,7 +23,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/kongrant/kongrant/internal/dataplane/render"
-	"github.com/kongrant/kongrant/internal/kongspec"
+	"github.com/kongrant/kongrant/internal/dataplane/rows"
 	"github.com/kongrant/kongrant/internal/panics"
 )
 
@@ -98,8 +96,8 @@ func (o Options) header() (http.Header, error) {
 	return header, nil
 }
 
-// Client talks to one Admin API. Its errors never quote a reply, since replies echo secrets. Writes
-// must come one at a time, and all else may be called side by side.
+// Client talks to one Admin API. Its errors never quote a reply, since replies echo secrets. Writes, Diff and the
+// methods about drift must come one at a time, and all else may be called side by side.
 type Client struct {
 	kong *kong.Client
 	// root and workspace are the URLs that endpoints follow.
@@ -110,6 +108,7 @@ type Client struct {
 	info            atomic.Pointer[Info]
 	// bodyLimit is the largest request as last measured, or zero.
 	bodyLimit int
+	database  database
 }
 
 // New prepares a client. It sends no request.
@@ -144,15 +143,18 @@ func New(address string, options Options) (*Client, error) {
 	root := parsed.String()
 	return &Client{
 		kong: client, root: root, workspace: strings.TrimSuffix(root+"/"+options.Workspace, "/"), redacted: parsed.Redacted(),
-		options: options, transport: transport,
+		options: options, transport: transport, database: database{encoder: rows.Encoder{Tagging: rows.Tagging{Filter: options.FilterTags}}},
 	}, nil
 }
 
 // String returns the URL, without any password.
 func (c *Client) String() string { return c.redacted }
 
-// Close drops the idle connections.
-func (c *Client) Close() { c.transport.CloseIdleConnections() }
+// Close ends a search for drift, and drops the idle connections.
+func (c *Client) Close() {
+	c.database.stopSearch()
+	c.transport.CloseIdleConnections()
+}
 
 // StatusError is an answer with an unexpected HTTP status.
 type StatusError struct {
@@ -183,7 +185,7 @@ func (c *Client) send(ctx context.Context, method, address string, body any) (*h
 	if err != nil {
 		return nil, err
 	}
-	return c.kong.DoRAW(ctx, request)
+	return c.do(ctx, request)
 }
 
 func get[T any](ctx context.Context, c *Client, address string) (value T, err error) {
@@ -219,26 +221,4 @@ func askEach[Item, Result any](ctx context.Context, c *Client, items []Item, ask
 func discard(response *http.Response) {
 	_, _ = io.Copy(io.Discard, response.Body)
 	_ = response.Body.Close()
-}
-
-// NewKonnect prepares a client for the entities of a Konnect control plane, which is treated like a
-// Kong with a database. It sends no request.
-func NewKonnect(name, url, token string, options Options) (*Client, error) {
-	// What is meant for a self-managed Kong, its credentials above all, must not go to Konnect.
-	c, err := New(url, Options{
-		Headers: []string{"Authorization: Bearer " + token}, CACert: options.CACert,
-		Timeout: options.Timeout, FilterTags: options.FilterTags, Concurrency: options.Concurrency,
-	})
-	if err != nil {
-		return nil, err
-	}
-	c.kong.SetKonnectFlag(true)
-	// Konnect has no GET / to say what it is.
-	c.info.Store(&Info{
-		Version: "3.10.0.0", SemVer: semver.Version{Major: 3, Minor: 10}, controlPlane: name,
-		Target: kongspec.Target{Edition: kongspec.Enterprise, Flavor: kongspec.TraditionalCompatible},
-		// A guess at how long its data planes take: Konnect gives no sign of that.
-		Propagation: 5 * time.Second,
-	})
-	return c, nil
 }

@@ -230,7 +230,9 @@ func (r *reader) readCallers(ctx context.Context) {
 	each(ctx, r, "/jwts", func(c *kong.JWTAuth) { add(&of("jwt", c.Key, c.Consumer, c.Tags).JWTs, c) })
 	each(ctx, r, "/key-auths", func(c *kong.KeyAuth) { add(&of("key-auth", c.Key, c.Consumer, c.Tags).KeyAuths, c) })
 	each(ctx, r, "/mtls-auths", func(c *kong.MTLSAuth) { add(&of("mtls-auth", c.SubjectName, c.Consumer, c.Tags).MTLSAuths, c) })
-	each(ctx, r, "/oauth2", func(c *kong.Oauth2Credential) { add(&of("oauth2", c.ClientID, c.Consumer, c.Tags).OAuth2s, c) })
+	if !r.client.isKonnect() { // Konnect has no such collection.
+		each(ctx, r, "/oauth2", func(c *kong.Oauth2Credential) { add(&of("oauth2", c.ClientID, c.Consumer, c.Tags).OAuth2s, c) })
+	}
 }
 
 func add[T any](list *[]T, item T) { *list = append(*list, item) }

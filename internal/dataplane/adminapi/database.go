@@ -1,184 +1,130 @@
 package adminapi
 
 import (
-	"cmp"
 	"context"
-	"crypto/sha1" //nolint:gosec // It is how Kong stores basic-auth passwords.
-	"encoding/hex"
 	"errors"
-	"slices"
-	"strings"
-	"sync"
-
-	"github.com/kongrant/kongrant/internal/kongspec"
-
-	"github.com/kong/go-database-reconciler/pkg/cprint"
-	"github.com/kong/go-database-reconciler/pkg/diff"
-	"github.com/kong/go-database-reconciler/pkg/dump"
-	"github.com/kong/go-database-reconciler/pkg/file"
-	"github.com/kong/go-database-reconciler/pkg/state"
-	"github.com/kong/go-database-reconciler/pkg/utils"
-	"github.com/kong/go-kong/kong"
-	"github.com/samber/lo"
+	"maps"
 
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
-	"github.com/kongrant/kongrant/internal/dataplane/render"
+	"github.com/kongrant/kongrant/internal/dataplane/rows"
+	"github.com/kongrant/kongrant/internal/panics"
 )
 
-// Change is one write to a database. It holds no value from a Secret.
-type Change struct {
-	// Action is create, update or delete.
-	Action, Kind string
-	// Name is the entity's, or for a credential that of its Secret.
-	Name string
+// database is what a client knows of our entities in a database.
+type database struct {
+	encoder rows.Encoder
+	// stored holds the rows as they were last read or written, or is nil if that is in doubt.
+	stored rows.Table
+	// pinned holds the rows that Kong would not delete, since someone else's entities refer to them.
+	pinned map[rows.Key]bool
+	search *driftSearch
 }
 
-// The reconciler prints its warnings to the terminal.
-var silence = sync.OnceFunc(func() { cprint.DisableOutput = true })
+func (d *database) remember(stored rows.Table) {
+	d.stopSearch()
+	d.stored, d.pinned = stored, map[rows.Key]bool{}
+}
+
+// ForgetDatabase has the next write begin by comparing the whole database.
+func (c *Client) ForgetDatabase() { c.database.remember(nil) }
+
+// WriteOptions changes the order or the extent of a write.
+type WriteOptions struct {
+	// PluginsFirst is for a database in which no route of ours is live, before or after.
+	PluginsFirst bool
+	// ClosingOnly, if set, limits the write to deleting credentials, and to the targets of the upstreams that it accepts.
+	ClosingOnly func(upstream string) bool
+}
 
 // mostPasses is how often a database is read and written when someone else's writes get in the way.
 const mostPasses = 3
 
-// Reconcile makes our entities in a database those of a state. A refusal is a *RefusalError. After any
-// error, some of the entities may have been written.
-func (c *Client) Reconcile(ctx context.Context, target *kongstate.KongState) error {
-	_, err := c.reconcile(ctx, target, false)
-	if errors.Is(err, errLateWrite) {
-		return errors.Join(err, c.noteLateWrite(ctx))
-	}
-	return err
-}
-
-// Diff returns what writing a state would change, with or without a database, and changes nothing.
-func (c *Client) Diff(ctx context.Context, target *kongstate.KongState) ([]Change, error) {
-	return c.reconcile(ctx, target, true)
-}
-
-func (c *Client) reconcile(ctx context.Context, target *kongstate.KongState, dryRun bool) ([]Change, error) {
-	silence()
-	defer c.kong.SetDoer(nil)
-	var earlierConflicts map[string]bool
-	for range mostPasses {
-		guard := &writeGuard{Client: c, skipped: map[string]bool{}, conflicts: map[string]bool{}, earlierConflicts: earlierConflicts}
-		c.kong.SetDoer(guard.do)
-		changes, err := c.pass(ctx, guard, target, dryRun)
-		switch {
-		case guard.wroteLate:
-			return nil, errLateWrite
-		case len(guard.faults) > 0:
-			return nil, &RefusalError{guard.status, guard.faults}
-		case len(guard.conflicts) == 0:
-			return changes, err
-		}
-		earlierConflicts = guard.conflicts
-	}
-	return nil, errors.New("someone else keeps writing the same entities to the database")
-}
-
 var errLateWrite = errors.New("the right to write to the database ended during a write")
 
-// pass reads the database and writes what differs.
-func (c *Client) pass(ctx context.Context, guard *writeGuard, target *kongstate.KongState, dryRun bool) ([]Change, error) {
-	syncer, err := c.newSyncer(ctx, target)
-	if err != nil {
-		return nil, guard.explain(ctx, "comparing the database with the configuration failed")
-	}
-	var actions []diff.EntityAction
-	var collector sync.WaitGroup
-	collector.Go(func() {
-		for action := range syncer.GetResultChan() {
-			actions = append(actions, action)
+// WriteDatabase makes our entities in a database those of a state, by one request for each entity that differs
+// from what was last written. A refusal is a *RefusalError. After any error, some entities may have been written.
+func (c *Client) WriteDatabase(ctx context.Context, target *kongstate.KongState, options WriteOptions) (written Written, err error) {
+	d := &c.database
+	wanted := d.encoder.Encode(target)
+	var earlierConflicts map[rows.Key]bool
+	for range mostPasses {
+		if d.stored == nil {
+			stored, _, err := c.compare(ctx, comparison{target: target, wanted: wanted})
+			if err != nil {
+				return written, err
+			}
+			d.remember(stored)
 		}
-	})
-	_, errs, _ := syncer.Solve(ctx, c.options.Concurrency, dryRun, false)
-	collector.Wait()
-	if len(errs) > 0 {
-		return nil, guard.explain(ctx, "writing to the database failed")
+		p := &pass{Client: c, written: &written, skipped: map[string]bool{}, conflicts: map[rows.Key]bool{}, earlierConflicts: earlierConflicts}
+		err := p.run(ctx, wanted, options)
+		switch {
+		case p.wroteLate:
+			c.ForgetDatabase()
+			return written, errors.Join(errLateWrite, c.noteLateWrite(ctx))
+		case err != nil:
+			c.ForgetDatabase()
+			return written, err
+		case len(p.faults) > 0:
+			return written, &RefusalError{p.status, p.faults}
+		case len(p.conflicts) == 0:
+			return written, nil
+		}
+		c.ForgetDatabase()
+		earlierConflicts = p.conflicts
 	}
-	changes := make([]Change, len(actions))
-	for i, action := range actions {
-		changes[i] = changeOf(action)
-	}
-	slices.SortFunc(changes, func(a, b Change) int {
-		return cmp.Or(cmp.Compare(a.Action, b.Action), cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Name, b.Name))
-	})
-	return changes, nil
+	return written, errors.New("someone else keeps writing the same entities to the database")
 }
 
-// newSyncer returns errors that may quote secrets.
-func (c *Client) newSyncer(ctx context.Context, target *kongstate.KongState) (*diff.Syncer, error) {
-	info, tags := c.Info(), c.ownTags()
-	selection := dump.Config{
-		SelectorTags: tags, KonnectControlPlane: info.controlPlane, IsConsumerGroupScopedPluginSupported: info.Target.Edition == kongspec.Enterprise,
-	}
-	content, err := render.Deck(target, tags)
-	if err != nil {
-		return nil, err
-	}
-	for i := range content.Plugins {
-		// A plugin that runs under another id would be deleted first, and its routes left open meanwhile.
-		content.Plugins[i].ID = nil
-	}
-	stored, err := dump.Get(ctx, c.kong, selection)
-	if err != nil {
-		return nil, err
-	}
-	// The reconciler lists these whatever their tags, and would delete someone else's on our consumer.
-	stored.MTLSAuths = slices.DeleteFunc(stored.MTLSAuths, func(c *kong.MTLSAuth) bool { return !lo.Every(lo.FromSlicePtr(c.Tags), tags) })
-	markChangedPasswords(stored, target)
-	current, err := state.Get(stored)
-	if err != nil {
-		return nil, err
-	}
-	wanted, err := file.Get(ctx, content, file.RenderConfig{CurrentState: current, KongVersion: info.SemVer}, selection, c.kong)
-	if err != nil {
-		return nil, err
-	}
-	goal, err := state.Get(wanted)
-	if err != nil {
-		return nil, err
-	}
-	return diff.NewSyncer(diff.SyncerOpts{
-		CurrentState: current, TargetState: goal, KongClient: c.kong, IsKonnect: info.controlPlane != "",
-		SilenceWarnings: true, EnableEntityActions: true,
-		// The reconciler prints the entities that it drops after an error, whatever else it is told.
-		CreatePrintln: func(...any) {}, UpdatePrintln: func(...any) {}, DeletePrintln: func(...any) {},
-	})
+// driftSearch is a comparison that runs beside the writes, so that none waits for it.
+type driftSearch struct {
+	stop context.CancelFunc
+	done chan struct{}
+	// before holds the stored rows as they were believed to be at the start.
+	before, found rows.Table
+	err           error
 }
 
-// markChangedPasswords makes a basic-auth credential differ if its password does. The reconciler
-// overlooks passwords, so an old password would go on working.
-func markChangedPasswords(stored *utils.KongRawState, target *kongstate.KongState) {
-	hashes := map[string]string{}
-	for _, consumer := range target.Consumers {
-		for _, credential := range consumer.Credentials.BasicAuths {
-			sum := sha1.Sum([]byte(*credential.Password + *consumer.ID)) //nolint:gosec // It is how Kong stores them.
-			hashes[*credential.Username] = hex.EncodeToString(sum[:])
-		}
-	}
-	for _, credential := range stored.BasicAuths {
-		if lo.FromPtr(credential.Password) != hashes[lo.FromPtr(credential.Username)] {
-			credential.Tags = append(credential.Tags, new(kongstate.InternalTag))
-		}
+func (d *database) stopSearch() {
+	if d.search != nil {
+		d.search.stop()
+		d.search = nil
 	}
 }
 
-func changeOf(action diff.EntityAction) Change {
-	change := Change{Action: string(action.Action), Kind: action.Entity.Kind, Name: action.Entity.Name}
-	_, source, _ := kongstate.OwnerOf(tagsOf(action.Entity.New))
-	switch {
-	case change.Kind == "target":
-		change.Name, _, _ = strings.Cut(change.Name, " ")
-		// A DB-less node's targets have no tags.
-		if source.Name != "" {
-			change.Name += " from " + source.String()
-		}
-	case IsSecret(strings.ReplaceAll(change.Kind, "-", "_")):
-		// The reconciler names these after their keys.
-		change.Name = "from no object"
-		if source.Name != "" {
-			change.Name = "from " + source.String()
-		}
+// SearchForDrift starts to compare the database with the state that was last written, in place of any earlier search.
+func (c *Client) SearchForDrift(written *kongstate.KongState) {
+	d := &c.database
+	if d.stopSearch(); d.stored == nil {
+		return
 	}
-	return change
+	ctx, stop := context.WithCancel(context.Background())
+	search := &driftSearch{stop: stop, done: make(chan struct{}), before: maps.Clone(d.stored)}
+	d.search = search
+	job := comparison{target: written, wanted: d.encoder.Encode(written), wasWritten: true}
+	go func() {
+		defer close(search.done)
+		search.err = panics.Catch(func() (err error) {
+			search.found, _, err = c.compare(ctx, job)
+			return err
+		})
+	}()
+}
+
+// Drift returns the result of a search that has ended since the last call. The next write mends what it has found.
+func (c *Client) Drift() (searching, drifted bool, err error) {
+	d, search := &c.database, c.database.search
+	if search == nil {
+		return false, false, nil
+	}
+	select {
+	case <-search.done:
+	default:
+		return true, false, nil
+	}
+	if d.stopSearch(); search.err != nil {
+		return false, false, search.err
+	}
+	// Whatever referred to a pinned entity may be gone by now.
+	clear(d.pinned)
+	return false, d.stored.Adopt(search.before, search.found), nil
 }

@@ -2,7 +2,6 @@ package adminapi
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"crypto/md5" //nolint:gosec // It is Kong's configuration hash.
 	"encoding/hex"
@@ -90,8 +89,7 @@ func (c *Client) post(ctx context.Context, query string, content render.Text) (R
 		return Reply{}, err
 	}
 	defer discard(response)
-	seconds, _ := strconv.ParseFloat(response.Header.Get("Retry-After"), 64)
-	reply := Reply{Status: response.StatusCode, RetryAfter: time.Duration(min(cmp.Or(seconds, 1), 60) * float64(time.Second))}
+	reply := Reply{Status: response.StatusCode, RetryAfter: retryAfter(response, time.Second)}
 	if reply.Status == http.StatusBadRequest {
 		// A reply that cannot be read counts as naming no entity.
 		_ = json.UnmarshalRead(response.Body, &reply.body, render.Lenient)

@@ -1,6 +1,7 @@
 package adminapi
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"net/http"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+	"github.com/samber/lo"
 
 	"github.com/kongrant/kongrant/internal/dataplane/render"
 )
@@ -31,6 +33,28 @@ type Fault struct {
 	EntityType, Name string
 	Tags             []string
 	Field, Message   string
+}
+
+// refusalReply is Kong's reply to a write of one entity. It holds secrets.
+type refusalReply struct {
+	Name    string         `json:"name"`
+	Message string         `json:"message"`
+	Fields  jsontext.Value `json:"fields"`
+}
+
+func readRefusal(response *http.Response) (r refusalReply) {
+	// A reply that cannot be read still says, by its status, that the entity is refused.
+	_ = json.UnmarshalRead(response.Body, &r, render.Lenient)
+	r.Message = cmp.Or(r.Message, response.Status)
+	return r
+}
+
+func (r refusalReply) faults(entityType, name string, tags []string) []Fault {
+	list := fieldFaults(r.Fields)
+	if r.Name != "schema violation" || len(list) == 0 {
+		list = []Fault{{Message: r.Message}}
+	}
+	return lo.Map(list, func(f Fault, _ int) Fault { return Fault{entityType, name, tags, f.Field, f.Message} })
 }
 
 // fieldFaults lists the messages in the nested "fields" of an error, by their paths.

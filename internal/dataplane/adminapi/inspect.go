@@ -26,8 +26,9 @@ type Info struct {
 	DBLess  bool
 	// Schemas is for translator.Target. It stays the same while the node does.
 	Schemas pluginschema.Set
-	// Propagation is how long a change in the database takes to reach the workers of every node with these settings.
-	Propagation time.Duration
+	// Propagation is how long a change in the database takes to reach every node with these settings. Their
+	// workers start to load a route, a plugin or an upstream within RebuildPeriod of that, and anything else at once.
+	Propagation, RebuildPeriod time.Duration
 
 	// bodyBuffer is an nginx size, such as 10m.
 	bodyBuffer string
@@ -82,7 +83,8 @@ func (c *Client) Inspect(ctx context.Context) (Info, error) {
 	}
 	info := Info{
 		Version: root.Version, SemVer: version, DBLess: settings.Database == "off", bodyBuffer: settings.BodyBuffer,
-		Propagation: time.Duration((settings.Poll + settings.Propagation + settings.Rebuild) * float64(time.Second)),
+		Propagation:   time.Duration((settings.Poll + settings.Propagation) * float64(time.Second)),
+		RebuildPeriod: time.Duration(settings.Rebuild * float64(time.Second)),
 	}
 	if known != nil && known.Version == root.Version && lo.ElementsMatch(lo.Keys(known.Schemas), pluginTypes) {
 		info.Schemas = known.Schemas

@@ -2,9 +2,12 @@ package push_test
 
 import (
 	"encoding/base64"
+	"errors"
 	"fmt"
 	"net/http"
+	"path/filepath"
 	"testing"
+	"time"
 
 	"github.com/samber/lo"
 
@@ -14,6 +17,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/kongrant/kongrant/internal/dataplane/translator"
+	"github.com/kongrant/kongrant/internal/kongspec"
+	"github.com/kongrant/kongrant/internal/manifest"
+	"github.com/kongrant/kongrant/internal/store"
 	"github.com/kongrant/kongrant/test/testenv"
 )
 
@@ -86,4 +93,39 @@ func TestDatabase(t *testing.T) {
 	assert.Equal(t, http.StatusNotFound, admin(http.MethodGet, "/consumers/ann", ""))
 	assert.Equal(t, http.StatusOK, admin(http.MethodGet, "/services/theirs", ""))
 	assert.Equal(t, http.StatusOK, admin(http.MethodGet, "/routes/theirs", ""))
+}
+
+// The golden cases have every kind of entity. After each is written over the one before, with no reading
+// in between, a full comparison must find nothing to change.
+func TestWritingOnlyDifferencesLeavesNoDrift(t *testing.T) {
+	kong := startTwoWorkers(t, true, kongspec.TraditionalCompatible)
+	writer := newController(t, kong.AdminURL)
+	inputs := lo.Must(filepath.Glob("../../../test/golden/cases/*/in.yaml"))
+	require.NotEmpty(t, inputs)
+	writer.options.Schemas = writer.node.Info().Schemas
+	for _, input := range inputs {
+		objects := store.New(lo.Must(manifest.Load([]string{input}, nil, "default")).Entries...)
+		state := translator.Translate(objects, writer.options).State
+		for _, upstream := range state.Upstreams {
+			if upstream.Healthchecks != nil && upstream.Healthchecks.Active != nil {
+				upstream.Targets = nil // Kong would call them.
+			}
+		}
+		_, err := writer.node.WriteDatabase(t.Context(), state, adminapi.WriteOptions{})
+		if refusal, refused := errors.AsType[*adminapi.RefusalError](err); refused {
+			t.Errorf("%s: %v", input, refusal.Faults)
+			continue
+		}
+		require.NoError(t, err, input)
+		writer.node.SearchForDrift(state)
+		var searching, drifted bool
+		require.Eventually(t, func() bool {
+			searching, drifted, err = writer.node.Drift()
+			return !searching
+		}, patience, 10*time.Millisecond)
+		require.NoError(t, err, input)
+		if drifted {
+			t.Errorf("%s: %v", input, lo.Must(writer.node.Diff(t.Context(), state)))
+		}
+	}
 }

@@ -22,6 +22,8 @@ type Node struct {
 	stored stored
 	// endpoints is spent only on a DB-less node.
 	endpoints endpointBudget
+	// nextComparison is when a database is next searched for drift.
+	nextComparison time.Time
 }
 
 // stored is what is known of the configuration that a node has stored.
@@ -29,8 +31,6 @@ type stored struct {
 	// last is nil if that is unknown.
 	last *rollout.Entities
 	hash string
-	// seen is when last was written or read.
-	seen time.Time
 	// quietUntil ends the wait for the workers after someone else's rollout, which was found unfinished.
 	quietUntil time.Time
 }
@@ -47,7 +47,10 @@ func (n *Node) Close() {
 }
 
 // Forget drops what is known of the stored configuration, so that the next Apply reads it.
-func (n *Node) Forget() { n.stored = stored{} }
+func (n *Node) Forget() {
+	n.stored = stored{}
+	n.ForgetDatabase()
+}
 
 // Apply brings the node to a configuration. If the node has that already, Apply costs one GET /status
 // and pushes nothing, so calling it again is the way to notice and repair a restart. A refusal is a
@@ -63,9 +66,14 @@ func (n *Node) Apply(ctx context.Context, goal *rollout.Config) error {
 	if err := n.refresh(ctx, goal); err != nil {
 		return err
 	}
-	if wait := time.Until(n.stored.quietUntil); wait > 0 && n.stored.last != goal.Entities {
+	if time.Now().Before(n.stored.quietUntil) && n.stored.last != goal.Entities {
+		if !n.Info().DBLess {
+			if err := n.closeEarly(ctx, goal); err != nil {
+				return err
+			}
+		}
 		// The routers may need entities that no stored route refers to any more.
-		if err := pause(ctx, wait, goal); err != nil {
+		if err := pause(ctx, time.Until(n.stored.quietUntil), goal); err != nil {
 			return err
 		}
 	}

@@ -13,14 +13,11 @@ import (
 	"github.com/kongrant/kongrant/internal/dataplane/rollout"
 )
 
-// A database has no hash, so only a full comparison finds what others have changed in it.
-const driftInterval = 10 * time.Minute
-
 // refresh brings n.stored up to date. Whoever else has configured the node, or restarted it, has
 // changed what is safe to push.
 func (n *Node) refresh(ctx context.Context, goal *rollout.Config) (err error) {
 	var hash string
-	stale := time.Since(n.stored.seen) > driftInterval
+	stale := !n.Info().DBLess && n.checkForDrift()
 	if n.Info().DBLess {
 		if hash, err = n.Hash(ctx); err != nil {
 			return err
@@ -28,7 +25,7 @@ func (n *Node) refresh(ctx context.Context, goal *rollout.Config) (err error) {
 		stale = hash != n.stored.hash || hash == "" && n.stored.last != rollout.Empty
 	}
 	if n.stored.last != nil && stale {
-		n.Forget()
+		n.stored = stored{}
 		if _, err = n.Inspect(ctx); err != nil {
 			return err
 		}
@@ -66,7 +63,8 @@ func (n *Node) Read(ctx context.Context) (contents adminapi.Contents, err error)
 	if contents, err = n.ReadContents(ctx); err != nil {
 		return contents, err
 	}
-	lag := reloadMargin + n.Info().Propagation
+	found := rollout.ReadBack(contents)
+	lag := reloadMargin + n.Info().Propagation + n.Info().RebuildPeriod + rebuildTime(found)
 	if n.Info().DBLess {
 		if after, err := n.Hash(ctx); err != nil || after != hash {
 			return contents, cmp.Or(err, reload.ErrReplaced)
@@ -76,7 +74,7 @@ func (n *Node) Read(ctx context.Context) (contents adminapi.Contents, err error)
 	if n.stored.last != nil && n.stored.hash == hash {
 		return contents, nil
 	}
-	if n.Forget(); n.Info().DBLess {
+	if n.stored = (stored{}); n.Info().DBLess {
 		n.startHistory(nil, hash)
 	}
 	// Whoever wrote the entities may have done so a moment ago. The history of a database has this process's own stages.
@@ -85,7 +83,7 @@ func (n *Node) Read(ctx context.Context) (contents adminapi.Contents, err error)
 	}) {
 		n.stored.quietUntil = time.Now().Add(lag)
 	}
-	n.record(rollout.ReadBack(contents), lag)
+	n.record(found, lag)
 	return contents, nil
 }
 
@@ -99,5 +97,5 @@ func (n *Node) startHistory(loaded *rollout.Entities, hash string) {
 // record notes that the node has stored a configuration, which its workers may take lag to load.
 func (n *Node) record(config *rollout.Entities, lag time.Duration) {
 	n.watch.Record(config, lag, !n.Info().DBLess)
-	n.stored.last, n.stored.seen = config, time.Now()
+	n.stored.last = config
 }

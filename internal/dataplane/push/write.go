@@ -38,20 +38,6 @@ func (n *Node) write(ctx context.Context, config, goal *rollout.Config) error {
 	return n.writeDatabase(ctx, config, goal)
 }
 
-func (n *Node) writeDatabase(ctx context.Context, config, goal *rollout.Config) error {
-	if err := n.checkNewPlugins(ctx, goal); err != nil {
-		return err
-	}
-	start := time.Now()
-	if err := n.Reconcile(ctx, config.State); err != nil {
-		n.Forget() // Some entities may have been written.
-		return blame(err, goal)
-	}
-	// Each worker has to read about as much as we did.
-	n.record(config.Entities, reloadMargin+n.Info().Propagation+min(time.Since(start), time.Minute))
-	return nil
-}
-
 // checkNewPlugins has Kong check each new version of a plugin before anything is written.
 func (n *Node) checkNewPlugins(ctx context.Context, goal *rollout.Config) error {
 	pluginsOf := func(e *rollout.Entities) []*kongstate.Plugin {

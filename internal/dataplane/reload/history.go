@@ -71,6 +71,18 @@ func (h *History) Add(config *rollout.Entities, lag time.Duration, database bool
 	return next.number
 }
 
+// Postpone allows for a further write, which may have made the workers start over on each push that is pending.
+// Each gets an extra time, but no more than the lag of that write, and none past the point where it is overdue.
+func (h *History) Postpone(extra, lag time.Duration) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for i := range h.pushes[1:] {
+		push := &h.pushes[i+1]
+		later := slices.MinFunc([]time.Time{push.settles.Add(extra), time.Now().Add(lag), push.overdue}, time.Time.Compare)
+		push.settles = slices.MaxFunc([]time.Time{later, push.settles, h.pushes[i].settles}, time.Time.Compare)
+	}
+}
+
 // Substitute lets a configuration stand for the last pushed, whose bytes it has.
 func (h *History) Substitute(config *rollout.Entities) {
 	h.mu.Lock()

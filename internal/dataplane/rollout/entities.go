@@ -86,6 +86,12 @@ func (e *Entities) ServicesLackingUpstreams(goal *Config) []*kongstate.Service {
 	})
 }
 
+// SharesBackends reports whether an upstream stands for the same backends here and in a goal.
+func (e *Entities) SharesBackends(goal *Config, upstream string) bool {
+	old, next := e.backends()[upstream], goal.backends()[upstream]
+	return old != nil && next != nil && sameBackends(old, next)
+}
+
 // Serves reports whether a route with a name is in the router.
 func (e *Entities) Serves(name string) bool {
 	return e.routes()[name] != nil && !isDisabled(e.routes()[name])

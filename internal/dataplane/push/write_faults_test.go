@@ -21,7 +21,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 	"github.com/kongrant/kongrant/internal/panics"
 	"github.com/kongrant/kongrant/test/kongfake"
 	"github.com/kongrant/kongrant/test/testenv"
@@ -84,8 +83,9 @@ func TestLosingARaceToAnotherWriterBlamesNobody(t *testing.T) {
 	// The other writer is always just ahead with the same plugin, under an id of its own.
 	var raced atomic.Bool
 	tap := newTap(t, interceptWrites(t, adminURL, func(r *http.Request, body string) int {
-		if id, isPlugin := strings.CutPrefix(r.URL.Path, "/plugins/"); isPlugin && !raced.Swap(true) {
-			status, _ := request(http.MethodPost, adminURL+"/plugins", strings.ReplaceAll(body, id, *kongstate.StableID("theirs")))
+		if r.URL.Path == "/plugins" && !raced.Swap(true) {
+			_, withoutID, _ := strings.Cut(body, ",")
+			status, _ := request(http.MethodPost, adminURL+"/plugins", "{"+withoutID)
 			assert.Equal(t, http.StatusCreated, status)
 		}
 		return 0
