@@ -1,15 +1,18 @@
-.PHONY: bench bench-traffic bench-boundary bench-command bench-go soak
+.PHONY: bench bench-admin bench-boundary bench-command bench-go soak
 
-WORKLOADS ?= shared/100,local/100,httproutes/100,consumers/100,churn/100
+WORKLOADS ?= shared/100
+MODES     ?= dbless,database,database-short
 CHANGES   ?= 12
+ISOLATED   = -exec $(CURDIR)/test/conformance/isolate
 BENCH      = go test ./test/bench -v -count=1 -timeout 0 -kongrant=$(CURDIR)/bin/kongrant -peer=$(abspath $(PEER)) \
 	-workloads=$(WORKLOADS) -changes=$(CHANGES) $(TESTFLAGS)
 
-bench: build | $(KUBEBUILDER_ASSETS) ## Measure the controller, beside PEER=path/to/another if given
-	$(BENCH) -run TestToAdminAPI
+bench: CHANGES = 3
+bench: build | $(KUBEBUILDER_ASSETS) ## Time changes up to the first request through KONG_BIN, beside PEER=path/to/another if given (Linux only)
+	$(BENCH) $(ISOLATED) -modes=$(MODES) -run TestToFirstRequest
 
-bench-traffic: build | $(KUBEBUILDER_ASSETS) ## The same up to the first request through KONG_BIN
-	$(BENCH) -run TestToFirstRequest
+bench-admin: build | $(KUBEBUILDER_ASSETS) ## The same up to an Admin API that only records
+	$(BENCH) -run TestToAdminAPI
 
 bench-boundary: build ## Measure what the namespace boundary costs KONG_BIN
 	$(BENCH) -run TestCostOfTheBoundary
@@ -23,4 +26,4 @@ bench-go: ## Run the Go benchmarks
 DURATION ?= 10m
 
 soak: | $(KUBEBUILDER_ASSETS) ## Run random changes and faults for DURATION, with traffic if KONG_BIN is set (Linux only)
-	go test ./test/soak -v -count=1 -timeout 0 -exec $(CURDIR)/test/conformance/isolate -duration=$(DURATION) $(TESTFLAGS)
+	go test ./test/soak -v -count=1 -timeout 0 $(ISOLATED) -duration=$(DURATION) $(TESTFLAGS)

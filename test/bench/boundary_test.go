@@ -25,6 +25,22 @@ const guardedProbe = `
 ---
 `
 
+// The probe answers by itself, so no request goes beyond Kong.
+const (
+	probeRoute = `
+{apiVersion: v1, kind: Service, metadata: {name: probe}, spec: {ports: [{port: 80}]}}
+---
+apiVersion: networking.k8s.io/v1
+kind: Ingress
+metadata: {name: probe, annotations: {konghq.com/plugins: probe}}
+spec:
+  ingressClassName: kong
+  rules: [{host: probe.test, http: {paths: [{path: /, pathType: Prefix, backend: {service: {name: probe, port: {number: 80}}}}]}}]
+`
+	probePlugin = `{apiVersion: configuration.konghq.com/v1, kind: KongPlugin, metadata: {name: probe},
+  plugin: request-termination, config: {status_code: 200, message: %s}}`
+)
+
 // TestCostOfTheBoundary has one Kong load a workload in turn with the namespace boundary and without.
 func TestCostOfTheBoundary(t *testing.T) {
 	if *ours == "" {
@@ -84,4 +100,27 @@ func timeRequests(t *testing.T, kong *testenv.Kong, count int) float64 {
 		times[i] = float64(time.Since(start).Nanoseconds()) / 1e3
 	}
 	return median(times)
+}
+
+func newProbeRequest(t *testing.T, kong *testenv.Kong) *http.Request {
+	t.Helper()
+	request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, kong.ProxyURL, nil)
+	require.NoError(t, err)
+	request.Host = "probe.test"
+	request.Header.Set("apikey", "probe")
+	return request
+}
+
+func (w *workload) awaitAnswer(t *testing.T, kong *testenv.Kong, message string) {
+	t.Helper()
+	request := newProbeRequest(t, kong)
+	require.Eventually(t, func() bool {
+		response, err := http.DefaultClient.Do(request)
+		if err != nil {
+			return false
+		}
+		defer response.Body.Close()
+		body, err := io.ReadAll(response.Body)
+		return err == nil && strings.Contains(string(body), message)
+	}, w.patience(), 10*time.Millisecond)
 }

@@ -19,16 +19,14 @@ var (
 	ours      = flag.String("kongrant", "", "`path` of the kongrant binary; without it nothing is measured")
 	peer      = flag.String("peer", "", "`path` of a controller to compare with")
 	workloads = flag.String("workloads", "shared/100", "comma-separated SHAPE/TENANTS")
-	changes   = flag.Int("changes", 12, "changes to time with each controller")
+	changes   = flag.Int("changes", 12, "changes to time with each controller; up to the first request, of each sort")
 	seed      = flag.Uint64("seed", 1, "seed of the workload and of the changes")
 	settle    = flag.Duration("settle", 5*time.Minute, "longest wait for a controller's status writes to end")
+	idle      = flag.Duration("idle", 9*time.Second, "how long to measure CPU with nothing changing")
 )
 
-const idlePeriod = 15 * time.Second
-
-// compare measures each controller in turn on each workload, and prints the figures side by side.
-// kongrant goes first, so that it is the one to find no status written.
-func compare(t *testing.T, measure func(*testing.T, *workload, []string) figures) {
+// eachWorkload checks the flags, and runs a test on each workload in a cluster of its own.
+func eachWorkload(t *testing.T, run func(*testing.T, *workload)) {
 	if *ours == "" {
 		t.Skip("run with make bench")
 	}
@@ -47,17 +45,22 @@ func compare(t *testing.T, measure func(*testing.T, *workload, []string) figures
 		t.Run(name, func(t *testing.T) {
 			w := parseWorkload(t, name)
 			w.load(t)
-			var own, other figures
-			t.Run("kongrant", func(t *testing.T) { own = measure(t, w, []string{*ours, "controller"}) })
-			if *peer != "" {
-				t.Run("peer", func(t *testing.T) { other = measure(t, w, []string{*peer}) })
-			}
-			printTable(fmt.Sprintf("%s (%d objects)", name, len(w.objects)), own, other)
+			run(t, w)
 		})
 	}
 }
 
-func TestToAdminAPI(t *testing.T) { compare(t, toAdminAPI) }
+// TestToAdminAPI has kongrant go first, so that it is the one to find no status written.
+func TestToAdminAPI(t *testing.T) {
+	eachWorkload(t, func(t *testing.T, w *workload) {
+		var own, other figures
+		t.Run("kongrant", func(t *testing.T) { own = toAdminAPI(t, w, []string{*ours, "controller"}) })
+		if *peer != "" {
+			t.Run("peer", func(t *testing.T) { other = toAdminAPI(t, w, []string{*peer}) })
+		}
+		printTable(fmt.Sprintf("%s (%d objects)", w.name, len(w.objects)), own, other, nil)
+	})
+}
 
 func toAdminAPI(t *testing.T, w *workload, command []string) (result figures) {
 	admin := startRecorder(t, emptyGateway(t), w.patience())
@@ -68,9 +71,9 @@ func toAdminAPI(t *testing.T, w *workload, command []string) (result figures) {
 	if !w.awaitQuiet(t) {
 		t.Logf("%s was still writing to the cluster after %s", command[0], *settle)
 	}
-	result.add("CPU with nothing changing", "cores", controller.cores(t, idlePeriod))
+	result.add("CPU with nothing changing", "cores", cores(t, *idle, controller.proc.PID))
 
-	stopChurn := w.startChurn(t)
+	stopChurn := w.startChurn(t, w.churn)
 	random, delays := rand.New(rand.NewPCG(*seed, 1)), map[string][]float64{}
 	for i := range *changes {
 		change := w.nextChange(t, changeSorts[i%len(changeSorts)], random, latest.body)

@@ -3,6 +3,8 @@ package bench
 import (
 	"fmt"
 	"slices"
+
+	"github.com/samber/lo"
 )
 
 type figure struct {
@@ -20,14 +22,24 @@ func median(values []float64) float64 {
 	return (values[(len(values)-1)/2] + values[len(values)/2]) / 2
 }
 
-func printTable(title string, own, peer figures) {
-	const row = "%-40s %18s %18s %16s\n"
-	fmt.Printf("\n"+row, title, "kongrant", "peer", "peer / kongrant")
-	for i, f := range own {
-		other, ratio := "", ""
-		if i < len(peer) {
-			other, ratio = fmt.Sprintf("%.5g %s", peer[i].value, f.unit), fmt.Sprintf("%.1f", peer[i].value/f.value)
-		}
-		fmt.Printf(row, f.name, fmt.Sprintf("%.4g %s", f.value, f.unit), other, ratio)
+// cell returns the figure with a name as text, and its value. It returns "" if there is none.
+func (f figures) cell(name string) (string, float64) {
+	found, exists := lo.Find(f, func(each figure) bool { return each.name == name })
+	if !exists {
+		return "", 0
+	}
+	return fmt.Sprintf("%.5g %s", found.value, found.unit), found.value
+}
+
+// printTable has a row for each of kongrant's figures. The others may be nil.
+func printTable(title string, own, peer, floor figures) {
+	const row = "%-48s %16s %16s %16s %16s %16s\n"
+	ratio := func(a, b float64) string { return lo.Ternary(a > 0 && b > 0, fmt.Sprintf("%.2f", a/b), "") }
+	fmt.Printf("\n"+row, title, "kongrant", "peer", "peer / kongrant", "floor", "kongrant / floor")
+	for _, f := range own {
+		text, _ := own.cell(f.name)
+		peerText, peerValue := peer.cell(f.name)
+		floorText, floorValue := floor.cell(f.name)
+		fmt.Printf(row, f.name, text, peerText, ratio(peerValue, f.value), floorText, ratio(f.value, floorValue))
 	}
 }

@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"context"
 	"fmt"
 	"net/http"
 	"os"
@@ -12,6 +13,8 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/prometheus/procfs"
 	"github.com/stretchr/testify/require"
+	coordinationv1 "k8s.io/api/coordination/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kongrant/kongrant/test/testenv"
 )
@@ -51,7 +54,7 @@ func startController(t *testing.T, command []string, cluster *testenv.Cluster, a
 	cmd := exec.CommandContext(t.Context(), command[0], command[1:]...) //nolint:gosec // The person who runs the benchmark names it.
 	cmd.Args = append(cmd.Args,
 		"--kubeconfig="+cluster.KubeconfigPath, "--kong-admin-url="+adminURL, "--anonymous-reports=false",
-		"--publish-service=kong/proxy", "--publish-status-address=192.0.2.1",
+		"--election-namespace=kong", "--proxy-timeout-seconds=600", "--publish-service=kong/proxy", "--publish-status-address=192.0.2.1",
 		"--health-probe-bind-address="+testenv.FreeAddr(t), "--metrics-bind-address="+testenv.FreeAddr(t))
 	cmd.Stdout, cmd.Stderr = log, log
 	p := &process{started: time.Now()}
@@ -59,6 +62,8 @@ func startController(t *testing.T, command []string, cluster *testenv.Cluster, a
 	t.Cleanup(func() {
 		_ = cmd.Wait() // The test's context has killed it.
 		require.NoError(t, log.Close())
+		// The next controller would wait for the Lease to run out.
+		require.NoError(t, cluster.Client.DeleteAllOf(context.Background(), &coordinationv1.Lease{}, client.InNamespace("kong")))
 		if t.Failed() {
 			text, err := os.ReadFile(log.Name())
 			require.NoError(t, err)
@@ -78,22 +83,27 @@ func (p *process) requireRunning(t *testing.T) {
 	require.NotEqual(t, "Z", stat.State, "the controller has exited")
 }
 
-// cores returns how much of one core the process uses over the next period.
-func (p *process) cores(t *testing.T, period time.Duration) float64 {
+// cpu returns the processor time that some processes have used.
+func cpu(t *testing.T, pids ...int) (used time.Duration) {
 	t.Helper()
-	used := func() (nanoseconds uint64) {
-		threads, err := procfs.AllThreads(p.proc.PID)
+	for _, pid := range pids {
+		threads, err := procfs.AllThreads(pid)
 		require.NoError(t, err)
 		for _, thread := range threads {
 			stat, err := thread.Schedstat()
 			require.NoError(t, err)
-			nanoseconds += stat.RunningNanoseconds
+			used += time.Duration(stat.RunningNanoseconds) //nolint:gosec // It is far below 290 years.
 		}
-		return nanoseconds
 	}
-	before := used()
+	return used
+}
+
+// cores returns how much of one core some processes use over the next period.
+func cores(t *testing.T, period time.Duration, pids ...int) float64 {
+	t.Helper()
+	start, before := time.Now(), cpu(t, pids...)
 	time.Sleep(period)
-	return float64(used()-before) / float64(period)
+	return float64(cpu(t, pids...)-before) / float64(time.Since(start))
 }
 
 func (p *process) peakMiB(t *testing.T) float64 {

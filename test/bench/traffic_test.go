@@ -1,83 +1,229 @@
 package bench
 
 import (
+	"errors"
+	"flag"
 	"fmt"
-	"io"
-	"math/rand/v2"
+	"maps"
 	"net/http"
+	"runtime"
+	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
+	"github.com/samber/lo"
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-
-	"github.com/kongrant/kongrant/test/testenv"
 )
 
-// The probe answers by itself, so no request goes beyond Kong.
-const (
-	probeRoute = `
-{apiVersion: v1, kind: Service, metadata: {name: probe}, spec: {ports: [{port: 80}]}}
----
-apiVersion: networking.k8s.io/v1
-kind: Ingress
-metadata: {name: probe, annotations: {konghq.com/plugins: probe}}
-spec:
-  ingressClassName: kong
-  rules: [{host: probe.test, http: {paths: [{path: /, pathType: Prefix, backend: {service: {name: probe, port: {number: 80}}}}]}}]
-`
-	probePlugin = `{apiVersion: configuration.konghq.com/v1, kind: KongPlugin, metadata: {name: probe},
-  plugin: request-termination, config: {status_code: 200, message: %s}}`
+var (
+	modes      = flag.String("modes", "dbless", "comma-separated ways to run Kong: dbless, database, database-short")
+	churnTime  = flag.Duration("churn", 15*time.Second, "how long to measure a DB-less Kong under endpoint churn; 0 skips that")
+	withFloor  = flag.Bool("floor", true, "measure bare writes too")
+	peerInEach = flag.String("peer-modes", "dbless,database,database-short", "those of the modes in which the peer runs")
 )
 
+const leaksFigure = "anonymous requests let through"
+
+// TestToFirstRequest gives each contender a new Kong. kongrant goes first, so that it is the one to find no status written.
 func TestToFirstRequest(t *testing.T) {
-	compare(t, func(t *testing.T, w *workload, command []string) (result figures) {
-		kong := testenv.StartKong(t, testenv.KongOptions{Env: map[string]string{"KONG_NGINX_ADMIN_CLIENT_MAX_BODY_SIZE": "0"}})
-		edit := func() (message string) {
-			w.serial++
-			message = fmt.Sprintf("edit-%d-made", w.serial)
-			w.cluster.Apply(t, fmt.Sprintf(probePlugin, message))
-			return message
+	names := strings.Split(*modes, ",")
+	require.Subset(t, slices.Collect(maps.Keys(allModes)), names, "MODES")
+	if *ours != "" {
+		requireIsolation(t)
+	}
+	eachWorkload(t, func(t *testing.T, w *workload) {
+		for _, name := range names {
+			measure := func(contender string, command ...string) (result figures) {
+				t.Run(name+"/"+contender, func(t *testing.T) {
+					r := &trafficRun{T: t, workload: w, gateway: startGateway(t, allModes[name], 3*w.patience()), probe: newProbe(t)}
+					result = r.measure(command)
+					if contender == "kongrant" {
+						assert.Zero(t, r.leaks.Load(), leaksFigure)
+					}
+				})
+				return result
+			}
+			var other, bare figures
+			own := measure("kongrant", *ours, "controller")
+			if *peer != "" && slices.Contains(strings.Split(*peerInEach, ","), name) {
+				other = measure("peer", *peer)
+			}
+			if *withFloor {
+				bare = measure("floor")
+			}
+			printTable(w.name+", "+name, own, other, bare)
 		}
-		w.cluster.Apply(t, probeRoute)
-		message := edit()
-		startController(t, command, w.cluster, kong.AdminURL)
-		w.awaitAnswer(t, kong, message)
-		w.awaitQuiet(t)
-
-		random := rand.New(rand.NewPCG(*seed, 1))
-		var delays []float64
-		for range *changes {
-			time.Sleep(time.Second) // Kong is still tidying up after the last one.
-			pause(random)
-			start := time.Now()
-			w.awaitAnswer(t, kong, edit())
-			delays = append(delays, time.Since(start).Seconds()*1000)
-		}
-		result.add("change to first request, median", "ms", median(delays))
-		return result
 	})
 }
 
-func newProbeRequest(t *testing.T, kong *testenv.Kong) *http.Request {
-	t.Helper()
-	request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, kong.ProxyURL, nil)
-	require.NoError(t, err)
-	request.Host = "probe.test"
-	request.Header.Set("apikey", "probe")
-	return request
+// trafficRun is one contender's turn at one Kong.
+type trafficRun struct {
+	*testing.T
+	workload *workload
+	gateway  *gateway
+	probe    *probe
+	// prepare returns the step that makes an edit, which is timed.
+	prepare func(edit) (send func())
+	// controller is nil for the floor.
+	controller *process
+	leaks      atomic.Int64
+	figures    figures
 }
 
-func (w *workload) awaitAnswer(t *testing.T, kong *testenv.Kong, message string) {
-	t.Helper()
-	request := newProbeRequest(t, kong)
-	require.Eventually(t, func() bool {
-		response, err := http.DefaultClient.Do(request)
-		if err != nil {
-			return false
+// measure runs a controller or, with no command, the floor.
+func (r *trafficRun) measure(command []string) figures {
+	w, g := r.workload, r.gateway
+	var start func()
+	if len(command) == 0 {
+		r.prepare = floor(r.T, w, g, r.probe)
+		start = r.prepare(edit{})
+	} else {
+		w.cluster.Apply(r, r.probe.manifests())
+		r.Cleanup(func() { w.cluster.Delete(r, r.probe.manifests()) })
+		r.prepare = func(e edit) func() { return func() { w.cluster.Apply(r, e.document) } }
+		start = func() { r.controller = startController(r.T, command, w.cluster, g.AdminURL) }
+	}
+	r.figures.add("first configuration", "s", r.time(start, r.probe.complete(w)).Seconds())
+	if r.controller != nil {
+		if !w.awaitQuiet(r.T) {
+			r.Logf("%s was still writing to the cluster after %s", command[0], *settle)
 		}
-		defer response.Body.Close()
-		body, err := io.ReadAll(response.Body)
-		return err == nil && strings.Contains(string(body), message)
-	}, w.patience(), 10*time.Millisecond)
+		r.measureIdle()
+	}
+	stopChurn := w.startChurn(r.T, w.churn && r.controller != nil)
+	r.measureChanges()
+	stopChurn()
+	if r.controller != nil && !g.database && *churnTime > 0 {
+		r.measureChurn()
+	}
+	r.figures.add(leaksFigure, "", float64(r.leaks.Load()))
+	r.figures.add("Kong's memory at the end", "MiB", g.memoryMiB(r.T))
+	if r.controller != nil {
+		r.figures.add("controller's peak memory", "MiB", r.controller.peakMiB(r.T))
+	}
+	return r.figures
+}
+
+// time returns how long it takes from the start of a step until every worker has shown all signs.
+func (r *trafficRun) time(step func(), signs []sign) time.Duration {
+	runtime.GC()
+	// The clock starts before the write, so the API server's share counts against each controller.
+	start := time.Now()
+	step()
+	r.gateway.onEachWorker(r.T, func(send func(request) (answer, error)) error {
+		for shown := 0; shown < len(signs); {
+			got, err := send(signs[shown].request)
+			switch elapsed := time.Since(start); {
+			case err != nil:
+				return err
+			case signs[shown].isShownBy(got):
+				shown++
+				continue
+			case elapsed > r.gateway.patience:
+				return fmt.Errorf("after %s, %+v still gets %+v", elapsed, signs[shown], got)
+			case signs[shown].isLeak(got):
+				r.leaks.Add(1)
+			}
+			// A sign that is asked for twice has to show twice in a row.
+			shown = slices.Index(signs, signs[shown])
+			// Asking takes the processor from what is measured, so the precision is 2% and no better.
+			time.Sleep(min(time.Millisecond+time.Since(start)/50, 50*time.Millisecond))
+		}
+		return nil
+	})
+	return time.Since(start)
+}
+
+func (r *trafficRun) timeEdit(change func(*probe) edit, before func()) time.Duration {
+	// Every worker has to take the key that is about to be revoked.
+	r.time(func() {}, r.probe.protects("/keyed"))
+	e := change(r.probe)
+	send := r.prepare(e)
+	before()
+	return r.time(send, e.signs)
+}
+
+// measureIdle takes the median of three periods, since a controller may check its work once after starting.
+func (r *trafficRun) measureIdle() {
+	r.figures.add("controller's CPU with nothing changing", "cores", median(lo.Times(3, func(int) float64 { return cores(r.T, *idle/3, r.controller.proc.PID) })))
+}
+
+func (r *trafficRun) measureChanges() {
+	g, delays, costs := r.gateway, map[string][]float64{}, map[string][]float64{}
+	epoch, rest := time.Now(), func() {
+		if !r.workload.churn {
+			g.awaitRest(r.T)
+		}
+	}
+	rest()
+	for round := range *changes {
+		// The rounds start at points that are spread evenly over the timers' cycle.
+		phase := g.cycle * time.Duration(round) / time.Duration(*changes)
+		for _, sort := range sorts {
+			var used time.Duration
+			delay := r.timeEdit(sort.make, func() {
+				time.Sleep(g.cycle - (time.Since(epoch)+g.cycle-phase)%g.cycle)
+				used = cpu(r.T, g.pids()...)
+			})
+			rest()
+			delays[sort.name] = append(delays[sort.name], delay.Seconds()*1000)
+			costs[sort.name] = append(costs[sort.name], (cpu(r.T, g.pids()...)-used).Seconds()*1000)
+		}
+	}
+	for _, sort := range sorts {
+		r.Logf("%s: %.0f ms", sort.name, delays[sort.name])
+		r.figures.add(sort.name, "ms", median(delays[sort.name]))
+	}
+	for _, sort := range sorts {
+		r.figures.add("Kong's CPU, "+sort.name, "ms", median(costs[sort.name]))
+	}
+}
+
+// measureChurn moves another tenant's endpoint ten times a second, and watches requests that have nothing to do with it.
+func (r *trafficRun) measureChurn() {
+	const (
+		interval = 20 * time.Millisecond
+		// Kong counts as reloading in each sample in which its workers use more than this share of a core.
+		sample, busy = 100 * time.Millisecond, 0.5
+	)
+	defer r.workload.startChurn(r.T, true)()
+	r.time(func() { time.Sleep(r.gateway.cycle) }, r.probe.protects("/keyed"))
+	var (
+		mu        sync.Mutex
+		latencies []float64
+		loads     []float64
+		sampler   sync.WaitGroup
+	)
+	start, bystander := time.Now(), request{probeHost, "/keyed", r.probe.key()}
+	sampler.Go(func() {
+		for time.Since(start) < *churnTime {
+			loads = append(loads, cores(r.T, sample, r.gateway.pids()...))
+		}
+	})
+	defer sampler.Wait()
+	r.gateway.onEachWorker(r.T, func(send func(request) (answer, error)) error {
+		// A request is timed from when it was due, so that a stall counts for all those that it holds up.
+		for due := start; due.Sub(start) < *churnTime; due = due.Add(interval) {
+			time.Sleep(time.Until(due))
+			if got, err := send(bystander); err != nil || got.status != http.StatusOK {
+				return errors.Join(fmt.Errorf("a bystander got %+v", got), err)
+			}
+			mu.Lock()
+			latencies = append(latencies, time.Since(due).Seconds()*1000)
+			mu.Unlock()
+		}
+		return nil
+	})
+	sampler.Wait()
+	slices.Sort(latencies)
+	r.figures.add("under churn: bystanders' 99th percentile", "ms", latencies[len(latencies)*99/100])
+	r.figures.add("under churn: share of time reloading", "%", 100*float64(lo.CountBy(loads, func(load float64) bool { return load > busy }))/float64(len(loads)))
+	r.figures.add("under churn: Kong's CPU", "cores", lo.Mean(loads))
+	for _, sort := range sorts {
+		r.figures.add("under churn: "+sort.name+", once", "ms", r.timeEdit(sort.make, func() {}).Seconds()*1000)
+	}
 }

@@ -28,6 +28,7 @@ import (
 // workload is a fleet in a cluster.
 type workload struct {
 	fleet.Fleet
+	name string
 	// churn moves an endpoint ten times a second throughout.
 	churn   bool
 	cluster *testenv.Cluster
@@ -41,7 +42,7 @@ func parseWorkload(t *testing.T, name string) *workload {
 	t.Helper()
 	shape, size, _ := strings.Cut(name, "/")
 	tenants, err := strconv.Atoi(size)
-	w := &workload{Fleet: fleet.Fleet{Shape: fleet.Shape(shape), Tenants: tenants, Seed: *seed}, churn: shape == "churn"}
+	w := &workload{name: name, Fleet: fleet.Fleet{Shape: fleet.Shape(shape), Tenants: tenants, Seed: *seed}, churn: shape == "churn"}
 	if w.churn {
 		w.Shape = fleet.Shared
 	}
@@ -165,13 +166,13 @@ func serves(host, path string) func([]byte) bool {
 	}
 }
 
-// startChurn moves endpoints of the tenants' second apps, which no measured change touches.
-func (w *workload) startChurn(t *testing.T) (stop func()) {
+// startChurn, if on, moves endpoints of the tenants' second apps, which no measured change touches.
+func (w *workload) startChurn(t *testing.T, on bool) (stop func()) {
 	ctx, cancel := context.WithCancel(t.Context())
 	var mover errgroup.Group
 	mover.Go(func() error {
 		ticks := time.Tick(100 * time.Millisecond)
-		for turn := int32(0); w.churn && ctx.Err() == nil; turn++ {
+		for turn := int32(0); on && ctx.Err() == nil; turn++ {
 			if err := w.edit(fleet.Endpoints(int(turn)%w.Tenants, 1, 1024+turn%9973))(t.Context()); err != nil {
 				return err
 			}
