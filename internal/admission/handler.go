@@ -67,7 +67,8 @@ func (view View) Handle(ctx context.Context, request admission.Request) (respons
 	// Changes in the cluster wait for a view, so the gateway is asked outside it.
 	v.consult(ctx, validate)
 	if len(v.faults) > 0 {
-		return admission.Denied(strings.Join(lines(v.faults), "; "))
+		// A refused object is not stored, so nothing of it is left out.
+		return admission.Denied(strings.ReplaceAll(strings.Join(lines(v.faults), "; "), ", so it is left out", ""))
 	}
 	return admission.Allowed("").WithWarnings(lines(v.warnings)...)
 }

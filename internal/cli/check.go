@@ -96,10 +96,13 @@ func (f *checkFlags) inspect(cmd *cobra.Command, source input, options *translat
 	if cmd.Flags().Changed("kong-admin-url") {
 		result, err = f.translateForGateway(cmd, source, options)
 	} else {
-		result, err = source.translate(cmd, *options)
+		result, err = source.translateQuietly(cmd, *options)
 	}
 	// A fault in the policy or the hostnames' owners is a finding too.
 	if err != nil && !errors.Is(err, stage.ErrNoSettings) {
+		return nil, nil, err
+	}
+	if _, err := result.askController(cmd, *options); err != nil {
 		return nil, nil, err
 	}
 	// What is borrowed has other users, which this environment does not show.
@@ -108,8 +111,8 @@ func (f *checkFlags) inspect(cmd *cobra.Command, source input, options *translat
 	})
 	source.files.Locate(audited)
 	list = findings.Normalize(append(audited, result.Findings...))
-	if len(result.gaps) > 0 && f.format != "text" {
-		list = append(list, *findings.Warningf(findings.Unknown, "%s", result.gapNotice()))
+	if len(result.gaps) > 0 {
+		list = findings.Normalize(append(list, *findings.Warningf(findings.Unknown, "%s", result.gapNotice())))
 	}
 	return result, list, nil
 }
@@ -122,7 +125,7 @@ func (f *checkFlags) translateForGateway(cmd *cobra.Command, source input, optio
 	}
 	defer gateway.Close()
 	options.Rejected = nil // That was another environment's.
-	result, err := source.translate(cmd, *options)
+	result, err := source.translateQuietly(cmd, *options)
 	if err != nil {
 		return result, err
 	}

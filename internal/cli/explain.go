@@ -83,6 +83,12 @@ func (q *question) answer(cmd *cobra.Command, subject string, options explain.Op
 	if err != nil {
 		return nil, err
 	}
+	if options.Reported, err = result.askController(cmd, translation); err != nil {
+		return nil, err
+	}
+	if source.cluster != nil {
+		options.Unread = source.cluster.Unread
+	}
 	if q.consumer != "" {
 		if options.Consumer, err = q.lookUp(result, store.KongConsumers.Kind.Kind+"/"+q.consumer); err != nil {
 			return nil, err

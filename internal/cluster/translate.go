@@ -110,11 +110,23 @@ func (r *Reader) Gaps() []string {
 	}
 	var gaps []string
 	for _, where := range slices.Sorted(maps.Keys(kindsAt)) {
-		slices.Sort(kindsAt[where])
-		gaps = append(gaps, strings.Join(kindsAt[where], ", ")+where)
+		gaps = append(gaps, someKinds(kindsAt[where])+where)
 	}
 	if refused := lo.Count(lo.Values(r.fetched), false); refused > 0 {
 		gaps = append(gaps, fmt.Sprintf("%d of the Secrets and ConfigMaps in use", refused))
 	}
 	return gaps
+}
+
+// familiarKinds are those that best tell a developer what is hidden.
+var familiarKinds = []string{"KongClusterPlugin", "KongPlugin", "ReferenceGrant", "Secret", "Gateway", "Ingress"}
+
+// someKinds shortens a long list to its familiar kinds.
+func someKinds(kinds []string) string {
+	slices.Sort(kinds)
+	familiar, others := lo.FilterReject(kinds, func(kind string, _ int) bool { return slices.Contains(familiarKinds, kind) })
+	if len(familiar) == 0 || len(others) <= len(familiarKinds) {
+		return strings.Join(kinds, ", ")
+	}
+	return fmt.Sprintf("%s and %d other kinds", strings.Join(familiar, ", "), len(others))
 }

@@ -38,7 +38,7 @@ func Explanation(w io.Writer, e *explain.Explanation, style Style, limit Limit) 
 	for _, f := range shown {
 		p.line(0)
 		about := store.Ref{Kind: f.Kind, Namespace: f.Namespace, Name: f.Name}
-		p.line(0, p.Paint(severityColors[f.Severity], string(f.Severity)), p.Paint(Bold, string(f.Reason))+":", Printable(about.String()))
+		p.line(0, p.Paint(severityColors[f.Severity], string(f.Severity)), p.Paint(Bold, Printable(string(f.Reason)))+":", Printable(about.String()))
 		p.line(2, Printable(f.Message))
 	}
 	p.more(0, more, "finding")
@@ -57,9 +57,14 @@ func (p page) traffic(t explain.Traffic) {
 		p.line(0, "Route", p.Paint(Bold, p.text(route.Match)), "("+Printable(route.Object.String())+")")
 	}
 	p.more(0, more, "route")
+	for _, f := range t.Reported {
+		p.line(2, p.Paint(Red, "The controller reports on this "+f.Kind+":"), Printable(f.Message), "("+Printable(string(f.Reason))+")")
+	}
 	switch {
 	case t.Blocked != nil:
 		p.line(2, p.Paint(Red, "Blocked:"), Printable(t.Blocked.Message), "("+string(t.Blocked.Reason)+")")
+	case len(t.Backends) > 0 && len(t.Reported) > 0:
+		p.line(2, "Its backend is", p.objects(t.Backends)+".")
 	case len(t.Backends) > 0:
 		p.line(2, "Goes to", p.objects(t.Backends)+".")
 	default:
@@ -94,7 +99,10 @@ func (p page) traffic(t explain.Traffic) {
 		switch {
 		case len(chain.Plugins) > 0:
 			p.steps(chain.Plugins, width)
-		case len(unknown) > 0:
+			if t.Incomplete {
+				p.line(4, "and perhaps plugins that you may not read")
+			}
+		case len(unknown) > 0 || t.Incomplete:
 			p.line(4, "what runs is unknown")
 		default:
 			p.line(4, "nothing runs")

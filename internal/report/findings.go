@@ -37,7 +37,7 @@ func Digest(w io.Writer, list []findings.Finding, style Style, limit Limit, sile
 		if f.File != "" {
 			fmt.Fprintf(out, "%s:%d: ", Printable(f.File), f.Line)
 		}
-		heading := style.Paint(severityColors[f.Severity], string(f.Severity)) + " " + style.Paint(Bold, string(f.Reason))
+		heading := style.Paint(severityColors[f.Severity], string(f.Severity)) + " " + style.Paint(Bold, Printable(string(f.Reason)))
 		if subject := subjectOf(f); subject != "" {
 			heading += ": " + Printable(subject)
 		}

@@ -22,7 +22,18 @@ type Options struct {
 	Consumer *store.Entry
 	// Limit, unless 0, is how many entries Explanation.Traffic may have.
 	Limit int
+	// Reported holds the controller's findings that the translation could not make.
+	Reported []findings.Finding
+	// Unread, unless nil, reports whether objects of a kind and namespace may exist unseen.
+	Unread func(store.Ref) bool
 }
+
+// hides reports whether the user may have missed an object of one of the kinds.
+func (o Options) hides(kinds ...*store.Kind) bool {
+	return o.Unread != nil && slices.ContainsFunc(kinds, func(kind *store.Kind) bool { return o.Unread(kind.Ref("", "")) })
+}
+
+var routeKinds = []*store.Kind{store.Ingresses.Kind, store.HTTPRoutes.Kind, store.GRPCRoutes.Kind, store.KongRoutes.Kind}
 
 // maxWork bounds the callers that one answer goes through, summed over its routes.
 const maxWork = 1_000_000
@@ -30,7 +41,8 @@ const maxWork = 1_000_000
 type explainer struct {
 	*effect.Index
 	Explanation
-	limit, work int
+	options Options
+	work    int
 	// chosen is nil unless the question is about these consumers only.
 	chosen []*kongstate.Consumer
 	// only, if set, is the one type of plugin that the question is about.
@@ -44,7 +56,7 @@ type explainer struct {
 
 func newExplainer(gateway *effect.Index, subject string, options Options) *explainer {
 	e := &explainer{
-		Index: gateway, Explanation: Explanation{Subject: subject}, limit: options.Limit, gatewayWide: gateway.GatewayWideCallers(),
+		Index: gateway, Explanation: Explanation{Subject: subject}, options: options, gatewayWide: gateway.GatewayWideCallers(),
 		refused: map[store.Ref][]*kongstate.Reference{}, settings: map[*kongstate.Plugin][]effect.Setting{},
 		admitted: map[*kongstate.Audience][]string{},
 	}
@@ -116,9 +128,15 @@ func (e *explainer) addRequest(request router.Request, flavor kongspec.RouterFla
 		e.note("It is unknown whether route %s matches: its expression cannot be evaluated here.", *route.Name)
 	}
 	matched := routes.Match(request)
-	if len(matched) == 0 {
+	switch hidden := e.options.hides(routeKinds...); {
+	case len(matched) == 0 && hidden:
+		e.note("No route that you may read matches. Another namespace's may; if none does, Kong answers 404.")
+		return
+	case len(matched) == 0:
 		e.note("No route matches, so Kong answers 404.")
 		return
+	case hidden:
+		e.note("This is the best match among the routes that you may read.")
 	}
 	if protocols := lo.FromSlicePtr(matched[0].Protocols); request.Scheme == "http" && slices.Contains(protocols, "https") && !slices.Contains(protocols, "http") {
 		e.note("The route takes only https: Kong answers this request with %d itself. The plugins below are those for https.",
@@ -149,8 +167,10 @@ func (e *explainer) addObject(object *store.Entry) {
 		if len(namespaces) > 1 {
 			e.note("It concerns %d routes in %d namespaces.", len(routes), len(namespaces))
 		}
-	case object.Type == store.KongConsumers.Kind && len(e.chosen) > 0:
+	case object.Type == store.KongConsumers.Kind && len(e.chosen) > 0 && !e.options.hides(routeKinds...):
 		e.note("It has no plugins of its own: on each route it gets what every caller gets.")
+	case e.options.hides(routeKinds...):
+		e.note("It has no effect on a route that you may read. Its effect on others is unknown.")
 	default:
 		e.note("No route comes from it or leads to it, and it brings no plugin to one.")
 	}
@@ -216,7 +236,7 @@ func (e *explainer) addRoutes(routes []*kongstate.Route) {
 			e.Traffic[last].Routes = append(e.Traffic[last].Routes, effect.Describe(route))
 			continue
 		}
-		if e.limit > 0 && len(e.Traffic) == e.limit {
+		if e.options.Limit > 0 && len(e.Traffic) == e.options.Limit {
 			e.MoreRoutes = len(routes) - i
 			return
 		}
@@ -229,6 +249,9 @@ func (e *Explanation) addFindings(result *translator.Result, object *store.Entry
 	said := map[string]bool{}
 	for _, traffic := range e.Traffic {
 		said[lo.FromPtr(traffic.Blocked).Message] = true
+		for _, reported := range traffic.Reported {
+			said[reported.Message] = true
+		}
 		for _, idle := range traffic.NotRunning {
 			said[idle.Message] = true
 		}

@@ -12,6 +12,7 @@ import (
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 	"github.com/kongrant/kongrant/internal/kongspec"
 	"github.com/kongrant/kongrant/internal/store"
+	"github.com/kongrant/kongrant/pkg/findings"
 )
 
 func (e *explainer) outcome(route *kongstate.Route) Outcome {
@@ -22,9 +23,13 @@ func (e *explainer) outcome(route *kongstate.Route) Outcome {
 			outcome.Notes = append(outcome.Notes, note)
 		}
 	}
+	outcome.Reported = lo.Filter(e.options.Reported, func(f findings.Finding, _ int) bool {
+		return f.Severity == findings.Error && f.Kind == route.Source.Kind && f.Namespace == route.Source.Namespace && f.Name == route.Source.Name
+	})
+	outcome.Incomplete = e.options.hides(store.KongClusterPlugins.Kind, store.KongPlugins.Kind, store.KongPluginBindings.Kind)
 	if effect.Blocked(route) {
-		outcome.Blocked = route.Blocked
-	} else if route.Blocked != nil {
+		outcome.Blocked, outcome.Reported = route.Blocked, nil
+	} else if route.Blocked != nil && len(outcome.Reported) == 0 {
 		outcome.Notes = append(outcome.Notes, "It is unknown whether the route is open, and what else runs: "+route.Blocked.Message+".")
 	}
 	for _, row := range e.Declared(route) {

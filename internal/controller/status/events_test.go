@@ -37,7 +37,8 @@ func TestAnEventIsRenewedForAsLongAsItsFindingLasts(t *testing.T) {
 		go writer.Run(t.Context())
 		result := translator.Translate(store.New(), translator.Options{})
 		ingress := store.Ingresses.Entry(&networkingv1.Ingress{ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: "orders"}}, nil)
-		writer.Publish(Report{Result: result, About: map[*store.Entry][]*findings.Finding{ingress: {findings.Errorf(findings.RefNotPermitted, "no grant")}}})
+		denied := Report{Result: result, About: map[*store.Entry][]*findings.Finding{ingress: {findings.Errorf(findings.RefNotPermitted, "no grant")}}}
+		writer.Publish(denied)
 
 		for range 18 {
 			time.Sleep(10*time.Minute + time.Second)
@@ -46,13 +47,19 @@ func TestAnEventIsRenewedForAsLongAsItsFindingLasts(t *testing.T) {
 		assert.Len(t, server.Actions(), 10, "one creation, and three renewals an hour")
 
 		require.NoError(t, tracker.Delete(resource, "shop", onlyEvent().Name))
-		time.Sleep(renewAfter)
+		time.Sleep(cluster.EventRenewal)
 		assert.Equal(t, "RefNotPermitted", onlyEvent().Reason, "an Event that has expired is made again")
 
 		writer.Publish(Report{Result: result})
 		server.ClearActions()
 		time.Sleep(time.Hour)
-		assert.Empty(t, server.Actions())
+		assert.Len(t, server.Actions(), 1)
+		assert.Equal(t, "Normal Resolved: no grant", onlyEvent().Type+" "+onlyEvent().Message)
+
+		writer.Publish(denied)
+		time.Sleep(time.Minute)
+		assert.Equal(t, "Warning no grant", onlyEvent().Type+" "+onlyEvent().Message)
+		assert.Equal(t, "error", onlyEvent().Annotations[cluster.SeverityAnnotation])
 	})
 }
 

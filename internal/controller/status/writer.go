@@ -65,7 +65,7 @@ type Writer struct {
 func NewWriter(client *cluster.Client, mirror *cluster.Mirror, options Options) *Writer {
 	return &Writer{
 		options: options, client: client, mirror: mirror, news: wake.New(),
-		written: writtenEvents{times: map[string]time.Time{}}, pacer: pacer{recent: map[store.Ref]*rate.Limiter{}},
+		written: writtenEvents{events: map[string]writtenEvent{}}, pacer: pacer{recent: map[store.Ref]*rate.Limiter{}},
 	}
 }
 
