@@ -23,6 +23,9 @@ export KUBEBUILDER_ASSETS ?= $(TOOLS)/kubernetes-$(KUBERNETES_VERSION)/bin
 export KONG_BIN     := $(or $(KONG_BIN),$(shell command -v kong))
 export POSTGRES_BIN := $(or $(POSTGRES_BIN),$(lastword $(wildcard /usr/lib/postgresql/*/bin)))
 
+# The alert rules' test is skipped without promtool: "make promtool" puts it here.
+export PATH := $(PATH):$(TOOLS)/prometheus/usr/bin
+
 # The packages that run goroutines of their own.
 RACE_PACKAGES ?= $(patsubst %,./%/...,$(wildcard internal/store internal/manifest internal/dataplane/push \
 	internal/dataplane/render internal/dataplane/stage internal/dataplane/translator internal/cluster internal/controller internal/admission))
@@ -33,7 +36,7 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unkn
 GO_BUILD = CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X github.com/kongrant/kongrant/internal/version.Version=$(VERSION)'
 
 .DEFAULT_GOAL := help
-.PHONY: help build test properties validation test-race lint fmt golden-update generate
+.PHONY: help build test properties validation plugin-fields test-race lint fmt golden-update generate promtool
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -56,6 +59,9 @@ properties: | $(KUBEBUILDER_ASSETS) ## Run the property tests on fresh seeds, SE
 validation: ## Compare what kongrant and Kong refuse, on 20 or SEEDS fresh seeds
 	go run ./test/summary ./test/validation $(call ON_FRESH_SEEDS,20)
 
+plugin-fields: ## Rewrite the bundled plugins' fields from a running KONG_BIN
+	go test ./test/validation -count=1 -run TestBundledFieldsAreKongs -update
+
 test-race: | $(KUBEBUILDER_ASSETS) ## Run the concurrent packages' tests under the race detector
 	go test -race -vet=off $(TESTFLAGS) $(RACE_PACKAGES)
 	go test -race -vet=off $(TESTFLAGS) ./test/integration -run '$(RACE_INTEGRATION)'
@@ -72,6 +78,12 @@ golden-update: ## Rewrite the expected output of test/golden
 
 generate: | $(CONTROLLER_GEN) ## Regenerate the deep-copy methods in pkg/apis
 	$(CONTROLLER_GEN) object paths=./pkg/apis/...
+
+promtool: $(TOOLS)/prometheus/usr/bin/promtool ## Unpack promtool from Debian's package, for the alert rules' test
+
+$(TOOLS)/prometheus/usr/bin/promtool:
+	mkdir -p $(TOOLS)/prometheus && cd $(TOOLS)/prometheus && apt-get download -qq prometheus && \
+		dpkg-deb --fsys-tarfile prometheus_*.deb | tar -x ./usr/bin/promtool && rm prometheus_*.deb
 
 $(TOOLS)/%/golangci-lint:
 	GOBIN=$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(GOLANGCI_LINT_VERSION)

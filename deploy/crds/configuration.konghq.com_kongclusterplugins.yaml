@@ -174,9 +174,9 @@ spec:
         - plugin
         type: object
         x-kubernetes-validations:
-        - message: configFrom cannot stand beside config
+        - message: configFrom cannot be used together with config
           rule: '!has(self.configFrom) || !has(self.config)'
-        - message: configFrom cannot stand beside configPatches
+        - message: configFrom cannot be used together with configPatches
           rule: '!has(self.configFrom) || !has(self.configPatches)'
         - message: field plugin is immutable
           rule: self.plugin == oldSelf.plugin

@@ -35,7 +35,8 @@ func newCheck() *cobra.Command {
 		Use:   "check {-f PATH | -k FOLDER | --cluster}",
 		Short: "Report what would not take effect, and audit what namespaces share",
 		Long: `Report what in manifests or a cluster would not take effect, and why, and audit what namespaces share.
-No finding shows a value from a Secret. Plugin config is checked with --schemas or --kong-admin-url.`,
+No finding shows a value from a Secret. Plugin config gets warnings by the fields of the plugins that
+come with Kong, or errors by your own Kong's with --schemas or --kong-admin-url.`,
 		Example: `  # A whole repository, with each kustomize overlay as an environment
   kongrant check -f . --schemas kong-schemas.json
 

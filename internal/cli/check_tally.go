@@ -9,6 +9,7 @@ import (
 
 	"github.com/kongrant/kongrant/internal/analysis/audit"
 	"github.com/kongrant/kongrant/internal/dataplane/translator"
+	"github.com/kongrant/kongrant/internal/pluginschema"
 	"github.com/kongrant/kongrant/internal/store"
 	"github.com/kongrant/kongrant/pkg/findings"
 )
@@ -20,6 +21,8 @@ type tally struct {
 	usedRules map[audit.Rule]bool
 	// unchecked holds the types of plugin that have no schema.
 	unchecked map[string]bool
+	// usedBundled is set once a config has been checked against the bundled schemas.
+	usedBundled bool
 	// sawKong is set once any route, plugin or consumer has been translated.
 	sawKong bool
 }
@@ -46,9 +49,15 @@ func (t *tally) add(result *translated, list []findings.Finding, options transla
 		f.Environments = result.source.files.Name
 		t.findings = append(t.findings, f)
 	}
+	schemas, bundled := options.Schemas, len(result.Plugins) > 0 && audit.UsesBundledSchemas(options)
+	if bundled {
+		schemas, _ = pluginschema.Bundled()
+	}
 	for _, plugin := range result.Plugins {
-		if options.Schemas[plugin.Type] == nil {
+		if schemas[plugin.Type] == nil {
 			t.unchecked[plugin.Type] = true
+		} else if bundled {
+			t.usedBundled = true
 		}
 	}
 	t.sawKong = t.sawKong || len(result.State.Routes)+len(result.Plugins)+len(result.State.Consumers)+len(result.Checked) > 0
@@ -80,13 +89,18 @@ func (t *tally) writeNotes(cmd *cobra.Command, rules []audit.Rule, options trans
 			note(cmd, "--ignore %s matches no finding", rule.Text)
 		}
 	}
+	if t.usedBundled {
+		_, kongVersion := pluginschema.Bundled()
+		note(cmd, "plugin config was checked against the fields of Kong %s; to check it against your Kong, give --schemas or --kong-admin-url", kongVersion)
+	}
+	unchecked := strings.Join(slices.Sorted(maps.Keys(t.unchecked)), ", ")
 	switch {
 	case !t.sawKong && len(t.findings) == 0:
 		note(cmd, "the input has no route, plugin or consumer for this Kong, so little was checked")
 	case len(t.unchecked) == 0:
 	case options.Schemas == nil:
-		note(cmd, "plugin config was not checked: give --schemas or --kong-admin-url")
+		note(cmd, "plugin config was not checked for %s: give --schemas or --kong-admin-url", unchecked)
 	default:
-		note(cmd, "plugin config was not checked for %s: the schema is not understood", strings.Join(slices.Sorted(maps.Keys(t.unchecked)), ", "))
+		note(cmd, "plugin config was not checked for %s: the schema is not understood", unchecked)
 	}
 }

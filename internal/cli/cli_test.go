@@ -33,7 +33,7 @@ const (
 
 func TestCommands(t *testing.T) {
 	const (
-		unchecked = "plugin config was not checked"
+		unchecked = "plugin config was checked against the fields of Kong"
 		warned    = "{apiVersion: configuration.konghq.com/v1, kind: KongPlugin, metadata: {name: a, annotations: {konghq.com/odd: x}}, plugin: cors}"
 		group     = "{apiVersion: configuration.konghq.com/v1beta1, kind: KongConsumerGroup, " +
 			"metadata: {name: gold, annotations: {kubernetes.io/ingress.class: kong}}}"

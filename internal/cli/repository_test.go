@@ -72,7 +72,7 @@ func TestEveryObstacleIsListedAndCanBeExcluded(t *testing.T) {
 	inRepository(t, map[string]string{
 		"app.yaml": shopApp(""), "old/a.yaml": blockIngress + " oops: 1\n", "deep/er/b.draft.yaml": "apiVersion: configuration.konghq.com/v1\n\tkind: KongPlugin\n",
 	})
-	requireRun(t, "check -f .", 2, "2 things stand in the way (--exclude", "deep/er/b.draft.yaml:", "old/a.yaml:11: invalid YAML")
+	requireRun(t, "check -f .", 2, "2 problems in the input (--exclude", "deep/er/b.draft.yaml:", "old/a.yaml:11: invalid YAML")
 	for _, patterns := range []string{"old/ --exclude *.draft.yaml", "./old --exclude deep/**", "a.yaml --exclude er"} {
 		requireRun(t, "check -f . --exclude "+patterns, 0, "No findings.")
 	}

@@ -73,7 +73,7 @@ func (p page) traffic(t explain.Traffic) {
 	if t.RefusesAnonymous != "" {
 		p.line(2, "Anonymous callers get as far as", Printable(t.RefusesAnonymous)+", which refuses them.")
 	} else if t.AnonymousAs != nil {
-		p.line(2, "Anonymous callers pass for", p.consumers([]store.Ref{*t.AnonymousAs}, 1)+".")
+		p.line(2, "Anonymous callers are treated as", p.consumers([]store.Ref{*t.AnonymousAs}, 1)+".")
 	}
 	for _, admission := range t.Admits {
 		p.line(2, Printable(admission.Plugin.String()), "admits only the consumers of",

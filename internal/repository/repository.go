@@ -95,7 +95,7 @@ func joinObstacles(obstacles []error, canExclude bool) error {
 	if canExclude {
 		advice = " (--exclude leaves paths out)"
 	}
-	return fmt.Errorf("%d things stand in the way%s:\n%w", len(obstacles), advice, errors.Join(obstacles...))
+	return fmt.Errorf("%d problems in the input%s:\n%w", len(obstacles), advice, errors.Join(obstacles...))
 }
 
 func (r *Repository) files() []*manifest.File {

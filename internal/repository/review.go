@@ -23,7 +23,7 @@ func (e *Environment) Review(result *translator.Result, objects *store.Store, ab
 		f := &result.Findings[i]
 		absences.Reword(f, objects)
 		if f.Reason == findings.InvalidObject && unused[store.Ref{Kind: f.Kind, Namespace: f.Namespace, Name: f.Name}] {
-			f.Severity, f.Hint = findings.Warning, "nothing of Kong's uses this object"
+			f.Severity, f.Hint = findings.Warning, "no route, plugin or consumer of this Kong uses this object"
 		}
 		if f.Reason == findings.EnterpriseOnly && f.Hint == "" && r.hasFolders {
 			f.Hint = "if the gateway is Kong Enterprise, give --kong-edition=enterprise"

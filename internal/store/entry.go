@@ -105,3 +105,8 @@ func DeriveWith[S comparable, V any](e *Entry, settings S, compute func(*Entry, 
 	e.derived.Store(&r.derivation)
 	return &r.value
 }
+
+// AgesUnknown reports whether nothing tells which of two objects is the newer, as in plain files.
+func AgesUnknown(a, b *Entry) bool {
+	return a.Newcomer == b.Newcomer && a.Object.GetCreationTimestamp().Time.IsZero() && b.Object.GetCreationTimestamp().Time.IsZero()
+}

@@ -55,7 +55,9 @@ const (
 	BroadGrant     Reason = "BroadGrant"
 	CouldNarrow    Reason = "CouldNarrow"
 	CouldWiden     Reason = "CouldWiden"
+	NoEndpoints    Reason = "NoEndpoints"
 	NotAdmitted    Reason = "NotAdmitted"
 	OpenListener   Reason = "OpenListener"
+	SuspectConfig  Reason = "SuspectConfig"
 	UnusedGrant    Reason = "UnusedGrant"
 )

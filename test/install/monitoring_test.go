@@ -16,7 +16,7 @@ import (
 func TestAlerts(t *testing.T) {
 	promtool, err := exec.LookPath("promtool")
 	if err != nil {
-		t.Skip("promtool is not installed (put it on the PATH)")
+		t.Skip("promtool is not installed (run make promtool, or put it on the PATH)")
 	}
 	folder := t.TempDir()
 	rules := lo.Must(yaml.Marshal(render(t, "monitoring").named("PrometheusRule", "kongrant").Object["spec"]))

@@ -43,7 +43,6 @@ func TestADeveloperLearnsWhyARouteAnswers500(t *testing.T) {
 		_, said := run("explain "+subject, "")
 		assert.Contains(t, said, "The controller reports on this Ingress: "+cause)
 		assert.NotContains(t, said, "Goes to")
-		t.Log(said)
 	}
 	_, said := run("explain ingress/open", "")
 	assert.Contains(t, said, "what runs is unknown", "a global plugin may run")
@@ -65,8 +64,22 @@ func TestADeveloperLearnsWhyARouteAnswers500(t *testing.T) {
 		_, said := run("check", "")
 		assert.Contains(t, said, cause)
 	})
-	_, said = run("check", "")
-	t.Log(said)
+}
+
+func TestADeveloperLearnsWhyARouteAnswers503(t *testing.T) {
+	w := newWorld(t)
+	const service = `{apiVersion: v1, kind: Service, metadata: {name: orders, namespace: $shop}, spec: {ports: [{name: http, port: 80}]}}`
+	w.apply(service, ingress("orders", "orders"))
+	run := w.developer()
+	Eventually(t, func(t *assert.CollectT) {
+		_, said := run("check", "")
+		assert.Contains(t, said, w.expand("warning NoEndpoints: Service $shop/orders"))
+	})
+	w.apply(`{apiVersion: discovery.k8s.io/v1, kind: EndpointSlice, addressType: IPv4, ports: [{name: http, port: 80}],
+	  metadata: {name: orders, namespace: $shop, labels: {kubernetes.io/service-name: orders}}, endpoints: [{addresses: [192.0.2.1]}]}`)
+	status, said := run("check", "")
+	assert.Zero(t, status)
+	assert.NotContains(t, said, "NoEndpoints")
 }
 
 func TestWithoutEventsADeveloperGetsTheRoutesStatus(t *testing.T) {

@@ -121,6 +121,7 @@ func TestPluginConfigsGetKongsVerdict(t *testing.T) {
 	const steps = 80
 	kong := startKong(t, kongrant.TraditionalCompatible)
 	plugins := servedPlugins(t, kong)
+	bundled, _ := pluginschema.Bundled()
 	for _, plugin := range plugins {
 		known, _ := kongspec.Target{}.Plugin(plugin.name)
 		known.NoConsumerGroup = plugin.schema.Traits().NoConsumerGroup // Open-source Kong has no groups.
@@ -134,6 +135,9 @@ func TestPluginConfigsGetKongsVerdict(t *testing.T) {
 			for range steps {
 				candidate := plugin.next(g, accepted)
 				entity := object{"name": plugin.name, "config": candidate}
+				if len(plugin.faults(candidate)) == 0 && bundled[plugin.name] != nil {
+					assert.Empty(t, bundled[plugin.name].Check(lo.Must(json.Marshal(candidate)), nil), "only the bundled fields refuse %s", shown(entity))
+				}
 				switch verdict, found := kong.validate(t, "plugins", entity), plugin.faults(candidate); {
 				case verdict == nil:
 					if len(found) > 0 {

@@ -50,6 +50,8 @@ func Run(objects *store.Store, result *translator.Result, options translator.Opt
 	a.auditAnonymous()
 	a.auditPassedOver()
 	a.auditRollback()
+	a.auditConfig()
+	a.auditEndpoints()
 	return a.found
 }
 

@@ -98,7 +98,7 @@ func TestAudit(t *testing.T) {
 		"no name, and all in use": {limit + shop + grant("", fromServices, toAll), ""},
 		"no name, and more exposed": {
 			limit + shop + plugin("platform/log", "http-log", "") + grant("", fromServices, toAll),
-			"warning BroadGrant grant spec.to[0]: with no name, it also opens what nobody uses through it: KongPlugin log",
+			"warning BroadGrant grant spec.to[0]: an entry of spec.to has no name, so the grant also opens objects that nobody uses through it: KongPlugin log",
 		},
 		"no name, but one type": {limit + shop + plugin("platform/log", "http-log", "") + grant("kongrant.io/plugin-types: rate-limiting", fromServices, toAll), ""},
 
@@ -121,11 +121,11 @@ func TestAudit(t *testing.T) {
 		"a Secret grant with no name": {
 			strings.Replace(gateway("Same", ""), "protocol: HTTP", "protocol: HTTPS, tls: {certificateRefs: [{namespace: platform, name: tls}]}", 1) +
 				grant("", "{group: gateway.networking.k8s.io, kind: Gateway, namespace: edge}", `{group: "", kind: Secret}`),
-			"warning BroadGrant grant spec.to[0]: with no name, it opens every Secret",
+			"warning BroadGrant grant spec.to[0]: an entry of spec.to has no name, so the grant opens every Secret",
 		},
 
 		"consumers of one namespace":  {auth + app("shop", "auth"), ""},
-		"consumers of two namespaces": {auth + app("shop", "auth") + bystand, "warning NotAdmitted alice credentials: no route admits its key-auth credential"},
+		"consumers of two namespaces": {auth + app("shop", "auth") + bystand, "warning NotAdmitted alice credentials: no route admits this consumer, so its key-auth credential gets 403"},
 		"a grant that admits": {
 			plugin("platform/limit", "key-auth", "") + platform + bystand + grant("", fromPartners, toLimit), "",
 		},

@@ -67,12 +67,12 @@ func (a *auditor) soundGrants() []*store.Grant {
 func (a *auditor) auditReferrers(grant *store.Grant, use grantUse) {
 	const caveat = "unless another controller or ingress class needs it"
 	if len(use.from) == 0 {
-		a.report(grant.Entry, findings.Info, findings.Warningf(findings.UnusedGrant, "no reference relies on it").At("spec").WithHint("remove it, %s", caveat))
+		a.report(grant.Entry, findings.Info, findings.Warningf(findings.UnusedGrant, "nothing uses this grant").At("spec").WithHint("remove it, %s", caveat))
 		return
 	}
 	for i, from := range grant.From {
 		if !use.from[from] {
-			a.report(grant.Entry, findings.Info, findings.Warningf(findings.UnusedGrant, "no %s in namespace %s relies on it", from.Kind, cmp.Or(from.Namespace, `""`)).
+			a.report(grant.Entry, findings.Info, findings.Warningf(findings.UnusedGrant, "no %s in namespace %s uses this grant", from.Kind, cmp.Or(from.Namespace, `""`)).
 				At(fmt.Sprintf("spec.from[%d]", i)).WithHint("remove this entry, %s", caveat))
 		}
 	}
@@ -107,9 +107,9 @@ func (a *auditor) auditTargets(grant *store.Grant, use grantUse, targets targetI
 		switch {
 		case kind == store.Secrets.Kind:
 			// No input shows all the Secrets of a namespace.
-			finding = findings.Warningf(findings.BroadGrant, "with no name, it opens every Secret in its namespace")
+			finding = findings.Warningf(findings.BroadGrant, "an entry of spec.to has no name, so the grant opens every Secret in its namespace")
 		case len(spare) > 0:
-			finding = findings.Warningf(findings.BroadGrant, "with no name, it also opens what nobody uses through it: %s %s", to.Kind, some(spare, spareCount))
+			finding = findings.Warningf(findings.BroadGrant, "an entry of spec.to has no name, so the grant also opens objects that nobody uses through it: %s %s", to.Kind, some(spare, spareCount))
 		default:
 			continue
 		}

@@ -100,7 +100,7 @@ func onFirstGateway(result *translator.Result, subject string, options Options, 
 		}
 	}
 	if first == nil {
-		return nil, fmt.Errorf("%s is on no gateway: explain it to see why", options.Consumer.Ref)
+		return nil, fmt.Errorf("%s is not in effect; run explain on it to see why", options.Consumer.Ref)
 	}
 	return first, nil
 }
@@ -172,7 +172,7 @@ func (e *explainer) addObject(object *store.Entry) {
 	case e.options.hides(routeKinds...):
 		e.note("It has no effect on a route that you may read. Its effect on others is unknown.")
 	default:
-		e.note("No route comes from it or leads to it, and it brings no plugin to one.")
+		e.note("It has no effect on any route.")
 	}
 	e.addRoutes(routes)
 }

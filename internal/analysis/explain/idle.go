@@ -71,9 +71,9 @@ func whyIdle(idle chain.Idle) string {
 	case chain.Disabled:
 		return "it is disabled"
 	case chain.OtherProtocol:
-		return "its protocols are not this route's"
+		return "its protocols field lists none of this route's protocols"
 	default:
-		return "it is for particular callers, and no plugin identifies the caller before " + idle.Plugin.Type + " has its turn"
+		return "it is for particular callers, and no plugin identifies the caller before " + idle.Plugin.Type + " runs"
 	}
 }
 

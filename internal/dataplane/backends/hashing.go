@@ -20,6 +20,6 @@ func FitHashing(in *stage.Input, traffic kongstate.Traffic) {
 			source = traffic.Services[slices.IndexFunc(traffic.Services, func(s *kongstate.Service) bool { return s.Upstream == upstream })].Source
 		}
 		in.Report(source, findings.Warningf(findings.UnsupportedValue,
-			"upstream %s has %d targets, which is too many for Kong's consistent hashing, so they take turns", *upstream.Name, len(upstream.Targets)))
+			"upstream %s has %d targets, which is too many for Kong's consistent hashing, so round-robin is used", *upstream.Name, len(upstream.Targets)))
 	}
 }

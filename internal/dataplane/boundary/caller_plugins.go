@@ -120,7 +120,7 @@ func (p *placement) finding(row *kongstate.Reference) *findings.Finding {
 	}
 	format := "%s does not replace other namespaces' %s plugins, which stay in force for this caller"
 	if !p.follows {
-		format = "%s runs only on the routes that consent to it, as one %s plugin for each service"
+		format = "%s runs only on the routes of namespaces that allow it, as one %s plugin for each service"
 	}
 	return findings.Warningf(findings.OverrideNotPermitted, format, row.To, row.Plugin.Type).At(row.Field).
 		WithHint("%s does not get it; name a KongPlugin that namespace %s shares, or have the gateway's owner trust namespace %s",

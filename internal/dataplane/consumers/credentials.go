@@ -142,14 +142,22 @@ func settleACLs(in *stage.Input, held []heldCredential) []heldCredential {
 		consumer *kongstate.Consumer
 		group    string
 	}
-	seen, firstMembers := map[membership]bool{}, map[string]*store.Entry{}
+	seen, firstMembers, warned := map[membership]bool{}, map[string]heldCredential{}, map[string]bool{}
+	warn := func(on, other heldCredential) {
+		reportCredential(in, on, findings.Warningf(findings.SharedACLGroup,
+			"the ACL group in %s also has members from another namespace", on.secret.Ref).
+			WithHint("%s is such a member; ACL groups are gateway-wide", other.consumer.Source.Ref))
+	}
 	return slices.DeleteFunc(held, func(h heldCredential) bool {
-		if firstMember := firstMembers[h.key]; firstMember == nil {
-			firstMembers[h.key] = h.consumer.Source
-		} else if firstMember.Namespace != h.consumer.Source.Namespace && in.Trusted.IsTotal() {
-			reportCredential(in, h, findings.Warningf(findings.SharedACLGroup,
-				"the ACL group in %s also has members from another namespace", h.secret.Ref).
-				WithHint("%s is one; ACL groups are gateway-wide", firstMember.Ref))
+		if first, known := firstMembers[h.key]; !known {
+			firstMembers[h.key] = h
+		} else if first.consumer.Source.Namespace != h.consumer.Source.Namespace && in.Trusted.IsTotal() {
+			warn(h, first)
+			// Either may be the one that a change adds.
+			if !warned[h.key] && store.AgesUnknown(first.consumer.Source, h.consumer.Source) {
+				warned[h.key] = true
+				warn(first, h)
+			}
 		}
 		repeat := seen[membership{h.consumer, h.key}]
 		seen[membership{h.consumer, h.key}] = true

@@ -130,7 +130,7 @@ func closingPlugins(in *stage.Input, route *kongstate.Route, remaining chain.Ans
 	} else if other := remaining.On(route, nil); other != nil {
 		in.Report(route.Source, findings.Errorf(findings.NotBlocked,
 			"it is blocked, but a plugin of the gateway or of a caller can still answer its requests").At(route.Field).
-			WithHint("%s is one; install plugin pre-function, which answers before it", other.Plugin.Source.Ref))
+			WithHint("%s is such a plugin; install plugin pre-function, which answers before it", other.Plugin.Source.Ref))
 	}
 	return closing
 }

@@ -34,7 +34,7 @@ func checkSource(sourceType string, hasSecret, hasInline bool) error {
 	case sourceType == v1alpha1.Inline && hasSecret:
 		return errors.New("a Secret is read only with type secretRef")
 	case sourceType == v1alpha1.FromSecret && hasInline:
-		return errors.New("type secretRef excludes inline certificates and keys")
+		return errors.New("type secretRef cannot be used together with inline certificates or keys")
 	}
 	return nil
 }

@@ -239,7 +239,7 @@ func (p *planner) addMatch(group *matchGroup, match *ruleMatch) {
 		}
 		key := identity(match.path.Class, match.path.Forms[0].Text, methods, match.headers, match.queries)
 		if first := cmp.Or(p.firsts[key], group); first != group {
-			p.repeats = append(p.repeats, findings.Errorf(findings.Conflict, "an earlier match has the same requests, and keeps them").At(match.path.Field))
+			p.repeats = append(p.repeats, findings.Errorf(findings.Conflict, "an earlier match of this route has the same requests, so this one gets none").At(match.path.Field))
 			return
 		}
 		p.firsts[key] = group

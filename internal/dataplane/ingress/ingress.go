@@ -108,7 +108,7 @@ func (t *translation) translateTLS(object ingress) {
 			continue
 		}
 		if len(entry.Hosts) == 0 {
-			t.in.Report(object.Entry, findings.Warningf(findings.UnsupportedValue, "%s is served for no host, because none is listed", secret.Ref).At(field))
+			t.in.Report(object.Entry, findings.Warningf(findings.UnsupportedValue, "%s is not served, because its tls entry lists no hosts", secret.Ref).At(field))
 		}
 		for j, host := range entry.Hosts {
 			sni := &kongstate.SNI{Name: strings.ToLower(host), Certificate: certificate, Source: object.Entry, Field: fmt.Sprintf("%s.hosts[%d]", field, j)}

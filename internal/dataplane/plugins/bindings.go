@@ -193,7 +193,7 @@ func (b *binder) backendsAgree(instance *kongstate.Instance) bool {
 	const message = "a binding gives one backend of a rule a plugin that the others lack"
 	b.in.Report(instance.Binding, findings.Errorf(findings.Conflict, message).At(targetsField))
 	instance.Service.AddProblem(b.in.Report(instance.Service.Source, findings.Errorf(findings.Conflict, message).
-		WithHint("it is %s; bind every backend, or the route", instance.Binding.Ref)))
+		WithHint("the binding is %s; bind every backend, or the route", instance.Binding.Ref)))
 	return false
 }
 

@@ -72,7 +72,7 @@ func (c *Catalog) compilePlugin(object *store.Entry) {
 		last.Enforced = spec.Enforced
 		if c.checkPermitted(last) == nil {
 			plugin = last
-			c.in.Report(object, findings.Warningf(findings.LastAcceptedVersion, "its last accepted version stays in effect"))
+			c.in.Report(object, findings.Warningf(findings.LastAcceptedVersion, "this version cannot be used, so Kong keeps running the last one that it accepted"))
 		}
 	}
 	c.plugins[object] = plugin
@@ -140,7 +140,7 @@ func (s *pluginSpec) check(configIsObject bool) *findings.Finding {
 	case !configIsObject:
 		return invalidPlugin("config", "config must be a map")
 	case s.configFrom != nil && (s.Config != nil || len(s.patches) > 0):
-		return invalidPlugin("configFrom", "configFrom excludes config and configPatches")
+		return invalidPlugin("configFrom", "configFrom cannot be used together with config or configPatches")
 	case s.InstanceName != "" && !kongspec.IsName(s.InstanceName):
 		return invalidPlugin("instance_name", "instance_name %q may hold only letters, digits and . - _ ~", s.InstanceName)
 	}

@@ -29,6 +29,11 @@ func (c *Catalog) checkConfig(plugin *kongstate.Plugin) *findings.Finding {
 	if schema == nil {
 		return nil
 	}
+	return c.in.ReportAll(plugin.Source, ConfigFaults(plugin, schema))
+}
+
+// ConfigFaults returns what a schema refuses in a plugin's finished config.
+func ConfigFaults(plugin *kongstate.Plugin, schema *pluginschema.Schema) []*findings.Finding {
 	last := store.Derive(plugin.Source, func(*store.Entry) lastVerdict { return lastVerdict{new(atomic.Pointer[configVerdict])} })
 	verdict := last.Load()
 	if verdict == nil || verdict.schema != schema || !bytes.Equal(verdict.config, plugin.Config) {
@@ -39,7 +44,7 @@ func (c *Catalog) checkConfig(plugin *kongstate.Plugin) *findings.Finding {
 		verdict = &configVerdict{schema, plugin.Config, check(plugin.Config, plugin.SecretPaths)}
 		last.Store(verdict)
 	}
-	return c.in.ReportAll(plugin.Source, lo.Map(verdict.faults, func(fault pluginschema.Fault, _ int) *findings.Finding {
+	return lo.Map(verdict.faults, func(fault pluginschema.Fault, _ int) *findings.Finding {
 		switch {
 		case lo.Contains(plugin.SecretPaths, ""):
 			return invalidPlugin("configFrom", "%s (the config comes from a Secret)", fault.Message)
@@ -47,5 +52,5 @@ func (c *Catalog) checkConfig(plugin *kongstate.Plugin) *findings.Finding {
 			return invalidPlugin("configPatches", "%s (the value comes from a Secret)", fault.Message)
 		}
 		return invalidPlugin(fault.Field, "%s", fault.Message)
-	}))
+	})
 }

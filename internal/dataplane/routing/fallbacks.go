@@ -71,8 +71,8 @@ func (f fallback) finding() *findings.Finding {
 	if f.leftOut.Source == f.route.Source {
 		owner = f.leftOut.Field
 	}
-	return findings.Errorf(findings.UnsupportedValue, "it is closed, because it would serve the requests of %s without their plugins", owner).
-		At(cmp.Or(f.path.Field, f.route.Field)).Naming(f.leftOut.Source.Ref).WithHint("%s has a match that is not in effect; mend that first", owner)
+	return findings.Errorf(findings.UnsupportedValue, "it is blocked, because it would otherwise serve the requests of %s without their plugins", owner).
+		At(cmp.Or(f.path.Field, f.route.Field)).Naming(f.leftOut.Source.Ref).WithHint("%s has a match that is not in effect; fix that first", owner)
 }
 
 // keepDisabledRoutes keeps in Kong, blocked, the routes of a disabled service that would have a fallback.

@@ -61,6 +61,8 @@ type matchTable struct {
 	gatewayHolders map[gatewayMatchKey]*route
 	// hosts holds the first route to use each host.
 	hosts map[string]*route
+	// warned holds the hosts whose first route has been told that it shares them.
+	warned map[string]bool
 	// standIns names the routes that have the match in place of a protected, widened route of their namespace.
 	standIns map[string]bool
 }
@@ -69,7 +71,7 @@ type matchTable struct {
 func (a *arrangement) settleIdenticalMatches(oldestFirst []*route) ([]*route, Holders) {
 	table := matchTable{
 		arrangement: a, holders: make(map[matchKey]*route, 2*len(oldestFirst)), gatewayHolders: map[gatewayMatchKey]*route{},
-		hosts: map[string]*route{}, standIns: map[string]bool{},
+		hosts: map[string]*route{}, standIns: map[string]bool{}, warned: map[string]bool{},
 	}
 	kept := make([]*route, 0, len(oldestFirst))
 	for _, widened := range []bool{false, true} {
@@ -187,8 +189,16 @@ func (t matchTable) noteHost(host string, r *route) {
 	if !used {
 		t.hosts[host] = r
 	} else if host != "" && namespaceOf(first) != namespaceOf(r) {
-		t.Report(r.Source, findings.Warningf(findings.SharedHost, "host %s is also used by another namespace", host).
-			At(r.Field).WithHint("%s uses it too; the more specific match gets each request", first.Source.Ref))
+		warn := func(on, other *route) {
+			t.Report(on.Source, findings.Warningf(findings.SharedHost, "host %s is also used by another namespace", host).
+				At(on.Field).WithHint("%s uses it too; the more specific match gets each request", other.Source.Ref))
+		}
+		warn(r, first)
+		// Either may be the one that a change adds.
+		if !t.warned[host] && store.AgesUnknown(first.Source, r.Source) {
+			t.warned[host] = true
+			warn(first, r)
+		}
 	}
 }
 

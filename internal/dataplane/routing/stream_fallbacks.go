@@ -23,7 +23,7 @@ func (a *arrangement) blockStreamFallbacks(routes []*route) {
 	})
 	for _, f := range a.streamFallbacks(wildcards, wildcards) {
 		a.block(f.route, findings.Errorf(findings.UnsupportedValue,
-			"it is closed, because Kong cannot rank it below the narrower wildcard of %s, whose plugins it lacks", f.leftOut.Source.Ref).At(f.route.Field))
+			"it is blocked, because Kong cannot rank it below the narrower wildcard of %s, whose plugins it lacks", f.leftOut.Source.Ref).At(f.route.Field))
 	}
 }
 

@@ -14,7 +14,7 @@ import (
 )
 
 // ErrNoSettings says that no good version is known of a ConfigMap that the options name.
-var ErrNoSettings = errors.New("a ConfigMap of settings has no good version")
+var ErrNoSettings = errors.New("the policy or ownership ConfigMap has no valid version")
 
 // settingsFile is a key of a ConfigMap that an option names.
 type settingsFile[T any] struct {

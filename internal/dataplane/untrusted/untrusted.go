@@ -10,7 +10,7 @@ import (
 
 // needsTrust is the refusal of something that only trust can allow.
 func needsTrust(author *store.Entry, what string) *findings.Finding {
-	return findings.Errorf(findings.NotTrusted, "%s; only a trusted namespace may", what).WithHint("%s", trustAdvice(author))
+	return findings.Errorf(findings.NotTrusted, "%s; only a trusted namespace may do that", what).WithHint("%s", trustAdvice(author))
 }
 
 func trustAdvice(author *store.Entry) string {

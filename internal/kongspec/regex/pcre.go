@@ -258,7 +258,7 @@ var (
 func (p *pcreParser) group() piece {
 	outer, kind := p.flags, ""
 	if p.take(pcreVerb) != nil {
-		p.giveUp("kongrant takes no recursion, condition, callout or verb")
+		p.giveUp("kongrant does not support PCRE's recursion, conditions, callouts or verbs")
 	} else if !p.at("?") {
 		if !p.flags.noCapture {
 			p.captures++

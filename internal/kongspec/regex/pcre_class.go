@@ -72,7 +72,7 @@ func (p *pcreParser) classMember() rune {
 	case p.quoting:
 	case p.posixLike() != "":
 		if p.take(posixClass) == nil {
-			p.fail("%s is no POSIX class", p.posixLike())
+			p.fail("%s is not a POSIX class", p.posixLike())
 		}
 		return notOneCharacter
 	case p.skip(`\b`):

@@ -99,7 +99,7 @@ func (r repetition) copies() int64 { return max(r.least, r.most, 1) }
 
 // The faults that both engines have.
 const (
-	nothingToRepeat = "a quantifier follows nothing that it can repeat"
+	nothingToRepeat = "a quantifier such as * or + has nothing before it to repeat"
 	countsReversed  = "the counts in %s are in the wrong order"
 	classInRange    = `a range cannot start or end with a class such as \w: put "-" last in the brackets`
 	rangeReversed   = "the ends of a range are in the wrong order"
@@ -108,5 +108,5 @@ const (
 	unopenedGroup   = `a ")" closes no group`
 	lastBackslash   = "it ends in a backslash"
 	unknownGroup    = `a "(?" starts no group or flags that Kong's router takes`
-	unknownProperty = "%q is no general category, script or property that kongrant knows"
+	unknownProperty = "%q is not a general category, script or property that kongrant knows"
 )

@@ -15,8 +15,8 @@ import (
 // +kubebuilder:resource:categories=kong,shortName=kp
 // +kubebuilder:printcolumn:name="Programmed",type=string,JSONPath=`.status.conditions[?(@.type=="Programmed")].status`
 // +kubebuilder:printcolumn:name="Plugin-Type",type=string,JSONPath=`.plugin`
-// +kubebuilder:validation:XValidation:rule="!has(self.configFrom) || !has(self.config)",message="configFrom cannot stand beside config"
-// +kubebuilder:validation:XValidation:rule="!has(self.configFrom) || !has(self.configPatches)",message="configFrom cannot stand beside configPatches"
+// +kubebuilder:validation:XValidation:rule="!has(self.configFrom) || !has(self.config)",message="configFrom cannot be used together with config"
+// +kubebuilder:validation:XValidation:rule="!has(self.configFrom) || !has(self.configPatches)",message="configFrom cannot be used together with configPatches"
 // +kubebuilder:validation:XValidation:rule="self.plugin == oldSelf.plugin",message="field plugin is immutable"
 type KongPlugin struct {
 	metav1.TypeMeta   `json:",inline"`
@@ -62,8 +62,8 @@ func (o *KongPlugin) OwnTags() []string { return o.Tags }
 // +kubebuilder:resource:categories=kong,shortName=kcp,scope=Cluster
 // +kubebuilder:printcolumn:name="Programmed",type=string,JSONPath=`.status.conditions[?(@.type=="Programmed")].status`
 // +kubebuilder:printcolumn:name="Plugin-Type",type=string,JSONPath=`.plugin`
-// +kubebuilder:validation:XValidation:rule="!has(self.configFrom) || !has(self.config)",message="configFrom cannot stand beside config"
-// +kubebuilder:validation:XValidation:rule="!has(self.configFrom) || !has(self.configPatches)",message="configFrom cannot stand beside configPatches"
+// +kubebuilder:validation:XValidation:rule="!has(self.configFrom) || !has(self.config)",message="configFrom cannot be used together with config"
+// +kubebuilder:validation:XValidation:rule="!has(self.configFrom) || !has(self.configPatches)",message="configFrom cannot be used together with configPatches"
 // +kubebuilder:validation:XValidation:rule="self.plugin == oldSelf.plugin",message="field plugin is immutable"
 type KongClusterPlugin struct {
 	metav1.TypeMeta   `json:",inline"`
