@@ -1,4 +1,4 @@
-// Package invariants checks the five promises of docs/plugins.md on seeded random clusters. Names
+// Package invariants checks the five promises of docs/development.md on seeded random clusters. Names
 // come from small pools, so that references hit, miss and collide often.
 package invariants
 

@@ -57,6 +57,11 @@ func factsOf(field object) object {
 	facts := lo.PickByKeys(field, []string{
 		"type", "required", "nilable", "auto", "referenceable", "default", "one_of", "between", "gt", "len_eq", "len_min", "len_max", "uuid",
 	})
+	// Kong makes up the default of a secret when it starts.
+	if _, isText := field["default"].(string); isText && field["referenceable"] == true {
+		delete(facts, "default")
+		facts["auto"] = true
+	}
 	for _, key := range []string{"elements", "keys", "values"} {
 		if part, given := field[key].(object); given {
 			facts[key] = factsOf(part)
