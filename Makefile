@@ -59,7 +59,7 @@ properties: | $(KUBEBUILDER_ASSETS) ## Run the property tests on fresh seeds, SE
 validation: ## Compare what kongrant and Kong refuse, on 20 or SEEDS fresh seeds
 	go run ./test/summary ./test/validation $(call ON_FRESH_SEEDS,20)
 
-plugin-fields: ## Rewrite the bundled plugins' fields from a running KONG_BIN
+plugin-fields: ## Rewrite the bundled plugins' fields from KONG_BIN, run with PostgreSQL
 	go test ./test/validation -count=1 -run TestBundledFieldsAreKongs -update
 
 test-race: | $(KUBEBUILDER_ASSETS) ## Run the concurrent packages' tests under the race detector

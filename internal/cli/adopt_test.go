@@ -59,7 +59,7 @@ func TestAdoptKeepsTrafficWithTheLeast(t *testing.T) {
 		teamRoute("typo", "typo.test", "/", "shop:auth"))
 	assert.Contains(t, output, `
     trusted:
-      # KongPlugin script, without trust: plugin pre-function runs Lua in Kong; only a trusted namespace may
+      # KongPlugin script, without trust: plugin pre-function runs Lua in Kong; only a trusted namespace may do that
       - "lab"
     namespaces:
       "web":

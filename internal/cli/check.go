@@ -107,9 +107,8 @@ func (f *checkFlags) inspect(cmd *cobra.Command, source input, options *translat
 		return nil, nil, err
 	}
 	// What is borrowed has other users, which this environment does not show.
-	audited := slices.DeleteFunc(audit.Run(result.objects, result.Result, *options, result.coverage()), func(f findings.Finding) bool {
-		return !source.files.Owns(f.Kind, f.Namespace, f.Name)
-	})
+	audited := slices.Concat(audit.Run(result.objects, result.Result, *options, result.coverage()), audit.Config(result.Result, *options))
+	audited = slices.DeleteFunc(audited, func(f findings.Finding) bool { return !source.files.Owns(f.Kind, f.Namespace, f.Name) })
 	source.files.Locate(audited)
 	list = findings.Normalize(append(audited, result.Findings...))
 	if len(result.gaps) > 0 {

@@ -16,7 +16,7 @@ func TestConfigOfBundledPluginsIsCheckedWithoutAKong(t *testing.T) {
 		{"", "rate-limiting\nconfig: {policy: local}", "at least one of config.second"},
 		{"", "request-termination\nconfig: {status_code: 5000}", "config.status_code must be between 100 and 599"},
 		{"", "rate-limting", "did you mean rate-limiting?"},
-		{"", "rate-limiting\nconfig: {minute: 5, policy: redis, redis_host: redis, redis_password: '{vault://env/a}'}", "No findings."},
+		{" --trusted-namespaces=*", "rate-limiting\nconfig: {minute: 5, policy: redis, redis_host: redis, redis_password: '{vault://env/a}'}", "No findings."},
 		{"", "opa\nconfig: {opa_host: opa}", "No findings."},
 		{" --kong-edition=enterprise", "key-auth\nconfig: {identity_realms: []}", "No findings."},
 	} {
@@ -44,5 +44,15 @@ func TestAWarningAboutSharingLandsOnTheNewObject(t *testing.T) {
 			assert.Contains(t, got.stdout, finding+"blog/")
 			assert.Equal(t, onBoth, strings.Contains(got.stdout, finding+"shop/"), got.stdout)
 		}
+	}
+}
+
+func TestAMisspeltPluginGetsTheNameThatIsGranted(t *testing.T) {
+	for written, hint := range map[string]string{
+		"platform:auht": "did you mean platform:auth?", "platform:fre": "did you mean platform:free?", "platfrom:auth": "did you mean platform:auth?",
+		"free": "did you mean platform:free?", "platform:gold": "add a ReferenceGrant in namespace platform",
+	} {
+		service := "{apiVersion: v1, kind: Service, metadata: {name: new, namespace: shop, annotations: {konghq.com/plugins: '" + written + "'}}}"
+		assert.Contains(t, run(t, "check -f ../../examples/many-teams -f -", service).stdout, "hint: "+hint, written)
 	}
 }

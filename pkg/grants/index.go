@@ -9,6 +9,7 @@ import (
 type Index struct {
 	byPair     map[pair][]*Grant
 	nearMisses func() map[blurredPair]entry
+	byFrom     func() map[From][]Target
 }
 
 // pair is one From with one To, in the namespace of their grant.
@@ -23,6 +24,7 @@ func NewIndex(grants []*Grant) *Index {
 	index := &Index{
 		byPair:     make(map[pair][]*Grant, len(grants)),
 		nearMisses: sync.OnceValue(func() map[blurredPair]entry { return indexNearMisses(grants) }),
+		byFrom:     sync.OnceValue(func() map[From][]Target { return indexTargets(grants) }),
 	}
 	eachPair(grants, func(grant *Grant, p pair) { index.byPair[p] = append(index.byPair[p], grant) })
 	return index

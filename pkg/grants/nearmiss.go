@@ -88,3 +88,22 @@ func (x *Index) NearMiss(r Reference) (NearMiss, bool) {
 	}
 	return NearMiss{}, false
 }
+
+// Target is what one entry of a grant opens. Its Name is empty for every object of the kind.
+type Target struct {
+	Ref
+	Grant *Grant
+}
+
+func indexTargets(grants []*Grant) map[From][]Target {
+	index := map[From][]Target{}
+	eachPair(grants, func(grant *Grant, p pair) {
+		index[p.from] = append(index[p.from], Target{Ref{Group: p.to.Group, Kind: p.to.Kind, Namespace: p.namespace, Name: p.to.Name}, grant})
+	})
+	return index
+}
+
+// Targets returns all that grants open to objects of a referrer's kind and namespace. The caller must not change the list.
+func (x *Index) Targets(from Ref) []Target {
+	return x.byFrom()[From{from.Group, from.Kind, from.Namespace}]
+}

@@ -15,7 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/kongrant/kongrant/internal/pluginschema"
-	"github.com/kongrant/kongrant/pkg/kongrant"
+	"github.com/kongrant/kongrant/test/testenv"
 )
 
 var update = flag.Bool("update", false, "rewrite the fields of the bundled plugins from the running Kong")
@@ -23,7 +23,8 @@ var update = flag.Bool("update", false, "rewrite the fields of the bundled plugi
 // TestBundledFieldsAreKongs is also the generator of the file that it checks.
 func TestBundledFieldsAreKongs(t *testing.T) {
 	const path = "../../internal/pluginschema/bundled.json"
-	kong := startKong(t, kongrant.TraditionalCompatible)
+	// Only a Kong with a database offers the choices that need one, such as the rate limits' policy cluster.
+	kong := realKong{testenv.StartKong(t, testenv.KongOptions{Postgres: testenv.StartPostgres(t)})}
 	var root struct {
 		Version string
 		Plugins struct {

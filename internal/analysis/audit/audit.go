@@ -50,7 +50,6 @@ func Run(objects *store.Store, result *translator.Result, options translator.Opt
 	a.auditAnonymous()
 	a.auditPassedOver()
 	a.auditRollback()
-	a.auditConfig()
 	a.auditEndpoints()
 	return a.found
 }

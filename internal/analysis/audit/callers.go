@@ -116,7 +116,7 @@ func (a *auditor) auditWidening(users map[store.Ref]*pluginUsers) {
 		oldest := slices.MinFunc(callers, store.CompareAge)
 		a.report(u.plugin.Source, findings.Info, findings.Warningf(findings.CouldWiden,
 			"it runs only for %s outside its namespace; when the last one leaves, it applies to every request", count(len(callers), "caller")).
-			WithHint("%s is one; %s", oldest.Ref, annotations.CombineAdvice))
+			WithHint("%s is such a caller; %s", oldest.Ref, annotations.CombineAdvice))
 	}
 }
 

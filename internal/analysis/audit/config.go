@@ -14,17 +14,18 @@ import (
 	"github.com/kongrant/kongrant/pkg/findings"
 )
 
-// UsesBundledSchemas reports whether the audit checks plugin config, for want of the gateway's own schemas.
+// UsesBundledSchemas reports whether Config checks plugin config, for want of the gateway's own schemas.
 // Kong Enterprise's plugins have many more fields.
 func UsesBundledSchemas(options translator.Options) bool {
 	return options.Schemas == nil && options.Target.Edition != kongspec.Enterprise
 }
 
-// auditConfig only warns, because the gateway may be newer than the bundled schemas, or have plugins of its own.
-func (a *auditor) auditConfig() {
-	if len(a.Plugins) == 0 || !UsesBundledSchemas(a.options) {
-		return
+// Config checks plugins against the bundled schemas. It only warns, because the gateway may be newer, or have plugins of its own.
+func Config(result *translator.Result, options translator.Options) []findings.Finding {
+	if len(result.Plugins) == 0 || !UsesBundledSchemas(options) {
+		return nil
 	}
+	a := auditor{Result: result}
 	const advice = "Kong %s would refuse the plugin, and its routes would answer 500; to check against your own Kong, give --schemas"
 	schemas, kongVersion := pluginschema.Bundled()
 	types := slices.Sorted(maps.Keys(schemas))
@@ -45,4 +46,5 @@ func (a *auditor) auditConfig() {
 			warn(fault.Field, "%s", fault.Message)
 		}
 	}
+	return a.found
 }

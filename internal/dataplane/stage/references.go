@@ -3,6 +3,8 @@ package stage
 import (
 	"cmp"
 
+	"github.com/samber/lo"
+
 	"github.com/kongrant/kongrant/internal/annotations"
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 	"github.com/kongrant/kongrant/internal/store"
@@ -35,16 +37,18 @@ func (in *Input) Denial(denied grants.Reference) *findings.Finding {
 	}
 	finding := findings.Errorf(findings.RefNotPermitted, "no grant in namespace %s lets %s %s in namespace %s refer to %s",
 		denied.To.Namespace, article, denied.From.Kind, cmp.Or(denied.From.Namespace, `""`), denied.To)
-	// Others rely on the name that a grant has, so the advice is never to change it.
-	switch miss, found := in.Snapshot.NearMiss(denied); {
-	case found && miss.Field != grants.NameField:
-		return finding.WithHint("%s", miss)
-	case found && annotations.Resembles(miss.Needs, miss.Has):
-		meant := miss.Has
-		if denied.To.Kind == store.KongPlugins.Kind.Kind {
-			meant = denied.To.Namespace + ":" + meant
+	if meant, found := in.likelyMeant(denied); found {
+		name := meant.Namespace + "/" + meant.Name
+		if meant.Kind == store.KongPlugins.Kind.Kind {
+			name = meant.Namespace + ":" + meant.Name
+		} else if meant.Namespace == denied.To.Namespace {
+			name = meant.Name
 		}
-		return finding.WithHint("did you mean %s? %s allows that", meant, miss.Grant.Ref)
+		return finding.WithHint("did you mean %s? %s allows that", name, meant.Grant.Ref)
+	}
+	// Others rely on the name that a grant has, so the advice is never to change it.
+	if miss, found := in.Snapshot.NearMiss(denied); found && miss.Field != grants.NameField {
+		return finding.WithHint("%s", miss)
 	}
 	kind, group := store.GrantKindFor(denied.From, denied.To).Kind, func(group string) string { return group }
 	if kind == grants.KongReferenceGrant {
@@ -52,4 +56,25 @@ func (in *Input) Denial(denied grants.Reference) *findings.Finding {
 	}
 	return finding.WithHint("add a %s in namespace %s from {group: %q, kind: %s, namespace: %s} to {group: %q, kind: %s, name: %s}", kind,
 		denied.To.Namespace, group(denied.From.Group), denied.From.Kind, cmp.Or(denied.From.Namespace, `""`), group(denied.To.Group), denied.To.Kind, denied.To.Name)
+}
+
+// likelyMeant finds a granted target that a denied one is a misspelling of, in its name or in its namespace.
+func (in *Input) likelyMeant(denied grants.Reference) (grants.Target, bool) {
+	const mostTried = 200
+	index, to := in.Snapshot.GrantIndex(), denied.To
+	if len(index.Naming(denied)) > 0 {
+		return grants.Target{}, false
+	}
+	for _, target := range lo.Slice(index.Targets(denied.From), 0, mostTried) {
+		// A grant in the referrer's own namespace is misplaced.
+		if target.Group != to.Group || target.Kind != to.Kind || target.Namespace == denied.From.Namespace {
+			continue
+		}
+		target.Name = cmp.Or(target.Name, to.Name)
+		if target.Namespace == to.Namespace && annotations.Resembles(to.Name, target.Name) ||
+			target.Name == to.Name && annotations.Resembles(to.Namespace, target.Namespace) {
+			return target, true
+		}
+	}
+	return grants.Target{}, false
 }
