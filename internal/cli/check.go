@@ -145,7 +145,7 @@ func (t *translated) coverage() audit.Coverage {
 	// Without the classes, objects are left out that may use a grant.
 	cluster := t.source.cluster
 	return func(kind *store.Kind, namespace string) bool {
-		return !cluster.Unread(kind.Ref(namespace, "")) && !cluster.Unread(store.IngressClasses.Ref("", ""))
+		return !cluster.Unread(kind.Ref(namespace, "")) && (kind == store.EndpointSlices.Kind || !cluster.Unread(store.IngressClasses.Ref("", "")))
 	}
 }
 

@@ -58,6 +58,10 @@ func factsOf(field object) object {
 	facts := lo.PickByKeys(field, []string{
 		"type", "required", "nilable", "auto", "referenceable", "default", "one_of", "between", "gt", "len_eq", "len_min", "len_max", "uuid",
 	})
+	// Kong lists some choices in another order at each start.
+	if choices, given := field["one_of"].([]any); given {
+		slices.SortFunc(choices, func(a, b any) int { return strings.Compare(fmt.Sprint(a), fmt.Sprint(b)) })
+	}
 	// Kong makes up the default of a secret when it starts.
 	if _, isText := field["default"].(string); isText && field["referenceable"] == true {
 		delete(facts, "default")

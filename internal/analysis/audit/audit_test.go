@@ -89,7 +89,7 @@ func TestAudit(t *testing.T) {
 	)
 	for name, c := range map[string]struct{ manifests, want string }{
 		"a grant in use":                      {limit + shop + grant("", fromServices, toLimit), ""},
-		"an unused grant":                     {limit + app("shop", "") + grant("", fromServices, toLimit), "info UnusedGrant grant spec: no reference"},
+		"an unused grant":                     {limit + app("shop", "") + grant("", fromServices, toLimit), "info UnusedGrant grant spec: nothing uses"},
 		"an unused entry":                     {never + shop + bystand + grant("", fromServices+","+fromPartners, toLimit), "spec.from[1]: no KongConsumer"},
 		"a grant for a namespace not at hand": {limit + grant("", fromServices, toLimit), ""},
 		"a grant for a mistyped reference":    {limit + app("shop", "platform/limit") + grant("", fromServices, toLimit), ""},
