@@ -22,7 +22,7 @@ webhooks:
     failurePolicy: Ignore
     timeoutSeconds: 5
     rules:
-      - apiGroups: [configuration.konghq.com, gateway.networking.k8s.io]
+      - apiGroups: [configuration.konghq.com, incubator.ingress-controller.konghq.com, gateway.networking.k8s.io]
         apiVersions: ["*"]
         resources: ["*"]
         operations: [CREATE, UPDATE]

@@ -10,6 +10,7 @@ spec:
   names:
     categories:
     - kong
+    - kong-ingress-controller
     kind: KongConsumerGroup
     listKind: KongConsumerGroupList
     plural: kongconsumergroups

@@ -10,6 +10,7 @@ spec:
   names:
     categories:
     - kong
+    - kong-ingress-controller
     kind: KongConsumer
     listKind: KongConsumerList
     plural: kongconsumers

@@ -10,6 +10,7 @@ spec:
   names:
     categories:
     - kong
+    - kong-ingress-controller
     kind: KongVault
     listKind: KongVaultList
     plural: kongvaults

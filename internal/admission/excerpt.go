@@ -70,7 +70,8 @@ func (e *excerpt) seek(ref store.Ref) {
 func (e *excerpt) translate() *translator.Result {
 	options := e.cluster.Options
 	options.Accepted = e.cluster.Result.Memory
-	options.Rejected = nil // They concern stored versions.
+	options.Rejected = nil    // They concern stored versions.
+	options.ForeignCAs = true // A credential names one by its id, which leads to no object.
 	for {
 		for _, entry := range e.pending {
 			e.objects.Put(entry)

@@ -88,7 +88,7 @@ func examine(cluster Cluster, object *store.Entry) verdict {
 		return examineSecret(cluster, object)
 	}
 	var found []findings.Finding
-	if object.Type == store.Services.Kind {
+	if object.Type == store.Services.Kind || object.Type == store.KongServiceFacades.Kind {
 		found = serviceAnnotations(object)
 	}
 	e := newExcerpt(cluster, object.Ref, object)

@@ -44,6 +44,7 @@ const (
 	clientCertKey     = kongPrefix + "client-cert"
 	connectTimeoutKey = kongPrefix + "connect-timeout"
 	hostHeaderKey     = kongPrefix + "host-header"
+	overrideKey       = kongPrefix + "override"
 	pathKey           = kongPrefix + "path"
 	protocolKey       = kongPrefix + "protocol"
 	readTimeoutKey    = kongPrefix + "read-timeout"
@@ -65,6 +66,9 @@ var (
 	CAConfigMapsField   = field(caConfigMapsKey)
 	CASecretsField      = field(caSecretsKey)
 	ClientCertField     = field(clientCertKey)
+	KongIngressField    = field(overrideKey)
+	ProtocolsField      = field(protocolsKey)
+	RewriteField        = field(rewriteKey)
 	UpstreamPolicyField = field(upstreamPolicyKey)
 )
 

@@ -18,7 +18,7 @@ var (
 	}
 	serviceKeys = []string{
 		pluginsKey, caConfigMapsKey, caSecretsKey, clientCertKey, connectTimeoutKey, hostHeaderKey, pathKey, protocolKey,
-		readTimeoutKey, retriesKey, tlsVerifyDepthKey, tlsVerifyKey, upstreamPolicyKey, writeTimeoutKey,
+		readTimeoutKey, retriesKey, tlsVerifyDepthKey, tlsVerifyKey, upstreamPolicyKey, writeTimeoutKey, overrideKey,
 	}
 
 	// keysByKind lists the keys that have an effect on each kind. Tags and ignoreKey have one on all.
@@ -31,6 +31,9 @@ var (
 		"TLSRoute":           {pluginsKey},
 		"Gateway":            {publishServiceKey},
 		"Service":            serviceKeys,
+		"KongServiceFacade":  serviceKeys,
+		"TCPIngress":         {pluginsKey, protocolsKey, snisKey},
+		"UDPIngress":         {pluginsKey},
 		"KongConsumer":       {pluginsKey},
 		"KongConsumerGroup":  {pluginsKey},
 		"KongService":        {pluginsKey},
@@ -69,8 +72,8 @@ func isOurs(key string) bool {
 }
 
 func adviceOn(key string, known []string) string {
-	if key == kongPrefix+"override" || key == "configuration.konghq.com" {
-		return "KongIngress is not supported: use a KongUpstreamPolicy and annotations"
+	if key == overrideKey || key == "configuration.konghq.com" {
+		return "a KongIngress sets only the upstream of a Service that has " + overrideKey + "; annotations set the rest"
 	}
 	homes := slices.DeleteFunc(slices.Sorted(maps.Keys(keysByKind)), func(kind string) bool { return !slices.Contains(keysByKind[kind], key) })
 	if len(homes) > 0 {

@@ -43,6 +43,10 @@ func (r *reader) oneOf(key string, allowed ...string) *string {
 	return new(strings.ToLower(*value))
 }
 
+func (r *reader) someOf(key string, allowed ...string) []string {
+	return r.list(key, strings.ToLower, func(v string) bool { return slices.Contains(allowed, v) }, "one of "+strings.Join(allowed, ", "))
+}
+
 func (r *reader) flag(key string) *bool {
 	if value := r.oneOf(key, "true", "false"); value != nil {
 		return new(*value == "true")

@@ -77,7 +77,7 @@ func ParseRoute(annotations map[string]string, flavor kongspec.RouterFlavor) Rou
 	}
 	if lo.FromPtr(r.flag(forceSSLRedirectKey)) {
 		// It outranks the protocols, so that listing http there cannot switch the redirect off.
-		route.Protocols = []string{lo.Ternary(route.IsGRPC(), "grpcs", "https")}
+		route.Protocols = []string{route.secureProtocol()}
 		route.RedirectStatus = lo.CoalesceOrEmpty(route.RedirectStatus, new(302))
 	}
 	if route.IsGRPC() {
@@ -111,13 +111,30 @@ func (s *Route) IsGRPC() bool { return slices.ContainsFunc(s.Protocols, isGRPC) 
 
 func isGRPC(protocol string) bool { return strings.HasPrefix(protocol, "grpc") }
 
+// IsWebSocket reports whether the protocols are Kong Enterprise's for WebSockets.
+func (s *Route) IsWebSocket() bool { return slices.ContainsFunc(s.Protocols, kongspec.IsWebSocket) }
+
+func (s *Route) secureProtocol() string {
+	switch {
+	case s.IsGRPC():
+		return "grpcs"
+	case s.IsWebSocket():
+		return "wss"
+	}
+	return "https"
+}
+
 // dropUnmatchable removes criteria that Kong does not allow beside the protocols.
 func (s *Route) dropUnmatchable(r *reader) {
 	if s.IsGRPC() && s.Methods != nil {
 		r.fail(methodsKey, "a gRPC route cannot match on methods")
 		s.Methods = nil
 	}
-	secure := s.Protocols == nil || slices.Contains(s.Protocols, "https") || slices.Contains(s.Protocols, "grpcs")
+	if s.IsWebSocket() && s.Methods != nil {
+		r.fail(methodsKey, "a WebSocket route cannot match on methods")
+		s.Methods = nil
+	}
+	secure := s.Protocols == nil || slices.Contains(s.Protocols, s.secureProtocol())
 	if !secure && s.SNIs != nil {
 		r.fail(snisKey, "server names need https or grpcs in %s", protocolsKey)
 		s.SNIs = nil
@@ -125,8 +142,11 @@ func (s *Route) dropUnmatchable(r *reader) {
 }
 
 func (r *reader) protocols() []string {
-	protocols := r.list(protocolsKey, strings.ToLower, func(p string) bool { return slices.Contains(kongspec.HTTPProtocols, p) },
-		"one of "+strings.Join(kongspec.HTTPProtocols, ", "))
+	protocols := r.someOf(protocolsKey, slices.Concat(kongspec.HTTPProtocols, kongspec.WebSocketProtocols)...)
+	if ws := lo.CountBy(protocols, kongspec.IsWebSocket); ws > 0 && ws < len(protocols) {
+		r.fail(protocolsKey, "one route cannot mix ws or wss with other protocols")
+		return nil
+	}
 	if grpc := lo.CountBy(protocols, isGRPC); grpc > 0 && grpc < len(protocols) {
 		r.fail(protocolsKey, "one route cannot serve both HTTP and gRPC")
 		return nil

@@ -18,8 +18,8 @@ type Service struct {
 	TLSVerify      *bool
 	TLSVerifyDepth *int
 	// These name objects in the Service's namespace.
-	CASecrets, CAConfigMaps    []string
-	ClientCert, UpstreamPolicy string
+	CASecrets, CAConfigMaps                 []string
+	ClientCert, UpstreamPolicy, KongIngress string
 
 	// ServiceUpstream sends traffic to the Service's own address instead of to its pods.
 	ServiceUpstream *bool
@@ -46,6 +46,7 @@ func ParseService(annotations map[string]string) Service {
 		CAConfigMaps:    r.list(caConfigMapsKey, strings.TrimSpace, isObjectName, "the name of a ConfigMap"),
 		ClientCert:      lo.FromPtr(r.checked(clientCertKey, isObjectName, "the name of a Secret")),
 		UpstreamPolicy:  lo.FromPtr(r.checked(upstreamPolicyKey, isObjectName, "the name of a KongUpstreamPolicy")),
+		KongIngress:     lo.FromPtr(r.checked(overrideKey, isObjectName, "the name of a KongIngress")),
 		ServiceUpstream: r.flag(serviceUpstreamKey),
 	}
 	if (service.CASecrets != nil || service.CAConfigMaps != nil) && !lo.FromPtr(service.TLSVerify) {

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/samber/lo"
 	"github.com/stretchr/testify/require"
@@ -92,8 +93,11 @@ func TestLiveCluster(t *testing.T) {
 	})
 
 	t.Run("a kind that would be left behind is reported", func(t *testing.T) {
-		const old = "apiVersion: configuration.konghq.com/v1beta1\nkind: TCPIngress\nmetadata: {name: old}"
-		cluster.Apply(t, old)
+		const old = "apiVersion: configuration.konghq.com/v1alpha1\nkind: KongKey\nmetadata: {name: old}"
+		cluster.Apply(t, `{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: kongkeys.configuration.konghq.com},
+  spec: {group: configuration.konghq.com, scope: Namespaced, names: {kind: KongKey, plural: kongkeys},
+    versions: [{name: v1alpha1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]}}`)
+		require.Eventually(t, func() bool { return cluster.TryApply(t.Context(), old) == nil }, time.Minute, 100*time.Millisecond)
 		defer cluster.Delete(t, old)
 		require.Contains(t, verdicts(t, run(t, "check -o json"+admin, "")), "error UnsupportedKind old")
 	})

@@ -1,7 +1,6 @@
 package cluster
 
 import (
-	"cmp"
 	"context"
 	"maps"
 	"reflect"
@@ -31,9 +30,8 @@ type Mirror struct {
 	mu      sync.RWMutex
 	objects *store.Store
 	// restated holds the objects whose status has changed since their entry, still in the store, was made.
-	restated    map[*store.Entry]store.Object
-	unsupported map[store.Ref]*store.Entry
-	unread      map[store.Ref]bool
+	restated map[*store.Entry]store.Object
+	unread   map[store.Ref]bool
 
 	incomplete error
 	unlisted   map[*store.Kind]bool
@@ -43,7 +41,7 @@ type Mirror struct {
 func NewMirror(client *Client, scope Scope) *Mirror {
 	m := &Mirror{
 		client: client, scope: scope, arrived: wake.New(), statusChanged: wake.New(), incomplete: ErrNotListed,
-		objects: store.New(), restated: map[*store.Entry]store.Object{}, unsupported: map[store.Ref]*store.Entry{}, unread: map[store.Ref]bool{},
+		objects: store.New(), restated: map[*store.Entry]store.Object{}, unread: map[store.Ref]bool{},
 	}
 	m.inbox.update = update{changes: map[store.Ref]order.Admitted{}, incomplete: ErrNotListed}
 	return m
@@ -78,10 +76,6 @@ func (m *Mirror) Update(changed func(*store.Entry)) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	for ref, next := range changes {
-		if store.KindOfRef(ref) == nil {
-			m.setUnsupported(ref, next.Entry, changed)
-			continue
-		}
 		m.set(ref, next.Entry, changed)
 		if next.Unread {
 			m.unread[ref] = true
@@ -115,18 +109,6 @@ func (m *Mirror) set(ref store.Ref, entry *store.Entry, changed func(*store.Entr
 	}
 }
 
-func (m *Mirror) setUnsupported(ref store.Ref, entry *store.Entry, changed func(*store.Entry)) {
-	if old := m.objects.Delete(ref); old != nil {
-		delete(m.unsupported, ref)
-		changed(old)
-	}
-	if entry != nil {
-		m.unsupported[ref] = asUnsupported(entry)
-		m.objects.Put(m.unsupported[ref])
-		changed(m.unsupported[ref])
-	}
-}
-
 // Incomplete returns why the store may lack objects that a translation must not go without.
 func (m *Mirror) Incomplete() error { return m.incomplete }
 
@@ -154,12 +136,11 @@ func (m *Mirror) Find(kindName, namespace, name string) *store.Entry {
 	if kind == nil {
 		return nil
 	}
-	ref := kind.Ref(namespace, name)
-	return cmp.Or(m.objects.Get(ref), m.unsupported[ref])
+	return m.objects.Get(kind.Ref(namespace, name))
 }
 
 var kindsByName = sync.OnceValue(func() map[string]*store.Kind {
-	return lo.KeyBy(slices.Concat(unsupportedKinds, store.Kinds()), func(kind *store.Kind) string { return kind.Kind })
+	return lo.KeyBy(store.Kinds(), func(kind *store.Kind) string { return kind.Kind })
 })
 
 // Latest returns an entry's object with its present status, or nil if the entry is out of date.

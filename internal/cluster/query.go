@@ -51,7 +51,7 @@ func (c *Client) open(ctx context.Context, query Query) (source, error) {
 
 // usesProtobuf is false for what may be large: JSON is read an object at a time, not a page.
 func (s source) usesProtobuf() bool {
-	return !order.FetchedOnDemand(s.Kind) && !isUnsupported(s.Kind) && (isBuiltIn(s.Kind) || s.metadataOnly)
+	return !order.FetchedOnDemand(s.Kind) && s.Kind.New != nil && (isBuiltIn(s.Kind) || s.metadataOnly)
 }
 
 func (s source) request(options metav1.ListOptions) *rest.Request {

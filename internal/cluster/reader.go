@@ -11,6 +11,7 @@ import (
 	"github.com/samber/lo"
 	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/client-go/rest"
@@ -121,24 +122,27 @@ func (r *Reader) list(ctx context.Context, source source) error {
 	return nil
 }
 
-// listUnsupported finds the objects, such as TCPIngresses, that a move from Kong Ingress Controller
-// would silently leave behind. They change no translation, so a refusal is no gap.
+// listUnsupported finds the objects, such as KongKeys, that are addressed to a Kong
+// controller and have no effect here. They change no translation, so a refusal is no gap.
 func (r *Reader) listUnsupported(ctx context.Context) error {
 	sources := map[string]source{}
-	for _, version := range lo.UniqMap(unsupportedKinds, func(kind *store.Kind, _ int) schema.GroupVersion { return kind.GroupVersion() }) {
+	for _, name := range []string{"v1", "v1beta1", "v1alpha1"} {
+		version := schema.GroupVersion{Group: store.KongGroup, Version: name}
 		resources, err := r.client.resources(ctx, version)
 		if err != nil {
 			return err
 		}
 		for _, resource := range resources {
 			if slices.Contains(resource.Verbs, "list") && store.KindNamed(version.WithKind(resource.Kind).GroupKind()) == nil {
-				kind := unsupportedKind(version.Group, version.Version, resource.Kind, resource.Namespaced)
+				kind := &store.Kind{GroupVersionKind: version.WithKind(resource.Kind), Versions: []string{name}, Namespaced: resource.Namespaced}
 				sources[resource.Kind] = source{Query{Kind: kind, metadataOnly: true}, r.client, version.WithResource(resource.Name)}
 			}
 		}
 	}
 	return inParallel(ctx, lo.Values(sources), func(ctx context.Context, source source) error {
-		err := r.each(ctx, source, func(entry *store.Entry) { r.keep(asUnsupported(entry)) })
+		err := r.each(ctx, source, func(entry *store.Entry) {
+			r.keep(store.Unsupported(entry.Object.(*metav1.PartialObjectMetadata))) //nolint:forcetypeassert // The query is metadataOnly.
+		})
 		if apierrors.IsForbidden(err) {
 			return nil
 		}

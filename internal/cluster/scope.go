@@ -5,7 +5,6 @@ import (
 
 	"github.com/samber/lo"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kongrant/kongrant/internal/cluster/order"
 	"github.com/kongrant/kongrant/internal/store"
@@ -26,31 +25,8 @@ type Scope struct {
 	Order  order.Options
 }
 
-// unsupportedKinds are Kong Ingress Controller's kinds that are watched only to tell their owners
-// that they have no effect.
-var unsupportedKinds = []*store.Kind{
-	unsupportedKind(store.KongGroup, "v1", "KongIngress", true),
-	unsupportedKind(store.KongGroup, "v1beta1", "TCPIngress", true),
-	unsupportedKind(store.KongGroup, "v1beta1", "UDPIngress", true),
-	unsupportedKind(store.KongGroup, "v1alpha1", "KongCustomEntity", true),
-	unsupportedKind(store.KongGroup, "v1alpha1", "KongLicense", false),
-	unsupportedKind("incubator.ingress-controller.konghq.com", "v1alpha1", "KongServiceFacade", true),
-}
-
-func unsupportedKind(group, version, name string, namespaced bool) *store.Kind {
-	gvk := schema.GroupVersionKind{Group: group, Version: version, Kind: name}
-	return &store.Kind{GroupVersionKind: gvk, Versions: []string{version}, Namespaced: namespaced}
-}
-
-func isUnsupported(kind *store.Kind) bool { return kind.New == nil }
-
-// asUnsupported gives an entry of such a kind the Defect that tells its owner.
-func asUnsupported(entry *store.Entry) *store.Entry {
-	return store.Unsupported(entry.Object.(*metav1.PartialObjectMetadata)) //nolint:forcetypeassert // Such kinds are metadataOnly.
-}
-
 func (s Scope) queries() (queries []Query) {
-	for _, kind := range slices.Concat(store.Kinds(), unsupportedKinds) {
+	for _, kind := range store.Kinds() {
 		if slices.Contains(s.Without, kind.Kind) || kind.Operator && !s.Operator {
 			continue
 		}
@@ -59,8 +35,7 @@ func (s Scope) queries() (queries []Query) {
 			namespaces = lo.Uniq(s.Namespaces)
 		}
 		for _, namespace := range namespaces {
-			metadataOnly := order.FetchedOnDemand(kind) || isUnsupported(kind)
-			queries = append(queries, Query{Kind: kind, Namespace: namespace, Labels: s.Labels[kind], metadataOnly: metadataOnly})
+			queries = append(queries, Query{Kind: kind, Namespace: namespace, Labels: s.Labels[kind], metadataOnly: order.FetchedOnDemand(kind)})
 		}
 	}
 	return queries

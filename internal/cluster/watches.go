@@ -127,7 +127,7 @@ func (s *watches) observe(w *watcher, changes []change, listed bool, failure err
 		s.unlisted[w] = failure
 	} else if s.unlisted[w] != nil {
 		delete(s.unlisted, w)
-		s.mustStart = s.mustStart || !isUnsupported(w.Kind)
+		s.mustStart = true
 	}
 	for _, change := range changes {
 		s.sequencer.Observe(change.ref, change.entry)

@@ -56,6 +56,9 @@ type Options struct {
 	// PublishAddresses are the proxy's addresses, or else PublishService has them.
 	PublishAddresses []string
 	PublishService   types.NamespacedName
+	// These are the same for UDP. With neither, the others count for UDP too.
+	PublishUDPAddresses []string
+	PublishUDPService   types.NamespacedName
 
 	ProbeAddress, MetricsAddress, DebugAddress string
 	DumpConfig, Profiling                      bool
@@ -114,7 +117,7 @@ func New(options Options, log logr.Logger) (*Controller, error) {
 		c.manager.AddHealthzCheck("ping", healthz.Ping),
 		c.manager.AddReadyzCheck("configured", func(*http.Request) error { return *c.unready.Load() }),
 		c.addDebugServer(),
-		c.Add(untilDone(c.mirror.Run)), c.Add(untilDone(c.followAddresses)), c.Add(untilDone(elect)),
+		c.Add(untilDone(c.mirror.Run)), c.Add(untilDone(c.followAddresses)), c.Add(untilDone(c.followUDPAddresses)), c.Add(untilDone(elect)),
 		c.Add(untilDone(c.findNodes)), c.Add(untilDone(c.runLoop)),
 	)
 }
@@ -130,7 +133,7 @@ func orderOptions(translation translator.Options) order.Options {
 
 func (c *Controller) newStatusWriter() (*status.Writer, error) {
 	options := status.Options{
-		Status:  c.options.WriteStatus,
+		Status: c.options.WriteStatus, ElectionID: c.options.ElectionLease.Name,
 		Limiter: flowcontrol.NewTokenBucketRateLimiter(float32(c.options.WriteRate), c.options.WriteBurst),
 	}
 	if c.options.WriteEvents {
@@ -198,17 +201,31 @@ func (c *Controller) post(ctx context.Context, task func(*loop)) {
 }
 
 func (c *Controller) followAddresses(ctx context.Context) {
-	switch service := c.options.PublishService; {
-	case len(c.options.PublishAddresses) > 0:
-		c.status.SetAddresses(c.options.PublishAddresses)
+	c.follow(ctx, c.options.PublishAddresses, c.options.PublishService, func(addresses []string) {
+		c.status.SetAddresses(addresses)
+		if len(c.options.PublishUDPAddresses) == 0 && c.options.PublishUDPService.Name == "" {
+			c.status.SetUDPAddresses(addresses)
+		}
+	})
+}
+
+func (c *Controller) followUDPAddresses(ctx context.Context) {
+	c.follow(ctx, c.options.PublishUDPAddresses, c.options.PublishUDPService, c.status.SetUDPAddresses)
+}
+
+// follow publishes fixed addresses, or else a Service's as they change.
+func (c *Controller) follow(ctx context.Context, fixed []string, service types.NamespacedName, publish func([]string)) {
+	switch {
+	case len(fixed) > 0:
+		publish(fixed)
 	case service.Name != "" && c.options.WriteStatus:
 		c.client.Follow(ctx, cluster.Named(store.Services.Kind, service.Namespace, service.Name), func(found []*store.Entry) {
 			if len(found) == 0 {
 				c.log.Info("The Service to publish does not exist", "service", service)
-				c.status.SetAddresses(nil)
+				publish(nil)
 				return
 			}
-			c.status.SetAddresses(status.AddressesOf(store.Services.Item(found[0]).Value))
+			publish(status.AddressesOf(store.Services.Item(found[0]).Value))
 		})
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
+	"github.com/kong/go-kong/kong"
 	"github.com/samber/lo"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
@@ -42,13 +43,17 @@ func (c *Controller) dump(w http.ResponseWriter, _ *http.Request) {
 	_ = render.WriteDBLess(w, redacted(*accepted.report.State)) // It fails only if the client has gone.
 }
 
-// redacted leaves out whatever came from a Secret, and the settings of vaults.
+// redacted leaves out whatever came from a Secret, the license, and the settings of vaults and custom entities.
 func redacted(state kongstate.KongState) *kongstate.KongState {
 	mask := new("REDACTED")
 	state.Consumers = copies(state.Consumers, func(c *kongstate.Consumer) { c.Credentials = kongstate.Credentials{} })
 	state.Certificates = copies(state.Certificates, func(c *kongstate.Certificate) { c.Cert, c.Key, c.CertAlt, c.KeyAlt = mask, mask, nil, nil })
 	state.CACertificates = copies(state.CACertificates, func(c *kongstate.CACertificate) { c.Cert = mask })
 	state.Vaults = copies(state.Vaults, func(v *kongstate.Vault) { v.Config = nil })
+	if state.License != nil {
+		state.License = &kongstate.License{License: kong.License{ID: state.License.ID, Payload: mask}}
+	}
+	state.CustomEntities = copies(state.CustomEntities, func(e *kongstate.CustomEntity) { e.Fields = map[string]jsontext.Value{} })
 	state.Plugins = copies(state.Plugins, func(i *kongstate.Instance) {
 		// Of a version recovered from a node, nobody knows which parts are secret.
 		if len(i.Plugin.SecretPaths) > 0 || i.Plugin.Outdated {

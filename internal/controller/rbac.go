@@ -22,10 +22,13 @@ package controller
 // +kubebuilder:rbac:groups=gateway.networking.k8s.io,resources=httproutes/status;grpcroutes/status,verbs=update
 // +kubebuilder:rbac:groups=gateway.networking.k8s.io,resources=tcproutes/status;tlsroutes/status;udproutes/status,verbs=update
 
-// These are watched only to report them as unsupported.
+// Kong Ingress Controller's older and rarer kinds.
 //
 // +kubebuilder:rbac:groups=configuration.konghq.com,resources=kongingresses;tcpingresses;udpingresses;kongcustomentities;konglicenses,verbs=list;watch
 // +kubebuilder:rbac:groups=incubator.ingress-controller.konghq.com,resources=kongservicefacades,verbs=list;watch
+// +kubebuilder:rbac:groups=configuration.konghq.com,resources=tcpingresses/status;udpingresses/status;kongcustomentities/status,verbs=update
+// +kubebuilder:rbac:groups=configuration.konghq.com,resources=konglicenses/status;kongupstreampolicies/status,verbs=update
+// +kubebuilder:rbac:groups=incubator.ingress-controller.konghq.com,resources=kongservicefacades/status,verbs=update
 
 // Leader election, in the controller's own namespace.
 //

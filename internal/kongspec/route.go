@@ -18,7 +18,7 @@ import (
 var protocolFamilies = [][]string{{"http", "https"}, {"grpc", "grpcs"}, {"tcp", "tls", "udp"}, {"tls_passthrough"}, {"ws", "wss"}}
 
 func checkProtocol(protocol string, edition Edition) error {
-	if (protocol == "ws" || protocol == "wss") && edition != Enterprise {
+	if IsWebSocket(protocol) && edition != Enterprise {
 		return fmt.Errorf("protocol %s needs Kong Enterprise", protocol)
 	}
 	return oneOf("a protocol", &protocol, slices.Concat(protocolFamilies...)...)

@@ -26,6 +26,8 @@ const (
 type Target struct {
 	Edition Edition
 	Flavor  RouterFlavor
+	// Database is set for a gateway that is written entity by entity.
+	Database bool
 	// Plugins, unless nil, lists every plugin type that the gateway has.
 	Plugins map[string]PluginTraits
 }
@@ -35,6 +37,8 @@ type PluginTraits struct {
 	NoConsumer, NoConsumerGroup, NoRoute, NoService bool
 	// HTTPOnly plugins cannot run on TCP, TLS or UDP streams.
 	HTTPOnly bool
+	// WebSockets says that it runs on routes for ws and wss without being told to.
+	WebSockets bool
 }
 
 // Plugin returns a type's traits, and whether the gateway may have it at all.
@@ -76,7 +80,12 @@ func IsAccessControl(pluginType string) bool {
 var (
 	HTTPProtocols   = []string{"http", "https", "grpc", "grpcs"}
 	StreamProtocols = []string{"tcp", "tls", "udp", "tls_passthrough"}
+	// WebSocketProtocols are Kong Enterprise's.
+	WebSocketProtocols = []string{"ws", "wss"}
 )
+
+// IsWebSocket reports whether a protocol is ws or wss.
+func IsWebSocket(protocol string) bool { return slices.Contains(WebSocketProtocols, protocol) }
 
 // VerifiesTLS reports whether a service of this protocol can verify its backend and show it a
 // client certificate. Kong does neither for grpcs.

@@ -121,8 +121,8 @@ func TestDefaults(t *testing.T) {
 ---
 {apiVersion: networking.k8s.io/v1, kind: IngressClass, metadata: {name: kong, namespace: stray}}
 ---
-{apiVersion: configuration.konghq.com/v1beta1, kind: TCPIngress, metadata: {name: db}, spec: {}}`)
-	if got := names(set); got != "Secret home/s, IngressClass kong, TCPIngress home/db" {
+{apiVersion: configuration.konghq.com/v1alpha1, kind: KongKey, metadata: {name: db}, spec: {}}`)
+	if got := names(set); got != "Secret home/s, IngressClass kong, KongKey home/db" {
 		t.Fatalf("read %s", got)
 	}
 	secret := store.Secrets.Item(set.Entries[0]).Value

@@ -42,6 +42,8 @@ func (s *Schema) Traits() kongspec.PluginTraits {
 	}
 	if protocols := fields["protocols"]; protocols != nil && protocols.Elements != nil && protocols.Elements.OneOf != nil {
 		traits.HTTPOnly = !lo.SomeBy(kongspec.StreamProtocols, func(protocol string) bool { return slices.Contains(protocols.Elements.OneOf, value(protocol)) })
+		byDefault, _ := protocols.Default.value.([]value)
+		traits.WebSockets = slices.Contains(byDefault, "ws") && slices.Contains(byDefault, "wss")
 	}
 	return traits
 }

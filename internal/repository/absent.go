@@ -153,7 +153,7 @@ var number = regexp.MustCompile(`-?v?\d+`)
 // Service is translated as missing, so that a diff shows its routes blocked.
 var mayBeUnseen = []*store.Kind{
 	store.Secrets.Kind, store.ConfigMaps.Kind, store.KongPlugins.Kind, store.KongClusterPlugins.Kind, store.KongUpstreamPolicies.Kind,
-	store.KongConsumerGroups.Kind,
+	store.KongConsumerGroups.Kind, store.KongIngresses.Kind,
 }
 
 // Unread is for translator.Options: it reports whether an object may exist although the input lacks it.

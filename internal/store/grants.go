@@ -74,8 +74,9 @@ func grantSpec(entry *Entry) gatewayv1.ReferenceGrantSpec {
 // GrantKindFor returns the kind of grant to suggest for a reference. Kong Operator reads only its own
 // kind, whose schema cannot name a Service. Consumers and groups are the ingress controller's too.
 func GrantKindFor(from, to Ref) *Kind {
-	caller := from.Kind == KongConsumers.Kind.Kind || from.Kind == KongConsumerGroups.Kind.Kind
-	if from.Group == KonnectGroup || to.Group == KonnectGroup || from.Group == KongGroup && !caller && to.Kind != Services.Kind.Kind {
+	ingressControllers := slices.Contains(
+		[]*Kind{KongConsumers.Kind, KongConsumerGroups.Kind, TCPIngresses.Kind, UDPIngresses.Kind, KongCustomEntities.Kind}, KindOfRef(from))
+	if from.Group == KonnectGroup || to.Group == KonnectGroup || from.Group == KongGroup && !ingressControllers && to.Kind != Services.Kind.Kind {
 		return KongReferenceGrants.Kind
 	}
 	return ReferenceGrants.Kind

@@ -23,7 +23,7 @@ func Resolve(gvk schema.GroupVersionKind) (kind *Kind, concerns bool) {
 	if kind = KindNamed(gvk.GroupKind()); kind != nil && slices.Contains(kind.Versions, gvk.Version) {
 		return kind, true
 	}
-	ourGroup := gvk.Group == KongGroup || gvk.Group == gatewayv1.GroupName || gvk.Kind == "KongServiceFacade"
+	ourGroup := gvk.Group == KongGroup || gvk.Group == gatewayv1.GroupName
 	return nil, ourGroup || Meant(gvk) != nil
 }
 

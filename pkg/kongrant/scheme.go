@@ -6,6 +6,7 @@ import (
 	kongv1 "github.com/kong/kubernetes-configuration/v2/api/configuration/v1"
 	kongv1alpha1 "github.com/kong/kubernetes-configuration/v2/api/configuration/v1alpha1"
 	kongv1beta1 "github.com/kong/kubernetes-configuration/v2/api/configuration/v1beta1"
+	incubator "github.com/kong/kubernetes-configuration/v2/api/incubator/v1alpha1"
 	"github.com/samber/lo"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -23,7 +24,7 @@ var scheme = sync.OnceValue(func() runtime.ObjectTyper {
 	s := schemes{runtime.NewScheme(), runtime.NewScheme()}
 	builder := runtime.NewSchemeBuilder(
 		clientgoscheme.AddToScheme,
-		kongv1.AddToScheme, kongv1beta1.AddToScheme, kongv1alpha1.AddToScheme,
+		kongv1.AddToScheme, kongv1beta1.AddToScheme, kongv1alpha1.AddToScheme, incubator.AddToScheme,
 		gatewayv1.Install, gatewayv1beta1.Install, gatewayv1alpha2.Install, gatewayv1alpha3.Install,
 	)
 	lo.Must0(builder.AddToScheme(s.Scheme))

@@ -58,7 +58,7 @@ func TestOnlyOurObjectsAreWrittenToAndOnlyOnChange(t *testing.T) {
 		strings.ReplaceAll(ingress("nobodys", "orders"), "ingressClassName: $class", ""),
 		strings.ReplaceAll(consumer("theirs", "absent"), "$class", "other"),
 		`{apiVersion: configuration.konghq.com/v1beta1, kind: TCPIngress,
-  metadata: {name: old, namespace: $shop, annotations: {kubernetes.io/ingress.class: $class}}}`)
+  metadata: {name: old, namespace: $shop, annotations: {kubernetes.io/ingress.class: $class, konghq.com/methods: GET}}}`)
 	var restarted atomic.Bool
 	settings := []string{"--publish-status-address=192.0.2.1", w.throughProxy(func(_ http.ResponseWriter, r *http.Request) bool {
 		if strings.HasSuffix(r.URL.Path, "/status") {
@@ -71,7 +71,7 @@ func TestOnlyOurObjectsAreWrittenToAndOnlyOnChange(t *testing.T) {
 	w.awaitCondition("KongPlugin", "$platform", "auth", "Programmed", "True/Programmed")
 	w.awaitAddress("192.0.2.1")
 	Eventually(t, func(t *assert.CollectT) {
-		assert.Equal(t, []string{"TCPIngress/old UnsupportedKind"}, w.events(t, "$shop"))
+		assert.Equal(t, []string{"TCPIngress/old UnsupportedAnnotation"}, w.events(t, "$shop"))
 	})
 	first.Stop(t)
 

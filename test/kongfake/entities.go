@@ -28,7 +28,7 @@ var collections = map[string]string{
 	"services": "services", "routes": "routes", "upstreams": "upstreams", "consumers": "consumers", "consumer_groups": "consumer_groups",
 	"plugins": "plugins", "certificates": "certificates", "snis": "snis", "ca_certificates": "ca_certificates", "vaults": "vaults",
 	"acls": "acls", "key-auths": "keyauth_credentials", "basic-auths": "basicauth_credentials", "hmac-auths": "hmacauth_credentials",
-	"jwts": "jwt_secrets", "oauth2": "oauth2_credentials", "mtls-auths": "mtls_auth_credentials",
+	"jwts": "jwt_secrets", "oauth2": "oauth2_credentials", "mtls-auths": "mtls_auth_credentials", "licenses": "licenses",
 }
 
 // references maps each field that refers to another entity to that entity's collection.

@@ -22,6 +22,7 @@ type crd = apiextensionsv1.CustomResourceDefinition
 var crdFolders = []struct{ module, folder string }{
 	{"sigs.k8s.io/gateway-api", "config/crd/standard"},
 	{"github.com/kong/kubernetes-configuration/v2", "config/crd/ingress-controller"},
+	{"github.com/kong/kubernetes-configuration/v2", "config/crd/ingress-controller-incubator"},
 	{thisModule, "deploy/crds"},
 }
 

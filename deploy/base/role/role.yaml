@@ -46,8 +46,13 @@ rules:
   - kongclusterplugins/status
   - kongconsumergroups/status
   - kongconsumers/status
+  - kongcustomentities/status
+  - konglicenses/status
   - kongplugins/status
+  - kongupstreampolicies/status
   - kongvaults/status
+  - tcpingresses/status
+  - udpingresses/status
   verbs:
   - update
 - apiGroups:
@@ -92,6 +97,12 @@ rules:
   verbs:
   - list
   - watch
+- apiGroups:
+  - incubator.ingress-controller.konghq.com
+  resources:
+  - kongservicefacades/status
+  verbs:
+  - update
 - apiGroups:
   - networking.k8s.io
   resources:

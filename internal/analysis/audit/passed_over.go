@@ -14,6 +14,7 @@ import (
 // kindsWithClass are translated only if they have our ingress class.
 var kindsWithClass = []*store.Kind{
 	store.Ingresses.Kind, store.KongConsumers.Kind, store.KongConsumerGroups.Kind, store.KongClusterPlugins.Kind, store.KongVaults.Kind,
+	store.TCPIngresses.Kind, store.UDPIngresses.Kind, store.KongServiceFacades.Kind,
 }
 
 // auditPassedOver keeps a report from being an all-clear for what is another controller's.

@@ -1,6 +1,7 @@
 package diff
 
 import (
+	"fmt"
 	"reflect"
 	"slices"
 	"strings"
@@ -55,6 +56,21 @@ func (c *comparison) compareEntities() {
 	compareAll(c, "vault", before.Vaults, after.Vaults,
 		func(v *kongstate.Vault) (string, *store.Entry) { return v.Source.String(), v.Source },
 		func(a, b *kongstate.Vault) []string { return changedFields(a.Vault, b.Vault) })
+	compareAll(c, "custom entity", before.CustomEntities, after.CustomEntities,
+		func(e *kongstate.CustomEntity) (string, *store.Entry) {
+			return fmt.Sprint(e.Source.Ref, e.Type, e.Parent.Handles()), e.Source
+		},
+		func(a, b *kongstate.CustomEntity) []string { return changedFields(kongstate.CustomEntity{Fields: a.Fields}, kongstate.CustomEntity{Fields: b.Fields}) })
+	compareAll(c, "license", declaredLicense(before), declaredLicense(after),
+		func(l *kongstate.License) (string, *store.Entry) { return "", l.Source },
+		func(a, b *kongstate.License) []string { return changedFields(a.License, b.License) })
+}
+
+func declaredLicense(state *kongstate.KongState) []*kongstate.License {
+	if state.License == nil || state.License.Source == nil {
+		return nil
+	}
+	return []*kongstate.License{state.License}
 }
 
 func compareAll[T any](c *comparison, subject string, before, after []*T, identify func(*T) (string, *store.Entry), differences func(a, b *T) []string) {

@@ -21,6 +21,7 @@ type Translation struct {
 	unresolved    string
 	clusterDomain string
 	trusted       []string
+	drain         bool
 	edition       kongspec.Edition
 	flavor        kongspec.RouterFlavor
 
@@ -43,6 +44,7 @@ func (f *Translation) Register(cmd *cobra.Command) {
 	cmd.Flags().Var(ObjectName(&f.policy), "policy", "ConfigMap whose policy.yaml says what namespaces may and must do")
 	cmd.Flags().StringSliceVar(&f.trusted, "trusted-namespaces", nil, "`namespaces` that the namespace boundary does not limit, or '*' for all")
 	cmd.Flags().StringVar(&f.clusterDomain, "cluster-domain", "", "DNS `domain` to append to NAME.NAMESPACE.svc where a Service is used in place of its pods")
+	cmd.Flags().BoolVar(&f.drain, "enable-drain-support", false, "keep a terminating pod that still serves as a target of weight 0")
 	registerOperatorFlags(cmd, &f.operator)
 }
 
@@ -63,6 +65,7 @@ func (f *Translation) Options() (translator.Options, error) {
 	}
 	return translator.Options{
 		Trusted:           trusted,
+		Drain:             f.drain,
 		ClusterDomain:     f.clusterDomain,
 		Target:            translator.Target{Kong: kongspec.Target{Edition: f.edition, Flavor: f.flavor}},
 		GatewayController: f.controllerName,

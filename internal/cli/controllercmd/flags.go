@@ -70,6 +70,8 @@ func (f *controllerFlags) register(cmd *cobra.Command) {
 	flags.IntVar(&o.WriteBurst, "apiserver-burst", 300, "most status and Event writes in one burst")
 	flags.Var(cliflags.ObjectName(&o.PublishService), "publish-service", "Service whose addresses go into the status of Ingresses and Gateways")
 	flags.StringSliceVar(&o.PublishAddresses, "publish-status-address", nil, "`addresses` to publish, in place of --publish-service")
+	flags.Var(cliflags.ObjectName(&o.PublishUDPService), "publish-service-udp", "Service whose addresses go into the status of UDPIngresses")
+	flags.StringSliceVar(&o.PublishUDPAddresses, "publish-status-address-udp", nil, "`addresses` to publish, in place of --publish-service-udp")
 
 	flags.StringVar(&o.ProbeAddress, "health-probe-bind-address", ":10254", "`address` of /healthz and /readyz")
 	flags.StringVar(&o.MetricsAddress, "metrics-bind-address", ":10255", "`address` of /metrics, or 0 for none")
@@ -112,7 +114,7 @@ func (f *controllerFlags) options(cmd *cobra.Command) (o controller.Options, err
 			return o, fmt.Errorf("--kong-admin-url: %w", err)
 		}
 	}
-	o.Translation.KongHosts = cliflags.KongHosts(o.AdminURLs, o.AdminService, o.PublishService)
+	o.Translation.KongHosts = cliflags.KongHosts(o.AdminURLs, o.AdminService, o.PublishService, o.PublishUDPService)
 	if o.WriteRate < 1 || o.WriteBurst < 1 {
 		return o, errors.New("--apiserver-qps and --apiserver-burst must be at least 1")
 	}

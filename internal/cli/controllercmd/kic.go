@@ -28,7 +28,7 @@ var (
 	idleSettings = []string{
 		"cache-sync-timeout", "init-cache-sync-duration", "proxy-sync-seconds", "sync-period", "update-status-queue-buffer-size",
 		"gateway-discovery-readiness-check-interval", "gateway-discovery-readiness-check-timeout", "kong-admin-init-retries",
-		"kong-admin-init-retry-delay", "publish-service-udp", "publish-status-address-udp",
+		"kong-admin-init-retry-delay",
 		"konnect-address", "konnect-config-sync-concurrency", "konnect-control-plane-id", "konnect-initial-license-polling-period",
 		"konnect-license-polling-period", "konnect-refresh-node-period", "konnect-tls-client-cert", "konnect-tls-client-cert-file",
 		"konnect-tls-client-key", "konnect-tls-client-key-file", "konnect-upload-config-period",
@@ -42,7 +42,6 @@ var fixedSettings = []fixedSetting{
 	{"konnect-sync-enabled", "false", "kongrant does not mirror a cluster to Konnect"},
 	{"konnect-licensing-enabled", "false", "kongrant does not fetch licenses from Konnect"},
 	{"dump-sensitive-config", "false", "the dump never shows secrets; kongrant translate prints them"},
-	{"enable-drain-support", "false", "terminating endpoints are always left out"},
 	{"enable-reverse-sync", "false", "unchanged configuration is sent again only to a gateway that has lost it"},
 	{"combined-services-from-different-httproutes", "false", "each HTTPRoute has its own Kong services"},
 	{"skip-ca-certificates", "false", "CA certificates are always synced"},
@@ -55,7 +54,7 @@ var gatewayFacts = []string{"kong-edition", "router-flavor"}
 // featureGates has, for each gate, the values that are true of kongrant.
 var featureGates = map[string][]bool{
 	"GatewayAlpha": {true, false}, "FallbackConfiguration": {true, false}, "SanitizeKonnectConfigDumps": {true, false},
-	"KongCustomEntity": {true, false}, "FillIDs": {true}, "RewriteURIs": {true}, "KongServiceFacade": {false},
+	"KongCustomEntity": {true, false}, "FillIDs": {true}, "RewriteURIs": {true}, "KongServiceFacade": {true, false},
 }
 
 // kicFlags are the rest of Kong Ingress Controller's flags. Help leaves them out.

@@ -7,6 +7,9 @@ import (
 	"slices"
 	"strings"
 
+	kongv1alpha1 "github.com/kong/kubernetes-configuration/v2/api/configuration/v1alpha1"
+	kongv1beta1 "github.com/kong/kubernetes-configuration/v2/api/configuration/v1beta1"
+	incubator "github.com/kong/kubernetes-configuration/v2/api/incubator/v1alpha1"
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -23,9 +26,9 @@ import (
 
 var (
 	httpRouteKinds   = []*store.Kind{store.Ingresses.Kind, store.HTTPRoutes.Kind, store.GRPCRoutes.Kind, store.KongRoutes.Kind}
-	streamRouteKinds = []*store.Kind{store.TCPRoutes.Kind, store.TLSRoutes.Kind, store.UDPRoutes.Kind}
+	streamRouteKinds = []*store.Kind{store.TCPRoutes.Kind, store.TLSRoutes.Kind, store.UDPRoutes.Kind, store.TCPIngresses.Kind, store.UDPIngresses.Kind}
 	routeKinds       = slices.Concat(httpRouteKinds, streamRouteKinds)
-	serviceKinds     = []*store.Kind{store.Services.Kind, store.KongServices.Kind}
+	serviceKinds     = []*store.Kind{store.Services.Kind, store.KongServices.Kind, store.KongServiceFacades.Kind}
 	grantKinds       = []*store.Kind{store.ReferenceGrants.Kind, store.KongReferenceGrants.Kind}
 )
 
@@ -49,7 +52,7 @@ func classOf(entry *store.Entry) (class string, classed bool) {
 	case *apisv1.KongConsumer:
 		return class, !object.Spec.ControlPlaneRef.IsKonnect()
 	}
-	return class, entry.Type == store.KongClusterPlugins.Kind
+	return class, entry.Type == store.KongClusterPlugins.Kind || entry.Type == store.KongServiceFacades.Kind || entry.Type.IsIngress()
 }
 
 func (o Options) isAnotherControllers(entry *store.Entry) bool {
@@ -197,11 +200,25 @@ func (r *references) addIngressController(object store.Object) {
 	case *networkingv1.Ingress:
 		r.addIngress(object.Spec)
 	case *corev1.Service:
-		settings := annotations.ParseService(object.Annotations)
-		r.useAuxiliary(store.Secrets.Kind, &common.Ref{Name: settings.ClientCert})
-		r.useAuxiliary(store.KongUpstreamPolicies.Kind, &common.Ref{Name: settings.UpstreamPolicy})
-		r.use(store.Secrets.Kind, settings.CASecrets...)
-		r.use(store.ConfigMaps.Kind, settings.CAConfigMaps...)
+		r.addServiceSettings(annotations.ParseService(object.Annotations))
+	case *incubator.KongServiceFacade:
+		r.use(store.Services.Kind, object.Spec.Backend.Name)
+		r.addServiceSettings(annotations.ParseService(object.Annotations))
+	case *kongv1beta1.TCPIngress:
+		for _, rule := range object.Spec.Rules {
+			r.use(store.Services.Kind, rule.Backend.ServiceName)
+		}
+		for _, tls := range object.Spec.TLS {
+			r.useAuxiliary(store.Secrets.Kind, &common.Ref{Name: tls.SecretName})
+		}
+	case *kongv1beta1.UDPIngress:
+		for _, rule := range object.Spec.Rules {
+			r.use(store.Services.Kind, rule.Backend.ServiceName)
+		}
+	case *kongv1alpha1.KongCustomEntity:
+		if parent := object.Spec.ParentRef; parent != nil {
+			r.usePlugin(common.Ref{Namespace: ptr.Deref(parent.Namespace, ""), Name: parent.Name})
+		}
 	case *apisv1.KongConsumer:
 		r.use(store.Secrets.Kind, object.Credentials...)
 		for _, group := range object.ConsumerGroups {
@@ -214,10 +231,20 @@ func (r *references) addIngressController(object store.Object) {
 	}
 }
 
+func (r *references) addServiceSettings(settings annotations.Service) {
+	r.useAuxiliary(store.Secrets.Kind, &common.Ref{Name: settings.ClientCert})
+	r.useAuxiliary(store.KongUpstreamPolicies.Kind, &common.Ref{Name: settings.UpstreamPolicy})
+	r.useAuxiliary(store.KongIngresses.Kind, &common.Ref{Name: settings.KongIngress})
+	r.use(store.Secrets.Kind, settings.CASecrets...)
+	r.use(store.ConfigMaps.Kind, settings.CAConfigMaps...)
+}
+
 func (r *references) addIngress(spec networkingv1.IngressSpec) {
 	useBackend := func(backend *networkingv1.IngressBackend) {
 		if backend != nil && backend.Service != nil {
 			r.use(store.Services.Kind, backend.Service.Name)
+		} else if backend != nil && backend.Resource != nil {
+			r.use(store.KongServiceFacades.Kind, backend.Resource.Name)
 		}
 	}
 	useBackend(spec.DefaultBackend)

@@ -22,25 +22,47 @@ func AddressesOf(service *corev1.Service) []string {
 	return lo.Without(lo.Uniq(slices.Concat(addresses, service.Spec.ExternalIPs)), "", corev1.ClusterIPNone)
 }
 
-// ingressAddresses publishes the proxy's addresses on each Ingress that has a route in Kong.
+// ingressAddresses publishes the proxy's addresses on each Ingress, TCPIngress and UDPIngress that has a route in Kong.
 func ingressAddresses(report Report, emit func(Update)) {
-	var points []networkingv1.IngressLoadBalancerIngress
-	for _, address := range report.Addresses {
-		if _, err := netip.ParseAddr(address); err == nil {
-			points = append(points, networkingv1.IngressLoadBalancerIngress{IP: address})
-		} else {
-			points = append(points, networkingv1.IngressLoadBalancerIngress{Hostname: address})
-		}
-	}
-	set := func(object store.Object) { object.(*networkingv1.Ingress).Status.LoadBalancer.Ingress = points } //nolint:forcetypeassert // See below.
-	if !report.Accepted || report.Addresses == nil {
+	if !report.Accepted {
 		return
+	}
+	setters := map[*store.Kind]func(store.Object){
+		store.Ingresses.Kind: setAddresses(report.Addresses), store.TCPIngresses.Kind: setAddresses(report.Addresses),
+		store.UDPIngresses.Kind: setAddresses(report.UDPAddresses),
 	}
 	seen := map[*store.Entry]bool{}
 	for _, route := range report.State.Routes {
-		if route.Source.Type == store.Ingresses.Kind && !seen[route.Source] {
-			emit(Update{Object: route.Source, Set: set, Basis: true})
+		if set := setters[route.Source.Type]; set != nil && !seen[route.Source] {
+			seen[route.Source] = true
+			update := Update{Object: route.Source, Set: set}
+			if route.Source.Type != store.UDPIngresses.Kind {
+				update.Basis = true // The checklist starts anew when Addresses changes.
+			}
+			emit(update)
 		}
-		seen[route.Source] = true
+	}
+}
+
+// setAddresses returns nil while the addresses are unknown.
+func setAddresses(addresses []string) func(store.Object) {
+	if addresses == nil {
+		return nil
+	}
+	var ofIngress []networkingv1.IngressLoadBalancerIngress
+	var ofStream []corev1.LoadBalancerIngress
+	for _, address := range addresses {
+		point := corev1.LoadBalancerIngress{Hostname: address}
+		if _, err := netip.ParseAddr(address); err == nil {
+			point = corev1.LoadBalancerIngress{IP: address}
+		}
+		ofIngress, ofStream = append(ofIngress, networkingv1.IngressLoadBalancerIngress{IP: point.IP, Hostname: point.Hostname}), append(ofStream, point)
+	}
+	return func(object store.Object) {
+		if ingress, is := object.(*networkingv1.Ingress); is {
+			ingress.Status.LoadBalancer.Ingress = ofIngress
+		} else {
+			statusField[corev1.LoadBalancerStatus](object, "LoadBalancer").Ingress = ofStream
+		}
 	}
 }

@@ -23,12 +23,13 @@ const (
 // conditionKinds are the kinds that get Programmed and ResolvedRefs.
 var conditionKinds = []*store.Kind{
 	store.KongPlugins.Kind, store.KongClusterPlugins.Kind, store.KongConsumers.Kind, store.KongConsumerGroups.Kind, store.KongVaults.Kind,
+	store.KongServiceFacades.Kind, store.KongCustomEntities.Kind,
 }
 
 // referenceReasons are the reasons that say that something an object names is not available to it.
 var referenceReasons = []findings.Reason{
 	findings.RefNotPermitted, findings.PluginNotFound, findings.InvalidReference, findings.InvalidPlugin, findings.InvalidCredential,
-	findings.ScopeNotSupported,
+	findings.ScopeNotSupported, findings.BackendNotFound,
 }
 
 func kongConditions(report Report, emit func(Update)) {
@@ -40,7 +41,7 @@ func kongConditions(report Report, emit func(Update)) {
 		}
 	}
 	for object, list := range report.About {
-		leftOut := !inEffect[object] && !operators[object] && list[0].Severity == findings.Error
+		leftOut := !inEffect[object] && !operators[object] && (list[0].Severity == findings.Error || object.Type == store.KongCustomEntities.Kind)
 		if leftOut && slices.Contains(conditionKinds, object.Type) {
 			emit(conditionsFor(report, object, false))
 		}
@@ -63,6 +64,14 @@ func inEffect(report Report) map[*store.Entry]bool {
 	}
 	for _, vault := range report.State.Vaults {
 		objects[vault.Source] = true
+	}
+	for _, entity := range report.State.CustomEntities {
+		objects[entity.Source] = true
+	}
+	for _, service := range report.State.Services {
+		if service.Facade != nil && service.Problem == nil {
+			objects[service.Facade] = true
+		}
 	}
 	return objects
 }

@@ -17,7 +17,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/kongrant/kongrant/internal/annotations"
 	"github.com/kongrant/kongrant/internal/cluster"
 	"github.com/kongrant/kongrant/internal/store"
 	"github.com/kongrant/kongrant/pkg/findings"
@@ -43,8 +42,8 @@ func (w *Writer) planEvents(report Report) (writes []write) {
 	})
 	current := map[string]bool{}
 	for object, list := range withBlockedRoutes(report) {
-		// These may as well be meant for another controller.
-		if object.Type == store.Services.Kind && !routed()[object] || object.IsUnsupported() && annotations.IngressClass(object.Annotations()) == "" {
+		// It may as well be meant for another controller.
+		if object.Type == store.Services.Kind && !routed()[object] {
 			continue
 		}
 		for _, finding := range list[:min(len(list), maxEventsPerObject)] {

@@ -19,8 +19,14 @@ type Report struct {
 	About map[*store.Entry][]*findings.Finding
 	// Addresses holds the proxy's IP addresses and host names. It is nil while they are unknown.
 	Addresses []string
+	// UDPAddresses is the same for UDP, which a Service of its own may carry.
+	UDPAddresses []string
 	// Watches reports whether the controller sees the objects of a kind in a namespace.
 	Watches func(kind *store.Kind, namespace string) bool
+	// Get returns the present version of an object, or nil.
+	Get func(store.Ref) *store.Entry
+	// ElectionID tells this installation's entry in a KongLicense's status from others'.
+	ElectionID string
 }
 
 // Finder returns the entry that a result was made from, or nil.
@@ -62,4 +68,6 @@ type Update struct {
 type Source func(report Report, emit func(Update))
 
 // sources has an element for each family of kinds.
-var sources = []Source{ingressAddresses, kongConditions, operatorConditions, gatewayStatuses, routeStatuses, policyStatuses}
+var sources = []Source{
+	ingressAddresses, kongConditions, operatorConditions, gatewayStatuses, routeStatuses, policyStatuses, licenseStatuses, upstreamPolicyStatuses,
+}

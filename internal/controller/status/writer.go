@@ -41,6 +41,8 @@ type Options struct {
 	Status bool
 	// Events is nil to write none.
 	Events corev1client.EventsGetter
+	// ElectionID is the name of the leader's Lease.
+	ElectionID string
 	// Limiter paces all writes.
 	Limiter flowcontrol.RateLimiter
 }
@@ -51,10 +53,10 @@ type Writer struct {
 	client  *cluster.Client
 	mirror  *cluster.Mirror
 
-	mu        sync.Mutex
-	report    Report
-	addresses []string
-	news      wake.Signal
+	mu                      sync.Mutex
+	report                  Report
+	addresses, udpAddresses []string
+	news                    wake.Signal
 
 	written writtenEvents
 	pacer   pacer
@@ -74,6 +76,14 @@ func (w *Writer) Publish(report Report) { w.change(func() { w.report = report })
 
 // SetAddresses replaces the proxy's addresses.
 func (w *Writer) SetAddresses(addresses []string) { w.change(func() { w.addresses = addresses }) }
+
+// SetUDPAddresses replaces the proxy's addresses for UDP.
+func (w *Writer) SetUDPAddresses(addresses []string) { w.change(func() { w.udpAddresses = addresses }) }
+
+func (w *Writer) get(ref store.Ref) (entry *store.Entry) {
+	w.mirror.Read(func(objects *store.Store) { entry = objects.Get(ref) })
+	return entry
+}
 
 func (w *Writer) change(change func()) {
 	w.mu.Lock()
@@ -131,6 +141,7 @@ func (w *Writer) plan() (writes []write) {
 	w.mu.Lock()
 	report := w.report
 	report.Addresses, report.Watches = w.addresses, w.mirror.Watches
+	report.UDPAddresses, report.Get, report.ElectionID = w.udpAddresses, w.get, w.options.ElectionID
 	w.mu.Unlock()
 	if report.Result == nil {
 		return nil

@@ -50,6 +50,8 @@ type Options struct {
 
 	// FilterTags mark our entities in a database. No other entity is touched.
 	FilterTags []string
+	// SkipCACertificates leaves a database's CA certificates alone. All workspaces share them.
+	SkipCACertificates bool
 	// Concurrency limits the parallel requests to a Kong with a database.
 	Concurrency int
 }
@@ -143,7 +145,8 @@ func New(address string, options Options) (*Client, error) {
 	root := parsed.String()
 	return &Client{
 		kong: client, root: root, workspace: strings.TrimSuffix(root+"/"+options.Workspace, "/"), redacted: parsed.Redacted(),
-		options: options, transport: transport, database: database{encoder: rows.Encoder{Tagging: rows.Tagging{Filter: options.FilterTags}}},
+		options: options, transport: transport,
+		database: database{encoder: rows.Encoder{Tagging: rows.Tagging{Filter: options.FilterTags}, SkipCACertificates: options.SkipCACertificates}},
 	}, nil
 }
 

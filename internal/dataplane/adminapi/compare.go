@@ -113,6 +113,7 @@ func (c *Client) compareThrough(ctx context.Context, reader *kong.Client, job co
 	info, tags := c.Info(), c.ownTags()
 	selection := dump.Config{
 		SelectorTags: tags, KonnectControlPlane: info.controlPlane, IsConsumerGroupScopedPluginSupported: info.Target.Edition == kongspec.Enterprise,
+		SkipCACerts: c.options.SkipCACertificates,
 	}
 	raw, err := dump.Get(ctx, reader, selection)
 	if err != nil {
@@ -160,6 +161,9 @@ func (c *Client) goalState(
 	content, err := render.Deck(job.target, selection.SelectorTags)
 	if err != nil {
 		return nil, err
+	}
+	if content.Licenses = nil; selection.SkipCACerts {
+		content.CACertificates = nil
 	}
 	for i := range content.Plugins {
 		// A stored plugin keeps its id.

@@ -41,6 +41,9 @@ func (c *Client) ReadContents(ctx context.Context) (Contents, error) {
 	r.readCallers(ctx)
 	r.readNames(ctx)
 	each(ctx, r, "/plugins", r.addPlugin)
+	if r.err == nil && c.Info().DBLess {
+		r.Memory.License, r.err = c.readLicense(ctx)
+	}
 	return r.Contents, r.err
 }
 

@@ -18,11 +18,13 @@ type database struct {
 	// pinned holds the rows that Kong would not delete, since someone else's entities refer to them.
 	pinned map[rows.Key]bool
 	search *driftSearch
+	// license is the payload that the database was last known to have.
+	license string
 }
 
 func (d *database) remember(stored rows.Table) {
 	d.stopSearch()
-	d.stored, d.pinned = stored, map[rows.Key]bool{}
+	d.stored, d.pinned, d.license = stored, map[rows.Key]bool{}, ""
 }
 
 // ForgetDatabase has the next write begin by comparing the whole database.
@@ -45,6 +47,10 @@ var errLateWrite = errors.New("the right to write to the database ended during a
 // from what was last written. A refusal is a *RefusalError. After any error, some entities may have been written.
 func (c *Client) WriteDatabase(ctx context.Context, target *kongstate.KongState, options WriteOptions) (written Written, err error) {
 	d := &c.database
+	// Kong Enterprise takes no other write without a license.
+	if err := c.writeLicense(ctx, target.License); err != nil && options.ClosingOnly == nil {
+		return written, err
+	}
 	wanted := d.encoder.Encode(target)
 	var earlierConflicts map[rows.Key]bool
 	for range mostPasses {

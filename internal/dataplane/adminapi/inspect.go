@@ -96,6 +96,7 @@ func (c *Client) Inspect(ctx context.Context) (Info, error) {
 		info.Schemas = pluginschema.ParseAll(served)
 	}
 	info.Target = kongspec.Target{Edition: kongspec.Community, Flavor: cmp.Or(settings.Flavor, kongspec.TraditionalCompatible), Plugins: info.Schemas.Traits()}
+	info.Target.Database = !info.DBLess
 	if settings.Lua == "off" {
 		// Kong has them, and drops each request that they run for.
 		delete(info.Target.Plugins, "pre-function")

@@ -2,9 +2,11 @@ package adminapi
 
 import (
 	"cmp"
+	"context"
 	"time"
 
 	"github.com/blang/semver/v4"
+	"github.com/samber/lo"
 
 	"github.com/kongrant/kongrant/internal/kongspec"
 )
@@ -20,10 +22,16 @@ const (
 // Kong with a database. It sends no request.
 func NewKonnect(name, url, token string, options Options) (*Client, error) {
 	// What is meant for a self-managed Kong, its credentials above all, must not go to Konnect.
-	c, err := New(url, Options{
+	return NewKonnectMirror(name, url, Options{
 		Headers: []string{"Authorization: Bearer " + token}, CACert: options.CACert,
-		Timeout: options.Timeout, FilterTags: options.FilterTags, Concurrency: min(cmp.Or(options.Concurrency, DefaultConcurrency), konnectConcurrency),
+		Timeout: options.Timeout, FilterTags: options.FilterTags, Concurrency: options.Concurrency,
 	})
+}
+
+// NewKonnectMirror is NewKonnect with options that are all meant for Konnect, such as a client certificate.
+func NewKonnectMirror(name, url string, options Options) (*Client, error) {
+	options.Concurrency = min(cmp.Or(options.Concurrency, DefaultConcurrency), konnectConcurrency)
+	c, err := New(url, options)
 	if err != nil {
 		return nil, err
 	}
@@ -31,11 +39,23 @@ func NewKonnect(name, url, token string, options Options) (*Client, error) {
 	// Konnect has no GET / to say what it is.
 	c.info.Store(&Info{
 		Version: "3.10.0.0", SemVer: semver.Version{Major: 3, Minor: 10}, controlPlane: name,
-		Target: kongspec.Target{Edition: kongspec.Enterprise, Flavor: kongspec.TraditionalCompatible},
+		Target: kongspec.Target{Edition: kongspec.Enterprise, Flavor: kongspec.TraditionalCompatible, Database: true},
 		// A guess at how long its data planes take: Konnect gives no sign of that.
 		Propagation: 5 * time.Second,
 	})
 	return c, nil
+}
+
+// ReadKonnectLicense returns the newest license of a mirror's organization, or "".
+func (c *Client) ReadKonnectLicense(ctx context.Context) (string, error) {
+	type license struct {
+		Payload   string `json:"payload"`
+		UpdatedAt uint64 `json:"updated_at"`
+	}
+	list, err := get[struct {
+		Items []license `json:"items"`
+	}](ctx, c, c.root+"/v1/licenses")
+	return lo.MaxBy(list.Items, func(a, b license) bool { return a.UpdatedAt > b.UpdatedAt }).Payload, err
 }
 
 func (c *Client) isKonnect() bool {

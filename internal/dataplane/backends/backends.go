@@ -33,15 +33,20 @@ func SettingsOf(service *store.Entry) *annotations.Service {
 func Prepare(slice *store.Entry) { store.Derive(slice, readyAddresses) }
 
 // Configure applies a Service's annotations to a Kong service and its upstream, over their
-// defaults. If any cannot be applied, the service gets that problem.
+// defaults, and then those of the service's Facade. If any cannot be applied, the service gets that problem.
 func Configure(in *stage.Input, certificates *tls.Registry, result *kongstate.Service, object KubeService) {
 	settings := SettingsOf(object.Entry)
 	result.AddProblem(in.Validate(object.Entry))
-	result.AddProblem(in.ReportAll(object.Entry, settings.Problems))
+	author := object.Entry
+	if result.Facade != nil {
+		author, settings = result.Facade, new(annotations.ParseService(lo.Assign(object.Annotations(), result.Facade.Annotations())))
+		result.AddProblem(in.Validate(author))
+	}
+	result.AddProblem(in.ReportAll(author, settings.Problems))
 	protocol := lo.FromPtrOr(cmp.Or(settings.Protocol, result.Protocol), "http")
-	result.AddProblem(in.Report(object.Entry, settings.CheckTLS(protocol)))
-	if (protocol == "ws" || protocol == "wss") && in.Options.Target.Edition != kongspec.Enterprise {
-		result.AddProblem(in.Report(object.Entry, findings.Errorf(findings.EnterpriseOnly, "protocol %s needs Kong Enterprise", protocol).
+	result.AddProblem(in.Report(author, settings.CheckTLS(protocol)))
+	if kongspec.IsWebSocket(protocol) && in.Options.Target.Edition != kongspec.Enterprise {
+		result.AddProblem(in.Report(author, findings.Errorf(findings.EnterpriseOnly, "protocol %s needs Kong Enterprise", protocol).
 			WithHint("http and https carry WebSockets too")))
 	}
 	if result.Problem != nil {
@@ -59,11 +64,14 @@ func Configure(in *stage.Input, certificates *tls.Registry, result *kongstate.Se
 	result.WriteTimeout = cmp.Or(settings.WriteTimeout, result.WriteTimeout)
 	result.Retries = cmp.Or(settings.Retries, result.Retries)
 	if kongspec.VerifiesTLS(protocol) {
-		configureTLS(in, certificates, result, object.Entry, settings)
+		configureTLS(in, certificates, result, author, settings)
 	}
 	result.Upstream.HostHeader = settings.HostHeader
+	if settings.KongIngress != "" {
+		applyKongIngress(in, result.Upstream, author, settings.KongIngress)
+	}
 	if settings.UpstreamPolicy != "" {
-		applyUpstreamPolicy(in, result.Upstream, object.Entry, settings.UpstreamPolicy)
+		result.Policy = applyUpstreamPolicy(in, result.Upstream, author, settings.UpstreamPolicy)
 	}
 }
 

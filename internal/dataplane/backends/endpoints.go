@@ -38,6 +38,16 @@ func FindPort(object KubeService, wanted intstr.IntOrString) (port corev1.Servic
 	return port, found
 }
 
+// FindNumberedPort tells apart a TCP and a UDP port of one number. An external name's ports have names too.
+func FindNumberedPort(object KubeService, number int32, udp bool) (corev1.ServicePort, bool) {
+	for _, port := range object.Value.Spec.Ports {
+		if port.Port == number && (port.Protocol == corev1.ProtocolUDP) == udp {
+			return port, true
+		}
+	}
+	return FindPort(object, intstr.FromInt32(number))
+}
+
 // Addresses returns the sorted host:port pairs that serve a port of a Service. The list is shared.
 func Addresses(in *stage.Input, result *kongstate.Service, object KubeService, port corev1.ServicePort) []string {
 	if problem := checkNames(in, object); problem != nil {
@@ -46,7 +56,7 @@ func Addresses(in *stage.Input, result *kongstate.Service, object KubeService, p
 	}
 	var host string
 	switch {
-	case in.Class.ServiceUpstream || lo.FromPtr(SettingsOf(object.Entry).ServiceUpstream):
+	case usesOwnAddress(in, object):
 		host = object.Name + "." + object.Namespace + ".svc"
 		if in.Options.ClusterDomain != "" {
 			host += "." + in.Options.ClusterDomain
@@ -62,6 +72,10 @@ func Addresses(in *stage.Input, result *kongstate.Service, object KubeService, p
 		return nil
 	}
 	return []string{address}
+}
+
+func usesOwnAddress(in *stage.Input, object KubeService) bool {
+	return in.Class.ServiceUpstream || lo.FromPtr(SettingsOf(object.Entry).ServiceUpstream)
 }
 
 // checkNames covers the names that stand for a Service. The API server checks IP addresses itself.
@@ -125,14 +139,16 @@ type portAddresses struct {
 	addresses []string
 }
 
-func readyAddresses(entry *store.Entry) (result sliceAddresses) {
+func readyAddresses(entry *store.Entry) sliceAddresses { return addressesWhere(entry, takesRequests) }
+
+func addressesWhere(entry *store.Entry, wanted func(discoveryv1.Endpoint) bool) (result sliceAddresses) {
 	// What cannot be read in it may be an endpoint's conditions.
 	if entry.Defect != nil {
 		return result
 	}
 	slice := store.EndpointSlices.Item(entry).Value
 	for _, endpoint := range slice.Endpoints {
-		if !takesRequests(endpoint) {
+		if !wanted(endpoint) {
 			continue
 		}
 		_, err := netip.ParseAddr(endpoint.Addresses[0])
@@ -143,7 +159,7 @@ func readyAddresses(entry *store.Entry) (result sliceAddresses) {
 	for _, port := range slice.Ports {
 		addresses := make([]string, 0, len(slice.Endpoints))
 		for _, endpoint := range slice.Endpoints {
-			if port.Port == nil || !takesRequests(endpoint) {
+			if port.Port == nil || !wanted(endpoint) {
 				continue
 			}
 			// Kubernetes gives no meaning to an endpoint's further addresses.

@@ -15,28 +15,36 @@ import (
 	"github.com/kongrant/kongrant/pkg/findings"
 )
 
-// applyUpstreamPolicy sets an upstream's balancing and health checks. A policy protects nothing, so
-// without it the upstream is served with Kong's defaults.
-func applyUpstreamPolicy(in *stage.Input, upstream *kongstate.Upstream, referrer *store.Entry, name string) {
+// applyUpstreamPolicy returns the policy, or nil if it does not exist.
+func applyUpstreamPolicy(in *stage.Input, upstream *kongstate.Upstream, referrer *store.Entry, name string) *store.Entry {
 	policy := store.KongUpstreamPolicies.GetLocal(in.Snapshot, referrer, name)
-	verdict := "does not exist"
+	var entity kong.Upstream
 	if policy.Entry != nil {
-		in.Validate(policy.Entry)
-		entity := upstreamFor(&policy.Value.Spec)
-		problem := in.Unusable(policy.Entry)
+		entity = upstreamFor(&policy.Value.Spec)
+	}
+	if problem := applyBalancing(in, upstream, store.KongUpstreamPolicies.Ref(referrer.Namespace, name), policy.Entry, entity, "spec"); problem != nil {
+		in.Report(referrer, problem.At(annotations.UpstreamPolicyField))
+	}
+	return policy.Entry
+}
+
+// applyBalancing sets an upstream's balancing and health checks from a source, which may be nil, or says
+// why not. Those protect nothing, so without them the upstream is served with Kong's defaults.
+func applyBalancing(in *stage.Input, upstream *kongstate.Upstream, name store.Ref, source *store.Entry, entity kong.Upstream, field string) *findings.Finding {
+	verdict := "does not exist"
+	if source != nil {
+		problem := in.Validate(source)
 		if err := kongspec.CheckUpstream(&entity, in.Options.Target.Edition); problem == nil && err != nil {
-			problem = in.Report(policy.Entry, findings.Errorf(findings.InvalidUpstreamPolicy, "%v", err).At("spec"))
+			problem = in.Report(source, findings.Errorf(findings.InvalidUpstreamPolicy, "%v", err).At(field))
 		}
 		if problem == nil {
-			entity.Name, entity.Tags, entity.HostHeader = upstream.Name, upstream.Tags, upstream.HostHeader
+			entity.Name, entity.Tags, entity.HostHeader = upstream.Name, upstream.Tags, cmp.Or(upstream.HostHeader, entity.HostHeader)
 			upstream.Upstream = entity
-			return
+			return nil
 		}
 		verdict = "is invalid"
 	}
-	problem := findings.Errorf(findings.InvalidUpstreamPolicy, "%s %s, so Kong's default balancing applies",
-		store.KongUpstreamPolicies.Ref(referrer.Namespace, name), verdict).At(annotations.UpstreamPolicyField)
-	in.Report(referrer, in.Missing(store.KongUpstreamPolicies.Ref(referrer.Namespace, name), problem))
+	return in.Missing(name, findings.Errorf(findings.InvalidUpstreamPolicy, "%s %s, so Kong's default balancing applies", name, verdict))
 }
 
 func upstreamFor(spec *kongv1beta1.KongUpstreamPolicySpec) kong.Upstream {

@@ -19,11 +19,12 @@ import (
 	"github.com/kongrant/kongrant/pkg/findings"
 )
 
-// Translate returns the target's callers. declared holds each KongConsumer's credential objects.
-func Translate(in *stage.Input, declared map[*store.Entry][]*store.Entry) kongstate.Callers {
+// Translate returns the target's callers. declared holds each KongConsumer's credential objects, and
+// authorities the ids of the CA certificates.
+func Translate(in *stage.Input, declared map[*store.Entry][]*store.Entry, authorities []string) kongstate.Callers {
 	groups := readGroups(in)
 	consumers := settleConsumers(in, policy.LimitConsumers(in, readConsumers(in)))
-	addCredentials(in, consumers, declared)
+	addCredentials(in, consumers, declared, authorities)
 	byObject := lo.KeyBy(groups, func(g *kongstate.ConsumerGroup) *store.Entry { return g.Source })
 	for _, consumer := range consumers {
 		joinGroups(in, consumer, byObject)

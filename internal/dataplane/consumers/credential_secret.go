@@ -33,6 +33,8 @@ type credential struct {
 	// key is the value that identifies the credential among those of its kind.
 	key   string
 	addTo func(*kongstate.Credentials)
+	// authority is the id of the only CA certificate that may vouch for an mtls-auth credential, or "".
+	authority string
 	// vaultReferences holds the values that a Kong which allows it would look up in a vault.
 	vaultReferences []string
 	// problem completes a sentence about the Secret. It never quotes a value.
@@ -74,8 +76,11 @@ var credentialReaders = map[string]func(*credential){
 	mtlsType: func(c *credential) {
 		entity := &kong.MTLSAuth{ID: c.id(), SubjectName: c.identity("subject_name"), Tags: kongstate.Tags(c.secret)}
 		// Without that limit, the subject would be accepted from every authority.
-		if c.optional("ca_certificate") != nil {
-			c.fail("limits the credential to one authority in key ca_certificate, which is not supported")
+		if _, limited := c.data["ca_certificate"]; limited {
+			if c.authority = strings.ToLower(strings.TrimSpace(lo.FromPtr(c.optional("ca_certificate")))); !kongstate.IsUUID(c.authority) {
+				c.fail("must hold the id of a CA certificate in key ca_certificate")
+			}
+			entity.CACertificate = &kong.CACertificate{ID: new(c.authority)}
 		}
 		c.addTo = func(to *kongstate.Credentials) { to.MTLSAuths = append(to.MTLSAuths, entity) }
 	},

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kongrant/kongrant/internal/annotations"
 	"github.com/kongrant/kongrant/internal/dataplane/claims"
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 	"github.com/kongrant/kongrant/internal/dataplane/stage"
@@ -63,7 +64,7 @@ func addDeclaredCredentials(in *stage.Input, consumers []*kongstate.Consumer, de
 	}
 }
 
-func addCredentials(in *stage.Input, consumers []*kongstate.Consumer, declared map[*store.Entry][]*store.Entry) {
+func addCredentials(in *stage.Input, consumers []*kongstate.Consumer, declared map[*store.Entry][]*store.Entry, authorities []string) {
 	byType := map[string][]heldCredential{}
 	for _, consumer := range consumers {
 		for i, name := range store.KongConsumers.Item(consumer.Source).Value.Credentials {
@@ -71,6 +72,11 @@ func addCredentials(in *stage.Input, consumers []*kongstate.Consumer, declared m
 			var problem *findings.Finding
 			if held.credential, problem = findCredential(in, consumer.Source, name); problem != nil {
 				in.Report(consumer.Source, problem.At(held.field()))
+				continue
+			}
+			if held.authority != "" && !slices.Contains(authorities, held.authority) && !in.Options.ForeignCAs {
+				reportCredential(in, held, findings.Errorf(findings.InvalidCertificateRef,
+					"no CA certificate in effect has the id that %s names, so the credential is left out", held.secret.Ref).WithHint("%s", annotations.CAAdvice))
 				continue
 			}
 			byType[held.kind] = append(byType[held.kind], held)

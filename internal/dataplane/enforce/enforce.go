@@ -48,6 +48,7 @@ var (
 // Block closes the routes that cannot be served as declared. It returns the state's instances, and
 // those that blocked routes have lost.
 func Block(in *stage.Input, routes []*kongstate.Route, protections *plugins.Protections, made plugins.Instances) (instances, withheld []*kongstate.Instance) {
+	requireWebSocketPlugins(in, routes, made.All)
 	markBlocked(in, routes, protections, made)
 	return closeBlocked(in, routes, made.All)
 }
@@ -109,6 +110,9 @@ func closeBlocked(in *stage.Input, routes []*kongstate.Route, all []*kongstate.I
 }
 
 func closingPlugins(in *stage.Input, route *kongstate.Route, remaining chain.Answerers) []*kongstate.Plugin {
+	if route.IsWebSocket() {
+		return nil // With no service it answers 503, and Kong might refuse an HTTP plugin on it.
+	}
 	if route.IsStream() {
 		// With no service a stream is closed. This is for the worker that still has the service.
 		if _, available := in.Options.Target.Plugin("ip-restriction"); !available || route.Backend == nil {

@@ -11,7 +11,6 @@ import (
 	"github.com/kong/go-kong/kong"
 	"github.com/samber/lo"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/kongrant/kongrant/internal/dataplane/backends"
 	"github.com/kongrant/kongrant/internal/dataplane/gatewayapi"
@@ -96,14 +95,8 @@ func (t *translation) checkBackend(a *gatewayapi.Attachment, ref *backendPlan, n
 		return findings.Errorf(findings.BackendNotFound, "the reference to %s needs a port", name)
 	}
 	var found bool
-	if b.port, found = backends.FindPort(b.object, intstr.FromInt32(*ref.port)); !found || *ref.port < 1 || *ref.port > math.MaxUint16 {
+	if b.port, found = backends.FindNumberedPort(b.object, *ref.port, a.Route.Type == store.UDPRoutes.Kind); !found || *ref.port < 1 || *ref.port > math.MaxUint16 {
 		return findings.Errorf(findings.BackendNotFound, "%s has no port %d", name, *ref.port)
-	}
-	// One number can name a TCP and a UDP port, and an external name's ports have names too.
-	if port, found := lo.Find(b.object.Value.Spec.Ports, func(port corev1.ServicePort) bool {
-		return port.Port == *ref.port && (port.Protocol == corev1.ProtocolUDP) == (a.Route.Type == store.UDPRoutes.Kind)
-	}); found {
-		b.port = port
 	}
 	if b.protocol = backendProtocol(a.Route, b); b.protocol == "" {
 		return findings.Errorf(findings.UnsupportedProtocol, "Kong cannot take this route's traffic to port %d of %s in the protocol that it asks for",
@@ -204,6 +197,9 @@ func (t *translation) newTarget(a *gatewayapi.Attachment, plan *servicePlan, all
 		t.secure(result, first.policy)
 		plan.limitTime(result)
 		result.Upstream.Targets = weighTargets(usable)
+		for _, b := range usable {
+			backends.AddDraining(t.in, result.Upstream, b.object, b.port)
+		}
 		target.script = failShare(all, a.Route.Type == store.GRPCRoutes.Kind)
 		if len(all) == 1 {
 			t.noteDestination(result, first)
@@ -217,7 +213,7 @@ func (t *translation) checkAgreement(result *kongstate.Service, plan *servicePla
 	x, y := *backends.SettingsOf(first.object.Entry), *backends.SettingsOf(other.object.Entry)
 	result.AddProblem(cmp.Or(t.in.Validate(other.object.Entry), t.in.ReportAll(other.object.Entry, y.Problems)))
 	x.ServiceUpstream, x.Protocol = y.ServiceUpstream, y.Protocol
-	namesObjects := x.ClientCert != "" || x.UpstreamPolicy != "" || x.CASecrets != nil || x.CAConfigMaps != nil
+	namesObjects := x.ClientCert != "" || x.UpstreamPolicy != "" || x.KongIngress != "" || x.CASecrets != nil || x.CAConfigMaps != nil
 	agree := reflect.DeepEqual(x, y) && (!namesObjects || first.object.Namespace == other.object.Namespace)
 	if result.Problem == nil && (!agree || first.protocol != other.protocol || !sameTLS(first.policy, other.policy)) {
 		result.AddProblem(t.in.Report(result.Source, findings.Errorf(findings.Conflict,

@@ -1,4 +1,4 @@
-// Package ingress translates Ingresses into services, routes and server names.
+// Package ingress translates Ingresses, TCPIngresses and UDPIngresses into services, routes and server names.
 package ingress
 
 import (
@@ -56,7 +56,9 @@ func Translate(in *stage.Input, certificates *tls.Registry) kongstate.Traffic {
 		for i := range rules.routes {
 			t.addRoute(object, &rules.routes[i])
 		}
-		t.translateTLS(object)
+		for i, entry := range object.Value.Spec.TLS {
+			t.addTLS(object.Entry, i, entry.SecretName, entry.Hosts)
+		}
 		if object.Value.Spec.DefaultBackend != nil {
 			withDefault = append(withDefault, object)
 		}
@@ -65,6 +67,7 @@ func Translate(in *stage.Input, certificates *tls.Registry) kongstate.Traffic {
 	for _, object := range withDefault {
 		t.addRoute(object, defaultRoute(object))
 	}
+	t.addStreams()
 	return t.traffic
 }
 
@@ -83,6 +86,8 @@ func (t *translation) addRoute(object ingress, rule *ingressRoute) {
 	}
 	if rule.isDefault {
 		route.Claim = max(route.Claim, kongstate.Yields)
+	} else if settings.Rewrite != "" && t.in.Options.NoRewrites {
+		route.AddProblem(t.in.Report(object.Entry, findings.Errorf(findings.UnsupportedValue, "the feature gate RewriteURIs is off").At(annotations.RewriteField)))
 	} else if settings.Rewrite != "" {
 		type replace struct {
 			URI string `json:"uri"`
@@ -90,33 +95,32 @@ func (t *translation) addRoute(object ingress, rule *ingressRoute) {
 		config := lo.Must(json.Marshal(map[string]replace{"replace": {settings.Rewrite}}, jsontext.AllowInvalidUTF8(true)))
 		route.Filters = []*kongstate.Plugin{kongstate.Generated(object.Entry, "request-transformer", config)}
 	}
-	t.attachBackend(route, rule)
+	t.attachBackend(route, &rule.backend, lo.Ternary(rule.isDefault, nil, &rootPath))
 	routesettings.Add(&t.traffic, route, settings, annotations.Criteria{})
 }
 
-func (t *translation) translateTLS(object ingress) {
-	for i, entry := range object.Value.Spec.TLS {
-		// With no Secret, the hosts get the gateway's default certificate.
-		if entry.SecretName == "" {
-			continue
-		}
-		field := fmt.Sprintf("spec.tls[%d]", i)
-		secret := store.Secrets.GetLocal(t.in.Snapshot, object.Entry, entry.SecretName)
-		certificate, problem := t.certificates.KeyPair(store.Secrets.Ref(object.Namespace, entry.SecretName), secret.Entry)
-		if problem != nil {
-			t.in.Report(object.Entry, problem.At(field+".secretName"))
-			continue
-		}
-		if len(entry.Hosts) == 0 {
-			t.in.Report(object.Entry, findings.Warningf(findings.UnsupportedValue, "%s is not served, because its tls entry lists no hosts", secret.Ref).At(field))
-		}
-		for j, host := range entry.Hosts {
-			sni := &kongstate.SNI{Name: strings.ToLower(host), Certificate: certificate, Source: object.Entry, Field: fmt.Sprintf("%s.hosts[%d]", field, j)}
-			if kongspec.IsSNI(sni.Name) {
-				t.traffic.SNIs = append(t.traffic.SNIs, sni)
-			} else {
-				t.in.Report(object.Entry, findings.Errorf(findings.UnsupportedValue, "%q is not a TLS server name", host).At(sni.Field))
-			}
+// addTLS takes the entry at an index of spec.tls.
+func (t *translation) addTLS(object *store.Entry, i int, secretName string, hosts []string) {
+	// With no Secret, the hosts get the gateway's default certificate.
+	if secretName == "" {
+		return
+	}
+	field := fmt.Sprintf("spec.tls[%d]", i)
+	secret := store.Secrets.GetLocal(t.in.Snapshot, object, secretName)
+	certificate, problem := t.certificates.KeyPair(store.Secrets.Ref(object.Namespace, secretName), secret.Entry)
+	if problem != nil {
+		t.in.Report(object, problem.At(field+".secretName"))
+		return
+	}
+	if len(hosts) == 0 {
+		t.in.Report(object, findings.Warningf(findings.UnsupportedValue, "%s is not served, because its tls entry lists no hosts", secret.Ref).At(field))
+	}
+	for j, host := range hosts {
+		sni := &kongstate.SNI{Name: strings.ToLower(host), Certificate: certificate, Source: object, Field: fmt.Sprintf("%s.hosts[%d]", field, j)}
+		if kongspec.IsSNI(sni.Name) {
+			t.traffic.SNIs = append(t.traffic.SNIs, sni)
+		} else {
+			t.in.Report(object, findings.Errorf(findings.UnsupportedValue, "%q is not a TLS server name", host).At(sni.Field))
 		}
 	}
 }

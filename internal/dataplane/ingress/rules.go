@@ -82,6 +82,9 @@ func readRules(entry *store.Entry, syntax pathSyntax) ingressRules {
 			key := routeKey{host, backend.backendKey, finding != nil && finding.Severity == findings.Error}
 			if !lo.HasKey(places, key) {
 				name := strings.Join([]string{entry.Namespace, entry.Name, backend.name, strings.ReplaceAll(host, "*", "_"), backend.port.String()}, ".")
+				if backend.facade {
+					name = strings.Join([]string{entry.Namespace, entry.Name, strings.ReplaceAll(host, "*", "_"), backend.name, "svc.facade"}, ".")
+				}
 				if key.widened {
 					name += "~unmatched"
 				}

@@ -175,6 +175,8 @@ func (r *Route) SetMatch(match *Match, schemes Schemes) {
 	case schemes != Secure:
 	case r.IsGRPC():
 		r.Protocols = []*string{new("grpcs")}
+	case r.IsWebSocket():
+		r.Protocols = []*string{new("wss")}
 	default:
 		r.Protocols = []*string{new("https")}
 	}

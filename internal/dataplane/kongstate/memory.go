@@ -42,6 +42,8 @@ type Memory struct {
 	// Settings holds the last good policy and owners of hostnames. Kong has no say in whether they are good.
 	Settings settings.Settings
 	Holders  Holders
+	// License is the one that Kong has.
+	License *License
 }
 
 // Hold records that an object holds a shared name, as a running gateway shows it.

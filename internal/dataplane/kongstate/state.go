@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/kong/go-kong/kong"
 	"github.com/samber/lo"
 
@@ -27,6 +28,9 @@ type KongState struct {
 	SNIs           []*SNI
 	CACertificates []*CACertificate
 	Vaults         []*Vault
+	CustomEntities []*CustomEntity
+	// License is nil if the gateway needs none, or has its own.
+	License *License
 	// HasBoundary says that some namespace is not trusted.
 	HasBoundary bool
 }
@@ -37,7 +41,11 @@ type Service struct {
 	// Source is the object that holds the service's name.
 	Source *store.Entry
 	// Backends are the objects whose plugin lists apply to the service. They have to agree.
-	Backends   []*store.Entry
+	Backends []*store.Entry
+	// Facade is the KongServiceFacade, if any, whose annotations outrank those of the one backend.
+	Facade *store.Entry
+	// Policy is the KongUpstreamPolicy that the backends name, valid or not.
+	Policy     *store.Entry
 	Upstream   *Upstream
 	ClientCert *Certificate
 	// Problem is why no route may reach the service. It is rendered all the same, so that its plugin
@@ -48,6 +56,17 @@ type Service struct {
 	Routes []*Route
 	// Bindings holds the plugin references of the KongPluginBindings for the service. Package plugins fills it in.
 	Bindings []*Reference
+}
+
+// Declarers returns the objects whose plugin lists apply to the service. A facade's list replaces its backend's.
+func (s *Service) Declarers() []*store.Entry {
+	switch {
+	case s == nil:
+		return nil
+	case s.Facade != nil && len(MetadataOf(s.Facade).Plugins.Refs) > 0:
+		return []*store.Entry{s.Facade}
+	}
+	return s.Backends
 }
 
 // Route is a Kong route. It ends up served, Blocked or LeftOut.
@@ -135,6 +154,11 @@ func (r *Route) IsStream() bool {
 	return len(r.Protocols) > 0 && slices.Contains(kongspec.StreamProtocols, *r.Protocols[0])
 }
 
+// IsWebSocket reports whether the route's protocols are ws and wss, which only Kong Enterprise has.
+func (r *Route) IsWebSocket() bool {
+	return len(r.Protocols) > 0 && kongspec.IsWebSocket(*r.Protocols[0])
+}
+
 // Upstream is a Kong upstream with its targets.
 type Upstream struct {
 	kong.Upstream
@@ -161,6 +185,23 @@ type ConsumerGroup struct {
 type Vault struct {
 	kong.Vault
 	Source *store.Entry
+}
+
+// License is a license of Kong Enterprise.
+type License struct {
+	kong.License
+	// Source is nil for one that comes from Konnect, or that the gateway had already.
+	Source *store.Entry
+}
+
+// CustomEntity is an entity of a type that a plugin defines.
+type CustomEntity struct {
+	Source *store.Entry
+	Type   string
+	// Fields is shared by the entities of one Source.
+	Fields map[string]jsontext.Value
+	// Parent is what the entity belongs to. It may be empty, and has no group.
+	Parent Scope
 }
 
 // Credentials holds a consumer's credentials, under the names that a configuration gives them.

@@ -159,7 +159,7 @@ func (c *Catalog) checkSupport(plugin *kongstate.Plugin) *findings.Finding {
 	}
 	for _, protocol := range plugin.Protocols {
 		allowed := slices.Contains(kongspec.HTTPProtocols, protocol) || !traits.HTTPOnly && slices.Contains(kongspec.StreamProtocols, protocol)
-		if !allowed && !(enterprise && (protocol == "ws" || protocol == "wss")) { //nolint:staticcheck // Reads better than De Morgan's form.
+		if !allowed && !(enterprise && kongspec.IsWebSocket(protocol)) { //nolint:staticcheck // Reads better than De Morgan's form.
 			return invalidPlugin("protocols", "plugin %s cannot run on protocol %q", plugin.Type, protocol)
 		}
 	}

@@ -58,10 +58,14 @@ func (ps *Protections) protectionOf(route *kongstate.Route) *protection {
 		add(route.Source, annotations.PluginRef{Name: filter.Name})
 	}
 	lack := lo.FromPtr(route.NoBackend)
-	for _, declarer := range slices.Concat([]*store.Entry{route.Source}, lo.FromPtr(route.Backend).Backends, lack.Services) {
+	own, service := []*store.Entry{route.Source}, lo.FromPtr(route.Backend)
+	for _, declarer := range slices.Concat(own, route.Backend.Declarers(), lack.Services) {
 		for _, ref := range kongstate.MetadataOf(declarer).Plugins.Refs {
 			add(declarer, ref)
 		}
+	}
+	p.unresolved = p.unresolved || service.Facade != nil && service.Facade.Defect != nil
+	for _, declarer := range slices.Concat(own, service.Backends, lack.Services) {
 		if declarer.Defect != nil {
 			p.unresolved = true
 		}

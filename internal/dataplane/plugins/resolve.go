@@ -74,7 +74,7 @@ func Resolve(in *stage.Input, catalog *Catalog, traffic kongstate.Traffic, calle
 
 func (r *resolver) addService(service *kongstate.Service) {
 	var agreed []*kongstate.Reference
-	for i, backend := range service.Backends {
+	for i, backend := range service.Declarers() {
 		rows := r.pluginList(backend, findings.Error)
 		service.AddProblem(unlessSkipped(r.in, firstProblem(rows)))
 		if i == 0 {
@@ -205,7 +205,7 @@ func countNamed(traffic kongstate.Traffic, callers kongstate.Callers) (referrers
 		}
 	}
 	for _, service := range traffic.Services {
-		count(service.Backends[0])
+		count(service.Declarers()[0])
 	}
 	for _, route := range traffic.Routes {
 		count(route.Source)

@@ -64,7 +64,11 @@ func partsOf(state *kongstate.KongState) (parts []part) {
 	}
 	for _, consumer := range state.Consumers {
 		parts = append(parts, part{owner: consumer.Source, addTo: func(s *S) {
-			add(&s.Consumers, &kongstate.Consumer{Consumer: consumer.Consumer, Source: consumer.Source, Credentials: consumer.Credentials})
+			alone := &kongstate.Consumer{Consumer: consumer.Consumer, Source: consumer.Source, Credentials: consumer.Credentials}
+			alone.Credentials.MTLSAuths = lo.Map(alone.Credentials.MTLSAuths, func(c *kong.MTLSAuth, _ int) *kong.MTLSAuth {
+				return &kong.MTLSAuth{ID: c.ID, SubjectName: c.SubjectName, Tags: c.Tags} // The probe lacks its CA certificate.
+			})
+			add(&s.Consumers, alone)
 		}})
 	}
 	for _, instance := range lo.UniqBy(state.Plugins, func(i *kongstate.Instance) *kongstate.Plugin { return i.Plugin }) {
@@ -92,7 +96,32 @@ func partsOf(state *kongstate.KongState) (parts []part) {
 	for _, vault := range state.Vaults {
 		parts = append(parts, part{owner: vault.Source, addTo: func(s *S) { add(&s.Vaults, vault) }})
 	}
+	if license := state.License; license != nil && license.Source != nil {
+		parts = append(parts, part{owner: license.Source, addTo: func(s *S) { s.License = license }})
+	}
+	for _, entity := range lo.UniqBy(state.CustomEntities, func(e *kongstate.CustomEntity) *store.Entry { return e.Source }) {
+		parts = append(parts, part{owner: entity.Source, addTo: func(s *S) { addWithStandIns(s, *entity) }})
+	}
 	return parts
+}
+
+// addWithStandIns gives a custom entity parents of its own, which cannot be at fault.
+func addWithStandIns(state *kongstate.KongState, entity kongstate.CustomEntity) {
+	name := "parent~" + strconv.Itoa(len(state.CustomEntities))
+	id, parent := kongstate.StableID(name), &entity.Parent
+	if parent.Service != nil {
+		parent.Service = &kongstate.Service{Service: kong.Service{ID: id, Name: &name, Host: new(probeFault)}}
+		add(&state.Services, parent.Service)
+	}
+	if parent.Route != nil {
+		parent.Route = &kongstate.Route{Route: kong.Route{ID: id, Name: &name, Paths: kong.StringSlice("/")}}
+		add(&state.Routes, parent.Route)
+	}
+	if parent.Consumer != nil {
+		parent.Consumer = &kongstate.Consumer{Consumer: kong.Consumer{ID: id, Username: &name}}
+		add(&state.Consumers, parent.Consumer)
+	}
+	add(&state.CustomEntities, &entity)
 }
 
 const probeFault = "kongrant-probe.invalid"

@@ -111,6 +111,12 @@ func (all footprints) chargeOtherKinds(state *kongstate.KongState) {
 	for _, vault := range state.Vaults {
 		all.charge(vault.Source, sizeOf(&vault.Vault))
 	}
+	for _, entity := range state.CustomEntities {
+		all.charge(entity.Source, sizeOf(entity.Type, entity.Fields, entity.Parent.Handles()))
+	}
+	if license := state.License; license != nil && license.Source != nil {
+		all.charge(license.Source, sizeOf(&license.License))
+	}
 }
 
 // chargePlugins charges each instance to an object that uses it, so that a shared plugin is not set

@@ -46,10 +46,12 @@ func (s *SetAside) Add(refusal *Error, objects *store.Store) (changed bool) {
 		if len(rejection.versions) == 0 {
 			rejection.versions = lo.Compact([]*store.Entry{objects.Get(rejection.Ref)})
 		}
-		if service := objects.Get(rejection.Ref); service != nil && service.Type == store.Services.Kind {
+		if service := objects.Get(rejection.Ref); service != nil && (service.Type == store.Services.Kind || service.Type == store.KongServiceFacades.Kind) {
 			// Its upstream has its tags, although a policy may be what needs mending.
-			policy := store.KongUpstreamPolicies.Ref(service.Namespace, annotations.ParseService(service.Annotations()).UpstreamPolicy)
-			rejection.versions = lo.Compact(append(slices.Clone(rejection.versions), objects.Get(policy)))
+			named := annotations.ParseService(service.Annotations())
+			rejection.versions = lo.Compact(append(slices.Clone(rejection.versions),
+				objects.Get(store.KongUpstreamPolicies.Ref(service.Namespace, named.UpstreamPolicy)),
+				objects.Get(store.KongIngresses.Ref(service.Namespace, named.KongIngress))))
 		}
 		if s.fullAt == 0 {
 			s.fullAt = rejection.limit

@@ -131,6 +131,9 @@ var (
 	vaults = collection[*kongstate.Vault, *kong.Vault]{
 		section: "vaults", entity: func(v *kongstate.Vault) *kong.Vault { return &v.Vault }, hash: func(v *kongstate.Vault) uint64 { return hash(*v.Prefix) },
 	}
+	licenses = collection[*kongstate.License, *kong.License]{
+		section: "licenses", entity: func(l *kongstate.License) *kong.License { return &l.License }, hash: func(*kongstate.License) uint64 { return 0 },
+	}
 )
 
 // sections lists the collections of a configuration, in the order in which they are written.
@@ -142,12 +145,12 @@ func sections(state *kongstate.KongState) []iter.Seq[*batch] {
 		}
 	}
 	unserved := lo.Reject(state.Routes, func(r *kongstate.Route, _ int) bool { return r.Proxies() })
-	return []iter.Seq[*batch]{
+	return append([]iter.Seq[*batch]{
 		services.batches(state.Services), routes.batches(unserved), upstreams.batches(state.Upstreams),
 		consumers.batches(state.Consumers), groups.batches(state.ConsumerGroups), memberships.batches(members),
 		plugins.batches(state.Plugins), certificates.batches(state.Certificates), snis.batches(state.SNIs),
-		authorities.batches(state.CACertificates), vaults.batches(state.Vaults),
-	}
+		authorities.batches(state.CACertificates), vaults.batches(state.Vaults), licenses.batches(lo.Compact([]*kongstate.License{state.License})),
+	}, customSections(state)...)
 }
 
 func convert[From, To any](list []From, one func(From) To) []To {

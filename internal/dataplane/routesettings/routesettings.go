@@ -13,6 +13,7 @@ import (
 	"github.com/kongrant/kongrant/internal/dataplane/stage"
 	"github.com/kongrant/kongrant/internal/kongspec"
 	"github.com/kongrant/kongrant/internal/store"
+	"github.com/kongrant/kongrant/pkg/findings"
 )
 
 // Of returns what a route object's annotations say. The result is shared.
@@ -36,7 +37,12 @@ func Apply(in *stage.Input, route *kongstate.Route) *annotations.Route {
 	route.AddProblem(in.ReportAll(route.Source, settings.Problems))
 	route.Tags = kongstate.Tags(route.Source)
 	route.Hosts = append(slices.Clip(route.Hosts), lo.ToSlicePtr(settings.HostAliases)...)
-	override(&route.Protocols, settings.Protocols)
+	if settings.IsWebSocket() && in.Options.Target.Edition != kongspec.Enterprise {
+		route.AddProblem(in.Report(route.Source, findings.Errorf(findings.EnterpriseOnly, "protocols ws and wss need Kong Enterprise").
+			At(annotations.ProtocolsField).WithHint("http and https carry WebSockets too")))
+	} else {
+		override(&route.Protocols, settings.Protocols)
+	}
 	override(&route.Methods, settings.Methods)
 	override(&route.SNIs, settings.SNIs)
 	if settings.Headers != nil {

@@ -15,17 +15,19 @@ import (
 // Encoder takes one state after another apart, and encodes only the entities that differ from the last one's.
 type Encoder struct {
 	Tagging
-	size           int
-	services       encoded[string, *kongstate.Service]
-	routes         encoded[string, *kongstate.Route]
-	upstreams      encoded[string, *kongstate.Upstream]
-	consumers      encoded[string, *kongstate.Consumer]
-	plugins        encoded[[5]string, *kongstate.Instance]
-	groups         encoded[string, *kongstate.ConsumerGroup]
-	certificates   encoded[string, *kongstate.Certificate]
-	caCertificates encoded[string, *kongstate.CACertificate]
-	snis           encoded[string, *kongstate.SNI]
-	vaults         encoded[string, *kongstate.Vault]
+	// SkipCACertificates gives those no rows.
+	SkipCACertificates bool
+	size               int
+	services           encoded[string, *kongstate.Service]
+	routes             encoded[string, *kongstate.Route]
+	upstreams          encoded[string, *kongstate.Upstream]
+	consumers          encoded[string, *kongstate.Consumer]
+	plugins            encoded[[5]string, *kongstate.Instance]
+	groups             encoded[string, *kongstate.ConsumerGroup]
+	certificates       encoded[string, *kongstate.Certificate]
+	caCertificates     encoded[string, *kongstate.CACertificate]
+	snis               encoded[string, *kongstate.SNI]
+	vaults             encoded[string, *kongstate.Vault]
 }
 
 // encoded holds the rows of the last state's entities of one type.
@@ -66,7 +68,7 @@ func (e *Encoder) Encode(state *kongstate.KongState) Table {
 	e.certificates.update(table, state.Certificates, func(c *kongstate.Certificate) string { return *c.ID },
 		func(a, b *kongstate.Certificate) bool { return reflect.DeepEqual(a.Certificate, b.Certificate) },
 		func(c *kongstate.Certificate) []*Row { return e.one(Certificate, fieldsOf(&c.Certificate)) })
-	e.caCertificates.update(table, state.CACertificates, func(c *kongstate.CACertificate) string { return *c.ID },
+	e.caCertificates.update(table, lo.Ternary(e.SkipCACertificates, nil, state.CACertificates), func(c *kongstate.CACertificate) string { return *c.ID },
 		func(a, b *kongstate.CACertificate) bool { return reflect.DeepEqual(a.CACertificate, b.CACertificate) },
 		func(c *kongstate.CACertificate) []*Row { return e.one(CACertificate, fieldsOf(&c.CACertificate)) })
 	e.snis.update(table, state.SNIs, func(s *kongstate.SNI) string { return s.Name + " " + *s.Certificate.ID },

@@ -51,7 +51,7 @@ func defectReason(object *store.Entry) findings.Reason {
 // defective or unsupported and not another class's.
 func (in *Input) ReportDefects() {
 	for object := range in.Snapshot.Defective() {
-		needsClass := object.Type == store.Ingresses.Kind || annotations.IngressClass(object.Annotations()) != ""
+		needsClass := object.Type.IsIngress() || annotations.IngressClass(object.Annotations()) != ""
 		if class := in.Class.Of(object); !needsClass || class == "" || class == in.Class.Name {
 			in.Unusable(object)
 		}

@@ -37,6 +37,14 @@ type Options struct {
 	Offline bool
 	// SkipUnresolved serves a route without a plugin that did not resolve, instead of blocking it.
 	SkipUnresolved bool
+	// Drain keeps a terminating endpoint that still serves as a target of weight 0.
+	Drain bool
+	// NoRewrites blocks the routes of an Ingress that asks for a rewrite.
+	NoRewrites bool
+	// ForeignCAs says that someone else writes the CA certificates, so that an id may name one that no object declares.
+	ForeignCAs bool
+	// License, if set, is a license from Konnect. It outranks each KongLicense.
+	License string
 	// Now decides whether a CA certificate has expired. With the zero time none has.
 	Now time.Time
 	// Operator concerns Kong Operator's kinds.

@@ -31,6 +31,11 @@ type Authority struct {
 // CACertificateIn returns the authority that a labelled Secret or ConfigMap stands for, or nil.
 func (r *Registry) CACertificateIn(object *store.Entry) *Authority { return r.labelled[object] }
 
+// AuthorityIDs returns the ids of the CA certificates that the gateway has so far.
+func (r *Registry) AuthorityIDs() []string {
+	return lo.Map(r.authorities, func(ca *kongstate.CACertificate, _ int) string { return *ca.ID })
+}
+
 func (r *Registry) addCACertificates() {
 	var objects []*store.Entry
 	for secret := range store.Secrets.All(r.in.Snapshot) {

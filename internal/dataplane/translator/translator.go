@@ -3,16 +3,20 @@
 package translator
 
 import (
+	"slices"
+
 	"github.com/kongrant/kongrant/internal/dataplane/backends"
 	"github.com/kongrant/kongrant/internal/dataplane/boundary"
 	"github.com/kongrant/kongrant/internal/dataplane/claims"
 	"github.com/kongrant/kongrant/internal/dataplane/consumers"
+	"github.com/kongrant/kongrant/internal/dataplane/customentities"
 	"github.com/kongrant/kongrant/internal/dataplane/enforce"
 	"github.com/kongrant/kongrant/internal/dataplane/entities"
 	"github.com/kongrant/kongrant/internal/dataplane/gatewayapi"
 	"github.com/kongrant/kongrant/internal/dataplane/gatewayroutes"
 	"github.com/kongrant/kongrant/internal/dataplane/ingress"
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
+	"github.com/kongrant/kongrant/internal/dataplane/licenses"
 	"github.com/kongrant/kongrant/internal/dataplane/plugins"
 	"github.com/kongrant/kongrant/internal/dataplane/policy"
 	"github.com/kongrant/kongrant/internal/dataplane/routing"
@@ -37,12 +41,14 @@ func Translate(objects *store.Store, options Options) *Result {
 	for _, name := range placement.ControlPlanes {
 		targets[name], _ = translateTarget(placement.InputFor(name), name, placement, catalog)
 	}
+	emitted := targets[placement.Selected()]
+	emitted.State.License = licenses.Translate(in)
+	emitted.Memory.License = emitted.State.License
 	if unfit != nil {
 		for _, target := range targets {
 			target.State = &kongstate.KongState{}
 		}
 	}
-	emitted := targets[placement.Selected()]
 	delete(targets, placement.Selected())
 	delete(targets, entities.SelfManaged)
 
@@ -50,6 +56,7 @@ func Translate(objects *store.Store, options Options) *Result {
 	in.Findings = findings.Normalize(in.Findings)
 	return &Result{
 		TargetResult: emitted, Checked: targets, Findings: in.Findings, References: in.References, Plugins: catalog.Usable(), Foreign: foreign,
+		Licenses: slices.Clone(store.KongLicenses.Listed(in.Snapshot.Whole())), UpstreamPolicies: slices.Clone(store.KongUpstreamPolicies.Listed(in.Snapshot)),
 		Statuses: gateways.Statuses(selfManaged.State.Routes), Operator: placement.Outcome(), Unfit: unfit, Reads: in.Snapshot.Reads(),
 	}
 }
@@ -62,7 +69,10 @@ func translateTarget(in *stage.Input, name store.Ref, placement *entities.Placem
 	traffic := kongstate.Concat(ingress.Translate(in, certificates), gatewayroutes.Translate(in, certificates, gateways))
 	declared := placement.Translate(in, name, certificates)
 	traffic = kongstate.Concat(traffic, declared.Traffic)
-	awaitCallers := stage.Go(in, func(in *stage.Input) kongstate.Callers { return consumers.Translate(in, declared.Credentials) })
+	authorities := certificates.AuthorityIDs()
+	awaitCallers := stage.Go(in, func(in *stage.Input) kongstate.Callers {
+		return consumers.Translate(in, declared.Credentials, authorities)
+	})
 	defer awaitCallers()
 
 	// Each host, name and match goes to one claimant.
@@ -95,6 +105,7 @@ func translateTarget(in *stage.Input, name store.Ref, placement *entities.Placem
 	policy.RequirePlugins(in, state.Routes, instances.All)
 	result := &TargetResult{State: state, usedPlugins: resolved.Used}
 	state.Plugins, result.Withheld = enforce.Block(in, state.Routes, protections, instances)
+	state.CustomEntities = customentities.Translate(in, instances.All)
 
 	for _, plugin := range instances.BrokenGlobals {
 		result.BrokenGlobals = append(result.BrokenGlobals, plugin.Source)

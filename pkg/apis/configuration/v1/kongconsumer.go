@@ -10,7 +10,7 @@ import (
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:subresource:status
-// +kubebuilder:resource:categories=kong,shortName=kc
+// +kubebuilder:resource:categories=kong;kong-ingress-controller,shortName=kc
 // +kubebuilder:printcolumn:name="Programmed",type=string,JSONPath=`.status.conditions[?(@.type=="Programmed")].status`
 // +kubebuilder:printcolumn:name="Username",type=string,JSONPath=`.username`
 // +kubebuilder:validation:XValidation:rule="has(self.username) || has(self.custom_id)",message="a consumer needs a username or a custom_id"

@@ -12,7 +12,7 @@ import (
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:subresource:status
-// +kubebuilder:resource:categories=kong,shortName=kp
+// +kubebuilder:resource:categories=kong;kong-ingress-controller,shortName=kp
 // +kubebuilder:printcolumn:name="Programmed",type=string,JSONPath=`.status.conditions[?(@.type=="Programmed")].status`
 // +kubebuilder:printcolumn:name="Plugin-Type",type=string,JSONPath=`.plugin`
 // +kubebuilder:validation:XValidation:rule="!has(self.configFrom) || !has(self.config)",message="configFrom cannot be used together with config"
@@ -59,7 +59,7 @@ func (o *KongPlugin) OwnTags() []string { return o.Tags }
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:subresource:status
-// +kubebuilder:resource:categories=kong,shortName=kcp,scope=Cluster
+// +kubebuilder:resource:categories=kong;kong-ingress-controller,shortName=kcp,scope=Cluster
 // +kubebuilder:printcolumn:name="Programmed",type=string,JSONPath=`.status.conditions[?(@.type=="Programmed")].status`
 // +kubebuilder:printcolumn:name="Plugin-Type",type=string,JSONPath=`.plugin`
 // +kubebuilder:validation:XValidation:rule="!has(self.configFrom) || !has(self.config)",message="configFrom cannot be used together with config"

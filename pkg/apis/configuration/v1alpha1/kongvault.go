@@ -11,7 +11,7 @@ import (
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:subresource:status
-// +kubebuilder:resource:categories=kong,shortName=kv,scope=Cluster
+// +kubebuilder:resource:categories=kong;kong-ingress-controller,shortName=kv,scope=Cluster
 // +kubebuilder:printcolumn:name="Programmed",type=string,JSONPath=`.status.conditions[?(@.type=="Programmed")].status`
 type KongVault struct {
 	metav1.TypeMeta   `json:",inline"`

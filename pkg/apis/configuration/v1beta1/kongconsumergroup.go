@@ -10,7 +10,7 @@ import (
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:subresource:status
-// +kubebuilder:resource:categories=kong,shortName=kcg
+// +kubebuilder:resource:categories=kong;kong-ingress-controller,shortName=kcg
 // +kubebuilder:printcolumn:name="Programmed",type=string,JSONPath=`.status.conditions[?(@.type=="Programmed")].status`
 type KongConsumerGroup struct {
 	metav1.TypeMeta   `json:",inline"`

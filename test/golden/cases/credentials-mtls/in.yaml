@@ -1,4 +1,4 @@
-# An mTLS credential that is limited to one authority is left out, never served without the limit.
+# An mTLS credential that is limited to one authority is left out while the gateway lacks that authority.
 apiVersion: configuration.konghq.com/v1
 kind: KongConsumer
 metadata:

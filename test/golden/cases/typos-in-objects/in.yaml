@@ -120,8 +120,8 @@ spec:
       paths:
       - {path: '/', pathType: Prefix, backend: {service: {name: api, port: {number: 80}}}}
 ---
-apiVersion: configuration.konghq.com/v1beta1
-kind: TCPIngress
+apiVersion: configuration.konghq.com/v1alpha1
+kind: KongKey
 metadata:
   name: tcp
   namespace: d
