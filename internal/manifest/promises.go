@@ -63,9 +63,9 @@ func madeSecrets(node *yaml.Node, kind schema.GroupKind, namespace string) (prom
 // issuerAnnotations make cert-manager write the Secrets that an Ingress or a Gateway names.
 var issuerAnnotations = []string{"cert-manager.io/issuer", "cert-manager.io/cluster-issuer", "kubernetes.io/tls-acme"}
 
-// issuedSecrets returns the Secrets that cert-manager will write for an Ingress or a Gateway.
+// issuedSecrets returns the Secrets that cert-manager will write for an Ingress, a Gateway or a ListenerSet.
 func issuedSecrets(node *yaml.Node, entry *store.Entry) (promises []Promise) {
-	if entry.Type != store.Ingresses.Kind && entry.Type != store.Gateways.Kind {
+	if entry.Type != store.Ingresses.Kind && entry.Type != store.Gateways.Kind && entry.Type != store.ListenerSets.Kind {
 		return nil
 	}
 	asks := func(key string) bool { return entry.Annotations()[key] != "" && entry.Annotations()[key] != "false" }

@@ -9,6 +9,7 @@ import (
 var (
 	GatewayClasses     = define[gatewayv1.GatewayClass](clusterScoped, gatewayv1.GroupName, "GatewayClass", "v1", "v1beta1")
 	Gateways           = define[gatewayv1.Gateway](namespaced, gatewayv1.GroupName, "Gateway", "v1", "v1beta1")
+	ListenerSets       = define[gatewayv1.ListenerSet](namespaced, gatewayv1.GroupName, "ListenerSet", "v1")
 	HTTPRoutes         = define[gatewayv1.HTTPRoute](namespaced, gatewayv1.GroupName, "HTTPRoute", "v1", "v1beta1")
 	GRPCRoutes         = define[gatewayv1.GRPCRoute](namespaced, gatewayv1.GroupName, "GRPCRoute", "v1", "v1alpha2")
 	TCPRoutes          = define[gatewayv1.TCPRoute](namespaced, gatewayv1.GroupName, "TCPRoute", "v1", "v1alpha2")

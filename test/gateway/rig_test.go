@@ -35,6 +35,9 @@ type rig struct {
 	tcp, tls  string
 	udp       string
 	revisions int
+	// inner is a second address for plain HTTP, which requests for inner.test reach.
+	inner      string
+	ownGateway bool
 }
 
 func TestTraffic(t *testing.T) {
@@ -52,6 +55,12 @@ func TestTraffic(t *testing.T) {
 			t.Run("values stay text", r.testValues)
 			t.Run("rewrites", r.testRewrites)
 			t.Run("redirects", r.testRedirects)
+			t.Run("redirect to HTTPS", r.testRedirectToHTTPS)
+			t.Run("HTTP-only routes", r.testHTTPOnlyRoutes)
+			t.Run("listener ports", r.testListenerPorts)
+			t.Run("ListenerSets", r.testListenerSets)
+			t.Run("CORS", r.testCORS)
+			t.Run("retries", r.testRetries)
 			t.Run("weights", r.testWeights)
 			t.Run("timeouts", r.testTimeouts)
 			t.Run("backend TLS", r.testBackendTLS)
@@ -73,14 +82,18 @@ func TestTraffic(t *testing.T) {
 }
 
 func startRig(t *testing.T, flavor kongrant.RouterFlavor) *rig {
-	r := &rig{flavor: flavor, tcp: testenv.FreeAddr(t), tls: testenv.FreeAddr(t), udp: testenv.FreeAddr(t)}
-	r.Kong = testenv.StartKong(t, testenv.KongOptions{RouterFlavor: string(flavor), StreamListen: []string{r.tcp, r.tls + " ssl", r.udp + " udp"}})
+	r := &rig{flavor: flavor, tcp: testenv.FreeAddr(t), tls: testenv.FreeAddr(t), udp: testenv.FreeAddr(t), inner: testenv.FreeAddr(t)}
+	r.Kong = testenv.StartKong(t, testenv.KongOptions{
+		RouterFlavor: string(flavor), ProxyListen: []string{r.inner}, StreamListen: []string{r.tcp, r.tls + " ssl", r.udp + " udp"},
+	})
 	r.services = service("one", serve(t, "one", nil)) + service("two", serve(t, "two", nil))
 	// Whatever host a request names, it goes to Kong.
 	dial := func(ctx context.Context, network, address string) (net.Conn, error) {
 		url := r.ProxyURL
 		if strings.HasSuffix(address, ":443") {
 			url = r.ProxyTLSURL
+		} else if address == "inner.test:"+portOf(r.inner) {
+			url = r.inner
 		}
 		return new(net.Dialer).DialContext(ctx, network, url[strings.LastIndex(url, "/")+1:])
 	}
@@ -173,7 +186,8 @@ func (r *rig) applyWith(t *testing.T, change func(*translator.Result), manifests
 	set, err := manifest.Load([]string{manifest.Stdin}, strings.NewReader(strings.Join(manifests, "")), "default")
 	require.NoError(t, err)
 	result := translator.Translate(store.New(set.Entries...), translator.Options{
-		Target: translator.Target{Kong: kongspec.Target{Flavor: r.flavor}}, Offline: true, Trusted: stage.Trust{"default": true, "neighbour": true},
+		Target:  translator.Target{Kong: kongspec.Target{Flavor: r.flavor}, OwnGateway: r.ownGateway},
+		Offline: true, Trusted: stage.Trust{"default": true, "neighbour": true},
 	})
 	change(result)
 	require.NoError(t, r.PostConfig(t.Context(), render.DBLess(result.State)))

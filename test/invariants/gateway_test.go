@@ -86,6 +86,9 @@ func yieldsToNewcomersHost(f findings.Finding) bool {
 func mayTake(added, older *kongstate.Route, request router.Request, flavor kongspec.RouterFlavor, ordered *router.Router) bool {
 	hostRank := func(route *kongstate.Route) int { return kongspec.HostRank(*kongstate.OrAnything(route.Hosts)[0]) }
 	switch {
+	case added.RefusesTLS && request.Scheme == "https":
+		// The traditional router has one order for both schemes, and these listeners admit everyone to both.
+		request.Scheme = "http"
 	case older.Schemes == kongstate.Secure && request.Scheme == "http":
 		return true // The request got 426.
 	case !added.IsGatewayAPI() && !older.IsGatewayAPI():

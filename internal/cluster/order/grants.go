@@ -21,7 +21,7 @@ func grantOf(entry *store.Entry) *grants.Grant { return store.Derive(entry, stor
 
 func (n *node) needsGrantFor(ref reference) bool {
 	foreign := n.Namespace != "" && ref.target.Namespace != "" && ref.target.Namespace != n.Namespace
-	return foreign && !ref.attaches && ref.target.Kind != store.Gateways.Kind
+	return foreign && !ref.attaches && !slices.Contains(parentKinds, ref.target.Kind)
 }
 
 // permits reports whether the seen or the admitted grants permit a reference.

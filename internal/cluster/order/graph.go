@@ -229,7 +229,7 @@ func affectedBy(changed ...*node) []*node {
 func dependenciesOf(users ...*node) []*node {
 	return walk(users, func(n *node, visit func(*node)) {
 		for _, used := range n.uses {
-			if n.Kind != store.Gateways.Kind || used.data == nil || n.hold != nil {
+			if !slices.Contains(parentKinds, n.Kind) || used.data == nil || n.hold != nil {
 				visit(used)
 			}
 		}

@@ -29,6 +29,7 @@ var (
 	streamRouteKinds = []*store.Kind{store.TCPRoutes.Kind, store.TLSRoutes.Kind, store.UDPRoutes.Kind, store.TCPIngresses.Kind, store.UDPIngresses.Kind}
 	routeKinds       = slices.Concat(httpRouteKinds, streamRouteKinds)
 	serviceKinds     = []*store.Kind{store.Services.Kind, store.KongServices.Kind, store.KongServiceFacades.Kind}
+	parentKinds      = []*store.Kind{store.Gateways.Kind, store.ListenerSets.Kind}
 	grantKinds       = []*store.Kind{store.ReferenceGrants.Kind, store.KongReferenceGrants.Kind}
 )
 
@@ -261,8 +262,8 @@ func (r *references) addIngress(spec networkingv1.IngressSpec) {
 func (r *references) addGatewayAPI(entry *store.Entry) {
 	if gateway, is := entry.Object.(*gatewayv1.Gateway); is {
 		r.use(store.GatewayClasses.Kind, string(gateway.Spec.GatewayClassName))
-	} else if slices.Contains(routeKinds, entry.Type) {
-		r.use(store.Namespaces.Kind, entry.Namespace) // A listener may select its labels.
+	} else if slices.Contains(routeKinds, entry.Type) || entry.Type == store.ListenerSets.Kind {
+		r.use(store.Namespaces.Kind, entry.Namespace) // Its parent may select its labels.
 	}
 	r.findGatewayAPI(reflect.ValueOf(entry.Object).Elem().FieldByName("Spec"))
 }
@@ -293,6 +294,12 @@ func (r *references) addGatewayAPIReference(field any) (isReference bool) {
 	}
 	switch ref := field.(type) {
 	case *gatewayv1.ParentReference:
+		kind := store.Gateways.Kind
+		if ptr.Deref(ref.Kind, "") == "ListenerSet" {
+			kind = store.ListenerSets.Kind
+		}
+		r.add(kind, named(ref.Namespace, ref.Name), reference{})
+	case *gatewayv1.ParentGatewayReference:
 		r.add(store.Gateways.Kind, named(ref.Namespace, ref.Name), reference{})
 	case *gatewayv1.BackendObjectReference:
 		r.add(store.Services.Kind, named(ref.Namespace, ref.Name), reference{gatewayAPI: true})

@@ -64,7 +64,7 @@ func markBlocked(in *stage.Input, routes []*kongstate.Route, protections *plugin
 			if instance.Confines {
 				instance = cmp.Or(instance.CopyOf, &kongstate.Instance{}) // Its own Lua answers nothing.
 			}
-			if instance.Route != nil && !instance.Route.IsStream() && instance.Plugin.MayAnswer() {
+			if instance.Route != nil && !instance.Route.IsStream() && instance.Plugin.MayAnswer() && !instance.Plugin.IsGenerated() {
 				answering[instance.Route] = true
 			}
 		}

@@ -35,7 +35,7 @@ type Attachment struct {
 	NotAccepted, PartiallyInvalid, UnresolvedRefs *findings.Finding
 
 	parents []parent
-	// gateways holds those that admit the route, or are taken to.
+	// gateways holds the Gateways and ListenerSets that admit the route, or are taken to.
 	gateways []store.Ref
 }
 
@@ -60,28 +60,25 @@ func (s *Set) Attach(route *store.Entry, refs []gatewayv1.ParentReference, hostn
 	a := &Attachment{Route: route}
 	assumed := false
 	for i, ref := range refs {
-		name := types.NamespacedName{Namespace: Link(route, ref.Namespace, ref.Name).Namespace, Name: string(ref.Name)}
-		if !namesGateway(ref) || !s.inScope(name) {
-			continue
-		}
-		g, exists := s.byName[name]
+		name := parentOf(route, ref)
+		list, exists := s.findParent(name)
 		if !exists {
-			s.in.Snapshot.Missed(store.Gateways.Ref(name.Namespace, name.Name))
+			s.in.Snapshot.Missed(name)
 		}
 		switch {
-		case g != nil:
-			a.parents = append(a.parents, s.attachTo(a, g, i, &refs[i], hostnames))
-		case !exists && s.isUnread(name):
-			assumed = true
-			a.gateways = append(a.gateways, store.Gateways.Ref(name.Namespace, name.Name))
-			s.in.Report(route, findings.Warningf(findings.Unknown, "you may not read Gateway %s or its class, so the route counts as attached", name).At(parentField(i)))
+		case list != nil:
+			a.parents = append(a.parents, s.attachTo(a, list, i, &refs[i], hostnames))
 		case exists:
+		case s.isUnread(name):
+			assumed = true
+			a.gateways = append(a.gateways, name)
+			s.in.Report(route, findings.Warningf(findings.Unknown, "you may not read %s or its class, so the route counts as attached", name.String()).At(parentField(i)))
 		case !s.in.Options.Offline:
 		case len(s.byName) == 0:
 			assumed = true
-			a.gateways = append(a.gateways, store.Gateways.Ref(name.Namespace, name.Name))
+			a.gateways = append(a.gateways, name)
 		default:
-			s.in.Report(route, findings.Warningf(findings.NoGateway, "the input has no %s", store.Gateways.Ref(name.Namespace, name.Name)).At(parentField(i)))
+			s.in.Report(route, findings.Warningf(findings.NoGateway, "the input has no %s", name).At(parentField(i)))
 		}
 	}
 	if len(refs) == 0 && s.in.Options.Offline {
@@ -102,35 +99,64 @@ func (s *Set) Attach(route *store.Entry, refs []gatewayv1.ParentReference, hostn
 	return a
 }
 
-func namesGateway(ref gatewayv1.ParentReference) bool {
-	return lo.FromPtrOr(ref.Group, gatewayv1.GroupName) == gatewayv1.GroupName && lo.FromPtrOr(ref.Kind, "Gateway") == "Gateway"
+func parentOf(child *store.Entry, ref gatewayv1.ParentReference) store.Ref {
+	return store.Ref{
+		Group: string(lo.FromPtrOr(ref.Group, gatewayv1.GroupName)), Kind: string(lo.FromPtrOr(ref.Kind, "Gateway")),
+		Namespace: Link(child, ref.Namespace, ref.Name).Namespace, Name: string(ref.Name),
+	}
 }
 
-// GatewaysOf returns a function that gives the Gateways to which a route is attached, and for a Gateway itself.
+// findGateway returns nil for a parent that is none of our business, which counts as existing.
+func (s *Set) findGateway(parent store.Ref) (g *gateway, exists bool) {
+	name := types.NamespacedName{Namespace: parent.Namespace, Name: parent.Name}
+	if parent != store.Gateways.Ref(name.Namespace, name.Name) || !s.inScope(name) {
+		return nil, true
+	}
+	g, exists = s.byName[name]
+	return g, exists
+}
+
+// findParent is findGateway for a Gateway or a ListenerSet.
+func (s *Set) findParent(parent store.Ref) (list *listenerList, exists bool) {
+	if parent == store.ListenerSets.Ref(parent.Namespace, parent.Name) {
+		list, exists = s.setsByName[types.NamespacedName{Namespace: parent.Namespace, Name: parent.Name}]
+		return list, exists
+	}
+	g, exists := s.findGateway(parent)
+	if g == nil {
+		return nil, exists
+	}
+	return g.own, true
+}
+
+// GatewaysOf returns a function that gives the Gateways and ListenerSets to which a route is attached, and for one of those itself.
 // It follows the last call of Attach.
 func (s *Set) GatewaysOf() func(*store.Entry) []store.Ref {
 	byRoute := sync.OnceValue(func() map[*store.Entry][]store.Ref {
 		return lo.SliceToMap(s.attachments, func(a *Attachment) (*store.Entry, []store.Ref) { return a.Route, a.gateways })
 	})
 	return func(object *store.Entry) []store.Ref {
-		if object.Type == store.Gateways.Kind {
+		if object.Type == store.Gateways.Kind || object.Type == store.ListenerSets.Kind {
 			return []store.Ref{object.Ref}
 		}
 		return byRoute()[object]
 	}
 }
 
-func (s *Set) isUnread(gateway types.NamespacedName) bool {
-	return s.in.Unread(store.Gateways.Ref(gateway.Namespace, gateway.Name)) || s.in.Unread(store.GatewayClasses.Ref("", ""))
+func (s *Set) isUnread(parent store.Ref) bool {
+	return s.in.Unread(parent) || s.in.Unread(store.GatewayClasses.Ref("", ""))
 }
 
 func parentField(index int) string { return fmt.Sprintf("spec.parentRefs[%d]", index) }
 
-func (s *Set) attachTo(a *Attachment, g *gateway, index int, ref *gatewayv1.ParentReference, hostnames []string) parent {
+func (s *Set) attachTo(a *Attachment, list *listenerList, index int, ref *gatewayv1.ParentReference, hostnames []string) parent {
 	p, admitted := parent{ref: ref}, false
 	var refusing []*Listener
 	reason, message := findings.NoMatchingParent, "%s has no listener of that name and port"
-	for _, l := range g.listeners {
+	if list.refusal != nil {
+		message = "%s is not attached to its Gateway"
+	}
+	for _, l := range list.listeners {
 		if lo.FromPtrOr(ref.SectionName, l.spec.Name) != l.spec.Name || lo.FromPtrOr(ref.Port, l.spec.Port) != l.spec.Port {
 			continue
 		}
@@ -152,9 +178,9 @@ func (s *Set) attachTo(a *Attachment, g *gateway, index int, ref *gatewayv1.Pare
 		}
 	}
 	if admitted {
-		a.gateways = append(a.gateways, g.Ref)
+		a.gateways = append(a.gateways, list.Ref)
 	} else {
-		p.refusal = s.in.Report(a.Route, findings.Errorf(reason, message, g.Ref).At(parentField(index)))
+		p.refusal = s.in.Report(a.Route, findings.Errorf(reason, message, list.Ref).At(parentField(index)))
 	}
 	if !admitted && refusing == nil {
 		a.addLostHosts(hostnames, nil)
@@ -223,10 +249,11 @@ func (s *Set) servedHosts(a *Attachment, hostnames []string) (hosts []Host) {
 				continue
 			}
 			served = true
-			if i := slices.IndexFunc(hosts, func(host Host) bool { return host.Name == name }); i >= 0 {
+			port := a.onlyPort(l, name)
+			if i := slices.IndexFunc(hosts, func(host Host) bool { return host.Name == name && host.Port == port }); i >= 0 {
 				hosts[i].Schemes |= l.scheme()
 			} else {
-				hosts = append(hosts, Host{Name: name, Schemes: l.scheme()})
+				hosts = append(hosts, Host{Name: name, Schemes: l.scheme(), Port: port})
 			}
 		}
 		if met && !served {
@@ -237,12 +264,29 @@ func (s *Set) servedHosts(a *Attachment, hostnames []string) (hosts []Host) {
 	return hosts
 }
 
+// onlyPort returns a listener's port, or 0 if the route has a host on all the ports that Kong has for that scheme.
+func (a *Attachment) onlyPort(l *Listener, host string) int {
+	for _, port := range l.gateway.ports[l.scheme()] {
+		if !slices.ContainsFunc(a.Listeners, func(own *Listener) bool { return own.Port() == port && own.Serves(host) }) {
+			return l.Port()
+		}
+	}
+	return 0
+}
+
 // withTLSPort serves a host on Kong's TLS port too, unless an HTTPS listener decides who may have it there.
+// In a Gateway's own Kong, those decide for all hosts.
 func (s *Set) withTLSPort(host Host) Host {
-	if host.Schemes == kongstate.Plain && s.secure.overlapping(host.Name) == nil {
+	if host.Schemes == kongstate.Plain && host.Port == 0 && s.secure.overlapping(lo.Ternary(s.in.Options.OwnGateway, "", host.Name)) == nil {
 		host.Schemes = kongstate.AnyScheme
 	}
 	return host
+}
+
+// WouldAdmitToHTTPS reports whether a route could have a host over HTTPS, if its namespace wanted that.
+func (s *Set) WouldAdmitToHTTPS(route *store.Entry, host string) bool {
+	l := s.secure.overlapping(host)
+	return l == nil || route.Namespace == l.gateway.Namespace || s.in.Trusted.Includes(route.Namespace) || s.admits(l, route)
 }
 
 func (s *Set) checkHost(route *store.Entry, host Host) *findings.Finding {
@@ -255,9 +299,6 @@ func (s *Set) checkHost(route *store.Entry, host Host) *findings.Finding {
 		return findings.Errorf(findings.UnsupportedValue, "%q is not a hostname", host.Name).At(field)
 	case traditional && route.Type == store.TLSRoutes.Kind && strings.Contains(host.Name, "*"):
 		return findings.Errorf(findings.UnsupportedValue, "the traditional router cannot match the server name %s", host.Name).At(field)
-	case traditional && host.Schemes == kongstate.Plain:
-		return findings.Errorf(findings.UnsupportedValue, "the traditional router cannot keep a route of an HTTP listener from the HTTPS requests for %s",
-			cmp.Or(host.Name, "any host")).At("spec.parentRefs").WithHint("attach it to the HTTPS listener too, or use another router flavor")
 	}
 	return claims.CheckOwner(s.in, route, host.Name, field)
 }

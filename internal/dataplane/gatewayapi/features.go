@@ -13,7 +13,7 @@ import (
 // claimed holds what a GatewayClass says it supports. The conformance suite runs the tests of each.
 var claimed = []features.FeatureName{
 	features.SupportGateway, features.SupportGatewayPort8080, features.SupportGatewayAddressEmpty,
-	features.SupportReferenceGrant, features.SupportBackendTLSPolicy,
+	features.SupportReferenceGrant, features.SupportBackendTLSPolicy, features.SupportListenerSet, features.SupportHTTPRouteCORS,
 	features.SupportGRPCRoute, features.SupportGRPCRouteNamedRouteRule,
 	features.SupportHTTPRoute, features.SupportHTTPRouteNamedRouteRule, features.SupportHTTPRouteMethodMatching,
 	features.SupportHTTPRouteResponseHeaderModification, features.SupportHTTPRouteHostRewrite, features.SupportHTTPRoutePathRewrite,

@@ -31,6 +31,8 @@ type Set struct {
 	gateways     []*gateway
 	// byName has a nil value for a Gateway that is not ours.
 	byName map[types.NamespacedName]*gateway
+	// setsByName has a nil value for a ListenerSet whose Gateway is not ours, and lacks one whose Gateway is absent.
+	setsByName map[types.NamespacedName]*listenerList
 	// secure holds the hosts of the HTTPS listeners.
 	secure      hostIndex
 	attachments []*Attachment
@@ -41,7 +43,13 @@ type Set struct {
 
 type gateway struct {
 	store.Item[*gatewayv1.Gateway]
+	// listeners holds its own listeners, and then those of its ListenerSets, oldest first.
 	listeners []*Listener
+	own       *listenerList
+	sets      []*listenerList
+	// ports holds the ports of the HTTP and of the HTTPS listeners, if the Gateway has a Kong of its own.
+	ports map[kongstate.Schemes][]int
+	taken takenSockets
 	// refusal is why none of its listeners is served.
 	refusal *findings.Finding
 }
@@ -69,7 +77,13 @@ func Read(in *stage.Input, certificates *tls.Registry) *Set {
 				object.Value.Spec.GatewayClassName).At("spec.gatewayClassName").WithHint("add that class, with controllerName: %s", s.controller))
 		}
 	}
-	s.warnOfSharing()
+	s.readListenerSets()
+	for _, g := range s.gateways {
+		s.finishListeners(g)
+	}
+	if !in.Options.OwnGateway {
+		s.warnOfSharing()
+	}
 	s.readPolicies()
 	return s
 }
@@ -100,16 +114,7 @@ func (s *Set) readGateway(object store.Item[*gatewayv1.Gateway]) *gateway {
 		s.in.Report(g.Entry, findings.Errorf(findings.UnsupportedValue, "no client certificate is shown to backends").
 			At("spec.tls.backend").WithHint("name it in an annotation of each Service"))
 	}
-	for i := range object.Value.Spec.Listeners {
-		g.listeners = append(g.listeners, s.readListener(g, i))
-	}
-	s.compareListeners(g)
-	for _, l := range g.listeners {
-		s.serveCertificate(l)
-		if l.spec.Protocol == gatewayv1.HTTPSProtocolType && l.accepted() {
-			s.secure.add(l.host, l)
-		}
-	}
+	g.own = s.addListeners(g, g.Entry, object.Value.Spec.Listeners)
 	return g
 }
 
@@ -144,10 +149,10 @@ func (s *Set) warnOfSharing() {
 				seen[key] = newHostIndex()
 			}
 			if other := seen[key].overlapping(l.host); other != nil && (other.gateway != g || other.spec.Port != l.spec.Port) {
-				s.in.Report(g.Entry, findings.Warningf(findings.SharedListener,
+				s.in.Report(l.owner, findings.Warningf(findings.SharedListener,
 					"Kong cannot tell listener %s from another on the same Kong, so each serves the routes of both", l.spec.Name).At(l.field).
 					WithHint("the other is listener %s of %s; give them separate hostnames, or a Kong each with --gateway-to-reconcile",
-						other.spec.Name, other.gateway.Ref))
+						other.spec.Name, other.owner.Ref))
 			}
 			seen[key].add(l.host, l)
 		}

@@ -3,15 +3,11 @@ package gatewayapi
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"math"
 	"slices"
 	"strings"
 
 	"github.com/samber/lo"
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
@@ -24,21 +20,32 @@ import (
 // Listener is one listener of one of our Gateways.
 type Listener struct {
 	gateway *gateway
-	spec    *gatewayv1.Listener
-	field   string
+	// owner is the Gateway or the ListenerSet that declares it.
+	owner *store.Entry
+	spec  *gatewayv1.Listener
+	field string
 	// host is empty for all hosts.
 	host  string
 	kinds []string
-	// namespaces selects the namespaces that may attach routes, and verdicts remembers its answers.
-	namespaces labels.Selector
-	verdicts   map[string]bool
+	// namespaces selects the namespaces that may attach routes.
+	namespaces namespaceFilter
 	// narrower holds the listeners on its port that take some of its hosts.
 	narrower []*Listener
 	// needsCatchAll is set once a route of a wider listener matches its host.
 	needsCatchAll bool
+	// overlapsTLS is set if another listener on its port has a certificate for some of its hosts.
+	overlapsTLS bool
 
 	// refusal is why it is not accepted.
 	refusal, badKind, badCertificate *findings.Finding
+}
+
+// listenerList holds the listeners of one Gateway or ListenerSet, which routes can name as their parent.
+type listenerList struct {
+	*store.Entry
+	listeners []*Listener
+	// refusal is why a ListenerSet is not attached to its Gateway. It then has no listeners.
+	refusal *findings.Finding
 }
 
 var kindsByProtocol = map[gatewayv1.ProtocolType][]string{
@@ -88,15 +95,43 @@ func (l *Listener) problem(reason findings.Reason, field, format string, args ..
 	return findings.Errorf(reason, "listener %s: %s", l.spec.Name, fmt.Sprintf(format, args...)).At(l.field + field)
 }
 
-func (s *Set) readListener(g *gateway, index int) *Listener {
-	spec := &g.Value.Spec.Listeners[index]
-	l := &Listener{gateway: g, spec: spec, field: fmt.Sprintf("spec.listeners[%d]", index), verdicts: map[string]bool{}}
-	if spec.Protocol != gatewayv1.TCPProtocolType && spec.Protocol != gatewayv1.UDPProtocolType {
-		l.host = strings.ToLower(string(lo.FromPtr(spec.Hostname)))
+// addListeners adds an object's listeners to a Gateway, after those that it has.
+func (s *Set) addListeners(g *gateway, owner *store.Entry, specs []gatewayv1.Listener) *listenerList {
+	list := &listenerList{Entry: owner}
+	for i := range specs {
+		l := &Listener{gateway: g, owner: owner, spec: &specs[i], field: fmt.Sprintf("spec.listeners[%d]", i)}
+		if l.hasHosts() {
+			l.host = strings.ToLower(string(lo.FromPtr(l.spec.Hostname)))
+		}
+		l.badKind = s.in.Report(owner, l.readKinds())
+		l.refusal = s.in.Report(owner, cmp.Or(l.check(), l.readNamespaces(), s.checkSetHost(l)))
+		list.listeners = append(list.listeners, l)
 	}
-	l.badKind = s.in.Report(g.Entry, l.readKinds())
-	l.refusal = s.in.Report(g.Entry, cmp.Or(l.check(), l.readNamespaces()))
-	return l
+	s.refuseConflicts(g, list.listeners)
+	g.listeners = append(g.listeners, list.listeners...)
+	return list
+}
+
+// finishListeners follows the last call of addListeners for a Gateway.
+func (s *Set) finishListeners(g *gateway) {
+	s.relateHosts(g)
+	g.ports = map[kongstate.Schemes][]int{}
+	for _, l := range g.listeners {
+		s.serveCertificate(l)
+		if !l.accepted() || l.scheme() == 0 {
+			continue
+		}
+		if l.scheme() == kongstate.Secure {
+			s.secure.add(l.host, l)
+		}
+		if s.in.Options.OwnGateway && !slices.Contains(g.ports[l.scheme()], l.Port()) {
+			g.ports[l.scheme()] = append(g.ports[l.scheme()], l.Port())
+		}
+	}
+}
+
+func (l *Listener) hasHosts() bool {
+	return l.spec.Protocol != gatewayv1.TCPProtocolType && l.spec.Protocol != gatewayv1.UDPProtocolType
 }
 
 func (l *Listener) check() *findings.Finding {
@@ -143,80 +178,17 @@ func (l *Listener) readKinds() (problem *findings.Finding) {
 }
 
 func (l *Listener) readNamespaces() *findings.Finding {
-	const field = ".allowedRoutes.namespaces"
 	allowed := lo.FromPtr(lo.FromPtr(l.spec.AllowedRoutes).Namespaces)
 	var err error
-	switch from := lo.FromPtrOr(allowed.From, gatewayv1.NamespacesFromSame); from {
-	case gatewayv1.NamespacesFromAll:
-		l.namespaces = labels.Everything()
-	case gatewayv1.NamespacesFromSame:
-		l.namespaces = labels.SelectorFromValidatedSet(labels.Set{corev1.LabelMetadataName: l.gateway.Namespace})
-	case gatewayv1.NamespacesFromSelector:
-		if l.namespaces, err = metav1.LabelSelectorAsSelector(allowed.Selector); err != nil {
-			return l.problem(findings.UnsupportedValue, field+".selector", "its namespace selector is not valid")
-		}
-	default:
-		return l.problem(findings.UnsupportedValue, field+".from", "%q is not All, Same or Selector", from)
+	if l.namespaces, err = newNamespaceFilter(lo.FromPtrOr(allowed.From, gatewayv1.NamespacesFromSame), allowed.Selector, l.owner.Namespace); err != nil {
+		return l.problem(findings.UnsupportedValue, ".allowedRoutes.namespaces"+lo.Ternary(l.namespaces.byLabel, ".selector", ".from"), "%v", err)
 	}
 	return nil
 }
 
 // admits reports whether a route's kind and namespace may attach to the listener.
 func (s *Set) admits(l *Listener, route *store.Entry) bool {
-	if !l.accepted() || !slices.Contains(l.kinds, route.Kind) {
-		return false
-	}
-	verdict, known := l.verdicts[route.Namespace]
-	if !known {
-		set := labels.Set{}
-		if namespace := store.Namespaces.GetLocal(s.in.Snapshot, route, route.Namespace); namespace.Entry != nil {
-			maps.Copy(set, namespace.Value.Labels)
-		} else if l.selectsByLabel() && s.in.Unread(store.Namespaces.Ref("", route.Namespace)) {
-			s.in.Report(route, findings.Warningf(findings.Unknown, "you may not list Namespaces, so listener %s counts as allowing this one", l.spec.Name))
-			return true
-		}
-		// The API server sets this label, whatever the manifest says.
-		set[corev1.LabelMetadataName] = route.Namespace
-		verdict = l.namespaces.Matches(set)
-		l.verdicts[route.Namespace] = verdict
-	}
-	return verdict
-}
-
-func (l *Listener) selectsByLabel() bool {
-	return lo.FromPtr(lo.FromPtr(lo.FromPtr(l.spec.AllowedRoutes).Namespaces).From) == gatewayv1.NamespacesFromSelector
-}
-
-// compareListeners refuses every listener that cannot be told from another, for none may win, and
-// notes which take hosts from which.
-func (s *Set) compareListeners(g *gateway) {
-	type socket struct {
-		port int32
-		udp  bool
-	}
-	valid := lo.Filter(g.listeners, func(l *Listener, _ int) bool { return l.refusal == nil })
-	bySocket := lo.GroupBy(valid, func(l *Listener) socket { return socket{l.spec.Port, l.spec.Protocol == gatewayv1.UDPProtocolType} })
-	for _, group := range bySocket {
-		for _, l := range group {
-			for _, other := range group {
-				switch {
-				case other == l || l.refusal != nil:
-				case other.spec.Protocol != l.spec.Protocol && (!l.usesTLS() || !other.usesTLS()):
-					l.refusal = s.in.Report(g.Entry, l.problem(findings.ProtocolConflict, ".protocol", "listener %s has its port with another protocol", other.spec.Name))
-				case other.host == l.host:
-					l.refusal = s.in.Report(g.Entry, l.problem(findings.HostnameConflict, "", "listener %s has the same port and hostname", other.spec.Name))
-				}
-			}
-		}
-	}
-	// A refused listener still keeps its hosts from the routes of a wider one.
-	for _, group := range lo.GroupBy(g.listeners, func(l *Listener) int32 { return l.spec.Port }) {
-		for _, l := range group {
-			l.narrower = lo.Filter(group, func(n *Listener, _ int) bool {
-				return n.spec.Protocol == l.spec.Protocol && n.host != l.host && kongspec.Covers(l.host, n.host) && isHostname(n.host)
-			})
-		}
-	}
+	return l.accepted() && slices.Contains(l.kinds, route.Kind) && l.namespaces.allows(s.in, route, "listener", string(l.spec.Name))
 }
 
 // serveCertificate checks every certificate of a listener, and serves the first: Kong takes one for a name.
@@ -228,7 +200,7 @@ func (s *Set) serveCertificate(l *Listener) {
 	if len(refs) == 0 {
 		problem := l.problem(findings.InvalidCertificateRef, "", "it names no certificate, so Kong's default one is served")
 		problem.Severity = findings.Warning
-		l.badCertificate = s.in.Report(l.gateway.Entry, problem)
+		l.badCertificate = s.in.Report(l.owner, problem)
 	}
 	for i, ref := range refs {
 		field := fmt.Sprintf(".tls.certificateRefs[%d]", i)
@@ -237,16 +209,16 @@ func (s *Set) serveCertificate(l *Listener) {
 		switch {
 		case problem != nil || !l.accepted():
 		case i > 0:
-			s.in.Report(l.gateway.Entry, findings.Warningf(findings.UnsupportedValue, "listener %s: only its first certificate is served", l.spec.Name).
+			s.in.Report(l.owner, findings.Warningf(findings.UnsupportedValue, "listener %s: only its first certificate is served", l.spec.Name).
 				At(l.field+field))
 		case l.host == "" || kongspec.IsSNI(l.host):
-			s.SNIs = append(s.SNIs, &kongstate.SNI{Name: cmp.Or(l.host, "*"), Certificate: certificate, Source: l.gateway.Entry, Field: l.field})
+			s.SNIs = append(s.SNIs, &kongstate.SNI{Name: cmp.Or(l.host, "*"), Certificate: certificate, Source: l.owner, Field: l.field})
 		}
 	}
 }
 
 func (s *Set) certificate(l *Listener, ref gatewayv1.SecretObjectReference, field string) (*kongstate.Certificate, *findings.Finding) {
-	from := l.gateway.Entry
+	from := l.owner
 	if !IsCore(lo.FromPtr(ref.Group)) || lo.FromPtrOr(ref.Kind, "Secret") != "Secret" {
 		return nil, s.in.Report(from, l.problem(findings.InvalidCertificateRef, field, "only a Secret can hold its certificate"))
 	}
@@ -256,7 +228,7 @@ func (s *Set) certificate(l *Listener, ref gatewayv1.SecretObjectReference, fiel
 	}
 	certificate, problem := s.certificates.KeyPair(row.To, secret.Entry)
 	if problem != nil {
-		row.Problem = s.in.Report(from, s.in.Missing(row.To, l.problem(findings.InvalidCertificateRef, field, "%s", problem.Message)))
+		row.Problem = s.in.Report(from, s.in.Missing(row.To, l.problem(findings.InvalidCertificateRef, field, "%s", problem.Message).Naming(row.To)))
 	}
 	return certificate, row.Problem
 }

@@ -56,7 +56,9 @@ func (a *Attachment) addLostHosts(hostnames []string, l *Listener) {
 // dropServedFromLost takes out of Lost what another parent or listener serves.
 func (a *Attachment) dropServedFromLost() {
 	a.Lost = lo.FilterMap(a.Lost, func(lost LostHosts, _ int) (LostHosts, bool) {
-		host, served := lo.Find(a.Hosts, func(host Host) bool { return len(lost.Names) == 1 && host.Name == lost.Names[0] })
+		host, served := lo.Find(a.Hosts, func(host Host) bool {
+			return len(lost.Names) == 1 && host.Name == lost.Names[0] && (host.Port == 0 || lost.Port == 0 || host.Port == lost.Port)
+		})
 		if !served {
 			return lost, true
 		}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/samber/lo"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
@@ -24,6 +25,9 @@ type Statuses struct {
 	Classes     []Status[gatewayv1.GatewayClassStatus]
 	// Gateways have no addresses: those are Kong's, which a translation does not know.
 	Gateways []Status[gatewayv1.GatewayStatus]
+	// ListenerSets holds those that name one of these Gateways, and OtherListenerSets those that name another.
+	ListenerSets      []Status[gatewayv1.ListenerSetStatus]
+	OtherListenerSets map[types.NamespacedName]bool
 	// Routes and Policies hold only the entries for the Gateways in scope. An object with no such
 	// entry is listed too, since it may have had one.
 	Routes   []Status[[]gatewayv1.RouteParentStatus]
@@ -54,8 +58,17 @@ func (s *Set) Statuses(routes []*kongstate.Route) Statuses {
 	statuses.Routes = s.routeStatuses(routes, attached)
 	lostNames := lostServerNames(s.in.Findings)
 	for _, g := range s.gateways {
-		statuses.Gateways = append(statuses.Gateways, Status[gatewayv1.GatewayStatus]{g.Entry, g.status(lostNames, attached)})
+		status := g.status(lostNames, attached)
+		for _, set := range g.sets {
+			desired := set.setStatus(lostNames, attached)
+			statuses.ListenerSets = append(statuses.ListenerSets, Status[gatewayv1.ListenerSetStatus]{set.Entry, desired})
+			if meta.IsStatusConditionTrue(desired.Conditions, accepted) {
+				status.AttachedListenerSets = new(lo.FromPtr(status.AttachedListenerSets) + 1)
+			}
+		}
+		statuses.Gateways = append(statuses.Gateways, Status[gatewayv1.GatewayStatus]{g.Entry, status})
 	}
+	statuses.OtherListenerSets = lo.MapValues(s.setsByName, func(set *listenerList, _ types.NamespacedName) bool { return set == nil })
 	return statuses
 }
 
@@ -87,14 +100,14 @@ func withReason(reason findings.Reason, problem *findings.Finding) *findings.Fin
 	return &findings.Finding{Reason: reason, Message: problem.Message}
 }
 
-type listenerKey struct{ namespace, gateway, field string }
+type listenerKey struct{ kind, namespace, name, field string }
 
 // lostServerNames finds the listeners whose certificate is not served, because their host is another's.
 func lostServerNames(reported []findings.Finding) map[listenerKey]*findings.Finding {
 	lost := map[listenerKey]*findings.Finding{}
 	for i, f := range reported {
-		if f.Kind == store.Gateways.Kind.Kind && (f.Reason == findings.Conflict || f.Reason == findings.HostnameNotOwned) {
-			lost[listenerKey{f.Namespace, f.Name, f.Field}] = &reported[i]
+		if f.Reason == findings.Conflict || f.Reason == findings.HostnameNotOwned {
+			lost[listenerKey{f.Kind, f.Namespace, f.Name, f.Field}] = &reported[i]
 		}
 	}
 	return lost
@@ -102,15 +115,15 @@ func lostServerNames(reported []findings.Finding) map[listenerKey]*findings.Find
 
 func (g *gateway) status(lostNames map[listenerKey]*findings.Finding, attached map[*Listener]int32) (status gatewayv1.GatewayStatus) {
 	var refused []string
-	for _, l := range g.listeners {
-		status.Listeners = append(status.Listeners, l.status(lostNames[listenerKey{g.Namespace, g.Name, l.field}], attached[l]))
+	for _, l := range g.own.listeners {
+		status.Listeners = append(status.Listeners, l.status(lostNames, attached[l]))
 		if l.refusal != nil {
 			refused = append(refused, l.refusal.Message)
 		}
 	}
 	acceptance := verdict(g.Entry, accepted, g.refusal)
-	if g.refusal == nil && (refused != nil || g.listeners == nil) {
-		acceptance = condition(g.Entry, accepted, len(refused) < len(g.listeners), string(gatewayv1.GatewayReasonListenersNotValid),
+	if g.refusal == nil && (refused != nil || g.own.listeners == nil) {
+		acceptance = condition(g.Entry, accepted, len(refused) < len(g.own.listeners), string(gatewayv1.GatewayReasonListenersNotValid),
 			cmp.Or(strings.Join(refused, "; "), "it has no listener"))
 	}
 	programming := verdict(g.Entry, programmed, nil)
@@ -121,23 +134,49 @@ func (g *gateway) status(lostNames map[listenerKey]*findings.Finding, attached m
 	return status
 }
 
-func (l *Listener) status(lostName *findings.Finding, attached int32) gatewayv1.ListenerStatus {
-	object := l.gateway.Entry
+// setStatus accepts a ListenerSet if one of its listeners is in effect as declared.
+func (set *listenerList) setStatus(lostNames map[listenerKey]*findings.Finding, attached map[*Listener]int32) (status gatewayv1.ListenerSetStatus) {
+	var faults []string
+	for _, l := range set.listeners {
+		listener := l.status(lostNames, attached[l])
+		status.Listeners = append(status.Listeners, gatewayv1.ListenerEntryStatus(listener))
+		if c := meta.FindStatusCondition(listener.Conditions, programmed); c.Status == metav1.ConditionFalse {
+			faults = append(faults, c.Message)
+		}
+	}
+	status.Conditions = []metav1.Condition{verdict(set.Entry, accepted, set.refusal), verdict(set.Entry, programmed, set.refusal)}
+	if set.refusal == nil && (faults != nil || set.listeners == nil) {
+		anyValid, message := len(faults) < len(set.listeners), cmp.Or(strings.Join(faults, "; "), "it has no listener")
+		status.Conditions[0] = condition(set.Entry, accepted, anyValid, string(gatewayv1.ListenerSetReasonListenersNotValid), message)
+		if !anyValid {
+			status.Conditions[1] = condition(set.Entry, programmed, false, string(gatewayv1.ListenerSetReasonListenersNotValid), message)
+		}
+	}
+	return status
+}
+
+func (l *Listener) status(lostNames map[listenerKey]*findings.Finding, attached int32) gatewayv1.ListenerStatus {
+	object := l.owner
+	lostName := lostNames[listenerKey{object.Kind, object.Namespace, object.Name, l.field}]
+	programming := verdict(object, programmed, withReason("Invalid", cmp.Or(l.gateway.refusal, l.refusal, l.badCertificate, lostName)))
 	conflict := condition(object, string(gatewayv1.ListenerConditionConflicted), false, string(gatewayv1.ListenerReasonNoConflicts), "")
 	if l.refusal != nil && (l.refusal.Reason == findings.HostnameConflict || l.refusal.Reason == findings.ProtocolConflict) {
 		conflict = condition(object, conflict.Type, true, string(l.refusal.Reason), l.refusal.Message)
+		if object != l.gateway.Entry {
+			programming.Reason = conflict.Reason
+		}
+	}
+	conditions := []metav1.Condition{verdict(object, accepted, l.refusal), programming, verdict(object, resolvedRefs, cmp.Or(l.badCertificate, l.badKind)), conflict}
+	if l.overlapsTLS {
+		conditions = append(conditions, condition(object, string(gatewayv1.ListenerConditionOverlappingTLSConfig), true,
+			string(gatewayv1.ListenerReasonOverlappingHostnames), "another listener on its port has some of its hostnames, so a client may use one connection for both"))
 	}
 	return gatewayv1.ListenerStatus{
 		Name: l.spec.Name, AttachedRoutes: attached,
 		SupportedKinds: lo.Map(l.kinds, func(kind string, _ int) gatewayv1.RouteGroupKind {
 			return gatewayv1.RouteGroupKind{Group: new(gatewayv1.Group(gatewayv1.GroupName)), Kind: gatewayv1.Kind(kind)}
 		}),
-		Conditions: []metav1.Condition{
-			verdict(object, accepted, l.refusal),
-			verdict(object, programmed, withReason("Invalid", cmp.Or(l.gateway.refusal, l.refusal, l.badCertificate, lostName))),
-			verdict(object, resolvedRefs, cmp.Or(l.badCertificate, l.badKind)),
-			conflict,
-		},
+		Conditions: conditions,
 	}
 }
 

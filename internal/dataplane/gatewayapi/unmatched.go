@@ -24,7 +24,11 @@ var catchAll = &kongstate.Match{
 
 // isolatedHost returns the requests that belong to a listener with a hostname.
 func (s *Set) isolatedHost(l *Listener) Host {
-	host := s.withTLSPort(Host{Name: l.host, Schemes: l.scheme()})
+	host := Host{Name: l.host, Schemes: l.scheme()}
+	if len(l.gateway.ports[l.scheme()]) > 1 {
+		host.Port = l.Port()
+	}
+	host = s.withTLSPort(host)
 	if host.Schemes == kongstate.Plain && s.in.Options.Target.Flavor == kongspec.Traditional {
 		host.Schemes = kongstate.AnyScheme
 	}
@@ -72,7 +76,11 @@ func (s *Set) CatchAllRoutes() (routes []*kongstate.Route) {
 			if !l.needsCatchAll {
 				continue
 			}
-			route := refusal(g, string(l.spec.Name), l.field)
+			name, field := string(l.spec.Name), l.field
+			if l.owner != g.Entry {
+				name, field = strings.Join([]string{"_set", l.owner.Namespace, l.owner.Name, name}, "."), "spec.allowedListeners"
+			}
+			route := refusal(g, name, field)
 			route.Hosts = []*string{&l.host}
 			route.SetMatch(catchAll, s.isolatedHost(l).Schemes)
 			route.Paths = nil // With a hostname alone, Kong ranks it below every other route on that hostname.

@@ -245,9 +245,7 @@ func (s *servicePlan) limitTime(result *kongstate.Service) {
 	if s.timeout != nil {
 		result.ConnectTimeout, result.ReadTimeout, result.WriteTimeout = s.timeout, s.timeout, s.timeout
 	}
-	if s.final {
-		result.Retries = new(0)
-	}
+	result.Retries = cmp.Or(s.retries, result.Retries)
 }
 
 // weighTargets spreads each backend's weight over its addresses.

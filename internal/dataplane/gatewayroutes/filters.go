@@ -26,6 +26,8 @@ type filterPlan struct {
 	host string
 	// target is the path that a filter sets.
 	target newPath
+	// onResponse is Lua that completes the response's headers.
+	onResponse string
 }
 
 // transformer is the configuration of a request-transformer or a response-transformer.
@@ -46,6 +48,7 @@ type filterReader struct {
 	filterPlan
 	match             *ruleMatch
 	request, response transformer
+	cors              *corsConfig
 	rewrites          bool
 }
 
@@ -66,6 +69,9 @@ func readFilters(object *store.Entry, rule *gatewayv1.HTTPRouteRule, field strin
 	}
 	r.addPlugin(object, "request-transformer", &r.request)
 	r.addPlugin(object, "response-transformer", &r.response)
+	if r.cors != nil {
+		r.plugins = append(r.plugins, kongstate.Generated(object, "cors", encode(r.cors)))
+	}
 	return r.filterPlan, problem
 }
 
@@ -92,6 +98,8 @@ func (r *filterReader) read(filter *gatewayv1.HTTPRouteFilter, field string) *fi
 		err = r.rewrite(filter.URLRewrite)
 	case kind == gatewayv1.HTTPRouteFilterRequestRedirect && filter.RequestRedirect != nil:
 		err = r.readRedirect(filter.RequestRedirect)
+	case kind == gatewayv1.HTTPRouteFilterCORS && filter.CORS != nil:
+		err = r.readCORS(filter.CORS)
 	case kind == gatewayv1.HTTPRouteFilterExtensionRef && filter.ExtensionRef != nil:
 		return r.extend(filter.ExtensionRef, field)
 	default:

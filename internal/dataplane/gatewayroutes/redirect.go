@@ -1,8 +1,10 @@
 package gatewayroutes
 
 import (
+	"cmp"
 	"fmt"
 	"math"
+	"net/http"
 	"slices"
 	"strconv"
 	"strings"
@@ -43,16 +45,22 @@ func (t *translation) redirect(route *kongstate.Route, filters *filterPlan, a *g
 	if host == "" && len(route.Hosts) == 1 && !kongspec.IsWide(*route.Hosts[0]) {
 		host = *route.Hosts[0]
 	}
-	plainScheme, plainPort := redirectTarget(filter, "http", a.Port(kongstate.Plain))
-	secureScheme, securePort := redirectTarget(filter, "https", a.Port(kongstate.Secure))
+	plainScheme, plainPort := redirectTarget(filter, "http", cmp.Or(route.Port, a.Port(kongstate.Plain)))
+	secureScheme, securePort := redirectTarget(filter, "https", cmp.Or(route.Port, a.Port(kongstate.Secure)))
 	switch route.Schemes {
 	case kongstate.Plain:
 		secureScheme, securePort = plainScheme, plainPort
+		keepsHost := filter.Hostname == nil || len(route.Hosts) == 1 && strings.EqualFold(host, *route.Hosts[0])
+		// These are the redirects that Kong can give on an HTTPS-only route.
+		if plainScheme == "https" && plainPort == "" && keepsHost && filter.Path == nil && status != http.StatusSeeOther {
+			route.Upgrade = status
+		}
 	case kongstate.Secure:
 		plainScheme, plainPort = secureScheme, securePort
 	}
 
-	if _, available := t.in.Options.Target.Plugin("redirect"); available && host != "" && filter.Path == nil && plainScheme == secureScheme {
+	// The plugin would answer before a guard that has to run in post-function.
+	if _, available := t.in.Options.Target.Plugin("redirect"); available && route.Guard == "" && host != "" && filter.Path == nil && plainScheme == secureScheme {
 		config := struct {
 			KeepIncomingPath bool   `json:"keep_incoming_path"`
 			Location         string `json:"location"`

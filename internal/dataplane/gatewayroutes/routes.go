@@ -41,22 +41,22 @@ func Prepare(object *store.Entry, flavor kongspec.RouterFlavor) {
 // Translate attaches each route object to its Gateways, and returns the traffic of both.
 func Translate(in *stage.Input, certificates *tls.Registry, gateways *gatewayapi.Set) kongstate.Traffic {
 	t := &translation{in: in, certificates: certificates, gateways: gateways, byDestination: map[destination][]*kongstate.Service{}}
-	translateRoutes(t, store.HTTPRoutes)
-	translateRoutes(t, store.GRPCRoutes)
-	translateRoutes(t, store.TLSRoutes)
-	translateRoutes(t, store.TCPRoutes)
-	translateRoutes(t, store.UDPRoutes)
-	t.shareUpstreams()
+	attached := slices.Concat(
+		attach(t, store.HTTPRoutes), attach(t, store.GRPCRoutes), attach(t, store.TLSRoutes), attach(t, store.TCPRoutes), attach(t, store.UDPRoutes))
+	gateways.SeparateKinds()
+	for _, a := range attached {
+		t.translateRoute(a, store.DeriveWith(a.Route, in.Options.Target.Flavor, readRoute))
+	}
 	t.traffic.Routes = append(t.traffic.Routes, gateways.CatchAllRoutes()...)
 	t.traffic.SNIs = gateways.SNIs
 	return t.traffic
 }
 
-func translateRoutes[T store.Object](t *translation, kind store.Typed[T]) {
+func attach[T store.Object](t *translation, kind store.Typed[T]) (attached []*gatewayapi.Attachment) {
 	for object := range kind.All(t.in.Snapshot) {
 		plan := store.DeriveWith(object.Entry, t.in.Options.Target.Flavor, readRoute)
 		if a := t.gateways.Attach(object.Entry, plan.parents, plan.hostnames); a != nil {
-			t.translateRoute(a, plan)
+			attached = append(attached, a)
 		} else if object.Defect != nil && len(plan.parents) == 0 {
 			// What cannot be read may be its parents.
 			for _, service := range plan.services {
@@ -64,6 +64,7 @@ func translateRoutes[T store.Object](t *translation, kind store.Typed[T]) {
 			}
 		}
 	}
+	return attached
 }
 
 func (t *translation) translateRoute(a *gatewayapi.Attachment, plan *routePlan) {
@@ -77,7 +78,7 @@ func (t *translation) translateRoute(a *gatewayapi.Attachment, plan *routePlan) 
 			a.NotAccepted = cmp.Or(a.NotAccepted, reported)
 		}
 	}
-	t.in.ReportAll(a.Route, plan.repeats)
+	t.in.ReportAll(a.Route, plan.remarks)
 	hosts := plan.groupsOf(a.Hosts)
 	for _, service := range plan.services {
 		// A route that no listener serves still has its references checked, for its status.
@@ -107,27 +108,28 @@ type hostGroup struct {
 	names   []*string
 	rank    int
 	schemes kongstate.Schemes
+	port    int
 }
 
 // groupsOf uses the plan's own names if it can, for they stay the same from one translation to the next.
 func (p *routePlan) groupsOf(hosts []gatewayapi.Host) []hostGroup {
 	unchanged := func(host gatewayapi.Host, name string) bool {
-		return host.Name == name && host.Schemes == hosts[0].Schemes
+		return host.Name == name && host.Schemes == hosts[0].Schemes && host.Port == hosts[0].Port
 	}
 	if len(hosts) == 0 || !slices.EqualFunc(hosts, p.hostnames, unchanged) {
 		return groupHosts(hosts)
 	}
 	return lo.Map(p.hosts, func(group hostGroup, _ int) hostGroup {
-		return hostGroup{slices.Clip(group.names), group.rank, hosts[0].Schemes}
+		return hostGroup{slices.Clip(group.names), group.rank, hosts[0].Schemes, hosts[0].Port}
 	})
 }
 
 func groupHosts(hosts []gatewayapi.Host) (groups []hostGroup) {
 	for i, host := range hosts {
 		rank := kongspec.HostRank(host.Name)
-		at := slices.IndexFunc(groups, func(g hostGroup) bool { return g.rank == rank && g.schemes == host.Schemes })
+		at := slices.IndexFunc(groups, func(g hostGroup) bool { return g.rank == rank && g.schemes == host.Schemes && g.port == host.Port })
 		if at < 0 {
-			at, groups = len(groups), append(groups, hostGroup{rank: rank, schemes: host.Schemes})
+			at, groups = len(groups), append(groups, hostGroup{rank: rank, schemes: host.Schemes, port: host.Port})
 		}
 		if host.Name != "" {
 			groups[at].names = append(groups[at].names, &hosts[i].Name)
@@ -175,7 +177,9 @@ func (t *translation) addHTTPRoute(a *gatewayapi.Attachment, group *matchGroup, 
 		route.RegexPriority = nil // Kong's default router would read it as the highest of all.
 	}
 	route.SetMatch(&group.matches, hosts.schemes)
-	route.Isolated = a.Isolated
+	route.Isolated, route.Port = a.Isolated, hosts.port
+	refusesTLS := route.Schemes == kongstate.Plain && t.in.Options.Target.Flavor == kongspec.Traditional
+	route.Guard = guard(refusesTLS, route.Port)
 	if route.LeftOut = group.leftOut; route.LeftOut == nil {
 		route.AddProblem(t.in.Report(a.Route, group.problem))
 	}
@@ -192,10 +196,31 @@ func (t *translation) addHTTPRoute(a *gatewayapi.Attachment, group *matchGroup, 
 			route.AddProblem(hidden.problem) // The rule's own plugin must not answer without those of that backend.
 		}
 	}
+	if group.filters.onResponse != "" {
+		script := lo.FromPtr(route.Script)
+		script.OnResponse, route.Script = group.filters.onResponse, &script
+	}
+	if refusesTLS {
+		route.Schemes, route.RefusesTLS = kongstate.AnyScheme, true
+		route.BarredFromTLS = !lo.EveryBy(kongstate.OrAnything(hosts.names), func(host *string) bool { return t.gateways.WouldAdmitToHTTPS(a.Route, *host) })
+	}
 	if lo.HasKey(t.in.Options.Rejected, a.Route.Ref) {
-		route.Filters, route.Script = nil, nil // One of them may be what Kong refused.
+		route.Filters, route.Script, route.Guard = nil, nil, "" // One of them may be what Kong refused.
 	}
 	routesettings.Add(&t.traffic, route, settings, lost)
+}
+
+// guard returns Lua for what the router cannot check. The traditional one ignores the scheme, and the expressions
+// router takes a port in the Host header for the one that the client has dialled.
+func guard(refusesTLS bool, port int) string {
+	const notFound = ` then return kong.response.exit(404, { message = "no Route matched with those values" }) end`
+	switch {
+	case refusesTLS:
+		return `if kong.request.get_scheme() == "https"` + notFound
+	case port != 0:
+		return "if kong.request.get_port() ~= " + strconv.Itoa(port) + notFound
+	}
+	return ""
 }
 
 // keepServerName protects a policy's hostname: Kong sends and verifies the name in the Host header.

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -32,8 +31,8 @@ type routePlan struct {
 	// problems lists what Kong cannot do as asked. If no rule is without one, the route is refused.
 	problems  []*findings.Finding
 	anyUsable bool
-	// repeats lists the matches that are left out because an earlier rule has them.
-	repeats []*findings.Finding
+	// remarks lists what leaves the rules served: a match that an earlier rule has, or a setting with no effect.
+	remarks []*findings.Finding
 }
 
 // servicePlan is one Kong service, for the rules that have the same backends.
@@ -42,10 +41,9 @@ type servicePlan struct {
 	// id is nil if Kong does not take the name.
 	id       *string
 	backends []backendPlan
-	// timeout is in milliseconds. If final, it leaves no time for retries.
-	timeout *int
-	final   bool
-	routes  []*matchGroup
+	// timeout is in milliseconds.
+	timeout, retries *int
+	routes           []*matchGroup
 }
 
 type backendPlan struct {
@@ -187,10 +185,11 @@ func (p *planner) addStreamRules(rules [][]gatewayv1.BackendRef) {
 func (p *planner) addRule(index int, rule *gatewayv1.HTTPRouteRule, matches []ruleMatch) {
 	service := p.newService(index, lo.Map(rule.BackendRefs, func(ref gatewayv1.HTTPBackendRef, _ int) gatewayv1.BackendRef { return ref.BackendRef }))
 	field := service.field
-	ruleProblem := cmp.Or(service.readTimeouts(rule.Timeouts), unsupportedIn(rule, field))
+	ruleProblem := cmp.Or(service.readAttempts(rule), unsupportedIn(rule, field))
+	p.remarks = append(p.remarks, unusedRetrySettings(rule.Retry, field)...)
 	isHTTP := p.object.Type == store.HTTPRoutes.Kind
 	// As Kong Ingress Controller does, HTTP rules with the same backends share the first one's service.
-	if target := identity(rule.BackendRefs, rule.Timeouts); isHTTP && p.byTarget[target] != nil {
+	if target := identity(rule.BackendRefs, rule.Timeouts, service.retries); isHTTP && p.byTarget[target] != nil {
 		service = p.byTarget[target]
 	} else {
 		p.services, p.byTarget[target] = append(p.services, service), service
@@ -239,7 +238,10 @@ func (p *planner) addMatch(group *matchGroup, match *ruleMatch) {
 		}
 		key := identity(match.path.Class, match.path.Forms[0].Text, methods, match.headers, match.queries)
 		if first := cmp.Or(p.firsts[key], group); first != group {
-			p.repeats = append(p.repeats, findings.Errorf(findings.Conflict, "an earlier match of this route has the same requests, so this one gets none").At(match.path.Field))
+			if first.field != group.field {
+				p.remarks = append(p.remarks, findings.Errorf(findings.Conflict,
+					"an earlier match of this route has the same requests, so this one gets none").At(match.path.Field))
+			}
 			return
 		}
 		p.firsts[key] = group
@@ -267,8 +269,6 @@ func unsupported(field, format string, args ...any) *findings.Finding {
 
 func unsupportedIn(rule *gatewayv1.HTTPRouteRule, field string) *findings.Finding {
 	switch {
-	case rule.Retry != nil:
-		return unsupported(field+".retry", "retry is not supported").WithHint("a Service's annotations can set the number of retries")
 	case rule.SessionPersistence != nil:
 		return unsupported(field+".sessionPersistence", "sessionPersistence is not supported").WithHint("a KongUpstreamPolicy can hash on a cookie")
 	case hasBackendFilters(rule):
@@ -280,27 +280,6 @@ func unsupportedIn(rule *gatewayv1.HTTPRouteRule, field string) *findings.Findin
 // hasBackendFilters reports whether one of several backends has filters of its own.
 func hasBackendFilters(rule *gatewayv1.HTTPRouteRule) bool {
 	return len(rule.BackendRefs) > 1 && slices.ContainsFunc(rule.BackendRefs, func(ref gatewayv1.HTTPBackendRef) bool { return len(ref.Filters) > 0 })
-}
-
-// readTimeouts takes the shorter limit. Kong applies it to each connect, write and read.
-func (s *servicePlan) readTimeouts(timeouts *gatewayv1.HTTPRouteTimeouts) *findings.Finding {
-	const unlimited = 1<<31 - 2
-	if timeouts == nil {
-		return nil
-	}
-	for _, text := range lo.Compact([]*gatewayv1.Duration{timeouts.Request, timeouts.BackendRequest}) {
-		duration, err := time.ParseDuration(string(*text))
-		if err != nil || duration < 0 {
-			return unsupported(s.field+".timeouts", "%q is not a duration", *text)
-		}
-		limit := unlimited
-		if duration != 0 {
-			limit = max(int(duration.Milliseconds()), 1)
-		}
-		s.timeout = new(min(limit, lo.FromPtrOr(s.timeout, unlimited)))
-		s.final = s.final || text == timeouts.Request && duration != 0
-	}
-	return nil
 }
 
 // asHTTPRule gives both kinds of rule one shape, but for their matches.

@@ -24,6 +24,8 @@ const (
 type Host struct {
 	Name    string
 	Schemes Schemes
+	// Port, unless 0, is the only port on which the route has it.
+	Port int
 }
 
 // Match is what an HTTP route matches, in more detail than Kong's route fields can hold. Routes share

@@ -107,8 +107,14 @@ func (p *Plugin) AlwaysRefuses() bool {
 }
 
 // FunctionConfig is the config of a pre-function or post-function that runs Lua in the access phase.
-func FunctionConfig(lua string) jsontext.Value {
-	return lo.Must(json.Marshal(map[string][]string{"access": {lua}}))
+func FunctionConfig(lua string) jsontext.Value { return Script{Lua: lua}.Config() }
+
+// Config is the config of a pre-function or post-function that runs the script.
+func (s Script) Config() jsontext.Value {
+	return lo.Must(json.Marshal(struct {
+		Access       []string `json:"access,omitempty"`
+		HeaderFilter []string `json:"header_filter,omitempty"`
+	}{lo.Compact([]string{s.Lua}), lo.Compact([]string{s.OnResponse})}))
 }
 
 // IsPlugin reports whether an object is a KongPlugin or a KongClusterPlugin.

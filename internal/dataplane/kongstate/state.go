@@ -101,6 +101,8 @@ type Route struct {
 	LeftOut *LeftOut
 	// Script runs for each of the route's requests.
 	Script *Script
+	// Guard is Lua that refuses the requests which the router gives to the route, but which came by another listener.
+	Guard string
 	// Guarded says that no other route may serve its requests, whatever their plugins: it is meant to
 	// refuse them all, or has a protection that cannot be seen or applied.
 	Guarded bool
@@ -108,6 +110,14 @@ type Route struct {
 	Claim Claim
 	// Schemes is set for a Gateway API route that takes HTTP requests.
 	Schemes Schemes
+	// Port, unless 0, is the only port on which such a route is served.
+	Port int
+	// RefusesTLS marks an HTTP-only route on the traditional router. That gives it both schemes, so Schemes has both.
+	RefusesTLS bool
+	// BarredFromTLS says of such a route that the HTTPS listener for its hosts would not have admitted it.
+	BarredFromTLS bool
+	// Upgrade is the status with which an HTTP-only route redirects to the same URL over HTTPS, or 0.
+	Upgrade int
 	// PriorityCopy marks a copy of a route that is only there to outrank other routes of its namespace.
 	PriorityCopy bool
 }
@@ -225,7 +235,8 @@ func (c *Credentials) Counts() map[string]int {
 
 // Script is Lua that does for a route what no bundled plugin can be configured to do.
 type Script struct {
-	Lua string
+	// Lua runs before the backend is called, and OnResponse before the response's headers are sent. Either may be empty.
+	Lua, OnResponse string
 	// Purpose completes "it cannot". A script without one is left out if it cannot run.
 	Purpose string
 }

@@ -15,14 +15,12 @@ import (
 func (t *instanceTable) addScripts(routes []*kongstate.Route) {
 	guarded := sync.OnceValue(t.guardedScopes)
 	for _, route := range routes {
-		if route.Script == nil {
+		script := t.addGuard(route)
+		if script == nil {
 			continue
 		}
 		// A post-function comes after authentication, as a backend would.
-		free, found := lo.Find([]string{"post-function", kongstate.PreFunction}, func(pluginType string) bool {
-			_, available := t.in.Options.Target.Plugin(pluginType)
-			return available && t.OnRoute(pluginType, route) == nil
-		})
+		free, found := lo.Find([]string{"post-function", kongstate.PreFunction}, func(pluginType string) bool { return t.isFree(pluginType, route) })
 		var obstacle string
 		switch {
 		case !found:
@@ -30,14 +28,38 @@ func (t *instanceTable) addScripts(routes []*kongstate.Route) {
 		case free == kongstate.PreFunction && route.Backend == nil && (guarded()[kongstate.Scope{Route: route}] || guarded()[kongstate.Scope{}]):
 			obstacle = "plugin post-function is in use or not installed, and pre-function would answer before the plugins that protect the route"
 		default:
-			t.Put(&kongstate.Instance{Plugin: kongstate.Generated(route.Source, free, kongstate.FunctionConfig(route.Script.Lua)), Scope: kongstate.Scope{Route: route}})
+			t.generate(route, free, *script)
 			continue
 		}
-		if route.Script.Purpose != "" {
+		if script.Purpose != "" {
 			route.AddProblem(t.in.Report(route.Source, findings.Errorf(findings.UnsupportedValue,
-				"it cannot %s, because %s", route.Script.Purpose, obstacle).At(route.Field)))
+				"it cannot %s, because %s", script.Purpose, obstacle).At(route.Field)))
 		}
 	}
+}
+
+// addGuard runs a route's guard before all its plugins. It returns the route's script, which starts with
+// the guard if there was no room for that.
+func (t *instanceTable) addGuard(route *kongstate.Route) *kongstate.Script {
+	if route.Guard == "" {
+		return route.Script
+	}
+	if t.isFree(kongstate.PreFunction, route) {
+		t.generate(route, kongstate.PreFunction, kongstate.Script{Lua: route.Guard})
+		return route.Script
+	}
+	script := lo.FromPtr(route.Script)
+	script.Lua, script.Purpose = route.Guard+"\n"+script.Lua, "refuse the requests of other listeners"
+	return &script
+}
+
+func (t *instanceTable) isFree(pluginType string, route *kongstate.Route) bool {
+	_, available := t.in.Options.Target.Plugin(pluginType)
+	return available && t.OnRoute(pluginType, route) == nil
+}
+
+func (t *instanceTable) generate(route *kongstate.Route, pluginType string, script kongstate.Script) {
+	t.Put(&kongstate.Instance{Plugin: kongstate.Generated(route.Source, pluginType, script.Config()), Scope: kongstate.Scope{Route: route}})
 }
 
 // guardedScopes holds the routes with a plugin that keeps requests from a backend, and the empty scope

@@ -3,6 +3,7 @@ package routing
 import (
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/samber/lo"
@@ -124,9 +125,9 @@ func (m *match) condition() expression.And {
 	for _, query := range declared.Queries {
 		all = append(all, valueCondition(expression.QueryPrefix+query.Name, query))
 	}
-	all = andSchemes(expression.AndSNIs(all, r.SNIs), r.Schemes)
+	all = andListener(expression.AndSNIs(all, r.SNIs), r.Schemes, r.Port)
 	for _, host := range isolatedHosts(r) {
-		all = append(all, expression.Not{Part: andSchemes(expression.And{expression.OfHost(&host.Name)}, host.Schemes)})
+		all = append(all, expression.Not{Part: andListener(expression.And{expression.OfHost(&host.Name)}, host.Schemes, host.Port)})
 	}
 	return all
 }
@@ -148,11 +149,12 @@ func valueCondition(field string, match kongstate.ValueMatch) expression.Node {
 
 var protocolOfScheme = map[kongstate.Schemes]string{kongstate.Plain: "http", kongstate.Secure: "https"}
 
-func andSchemes(all expression.And, schemes kongstate.Schemes) expression.And {
+func andListener(all expression.And, schemes kongstate.Schemes, port int) expression.And {
 	protocol, isOne := protocolOfScheme[schemes]
 	if !isOne {
 		return all
 	}
 	// Kong caches a match without regard to the protocol, but by the port once an expression names it.
-	return append(all, expression.Compare(expression.Protocol, expression.Equals, protocol), expression.Compare(expression.Port, expression.Exceeds, "0"))
+	onPort := expression.Compare(expression.Port, lo.Ternary(port == 0, expression.Exceeds, expression.Equals), strconv.Itoa(port))
+	return append(all, expression.Compare(expression.Protocol, expression.Equals, protocol), onPort)
 }

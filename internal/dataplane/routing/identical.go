@@ -23,6 +23,7 @@ type matchKey struct{ host, path, criteria string }
 type gatewayMatchKey struct {
 	matchKey
 	schemes kongstate.Schemes
+	port    int
 	class   kongstate.PathClass
 	values  string
 }
@@ -127,6 +128,10 @@ func (t matchTable) take(key matchKey, r *route) bool {
 	case namespaceOf(holder) == namespaceOf(r) && r.Claim == kongstate.Shares && !ranked:
 		t.Report(r.Source, findings.Warningf(findings.AmbiguousMatch,
 			"%s matches the same requests on %s, and Kong may pick either", holder.Source.Ref, where).At(r.Field))
+	case holder.Source == r.Source && (r.Claim == kongstate.Widened || r.Field == holder.Field):
+		// A widened route has its error already, and a rule that two listeners serve alike has none.
+		t.lose(key, r, holder)
+		return false
 	default:
 		t.Report(r.Source, findings.Errorf(findings.Conflict, "another route already matches the same requests on %s, and keeps them",
 			where).At(r.Field).WithHint("%s has that route", holder.Source.Ref))
@@ -137,7 +142,7 @@ func (t matchTable) take(key matchKey, r *route) bool {
 }
 
 func (k matchKey) inGatewayAPI(r *route) gatewayMatchKey {
-	key := gatewayMatchKey{matchKey: k, schemes: r.Schemes}
+	key := gatewayMatchKey{matchKey: k, schemes: r.Schemes, port: r.Port}
 	for _, path := range r.Match.Paths {
 		if hasForm(path, k.path) {
 			key.class = max(key.class, path.Class)
@@ -181,7 +186,8 @@ func (t matchTable) takesAll(holder, r *route) bool {
 	sameProtocols := len(holder.Protocols) == 0 || slices.Equal(lo.FromSlicePtr(holder.Protocols), lo.FromSlicePtr(r.Protocols))
 	// Without a priority copy that Kong has refused, the holder may lose to wider routes.
 	rejection := t.Rejected[holder.Source.Ref]
-	return sameProtocols && schemesOf(r)&^schemesOf(holder) == 0 && !holder.IsDisabled() && len(rejection.LeftOut) == 0
+	return sameProtocols && schemesOf(r)&^schemesOf(holder) == 0 && cmp.Or(holder.Port, r.Port) == r.Port &&
+		(r.RefusesTLS || !holder.RefusesTLS) && !holder.IsDisabled() && len(rejection.LeftOut) == 0
 }
 
 func (t matchTable) noteHost(host string, r *route) {

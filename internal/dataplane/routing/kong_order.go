@@ -60,7 +60,9 @@ func (a *arrangement) mustBeat(m, other *match, scheme kongstate.Schemes) bool {
 	case schemesOf(m.route)&scheme == 0 || m.differInHeader(other):
 		return false
 	case schemesOf(other.route)&scheme == 0:
-		return scheme == kongstate.Plain
+		// fitHTTPOnlyRoutes has settled these.
+		yields := m.route.RefusesTLS || m.route.Upgrade != 0 && namespaceOf(m.route) != namespaceOf(other.route)
+		return scheme == kongstate.Plain && !yields
 	}
 	return lowestFirst(m, other) > 0
 }

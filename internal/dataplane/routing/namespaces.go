@@ -212,7 +212,8 @@ func (ad *admission) admit(matches []*match) *findings.Finding {
 // isolatedHosts returns the hostnames of narrower listeners whose requests a route would match.
 func isolatedHosts(r *route) []kongstate.Host {
 	return lo.Filter(r.Isolated, func(isolated kongstate.Host, _ int) bool {
-		return r.Schemes&isolated.Schemes != 0 && slices.ContainsFunc(kongstate.OrAnything(r.Hosts), func(host *string) bool {
+		onPort := r.Port == 0 || isolated.Port == 0 || r.Port == isolated.Port
+		return onPort && r.Schemes&isolated.Schemes != 0 && slices.ContainsFunc(kongstate.OrAnything(r.Hosts), func(host *string) bool {
 			return *host != isolated.Name && kongspec.Covers(*host, isolated.Name)
 		})
 	})

@@ -1,11 +1,11 @@
 // Package routing decides which route gets a request that several match, and writes that order in the
-// terms of Kong's router flavor. It never changes a route for the sake of another namespace's route.
+// terms of Kong's router flavor. It never changes a match for the sake of another namespace's route.
 //
-// The steps, in order: limits.go leaves out what would overload the router; identical.go gives each
-// identical match to one route; namespaces.go leaves out the matches that Kong cannot order against an
-// older one of another namespace; fallbacks.go finds the routes that would serve the requests of a
-// missing match without its plugins; traditional.go or expressions.go writes the order; overflow.go
-// and lua_router.go avoid faults of Kong's routers.
+// The steps, in order: limits.go leaves out what would overload the router; http_only.go fits HTTP-only
+// routes beside those for HTTPS; identical.go gives each identical match to one route; namespaces.go leaves
+// out the matches that Kong cannot order against an older one of another namespace; fallbacks.go finds the
+// routes that would serve the requests of a missing match without its plugins; traditional.go or
+// expressions.go writes the order; overflow.go and lua_router.go avoid faults of Kong's routers.
 package routing
 
 import (
@@ -70,7 +70,7 @@ func Arrange(input Input) Result {
 	input.LeftOut = slices.Clip(input.LeftOut)
 	a := &arrangement{Input: input, mustBlock: map[*route]*findings.Finding{}, displaced: map[heldPath][]*route{}, uniqueRegexes: map[*route]bool{}}
 	slices.SortStableFunc(a.Routes, byAge)
-	routes, holders := a.settleIdenticalMatches(a.withinRouterLimits(a.Routes))
+	routes, holders := a.settleIdenticalMatches(a.fitHTTPOnlyRoutes(a.withinRouterLimits(a.Routes)))
 	routes, raised := a.separateNamespaces(routes)
 	routes = a.blockFallbacks(routes)
 	if a.Flavor == kongspec.Expressions {

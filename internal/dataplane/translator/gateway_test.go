@@ -38,6 +38,12 @@ func statusLines(result *translator.Result) (lines []string) {
 			add(fmt.Sprintf("listener %s kinds=%d routes=%d", l.Name, len(l.SupportedKinds), l.AttachedRoutes), l.Conditions)
 		}
 	}
+	for _, status := range result.Statuses.ListenerSets {
+		add("ListenerSet "+status.Object.Name, status.Desired.Conditions)
+		for _, l := range status.Desired.Listeners {
+			add(fmt.Sprintf("listener %s routes=%d", l.Name, l.AttachedRoutes), l.Conditions)
+		}
+	}
 	for _, status := range result.Statuses.Routes {
 		for _, parent := range status.Desired {
 			add(status.Object.Name, parent.Conditions)
@@ -71,6 +77,21 @@ func TestStatuses(t *testing.T) {
 			lost Accepted=False/NoMatchingParent
 			secure
 			squatter`},
+		"listener-sets": {want: healthy + `1
+			ListenerSet shop
+			listener own routes=1
+			ListenerSet rival Accepted=True/ListenersNotValid
+			listener twin routes=0 Accepted=False/HostnameConflict Programmed=False/HostnameConflict Conflicted=True/HostnameConflict
+			listener stream routes=0 Accepted=False/ProtocolConflict Programmed=False/ProtocolConflict Conflicted=True/ProtocolConflict
+			listener blog routes=0
+			listener default routes=0 Accepted=False/HostnameNotOwned Programmed=False/Invalid ResolvedRefs=False/InvalidCertificateRef
+			listener borrowed routes=0 Programmed=False/Invalid ResolvedRefs=False/RefNotPermitted
+			ListenerSet outsider Accepted=False/NotAllowed Programmed=False/NotAllowed
+			blog
+			shop
+			by-gateway Accepted=False/HostnameNotOwned
+			by-set Accepted=False/HostnameNotOwned
+			outsider Accepted=False/NoMatchingParent`},
 		"mistakes": {want: healthy + `2
 			app ResolvedRefs=False/InvalidKind PartiallyInvalid=True/UnsupportedValue
 			misspelt Accepted=False/UnsupportedValue
