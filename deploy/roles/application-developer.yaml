@@ -11,7 +11,7 @@ rules:
     resources: [ingresses]
     verbs: [create, delete, get, list, patch, update, watch]
   - apiGroups: [gateway.networking.k8s.io]
-    resources: [backendtlspolicies, grpcroutes, httproutes, tcproutes, tlsroutes, udproutes]
+    resources: [backendtlspolicies, grpcroutes, httproutes, listenersets, tcproutes, tlsroutes, udproutes]
     verbs: [create, delete, get, list, patch, update, watch]
   - apiGroups: [configuration.konghq.com]
     resources: [kongconsumergroups, kongconsumers, kongupstreampolicies]

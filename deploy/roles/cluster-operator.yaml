@@ -11,7 +11,7 @@ rules:
     resources: [kongcacertificates, kongclusterplugins, kongvaults]
     verbs: [create, delete, get, list, patch, update, watch]
   - apiGroups: [gateway.networking.k8s.io]
-    resources: [gatewayclasses, grpcroutes, httproutes, referencegrants, tcproutes, tlsroutes, udproutes]
+    resources: [gatewayclasses, grpcroutes, httproutes, listenersets, referencegrants, tcproutes, tlsroutes, udproutes]
     verbs: [get, list, watch]
   - apiGroups: [networking.k8s.io]
     resources: [ingressclasses, ingresses]

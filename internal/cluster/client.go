@@ -20,6 +20,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
+	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	"github.com/kongrant/kongrant/internal/store"
 )
@@ -159,6 +160,9 @@ func (c *Client) WriteStatus(ctx context.Context, object store.Object) error {
 		whole := object.DeepCopyObject()
 		whole.GetObjectKind().SetGroupVersionKind(resource.GroupVersion().WithKind(kind.Kind))
 		body = whole
+		if gateway, is := whole.(*gatewayv1.Gateway); is {
+			body = gatewayBody{gateway}
+		}
 	}
 	encoded, err := stdjson.Marshal(body)
 	if err != nil {

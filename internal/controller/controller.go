@@ -40,6 +40,8 @@ type Options struct {
 	Scope   cluster.Scope
 	// Translation holds the settings that come from flags. The controller fills in the rest.
 	Translation translator.Options
+	// AllowUnsupportedGatewayAPI starts the controller with any release of those CRDs.
+	AllowUnsupportedGatewayAPI bool
 
 	// AdminURLs are the Kong nodes, unless AdminService has a name.
 	AdminURLs    []string
@@ -167,7 +169,12 @@ func untilDone(job func(context.Context)) func(context.Context) error {
 }
 
 // Run works until ctx ends.
-func (c *Controller) Run(ctx context.Context) error { return c.manager.Start(ctx) }
+func (c *Controller) Run(ctx context.Context) error {
+	if err := c.checkGatewayAPI(ctx); err != nil {
+		return err
+	}
+	return c.manager.Start(ctx)
+}
 
 // View is the controller's knowledge at one moment. Nothing in it may be changed.
 type View struct {

@@ -113,12 +113,18 @@ func (c *Controller) Kill() {
 func (c *Controller) Stop(t testing.TB) {
 	t.Helper()
 	require.NoError(t, c.cmd.Process.Signal(syscall.SIGTERM))
+	require.Zero(t, c.AwaitExit(t), "exit status")
+}
+
+// AwaitExit returns the exit status of a controller that ends by itself.
+func (c *Controller) AwaitExit(t testing.TB) int {
+	t.Helper()
 	select {
 	case <-c.exited:
-		require.Zero(t, c.cmd.ProcessState.ExitCode(), "exit status")
 	case <-time.After(Patience):
 		t.Fatal("the controller does not stop")
 	}
+	return c.cmd.ProcessState.ExitCode()
 }
 
 // Log returns all that the controller has printed.

@@ -1,6 +1,7 @@
 package testenv
 
 import (
+	"encoding/json"
 	"fmt"
 	"os/exec"
 	"path/filepath"
@@ -55,6 +56,20 @@ func (c *Cluster) InstallCRDs(t testing.TB, namesOrGroups ...string) {
 	crds, _, err := splitCRDs(namesOrGroups)
 	require.NoError(t, err)
 	_, err = envtest.InstallCRDs(c.Config, crdInstallOptions(crds))
+	require.NoError(t, err)
+}
+
+// InstallOldestGatewayAPI installs the experimental CRDs of the oldest release that kongrant supports, in a
+// cluster that was started without Gateway API's.
+func (c *Cluster) InstallOldestGatewayAPI(t testing.TB) {
+	t.Helper()
+	download := exec.Command("go", "mod", "download", "-json", "sigs.k8s.io/gateway-api@v1.1.0")
+	download.Dir = t.TempDir() // Outside the module, whose go.sum must not change.
+	output, err := download.Output()
+	require.NoError(t, err, string(output))
+	var module struct{ Dir string }
+	require.NoError(t, json.Unmarshal(output, &module))
+	_, err = envtest.InstallCRDs(c.Config, envtest.CRDInstallOptions{Paths: []string{filepath.Join(module.Dir, "config/crd/experimental")}, MaxTime: patience})
 	require.NoError(t, err)
 }
 

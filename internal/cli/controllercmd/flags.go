@@ -56,6 +56,7 @@ func (f *controllerFlags) register(cmd *cobra.Command) {
 	flags.StringVar(&f.apiServer, "apiserver-host", "", "`URL` of the API server, in place of the kubeconfig's")
 	flags.StringSliceVar(&o.Scope.Namespaces, "watch-namespace", nil, "`namespaces` to watch, besides that of --publish-service (default: all)")
 	flags.BoolVar(&f.operatorKinds, "operator-kinds", false, "handle Kong Operator's kinds and write their status; --control-plane implies it")
+	flags.BoolVar(&o.AllowUnsupportedGatewayAPI, "allow-unsupported-gateway-api", false, "start with any release of Gateway API's CRDs")
 	flags.StringVar(&f.secretLabel, "secret-label-selector", "", "see only the Secrets that have this `label` set to true")
 	flags.StringVar(&f.configMapLabel, "configmap-label-selector", "", "see only the ConfigMaps that have this `label` set to true")
 

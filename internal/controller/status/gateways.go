@@ -15,53 +15,70 @@ import (
 
 const maxGatewayAddresses = 16
 
-// gatewayStatuses writes the status of our GatewayClasses and Gateways.
+// gatewayStatuses writes the status of our Gateways.
 func gatewayStatuses(report Report, emit func(Update)) {
-	for _, class := range report.Statuses.Classes {
-		set := func(object store.Object) {
-			status := &object.(*gatewayv1.GatewayClass).Status //nolint:forcetypeassert // It is listed as one.
-			mergeConditions(&status.Conditions, class.Desired.Conditions)
-			status.SupportedFeatures = class.Desired.SupportedFeatures
-		}
-		emit(Update{Object: class.Object, Set: set, Urgent: true})
-	}
 	for _, gateway := range report.Statuses.Gateways {
 		set := func(object store.Object) {
-			setGatewayStatus(&object.(*gatewayv1.Gateway).Status, gateway.Desired, report) //nolint:forcetypeassert // It is listed as one.
+			if present := object.(*gatewayv1.Gateway); !isOperatorsGateway(report, present) { //nolint:forcetypeassert // It is listed as one.
+				setGatewayStatus(present, gateway.Desired, report)
+			}
 		}
 		// Every route that comes or goes changes a listener's count.
 		emit(Update{Object: gateway.Object, Set: set, Urgent: true, Paced: true})
 	}
 }
 
-func setGatewayStatus(status *gatewayv1.GatewayStatus, desired gatewayv1.GatewayStatus, report Report) {
-	merge := func(present *[]metav1.Condition, wanted []metav1.Condition) {
-		mergeConditions(present, lo.Map(wanted, func(c metav1.Condition, _ int) metav1.Condition {
-			if report.Accepted || c.Type != programmed || c.Status != metav1.ConditionTrue {
-				return c
-			}
-			return notYetProgrammed(*present, c.ObservedGeneration)
-		}))
+func setGatewayStatus(gateway *gatewayv1.Gateway, desired gatewayv1.GatewayStatus, report Report) {
+	status := &gateway.Status
+	addresses, problem := addressesFor(gateway, report)
+	conditions := slices.Clone(desired.Conditions)
+	if c := meta.FindStatusCondition(conditions, programmed); problem != "" && c.Status == metav1.ConditionTrue {
+		c.Status, c.Reason, c.Message = metav1.ConditionFalse, string(gatewayv1.GatewayReasonAddressNotUsable), problem
 	}
-	merge(&status.Conditions, desired.Conditions)
-
-	before := lo.KeyBy(status.Listeners, func(l gatewayv1.ListenerStatus) gatewayv1.SectionName { return l.Name })
-	status.Listeners = nil
-	for _, listener := range desired.Listeners {
-		conditions := before[listener.Name].Conditions
-		merge(&conditions, listener.Conditions)
-		listener.Conditions = conditions
-		if len(listener.SupportedKinds) == 0 {
-			listener.SupportedKinds = nil // As it is read back.
-		}
-		status.Listeners = append(status.Listeners, listener)
-	}
+	mergeProgress(&status.Conditions, conditions, report.Accepted)
+	status.Listeners = mergeListeners(status.Listeners, desired.Listeners, report.Accepted)
+	status.AttachedListenerSets = desired.AttachedListenerSets
 
 	if !meta.IsStatusConditionTrue(status.Conditions, string(gatewayv1.GatewayConditionAccepted)) {
 		status.Addresses = nil
-	} else if report.Addresses != nil {
-		status.Addresses = gatewayAddresses(report.Addresses)
+	} else if addresses != nil {
+		status.Addresses = gatewayAddresses(addresses)
 	}
+}
+
+// addressesFor returns a Gateway's addresses, or nil while they are unknown, and what it asks for in vain.
+func addressesFor(gateway *gatewayv1.Gateway, report Report) (addresses []string, problem string) {
+	addresses = report.Addresses
+	for _, wanted := range gateway.Spec.Addresses {
+		if len(addresses) > 0 && wanted.Value != "" && !slices.Contains(addresses, wanted.Value) {
+			return addresses, "Kong is not published at " + wanted.Value + ", which spec.addresses asks for"
+		}
+	}
+	return addresses, ""
+}
+
+func mergeListeners(present, desired []gatewayv1.ListenerStatus, taken bool) (merged []gatewayv1.ListenerStatus) {
+	before := lo.KeyBy(present, func(l gatewayv1.ListenerStatus) gatewayv1.SectionName { return l.Name })
+	for _, listener := range desired {
+		conditions := before[listener.Name].Conditions
+		mergeProgress(&conditions, listener.Conditions, taken)
+		listener.Conditions = conditions
+		if len(listener.SupportedKinds) == 0 {
+			listener.SupportedKinds = before[listener.Name].SupportedKinds[:0] // Nil or empty, as it is read back.
+		}
+		merged = append(merged, listener)
+	}
+	return merged
+}
+
+// mergeProgress is mergeConditions, but nothing new is programmed until Kong has taken the configuration.
+func mergeProgress(present *[]metav1.Condition, wanted []metav1.Condition, taken bool) {
+	mergeConditions(present, lo.Map(wanted, func(c metav1.Condition, _ int) metav1.Condition {
+		if taken || c.Type != programmed || c.Status != metav1.ConditionTrue {
+			return c
+		}
+		return notYetProgrammed(*present, c.ObservedGeneration)
+	}))
 }
 
 // notYetProgrammed is the condition until Kong takes a configuration. What it took earlier still runs.

@@ -61,6 +61,9 @@ func (l entryList[T]) updates(report Report, statuses []gatewayapi.Status[[]T], 
 // answersFor is false for a Gateway that is left to another installation with the same controller name.
 func answersFor(report Report, object store.Object, ref gatewayv1.ParentReference) bool {
 	name := types.NamespacedName{Namespace: string(lo.FromPtrOr(ref.Namespace, gatewayv1.Namespace(object.GetNamespace()))), Name: string(ref.Name)}
+	if lo.FromPtr(ref.Kind) == "ListenerSet" {
+		return !report.Statuses.OtherListenerSets[name] && report.Watches(store.ListenerSets.Kind, name.Namespace)
+	}
 	only := report.Statuses.OnlyGateway
 	return (only.Name == "" || only == name) && report.Watches(store.Gateways.Kind, name.Namespace)
 }

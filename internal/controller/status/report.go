@@ -2,6 +2,7 @@
 package status
 
 import (
+	"github.com/kongrant/kongrant/internal/cluster"
 	"github.com/kongrant/kongrant/internal/dataplane/translator"
 	"github.com/kongrant/kongrant/internal/store"
 	"github.com/kongrant/kongrant/pkg/findings"
@@ -21,6 +22,8 @@ type Report struct {
 	Addresses []string
 	// UDPAddresses is the same for UDP, which a Service of its own may carry.
 	UDPAddresses []string
+	// GatewayAPI is the release of the cluster's CRDs.
+	GatewayAPI cluster.GatewayAPIRelease
 	// Watches reports whether the controller sees the objects of a kind in a namespace.
 	Watches func(kind *store.Kind, namespace string) bool
 	// Get returns the present version of an object, or nil.
@@ -69,5 +72,6 @@ type Source func(report Report, emit func(Update))
 
 // sources has an element for each family of kinds.
 var sources = []Source{
-	ingressAddresses, kongConditions, operatorConditions, gatewayStatuses, routeStatuses, policyStatuses, licenseStatuses, upstreamPolicyStatuses,
+	ingressAddresses, kongConditions, operatorConditions, classStatuses, gatewayStatuses, listenerSetStatuses,
+	routeStatuses, policyStatuses, licenseStatuses, upstreamPolicyStatuses,
 }

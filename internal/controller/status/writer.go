@@ -56,6 +56,7 @@ type Writer struct {
 	mu                      sync.Mutex
 	report                  Report
 	addresses, udpAddresses []string
+	release                 cluster.GatewayAPIRelease
 	news                    wake.Signal
 
 	written writtenEvents
@@ -83,6 +84,11 @@ func (w *Writer) SetUDPAddresses(addresses []string) { w.change(func() { w.udpAd
 func (w *Writer) get(ref store.Ref) (entry *store.Entry) {
 	w.mirror.Read(func(objects *store.Store) { entry = objects.Get(ref) })
 	return entry
+}
+
+// SetGatewayAPIRelease replaces the release of the cluster's CRDs.
+func (w *Writer) SetGatewayAPIRelease(release cluster.GatewayAPIRelease) {
+	w.change(func() { w.release = release })
 }
 
 func (w *Writer) change(change func()) {
@@ -142,6 +148,7 @@ func (w *Writer) plan() (writes []write) {
 	report := w.report
 	report.Addresses, report.Watches = w.addresses, w.mirror.Watches
 	report.UDPAddresses, report.Get, report.ElectionID = w.udpAddresses, w.get, w.options.ElectionID
+	report.GatewayAPI = w.release
 	w.mu.Unlock()
 	if report.Result == nil {
 		return nil
