@@ -230,7 +230,8 @@ func TestGatewayRoutesAndHostnames(t *testing.T) {
 	cluster := Cluster{Objects: objects, Result: translator.Translate(objects, options), Options: options}
 
 	assert.Contains(t, apply(t, cluster, route("blog/new", "ours", "shop.test")).Result.Message, "HostnameNotOwned")
-	assert.Contains(t, apply(t, cluster, ingress("blog/new", "", "shop.test", "/")).Result.Message, "HostnameNotOwned")
+	assert.Equal(t, "HostnameNotOwned: namespace blog does not own hostname shop.test (spec.rules[0].http.paths[0])",
+		apply(t, cluster, ingress("blog/new", "", "shop.test", "/")).Result.Message)
 	assert.Contains(t, apply(t, cluster, route("blog/new", "ours", "both.test")).Result.Message, "Conflict")
 	for _, sound := range []string{route("blog/new", "ours", "blog.test"), route("blog/new", "theirs", "shop.test")} {
 		response := apply(t, cluster, sound)

@@ -12,7 +12,7 @@ func TestConfigOfBundledPluginsIsCheckedWithoutAKong(t *testing.T) {
 	for _, c := range []struct{ flags, plugin, want string }{
 		{"", "rate-limiting\nconfig:\n  minute: 5\n  minuet: 5", "<stdin>:7: warning SuspectConfig: KongPlugin default/a\n  config.minuet is not a field"},
 		{"", "rate-limiting\nconfig: {minute: '5'}", "config.minute must be a number, not a string"},
-		{"", "rate-limiting\nconfig: {minute: 5, policy: reddis}", `config.policy must be one of "local", "cluster", "redis"`},
+		{"", "rate-limiting\nconfig: {minute: 5, policy: reddis}", `config.policy must be one of "cluster", "local", "redis"`},
 		{"", "rate-limiting\nconfig: {policy: local}", "at least one of config.second"},
 		{"", "request-termination\nconfig: {status_code: 5000}", "config.status_code must be between 100 and 599"},
 		{"", "rate-limting", "did you mean rate-limiting?"},

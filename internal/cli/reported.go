@@ -13,31 +13,39 @@ import (
 	"github.com/kongrant/kongrant/pkg/findings"
 )
 
-// askController adds the controller's own findings where part of the cluster is unknown, and returns those that it added.
+// kongsVerdicts are the reasons that can rest on a running Kong, which a command does not ask.
+var kongsVerdicts = []findings.Reason{findings.InvalidPlugin, findings.RejectedByKong, findings.LastAcceptedVersion}
+
+// askController adds the controller's findings about what the command cannot see, and returns those that it added.
 func (t *translated) askController(cmd *cobra.Command, options translator.Options) ([]findings.Finding, error) {
-	if len(t.gaps) == 0 {
+	// The controller has not seen the files, which may fix what it reports.
+	if t.source.cluster == nil || len(t.source.files.Entries()) > 0 {
 		return nil, nil
 	}
 	reported, err := t.source.cluster.Reported(cmd.Context(), options.GatewayController)
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the cluster: %w", err)
 	}
-	if len(reported.Unheard) > 0 {
+	seesAll := len(t.gaps) == 0
+	if len(reported.Unheard) > 0 && !seesAll {
 		t.gaps = append(t.gaps, "the controller's Events in "+report.Some(reported.Unheard))
 	}
-	// The controller has not seen the files, which may mend what it reports.
-	changed := lo.Keyify(lo.Map(t.source.files.Entries(), func(entry *store.Entry, _ int) string { return entry.Namespace }))
-	key := func(f findings.Finding, reason findings.Reason) findings.Finding {
-		return findings.Finding{Reason: reason, Kind: f.Kind, Namespace: f.Namespace, Name: f.Name}
+	type verdict struct {
+		object   store.Ref
+		severity findings.Severity
+		reason   findings.Reason
 	}
-	known := lo.Keyify(lo.Map(t.Findings, func(f findings.Finding, _ int) findings.Finding { return key(f, f.Reason) }))
+	verdictOf := func(f findings.Finding, _ int) verdict { return verdict{objectOf(f), f.Severity, f.Reason} }
+	known := lo.Keyify(lo.Map(t.Findings, verdictOf))
 	added := lo.Reject(reported.Findings, func(f findings.Finding, _ int) bool {
-		return lo.HasKey(changed, f.Namespace) || lo.HasKey(known, key(f, f.Reason))
+		return seesAll && !slices.Contains(kongsVerdicts, f.Reason) || lo.HasKey(known, verdictOf(f, 0))
 	})
-	answered := lo.Keyify(lo.FilterMap(added, func(f findings.Finding, _ int) (findings.Finding, bool) {
-		return key(f, findings.Unknown), f.Severity == findings.Error
-	}))
-	open := lo.Reject(t.Findings, func(f findings.Finding, _ int) bool { return lo.HasKey(answered, key(f, f.Reason)) })
+	failing := lo.Keyify(lo.FilterMap(added, func(f findings.Finding, _ int) (store.Ref, bool) { return objectOf(f), f.Severity == findings.Error }))
+	open := lo.Reject(t.Findings, func(f findings.Finding, _ int) bool { return f.Reason == findings.Unknown && lo.HasKey(failing, objectOf(f)) })
 	t.Findings = findings.Normalize(slices.Concat(open, added))
 	return added, nil
+}
+
+func objectOf(f findings.Finding) store.Ref {
+	return store.Ref{Kind: f.Kind, Namespace: f.Namespace, Name: f.Name}
 }

@@ -117,6 +117,10 @@ func TestBase(t *testing.T) {
 
 	t.Run("the webhook denies and warns", func(t *testing.T) {
 		assert.Contains(t, i.printed(), "the grant is in use: KongConsumer objects in namespace partners will lose KongPlugin shop/partner-limit")
+		inUse := &kongv1.KongPlugin{}
+		inUse.Namespace, inUse.Name = "shop", "auth"
+		require.NoError(t, i.Client.Delete(t.Context(), inUse, client.DryRunAll))
+		assert.Contains(t, i.printed(), "the plugin is in use, and routes that name it will answer 500")
 		i.expect(t, ingress("new", "konghq.com/strip-path: maybe"), "InvalidAnnotation", "")
 		i.expect(t, ingress("new", "konghq.com/plugins: shop:auth"), "", "RefNotPermitted")
 		i.expect(t, ingress("shop", ""), "HostnameNotOwned", "")

@@ -51,7 +51,7 @@ func TestADeveloperLearnsWhyARouteAnswers500(t *testing.T) {
 	assert.Contains(t, said, "No route that you may read matches")
 
 	status, said := run("check -f -", service("orders", ""))
-	assert.Zero(t, status, "the Events are not about a file that mends the fault:\n%s", said)
+	assert.Zero(t, status, "the Events are not about a file that fixes the fault:\n%s", said)
 
 	w.apply(shopGrant)
 	Eventually(t, func(t *assert.CollectT) {
@@ -80,6 +80,18 @@ func TestADeveloperLearnsWhyARouteAnswers503(t *testing.T) {
 	status, said := run("check", "")
 	assert.Zero(t, status)
 	assert.NotContains(t, said, "NoEndpoints")
+}
+
+func TestADeveloperWithAllRightsGetsKongsVerdictFromTheController(t *testing.T) {
+	w := newWorld(t)
+	w.apply(plugin("$shop", "limit", "rate-limiting", refusedLimit), service("cart", "limit"), ingress("cart", "cart"))
+	w.startWithFake()
+	Eventually(t, func(t *assert.CollectT) {
+		var stdout, stderr strings.Builder
+		args := strings.Fields(w.expand("explain ingress/$shop/cart --ingress-class $class --kubeconfig " + w.cluster.KubeconfigPath))
+		require.Zero(t, cli.Run(w.t.Context(), args, nil, &stdout, &stderr), stderr.String())
+		assert.Contains(t, stdout.String(), "The controller reports on this Ingress: requests fail because of Service cart")
+	})
 }
 
 func TestWithoutEventsADeveloperGetsTheRoutesStatus(t *testing.T) {

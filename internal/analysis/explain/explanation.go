@@ -34,7 +34,7 @@ type Outcome struct {
 	Backends []store.Ref `json:"backends,omitempty"`
 	// Blocked is why the route reaches no backend.
 	Blocked *findings.Finding `json:"blocked,omitempty"`
-	// Reported holds the controller's errors on the route's object, where the user cannot see their cause.
+	// Reported holds the controller's errors on the route's object, where the command cannot see their cause.
 	Reported []findings.Finding `json:"reported,omitempty"`
 	// Incomplete is set if plugins that the user may not read can run too.
 	Incomplete bool `json:"incomplete,omitzero"`
