@@ -79,7 +79,7 @@ func (s *syncCommand) run(cmd *cobra.Command) error {
 		return err
 	}
 	urls, connect := s.admin.URLs, adminapi.New
-	options.KongHosts = cliflags.KongHosts(s.admin.URLs)
+	options.KongHosts, options.ForeignCAs = cliflags.KongHosts(s.admin.URLs), client.SkipCACertificates
 	options.Operator.SelfManaged = cmd.Flags().Changed("kong-admin-url")
 	if options.Operator.Konnect = options.Operator.ControlPlane.Name != "" && !options.Operator.SelfManaged; options.Operator.Konnect {
 		url, token, err := s.konnectAccess(cmd, options, source)

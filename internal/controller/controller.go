@@ -13,8 +13,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/kongrant/kongrant/internal/dataplane/adminapi"
-
 	"github.com/go-logr/logr"
 	"k8s.io/apimachinery/pkg/types"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
@@ -23,11 +21,12 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
-	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	"github.com/kongrant/kongrant/internal/cluster"
 	"github.com/kongrant/kongrant/internal/cluster/order"
+	"github.com/kongrant/kongrant/internal/controller/konnect"
 	"github.com/kongrant/kongrant/internal/controller/status"
+	"github.com/kongrant/kongrant/internal/dataplane/adminapi"
 	"github.com/kongrant/kongrant/internal/dataplane/stage"
 	"github.com/kongrant/kongrant/internal/dataplane/translator"
 	"github.com/kongrant/kongrant/internal/panics"
@@ -49,6 +48,9 @@ type Options struct {
 	AdminPorts   []string
 	Admin        adminapi.Options
 
+	// Konnect is a control plane that only shows the configuration, or has the license.
+	Konnect konnect.Options
+
 	// ElectionLease is the Lease that replicas compete for. With no namespace, this replica always leads.
 	ElectionLease types.NamespacedName
 
@@ -63,7 +65,9 @@ type Options struct {
 	PublishUDPService   types.NamespacedName
 
 	ProbeAddress, MetricsAddress, DebugAddress string
-	DumpConfig, Profiling                      bool
+	// MetricsByRBAC serves metrics only to the accounts that may get their path.
+	MetricsByRBAC         bool
+	DumpConfig, Profiling bool
 }
 
 // Controller is made by New and does nothing until Run.
@@ -85,7 +89,7 @@ type Controller struct {
 	latest  atomic.Pointer[translation]
 	// workingClient is a working node of the kind that latest is for, or nil.
 	workingClient atomic.Pointer[adminapi.Client]
-	// accepted is the last translation that a node took. It is kept only for the dump.
+	// accepted is the last translation that a node took. It is kept only for the dump and for Konnect.
 	accepted atomic.Pointer[translation]
 }
 
@@ -105,7 +109,7 @@ func New(options Options, log logr.Logger) (*Controller, error) {
 		return nil, err
 	}
 	c.manager, err = manager.New(options.Cluster, manager.Options{
-		Logger: log, HealthProbeBindAddress: options.ProbeAddress, Metrics: metricsserver.Options{BindAddress: options.MetricsAddress},
+		Logger: log, HealthProbeBindAddress: options.ProbeAddress, Metrics: metricsOptions(options),
 		BaseContext: func() context.Context { return logr.NewContext(context.Background(), log) },
 	})
 	if err != nil {
@@ -118,7 +122,7 @@ func New(options Options, log logr.Logger) (*Controller, error) {
 	return c, errors.Join(
 		c.manager.AddHealthzCheck("ping", healthz.Ping),
 		c.manager.AddReadyzCheck("configured", func(*http.Request) error { return *c.unready.Load() }),
-		c.addDebugServer(),
+		c.addDebugServer(), c.addKonnectJobs(),
 		c.Add(untilDone(c.mirror.Run)), c.Add(untilDone(c.followAddresses)), c.Add(untilDone(c.followUDPAddresses)), c.Add(untilDone(elect)),
 		c.Add(untilDone(c.findNodes)), c.Add(untilDone(c.runLoop)),
 	)

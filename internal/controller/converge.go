@@ -61,6 +61,7 @@ func (node *kongNode) apply(ctx context.Context, tr *translation) error {
 		c.metrics.lastAccepted.Store(time.Now().UnixNano())
 		c.post(ctx, func(*loop) { node.pool.accept(node, tr) })
 	}
+	c.metrics.kic.pushed(node.kong.Client, tr, time.Since(began), err)
 	c.metrics.pushes.WithLabelValues(outcome).Observe(time.Since(began).Seconds())
 	return err
 }

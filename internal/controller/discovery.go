@@ -18,6 +18,8 @@ type address struct {
 	url string
 	// serverName is the name that a discovered pod's certificate must have, unless a flag says otherwise.
 	serverName string
+	// konnectToken is set if the node is a control plane in Konnect.
+	konnectToken string
 }
 
 func (c *Controller) discovers() bool { return c.options.AdminService.Name != "" }
@@ -25,6 +27,9 @@ func (c *Controller) discovers() bool { return c.options.AdminService.Name != ""
 // findNodes tells the loop which nodes there are, now and after each change.
 func (c *Controller) findNodes(ctx context.Context) {
 	announce := func(addresses []address) { c.post(ctx, func(l *loop) { l.shared.setNodes(ctx, addresses) }) }
+	if c.options.Translation.Operator.Konnect {
+		return // The loop finds it among the cluster's objects.
+	}
 	if !c.discovers() {
 		announce(lo.Map(c.options.AdminURLs, func(url string, _ int) address { return address{url: url} }))
 		return
@@ -63,7 +68,7 @@ func adminAddresses(endpointSlices []*discoveryv1.EndpointSlice, portNames []str
 			pod := lo.CoalesceOrEmpty(lo.FromPtr(endpoint.TargetRef).Name, hostPort)
 			if !pods[pod] {
 				pods[pod] = true
-				addresses = append(addresses, address{"https://" + hostPort, "pod." + serviceHost})
+				addresses = append(addresses, address{url: "https://" + hostPort, serverName: "pod." + serviceHost})
 			}
 		}
 	}

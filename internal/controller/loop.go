@@ -1,12 +1,14 @@
 package controller
 
 import (
+	"cmp"
 	"context"
 	"sync"
 	"time"
 
 	"github.com/kongrant/kongrant/internal/dataplane/rejection"
 	"github.com/kongrant/kongrant/internal/settings"
+	"github.com/kongrant/kongrant/internal/store"
 	"github.com/kongrant/kongrant/internal/wake"
 )
 
@@ -21,6 +23,10 @@ type loop struct {
 	serial int
 	// settings are the last good ones. No node need have accepted them, so a replica on standby has them too.
 	settings settings.Settings
+
+	konnect konnectAccess
+	// license is the last one from Konnect, or "".
+	license string
 
 	graceEnded     wake.Signal
 	loggedObstacle string
@@ -51,17 +57,25 @@ func (c *Controller) runLoop(ctx context.Context) {
 		if described := l.shared.described; described != nil {
 			l.workingClient.Store(described.workingClient())
 		}
-		l.setReadiness(l.sync())
+		l.setReadiness(l.sync(ctx))
 	}
 }
 
 // sync takes in the cluster's changes and translates if they matter. The error is what stands in the way.
-func (l *loop) sync() error {
-	l.mirror.Update(l.shared.noteChange)
+func (l *loop) sync(ctx context.Context) error {
+	l.mirror.Update(func(changed *store.Entry) {
+		l.shared.noteChange(changed)
+		l.konnect.noteChange(changed)
+	})
 	if err := l.mirror.Incomplete(); err != nil {
 		return err
 	}
-	return l.shared.sync()
+	return cmp.Or(l.findKonnect(ctx), l.shared.sync())
+}
+
+func (l *loop) setLicense(payload string) {
+	l.license = payload
+	l.shared.markStale(func(*target) bool { return true })
 }
 
 func (l *loop) startLeading() { l.shared.wakeNodes() }

@@ -23,6 +23,7 @@ type metrics struct {
 	errorsByNamespace                                                            *errorCollector
 
 	panics prometheus.Counter
+	kic    kicMetrics
 }
 
 func newMetrics() *metrics {
@@ -49,6 +50,7 @@ func newMetrics() *metrics {
 		nodes:             gauge("gateways", "Kong nodes that are given or discovered."),
 		outOfSync:         gauge("gateways_out_of_sync", "Kong nodes that this replica should configure and that lack the latest configuration."),
 	}
+	m.kic = newKICMetrics(factory)
 	m.panics = factory.NewCounter(prometheus.CounterOpts{Namespace: "kongrant", Name: "translation_panics_total", Help: "Translations that ended in a panic."})
 	ctrlmetrics.Registry.MustRegister(m.errorsByNamespace)
 	m.lastAccepted.Store(time.Now().UnixNano())

@@ -36,7 +36,7 @@ type kongNode struct {
 func (p *pool) newNode(at address) (*kongNode, error) {
 	options := p.options.Admin
 	options.TLSServerName = cmp.Or(options.TLSServerName, at.serverName)
-	client, err := adminapi.New(at.url, options)
+	client, err := p.connect(at, options)
 	if err != nil {
 		return nil, err
 	}
@@ -160,7 +160,7 @@ func (p *pool) accept(node *kongNode, tr *translation) {
 	node.target.accept(tr)
 	if node.target == p.described && tr.serial >= p.publishedSerial {
 		p.publish(tr, true)
-		if p.options.DumpConfig {
+		if p.options.DumpConfig || p.options.Konnect.Mirror {
 			p.accepted.Store(tr)
 		}
 	}

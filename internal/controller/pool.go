@@ -66,8 +66,11 @@ func (p *pool) sync() (obstacle error) {
 func (p *pool) translate(target *target) error {
 	p.serial++
 	began := time.Now()
-	err := panics.Catch(func() error { return target.translate(p.mirror, p.options.Translation, p.settings, p.serial) })
+	options := p.options.Translation
+	options.License = p.license
+	err := panics.Catch(func() error { return target.translate(p.mirror, options, p.settings, p.serial) })
 	p.metrics.translations.WithLabelValues().Observe(time.Since(began).Seconds())
+	p.metrics.kic.translated(lo.Ternary(err == nil, target.latest, nil), time.Since(began))
 	if err == nil {
 		p.settings = target.latest.report.Memory.Settings
 	} else if panics.Stack(err) != "" {

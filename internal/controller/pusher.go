@@ -4,17 +4,17 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"sync/atomic"
 	"time"
 
-	"github.com/kongrant/kongrant/internal/dataplane/adminapi"
-	"github.com/kongrant/kongrant/internal/dataplane/rejection"
-	"github.com/kongrant/kongrant/internal/dataplane/reload"
-
 	"github.com/go-logr/logr"
 
+	"github.com/kongrant/kongrant/internal/dataplane/adminapi"
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 	"github.com/kongrant/kongrant/internal/dataplane/push"
+	"github.com/kongrant/kongrant/internal/dataplane/rejection"
+	"github.com/kongrant/kongrant/internal/dataplane/reload"
 	"github.com/kongrant/kongrant/internal/panics"
 	"github.com/kongrant/kongrant/internal/wake"
 )
@@ -67,6 +67,7 @@ type pusher struct {
 
 func (node *kongNode) run(ctx context.Context) {
 	defer node.kong.Close()
+	defer node.controller.metrics.kic.forget(node.kong.Client)
 	defer node.stopWriting()
 	var logged string
 	for retry, routine := firstRetry, false; ; {
@@ -171,7 +172,10 @@ func (p *pusher) checkForLateWrites(ctx context.Context) error {
 func (node *kongNode) inspect(ctx context.Context) (err error) {
 	node.needsInspect = true
 	now := nodeInfo{epoch: node.lastInfo.epoch + 1}
-	if now.Info, err = node.kong.Inspect(ctx); err != nil {
+	if now.Info, err = node.kong.Inspect(ctx); adminapi.HasStatus(err, http.StatusNotFound) && node.controller.options.Admin.Workspace != "" {
+		err = errors.Join(err, node.kong.CreateWorkspace(ctx)) // The next attempt finds it.
+	}
+	if err != nil {
 		return err
 	}
 	if now.role, err = node.chooseRole(ctx, now.DBLess); err != nil {

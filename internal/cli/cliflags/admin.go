@@ -41,6 +41,7 @@ func (f *Admin) Register(cmd *cobra.Command) {
 		"`tag` that marks our entities in Kong's database; repeatable")
 	flags.IntVar(&f.client.Concurrency, "kong-admin-concurrency", adminapi.DefaultConcurrency, "most parallel requests to a Kong with a database")
 	flags.Float64Var(&f.timeoutSeconds, "proxy-timeout-seconds", adminapi.DefaultTimeout.Seconds(), "time limit of each Admin API request, in `seconds`")
+	flags.BoolVar(&f.client.SkipCACertificates, "skip-ca-certificates", false, "leave the CA certificates in a database to someone else")
 	secret := func(text *string, name, what string) {
 		pair := &textOrFile{name: name, text: text}
 		flags.StringVar(text, name, "", what)
@@ -56,17 +57,10 @@ func (f *Admin) Register(cmd *cobra.Command) {
 // Options checks the flags and reads the files that they name.
 func (f *Admin) Options() (adminapi.Options, error) {
 	for _, pair := range f.secrets {
-		if pair.path == "" {
-			continue
+		if err := ReadFileFlag(pair.name, pair.path, pair.text); err != nil {
+			return adminapi.Options{}, err
 		}
-		if *pair.text != "" {
-			return adminapi.Options{}, fmt.Errorf("--%s and --%[1]s-file cannot both be set", pair.name)
-		}
-		text, err := os.ReadFile(pair.path)
-		if err != nil {
-			return adminapi.Options{}, fmt.Errorf("--%s-file: %w", pair.name, err)
-		}
-		*pair.text, pair.path = string(text), ""
+		pair.path = ""
 	}
 	switch {
 	case f.timeoutSeconds <= 0:
@@ -76,6 +70,22 @@ func (f *Admin) Options() (adminapi.Options, error) {
 	}
 	f.client.Timeout = time.Duration(f.timeoutSeconds * float64(time.Second))
 	return f.client, cmp.Or(CheckFilterTags(f.client.FilterTags), f.client.Validate())
+}
+
+// ReadFileFlag sets the text of the flag --name from the path in --name-file, if there is one.
+func ReadFileFlag(name, path string, text *string) error {
+	if path == "" {
+		return nil
+	}
+	if *text != "" {
+		return fmt.Errorf("--%s and --%[1]s-file cannot both be set", name)
+	}
+	content, err := os.ReadFile(path)
+	if err != nil {
+		return fmt.Errorf("--%s-file: %w", name, err)
+	}
+	*text = string(content)
+	return nil
 }
 
 // CheckFilterTags checks the values of --kong-admin-filter-tag.
@@ -93,6 +103,7 @@ func (f *Admin) RegisterForReading(cmd *cobra.Command) {
 	f.URLs, url.DefValue, url.Usage = nil, "[]", "`URL` of Kong's Admin API; nothing is written there"
 	lo.Must0(cmd.Flags().MarkHidden("kong-admin-filter-tag"))
 	lo.Must0(cmd.Flags().MarkHidden("kong-admin-concurrency"))
+	lo.Must0(cmd.Flags().MarkHidden("skip-ca-certificates"))
 }
 
 // OneGateway returns a client of the only gateway that the flags name.

@@ -62,6 +62,7 @@ CONTROLLER_KONG_ADMIN_URL. A flag beats its variable.`,
 			}
 			log := newLogger(cmd.ErrOrStderr(), flags.logFormat, flags.logLevel)
 			log.Info("Starting kongrant", "version", version.String())
+			flags.kic.logIdle(cmd.Flags(), log)
 			c, err := controller.New(options, log)
 			if err != nil {
 				return err

@@ -36,12 +36,14 @@ type controllerFlags struct {
 	admin       cliflags.Admin
 	webhook     admission.ServerOptions
 	kic         kicFlags
+	konnect     konnectFlags
 
-	operatorKinds               bool
+	operatorKinds, toKonnect    bool
 	kubeconfig, apiServer       string
 	secretLabel, configMapLabel string
 	debugHost                   string
 	debugPort                   int
+	metricsFilter               string
 	logLevel, logFormat         string
 	termDelay                   time.Duration
 }
@@ -63,6 +65,8 @@ func (f *controllerFlags) register(cmd *cobra.Command) {
 	flags.Var(cliflags.ObjectName(&o.AdminService), "kong-admin-svc", "Service whose pods to configure, in place of --kong-admin-url")
 	flags.StringSliceVar(&o.AdminPorts, "kong-admin-svc-port-names", []string{"admin-tls", "kong-admin-tls"}, "`names` of that Service's Admin API port")
 
+	flags.BoolVar(&f.toKonnect, "sync-to-konnect", false, "write the entities of --control-plane to Konnect, in place of --kong-admin-url")
+
 	flags.StringVar(&o.ElectionLease.Name, "election-id", "5b374a9e.konghq.com", "`name` of the Lease that replicas compete for")
 	flags.StringVar(&o.ElectionLease.Namespace, "election-namespace", "", "`namespace` of that Lease (default: $POD_NAMESPACE; with neither, no election)")
 	flags.BoolVar(&o.WriteStatus, "update-status", true, "write the status of objects")
@@ -76,6 +80,7 @@ func (f *controllerFlags) register(cmd *cobra.Command) {
 
 	flags.StringVar(&o.ProbeAddress, "health-probe-bind-address", ":10254", "`address` of /healthz and /readyz")
 	flags.StringVar(&o.MetricsAddress, "metrics-bind-address", ":10255", "`address` of /metrics, or 0 for none")
+	cliflags.Choice(cmd, &f.metricsFilter, "metrics-access-filter", "", "serve /metrics to anyone, or to accounts that may get that path", "off", "rbac")
 	flags.StringVar(&f.debugHost, "diagnostic-server-host", "127.0.0.1", "IP `address` for --dump-config and --profiling, or 0.0.0.0 for all")
 	flags.IntVar(&f.debugPort, "diagnostic-server-port", 10256, "`port` for --dump-config and --profiling")
 	flags.BoolVar(&o.DumpConfig, "dump-config", false, "serve the configuration, without secrets, at /debug/config/successful")
@@ -90,15 +95,16 @@ func (f *controllerFlags) register(cmd *cobra.Command) {
 	flags.StringVar(&f.webhook.Key, "admission-webhook-key", "", "the webhook's private key, as `PEM`")
 	flags.StringVar(&f.webhook.KeyFile, "admission-webhook-key-file", "", "`file` with the webhook's private key (default /admission-webhook/tls.key)")
 
+	f.konnect.register(flags)
 	f.kic.register(flags)
 }
 
 func (f *controllerFlags) options(cmd *cobra.Command) (o controller.Options, err error) {
 	o = f.direct
-	if o.Scope.Without, err = f.kic.check(cmd.Flags()); err != nil {
+	if o.Translation, err = f.translation.Options(); err != nil {
 		return o, err
 	}
-	if o.Translation, err = f.translation.Options(); err != nil {
+	if err := f.kic.apply(cmd.Flags(), &o); err != nil {
 		return o, err
 	}
 	o.Translation.Operator.Ignore = !f.operatorKinds && o.Translation.Operator.ControlPlane.Name == ""
@@ -109,7 +115,10 @@ func (f *controllerFlags) options(cmd *cobra.Command) (o controller.Options, err
 	if o.Admin, err = f.admin.Options(); err != nil {
 		return o, err
 	}
-	o.AdminURLs = f.admin.URLs
+	o.AdminURLs, o.MetricsByRBAC, o.Translation.ForeignCAs = f.admin.URLs, f.metricsFilter == "rbac", o.Admin.SkipCACertificates
+	if err := f.addKonnect(cmd.Flags(), &o); err != nil {
+		return o, err
+	}
 	for _, url := range o.AdminURLs {
 		if _, err := adminapi.New(url, o.Admin); err != nil {
 			return o, fmt.Errorf("--kong-admin-url: %w", err)
@@ -126,6 +135,17 @@ func (f *controllerFlags) options(cmd *cobra.Command) (o controller.Options, err
 	o.DebugAddress = net.JoinHostPort(f.debugHost, strconv.Itoa(f.debugPort))
 	o.Cluster, err = f.connection()
 	return o, err
+}
+
+func (f *controllerFlags) addKonnect(flags *pflag.FlagSet, o *controller.Options) (err error) {
+	if f.toKonnect {
+		if o.Translation.Operator.ControlPlane.Name == "" || o.AdminService.Name != "" || flags.Changed("kong-admin-url") {
+			return errors.New("--sync-to-konnect needs --control-plane, and excludes --kong-admin-url and --kong-admin-svc")
+		}
+		o.Translation.Operator.Konnect, o.AdminURLs = true, nil
+	}
+	o.Konnect, err = f.konnect.options(o.Admin.FilterTags)
+	return err
 }
 
 // narrow completes the scope from the flags that limit what is watched.

@@ -54,16 +54,18 @@ func TestControllerTakesTheChartsVariables(t *testing.T) {
 
 func TestControllerRefusesWhatItCannotHonor(t *testing.T) {
 	for want, args := range map[string][]string{
-		"--konnect-sync-enabled=true is not supported": {"--konnect-sync-enabled"},
-		"--metrics-access-filter=rbac is not":          {"--metrics-access-filter=rbac"},
-		"FillIDs=false is not supported":               {"--feature-gates=FillIDs=false"},
-		"Typo=true is not a known gate":                {"--feature-gates=Typo=true"},
-		"asks the gateway":                             {"--kong-edition=enterprise"},
-		"not both":                                     {"--kong-admin-svc=kong/admin", "--kong-admin-url=http://localhost:8001"},
-		"must be NAMESPACE/NAME":                       {"--publish-service=proxy"},
-		"must look like http://host:8001":              {"--kong-admin-url=localhost:8001"},
-		"which --watch-namespace leaves out":           {"--watch-namespace=shop", "--hostname-ownership=kong/owners"},
-		"is not the name of a namespace":               {"--watch-namespace=a/b"},
+		"must be the id of a control plane":  {"--konnect-sync-enabled"},
+		"are needed to reach Konnect":        {"--konnect-licensing-enabled", "--konnect-runtime-group-id=5f0c7a52-1d3e-4b8a-9c47-2e6b8d1a9f30"},
+		"must be an https URL":               {"--konnect-sync-enabled", "--konnect-address=http://konnect.test"},
+		"needs --control-plane":              {"--sync-to-konnect"},
+		"must be one of off, rbac":           {"--metrics-access-filter=open"},
+		"Typo=true is not a known gate":      {"--feature-gates=Typo=true"},
+		"asks the gateway":                   {"--kong-edition=enterprise"},
+		"not both":                           {"--kong-admin-svc=kong/admin", "--kong-admin-url=http://localhost:8001"},
+		"must be NAMESPACE/NAME":             {"--publish-service=proxy"},
+		"must look like http://host:8001":    {"--kong-admin-url=localhost:8001"},
+		"which --watch-namespace leaves out": {"--watch-namespace=shop", "--hostname-ownership=kong/owners"},
+		"is not the name of a namespace":     {"--watch-namespace=a/b"},
 	} {
 		_, err := controllerOptions(t, args...)
 		assert.ErrorContains(t, err, want)
@@ -71,6 +73,23 @@ func TestControllerRefusesWhatItCannotHonor(t *testing.T) {
 	t.Setenv("CONTROLLER_UPDATE_STATUS", "perhaps")
 	_, err := controllerOptions(t)
 	assert.ErrorContains(t, err, "variable CONTROLLER_UPDATE_STATUS")
+}
+
+func TestGatesSwitchKindsAndRewritesOff(t *testing.T) {
+	options, err := controllerOptions(t, "--feature-gates=RewriteURIs=false,KongServiceFacade=false,KongCustomEntity=true,FillIDs=false")
+	require.NoError(t, err)
+	assert.True(t, options.Translation.NoRewrites)
+	assert.Equal(t, []string{"KongServiceFacade"}, options.Scope.Without)
+}
+
+func TestAFlagWithNoEffectIsLogged(t *testing.T) {
+	var flags controllerFlags
+	cmd := &cobra.Command{}
+	flags.register(cmd)
+	require.NoError(t, cmd.ParseFlags([]string{"--enable-reverse-sync", "--force-leader-election=enabled", "--anonymous-reports=false", "--feature-gates=FillIDs=false"}))
+	var log strings.Builder
+	flags.kic.logIdle(cmd.Flags(), newLogger(&log, "text", "info"))
+	assert.Regexp(t, `^.*flag=--enable-reverse-sync .*\n.*flag=--force-leader-election .*\n.*gate=FillIDs .*\n$`, log.String())
 }
 
 func TestDebugLinesHaveAPlainLevel(t *testing.T) {

@@ -8,8 +8,11 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/go-logr/logr"
 	"github.com/samber/lo"
 	"github.com/spf13/pflag"
+
+	"github.com/kongrant/kongrant/internal/controller"
 )
 
 // kindSwitches gives the kinds that each --enable-controller-* flag stands for.
@@ -22,39 +25,53 @@ var kindSwitches = map[string][]string{
 	"service": {"Service", "EndpointSlice"}, "tcpingress": {"TCPIngress"}, "udpingress": {"UDPIngress"},
 }
 
-// Flags that tune work which kongrant does not do, and so are right at any value.
-var (
-	idleSwitches = []string{"anonymous-reports", "use-last-valid-config-for-fallback", "konnect-disable-consumers-sync", "konnect-license-storage-enabled"}
-	idleSettings = []string{
-		"cache-sync-timeout", "init-cache-sync-duration", "proxy-sync-seconds", "sync-period", "update-status-queue-buffer-size",
-		"gateway-discovery-readiness-check-interval", "gateway-discovery-readiness-check-timeout", "kong-admin-init-retries",
-		"kong-admin-init-retry-delay",
-		"konnect-address", "konnect-config-sync-concurrency", "konnect-control-plane-id", "konnect-initial-license-polling-period",
-		"konnect-license-polling-period", "konnect-refresh-node-period", "konnect-tls-client-cert", "konnect-tls-client-cert-file",
-		"konnect-tls-client-key", "konnect-tls-client-key-file", "konnect-upload-config-period",
-	}
+// idleFlag is a flag that has no effect here, and that is safe to ignore.
+type idleFlag struct {
+	name     string
+	isSwitch bool
+	// instead says what kongrant does.
+	instead string
+}
+
+const (
+	noTimer = "changes are pushed as they arrive"
+	noLimit = "the controller waits for as long as it takes, and is unready meanwhile"
 )
 
-// fixedSetting is a flag that may have only its default.
-type fixedSetting struct{ name, value, why string }
-
-var fixedSettings = []fixedSetting{
-	{"konnect-sync-enabled", "false", "kongrant does not mirror a cluster to Konnect"},
-	{"konnect-licensing-enabled", "false", "kongrant does not fetch licenses from Konnect"},
-	{"dump-sensitive-config", "false", "the dump never shows secrets; kongrant translate prints them"},
-	{"enable-reverse-sync", "false", "unchanged configuration is sent again only to a gateway that has lost it"},
-	{"combined-services-from-different-httproutes", "false", "each HTTPRoute has its own Kong services"},
-	{"skip-ca-certificates", "false", "CA certificates are always synced"},
-	{"metrics-access-filter", "off", "metrics are served without authentication"},
+var idleFlags = []idleFlag{
+	{"anonymous-reports", true, "kongrant sends no telemetry"},
+	{"combined-services-from-different-httproutes", true, "each HTTPRoute has its own Kong services"},
+	{"dump-sensitive-config", true, "the dump never shows secrets; kongrant translate --cluster prints them"},
+	{"enable-reverse-sync", true, "a change that someone else makes in Kong is always found and undone"},
+	{"konnect-license-storage-enabled", true, "while Konnect is down, the license is read back from Kong"},
+	{"use-last-valid-config-for-fallback", true, "a broken plugin keeps its last accepted version, and other mistakes block their routes"},
+	{"cache-sync-timeout", false, noLimit},
+	{"force-leader-election", false, "replicas elect a leader whenever the Lease has a namespace"},
+	{"gateway-discovery-dns-strategy", false, "pods are reached by their addresses"},
+	{"gateway-discovery-readiness-check-interval", false, "each Kong node is checked every 2 seconds"},
+	{"gateway-discovery-readiness-check-timeout", false, "--proxy-timeout-seconds limits each request"},
+	{"init-cache-sync-duration", false, "the first push waits until every kind is listed"},
+	{"kong-admin-init-retries", false, noLimit},
+	{"kong-admin-init-retry-delay", false, noLimit},
+	{"konnect-refresh-node-period", false, "the controller does not list itself or Kong's pods as nodes in Konnect"},
+	{"proxy-sync-seconds", false, noTimer},
+	{"sync-period", false, noTimer},
+	{"update-status-queue-buffer-size", false, "status is written from the latest translation, with no queue"},
 }
 
 // gatewayFacts are translation flags whose values a controller learns from the gateway.
 var gatewayFacts = []string{"kong-edition", "router-flavor"}
 
-// featureGates has, for each gate, the values that are true of kongrant.
-var featureGates = map[string][]bool{
-	"GatewayAlpha": {true, false}, "FallbackConfiguration": {true, false}, "SanitizeKonnectConfigDumps": {true, false},
-	"KongCustomEntity": {true, false}, "FillIDs": {true}, "RewriteURIs": {true}, "KongServiceFacade": {true, false},
+// kindGates gives the kinds that a feature gate leaves out when it is off. Here every gate is on unless it is set.
+var kindGates = map[string][]string{
+	"GatewayAlpha": {"TCPRoute", "TLSRoute", "UDPRoute"}, "KongCustomEntity": {"KongCustomEntity"}, "KongServiceFacade": {"KongServiceFacade"},
+}
+
+// idleGates says what kongrant does whatever a gate is set to.
+var idleGates = map[string]string{
+	"FallbackConfiguration":      "an object that Kong rejects is always set aside",
+	"FillIDs":                    "entities always have stable ids",
+	"SanitizeKonnectConfigDumps": "secrets are never shown in Konnect",
 }
 
 // kicFlags are the rest of Kong Ingress Controller's flags. Help leaves them out.
@@ -68,17 +85,11 @@ func (f *kicFlags) register(flags *pflag.FlagSet) {
 	for name := range kindSwitches {
 		hidden.Bool("enable-controller-"+name, true, "")
 	}
-	for _, name := range idleSwitches {
-		hidden.Bool(name, false, "")
-	}
-	for _, name := range idleSettings {
-		hidden.String(name, "", "")
-	}
-	for _, setting := range fixedSettings {
-		if setting.value == "false" {
-			hidden.Bool(setting.name, false, "")
+	for _, idle := range idleFlags {
+		if idle.isSwitch {
+			hidden.Bool(idle.name, false, "")
 		} else {
-			hidden.String(setting.name, setting.value, "")
+			hidden.String(idle.name, "", "")
 		}
 	}
 	hidden.VisitAll(func(flag *pflag.Flag) { flag.Hidden = true })
@@ -88,13 +99,8 @@ func (f *kicFlags) register(flags *pflag.FlagSet) {
 	}
 }
 
-// check refuses what kongrant cannot honor, and returns the kinds that are switched off.
-func (f *kicFlags) check(flags *pflag.FlagSet) (without []string, err error) {
-	for _, setting := range fixedSettings {
-		if value := flags.Lookup(setting.name).Value.String(); value != setting.value {
-			err = errors.Join(err, fmt.Errorf("--%s=%s is not supported: %s", setting.name, value, setting.why))
-		}
-	}
+// apply gives the options what these flags ask for, or refuses what kongrant cannot honor.
+func (f *kicFlags) apply(flags *pflag.FlagSet, o *controller.Options) (err error) {
 	for _, name := range gatewayFacts {
 		if flags.Changed(name) {
 			err = errors.Join(err, fmt.Errorf("--%s is not for the controller, which asks the gateway", name))
@@ -103,18 +109,32 @@ func (f *kicFlags) check(flags *pflag.FlagSet) (without []string, err error) {
 	for _, key := range slices.Sorted(maps.Keys(f.gates)) {
 		gate := strings.TrimSpace(key)
 		switch on, notBool := strconv.ParseBool(strings.TrimSpace(f.gates[key])); {
-		case notBool != nil || featureGates[gate] == nil:
+		case notBool != nil || kindGates[gate] == nil && idleGates[gate] == "" && gate != "RewriteURIs":
 			err = errors.Join(err, fmt.Errorf("--feature-gates: %s=%s is not a known gate set to true or false", gate, f.gates[key]))
-		case !slices.Contains(featureGates[gate], on):
-			err = errors.Join(err, fmt.Errorf("--feature-gates: %s=%t is not supported", gate, on))
-		case gate == "GatewayAlpha" && !on:
-			without = append(without, "TCPRoute", "TLSRoute", "UDPRoute")
+		case gate == "RewriteURIs":
+			o.Translation.NoRewrites = !on
+		case !on:
+			o.Scope.Without = append(o.Scope.Without, kindGates[gate]...)
 		}
 	}
 	for name, kinds := range kindSwitches {
 		if !lo.Must(flags.GetBool("enable-controller-" + name)) {
-			without = append(without, kinds...)
+			o.Scope.Without = append(o.Scope.Without, kinds...)
 		}
 	}
-	return without, err
+	return err
+}
+
+// logIdle names each flag and gate that asks for something and has no effect.
+func (f *kicFlags) logIdle(flags *pflag.FlagSet, log logr.Logger) {
+	for _, idle := range idleFlags {
+		if flag := flags.Lookup(idle.name); flag.Value.String() != flag.DefValue {
+			log.Info("A flag has no effect", "flag", "--"+idle.name, "instead", idle.instead)
+		}
+	}
+	for _, key := range slices.Sorted(maps.Keys(f.gates)) {
+		if gate := strings.TrimSpace(key); idleGates[gate] != "" {
+			log.Info("A feature gate has no effect", "gate", gate, "instead", idleGates[gate])
+		}
+	}
 }

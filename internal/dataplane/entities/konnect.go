@@ -46,6 +46,14 @@ func (k *Konnect) Access() (address, token string, err error) {
 	return k.login.server.JoinPath("v2", "control-planes", k.id, "core-entities").String(), k.login.token, nil
 }
 
+// KonnectAccess is Access for the selected control plane, and needs no translation.
+func (p *Placement) KonnectAccess() (address, token string, err error) {
+	if err := (Outcome{ControlPlane: p.konnect, selected: p.selected}).Check(); err != nil {
+		return "", "", err
+	}
+	return p.konnect.Access()
+}
+
 // checkKonnect checks the objects that describe Konnect: all of them, or the selected control plane's.
 func (p *Placement) checkKonnect() {
 	snapshot, all := p.root.Snapshot.Whole(), p.selected == SelfManaged
@@ -101,14 +109,14 @@ func (p *Placement) readLogin(object store.Item[*konnectv1alpha1.KonnectAPIAuthC
 	case spec.Type != "token" || spec.Token == "" || spec.SecretRef != nil:
 		result.problem = p.invalid(object.Entry, "spec.type", "type must be token or secretRef, with that field and not the other")
 	}
-	if result.server = serverAddress(spec.ServerURL); result.server == nil {
+	if result.server = ServerAddress(spec.ServerURL); result.server == nil {
 		result.problem = p.invalid(object.Entry, "spec.serverURL", "serverURL must be a host or an https URL with no path")
 	}
 	return result
 }
 
-// serverAddress returns nil for an address to which a token must not go.
-func serverAddress(text string) *url.URL {
+// ServerAddress returns nil for an address to which a token must not go.
+func ServerAddress(text string) *url.URL {
 	if !strings.Contains(text, "://") {
 		text = "https://" + text
 	}
