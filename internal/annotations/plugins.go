@@ -28,6 +28,11 @@ func (r PluginRef) String() string {
 // HasPlugins reports whether the plugin list is present.
 func HasPlugins(annotations map[string]string) bool { return annotations[pluginsKey] != "" }
 
+// WrittenPlugins returns the entries of the plugin list, with their repeats.
+func WrittenPlugins(annotations map[string]string) []string {
+	return strings.FieldsFunc(strings.ReplaceAll(annotations[pluginsKey], " ", ""), func(c rune) bool { return c == ',' })
+}
+
 // Plugins returns the plugin list in its written order. A list under a misspelt key, or only among
 // the labels, counts as a malformed entry: its plugins were meant to run, so the object must not be
 // served without them.

@@ -9,7 +9,9 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strconv"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -36,7 +38,8 @@ type release struct {
 }
 
 const adminEndpoints = `{apiVersion: discovery.k8s.io/v1, kind: EndpointSlice, addressType: IPv4,
-  metadata: {namespace: kong, name: admin, labels: {kubernetes.io/service-name: admin}}, ports: [{name: kong-admin-tls, port: 8444}],
+  metadata: {namespace: kong, name: admin, labels: {kubernetes.io/service-name: admin},
+    ownerReferences: [{apiVersion: v1, kind: Service, name: admin, uid: admin}]}, ports: [{name: kong-admin-tls, port: 8444}],
   endpoints: [{addresses: [` + podIP + `], conditions: {ready: true}, targetRef: {kind: Pod, namespace: kong, name: gateway}}]}`
 
 // install has the ports and variables of kong 3.4.1 and ingress 0.24.0.
@@ -48,7 +51,8 @@ func install(t *testing.T, cluster *testenv.Cluster, chart, flavor string, datab
 		"CONTROLLER_INGRESS_CLASS":              "kong",
 		"CONTROLLER_KONG_ADMIN_TLS_SKIP_VERIFY": "true",
 		"CONTROLLER_PUBLISH_SERVICE":            "kong/proxy",
-		// The charts set none of these. They mount the key pair at paths to which a test cannot write.
+		// The charts set none of these. A pod finds its key pair, account and namespace at paths to which a test cannot write.
+		"CONTROLLER_ELECTION_NAMESPACE":     "kong",
 		"CONTROLLER_ADMISSION_WEBHOOK_CERT": string(certPEM),
 		"CONTROLLER_ADMISSION_WEBHOOK_KEY":  string(keyPEM),
 		"CONTROLLER_KUBECONFIG":             cluster.KubeconfigFor(t, "kong", "kong"),
@@ -137,8 +141,9 @@ func startProcess(t *testing.T, command []string, env map[string]string) *proces
 	t.Cleanup(func() {
 		p.stop()
 		require.NoError(t, log.Close())
-		if text := lo.Must(os.ReadFile(log.Name())); t.Failed() {
-			t.Logf("the end of the log of %s, which TESTFLAGS=-artifacts keeps:\n%s", env["POD_NAME"], text[max(0, len(text)-2048):])
+		if t.Failed() {
+			errors := regexp.MustCompile(`(?m)(\terror\t|^Error|^#\d|level=ERROR).*$`).FindAllString(string(lo.Must(os.ReadFile(log.Name()))), -1)
+			t.Logf("errors in the log of %s, which TESTFLAGS=-artifacts keeps:\n%s", env["POD_NAME"], strings.Join(lo.Slice(lo.Uniq(errors), 0, 20), "\n"))
 		}
 	})
 	return p

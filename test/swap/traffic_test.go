@@ -54,7 +54,7 @@ const backend = `
 // startBackends starts a pod for each Service. Those whose names differ only after a hyphen answer alike.
 func startBackends(t *testing.T, cluster *testenv.Cluster) {
 	for name, annotations := range map[string]string{
-		"shop/web": "", "shop/web-canary": "", "shop/docs": "", "shop/guarded": "konghq.com/plugins: auth", "blog/posts": "",
+		"shop/web": "", "shop/web-canary": "", "shop/docs": "", "shop/internal": "", "shop/guarded": "konghq.com/plugins: auth", "blog/posts": "",
 		"shop/based": `konghq.com/path: /base, konghq.com/retries: "2", konghq.com/upstream-policy: sticky`,
 	} {
 		listener, err := net.Listen("tcp", podIP+":0")

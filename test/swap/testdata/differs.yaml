@@ -8,7 +8,7 @@ spec:
     - host: rewrite.differs.test
       http:
         paths:
-          - {path: /docs, pathType: Prefix, backend: {service: {name: docs, port: {number: 80}}}}
+          - {path: /docs, pathType: Prefix, backend: {service: {name: internal, port: {number: 80}}}}
 ---
 apiVersion: networking.k8s.io/v1
 kind: Ingress
@@ -118,7 +118,7 @@ spec:
   parentRefs: [{namespace: kong, name: kong, sectionName: http}]
   hostnames: [upgrade.differs.test]
   rules:
-    - filters: [{type: RequestRedirect, requestRedirect: {scheme: https, statusCode: 301}}]
+    - filters: [{type: RequestRedirect, requestRedirect: {scheme: https, hostname: upgrade.differs.test, statusCode: 301}}]
 ---
 apiVersion: gateway.networking.k8s.io/v1
 kind: HTTPRoute
