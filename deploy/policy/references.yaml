@@ -5,9 +5,9 @@ metadata:
 spec:
   matchConstraints:
     resourceRules:
-      - apiGroups: ["", networking.k8s.io, gateway.networking.k8s.io, configuration.konghq.com]
+      - apiGroups: ["", networking.k8s.io, gateway.networking.k8s.io, configuration.konghq.com, incubator.ingress-controller.konghq.com]
         apiVersions: ["*"]
-        resources: [services, ingresses, httproutes, grpcroutes, kongconsumers, kongconsumergroups]
+        resources: [services, ingresses, httproutes, grpcroutes, kongconsumers, kongconsumergroups, tcpingresses, udpingresses, kongservicefacades]
         operations: [CREATE, UPDATE]
   matchConditions:
     - name: lists-plugins

@@ -8,7 +8,7 @@ rules:
     resources: [gateways]
     verbs: [create, delete, get, list, patch, update, watch]
   - apiGroups: [configuration.konghq.com]
-    resources: [kongcacertificates, kongclusterplugins, kongvaults]
+    resources: [kongcacertificates, kongclusterplugins, konglicenses, kongvaults, tcpingresses, udpingresses]
     verbs: [create, delete, get, list, patch, update, watch]
   - apiGroups: [gateway.networking.k8s.io]
     resources: [gatewayclasses, grpcroutes, httproutes, listenersets, referencegrants, tcproutes, tlsroutes, udproutes]

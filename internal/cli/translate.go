@@ -38,7 +38,12 @@ routes that they concern blocked.`,
 			if err := cliflags.CheckFilterTags(filterTags); err != nil {
 				return err
 			}
-			result, err := source.run(cmd)
+			options, input, err := source.load(cmd)
+			if err != nil {
+				return err
+			}
+			options.Target.Database = format == "deck"
+			result, err := input.translate(cmd, options)
 			if err != nil {
 				return err
 			}

@@ -103,6 +103,10 @@ func (t *target) workingClient() *adminapi.Client {
 // accept records that a node runs a translation.
 func (t *target) accept(accepted *translation) {
 	if accepted.serial > t.memorySerial {
+		if was, now := lo.FromPtr(t.memory.License).Payload, lo.FromPtr(accepted.report.State.License).Payload; now != nil && *now != lo.FromPtr(was) {
+			// Kong may have refused objects only for want of this license.
+			t.setAside, t.stale = rejection.SetAside{}, t.stale || t.setAside.Len() > 0
+		}
 		t.memory, t.memorySerial = accepted.report.Memory, accepted.serial
 		t.stale = t.setAside.ReleaseWhatFits(accepted.config) || t.stale
 	}

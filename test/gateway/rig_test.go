@@ -67,6 +67,7 @@ func TestTraffic(t *testing.T) {
 			t.Run("shared client certificate", r.testSharedClientCertificate)
 			t.Run("gRPC", r.testGRPC)
 			t.Run("streams", r.testStreams)
+			t.Run("TCPIngresses and UDPIngresses", r.testStreamIngresses)
 			t.Run("new paths with queries", r.testNewPathsWithQueries)
 			t.Run("regular expressions", r.testRegularExpressions)
 			t.Run("backtracking", r.testBacktracking)

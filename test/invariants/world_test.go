@@ -54,7 +54,7 @@ type object struct {
 var apiVersions = map[string]string{
 	"Service": "v1", "Secret": "v1", "Ingress": "networking.k8s.io/v1", "EndpointSlice": "discovery.k8s.io/v1",
 	"ReferenceGrant": gatewayGroup + "/v1beta1", "GatewayClass": gatewayGroup + "/v1", "Gateway": gatewayGroup + "/v1", "HTTPRoute": gatewayGroup + "/v1",
-	"TLSRoute": gatewayGroup + "/v1",
+	"TLSRoute": gatewayGroup + "/v1", "KongServiceFacade": store.KongServiceFacades.GroupVersion().String(),
 }
 
 func (o object) apiVersion() string {

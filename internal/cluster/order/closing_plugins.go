@@ -60,7 +60,8 @@ func (s *Sequencer) withAddedPlugins(n *node, old *store.Entry) *store.Entry {
 			complete = false
 		}
 	}
-	if len(added) == 0 {
+	// A facade's first list replaces its Service's, and so may open something.
+	if len(added) == 0 || old.Type == store.KongServiceFacades.Kind && before == nil {
 		return old
 	}
 	object := copyOf(old)

@@ -24,7 +24,9 @@ const goldenInputs = "../../../test/golden/cases/*/in.yaml"
 func TestEveryLookupOfATranslationIsAKnownReference(t *testing.T) {
 	inputs, err := filepath.Glob(goldenInputs)
 	require.NoError(t, err)
-	kinds := []*store.Kind{store.Secrets.Kind, store.ConfigMaps.Kind, store.Services.Kind, store.KongUpstreamPolicies.Kind, store.Namespaces.Kind}
+	kinds := []*store.Kind{
+		store.Secrets.Kind, store.ConfigMaps.Kind, store.Services.Kind, store.KongUpstreamPolicies.Kind, store.KongIngresses.Kind, store.Namespaces.Kind,
+	}
 	checked := map[*store.Kind]int{}
 	for _, input := range inputs {
 		set, err := manifest.Load([]string{input}, nil, "default")
@@ -37,7 +39,8 @@ func TestEveryLookupOfATranslationIsAKnownReference(t *testing.T) {
 		if name := regexp.MustCompile(`--control-plane=(\S+)/(\S+)`).FindStringSubmatch(string(flags)); name != nil {
 			translation.Operator.ControlPlane = types.NamespacedName{Namespace: name[1], Name: name[2]}
 		}
-		reads := translator.Translate(store.New(set.Entries...), translation).Reads
+		result := translator.Translate(store.New(set.Entries...), translation)
+		reads := result.Reads
 
 		known := map[store.Ref]bool{}
 		for _, entry := range set.Entries {
@@ -51,6 +54,11 @@ func TestEveryLookupOfATranslationIsAKnownReference(t *testing.T) {
 		for _, entry := range set.Entries {
 			if entry.Defect == nil && !entry.Type.Matters(entry.Object) && reads.Concern(entry) {
 				lookups = append(lookups, entry.Ref)
+			}
+		}
+		for _, service := range result.State.Services {
+			if service.Policy != nil {
+				lookups = append(lookups, service.Policy.Ref)
 			}
 		}
 		for _, ref := range lookups {

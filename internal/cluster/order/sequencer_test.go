@@ -382,16 +382,21 @@ func TestAPluginThatIsDeletedWithItsLastReferenceBlocksNothing(t *testing.T) {
 func TestWhatLooksClosingAndCanOpenIsHeld(t *testing.T) {
 	local, acl := kongPlugin("shop/auth", "key-auth", "{}"), kongPlugin("shop/acl", "acl", "{deny: [banned]}")
 	banned := secret("group", "acl", "group: banned")
+	facade := func(plugins string) string {
+		return object("KongServiceFacade", "shop/front", plugins, "spec: {backendRef: {name: app, port: 80}}")
+	}
+	viaFacade := object("Ingress", "shop/front", "", "spec: {defaultBackend: {resource: {kind: KongServiceFacade, name: front}}}")
 	for name, test := range map[string]struct {
 		options       Options
 		before        []string
 		applied, gone string
 	}{
-		"a plugin that outranks one of its type": {before: []string{local}, applied: ingress("shop/web", "/shop", "auth")},
-		"the first authentication before an acl": {before: []string{local, acl, service("shop/app", "acl")}, applied: ingress("shop/web", "/shop", "auth")},
-		"a deleted plugin that is then skipped":  {options: Options{SkipsUnresolved: true}, gone: sharedAuth},
-		"a deleted grant that is then skipped":   {options: Options{SkipsUnresolved: true}, gone: tenants[1]},
-		"a deleted membership of a denied group": {before: []string{acl, banned, consumer("group")}, gone: banned},
+		"a plugin that outranks one of its type":             {before: []string{local}, applied: ingress("shop/web", "/shop", "auth")},
+		"the first authentication before an acl":             {before: []string{local, acl, service("shop/app", "acl")}, applied: ingress("shop/web", "/shop", "auth")},
+		"a deleted plugin that is then skipped":              {options: Options{SkipsUnresolved: true}, gone: sharedAuth},
+		"a deleted grant that is then skipped":               {options: Options{SkipsUnresolved: true}, gone: tenants[1]},
+		"a deleted membership of a denied group":             {before: []string{acl, banned, consumer("group")}, gone: banned},
+		"a facade's first plugin, in place of its Service's": {before: []string{kongPlugin("shop/cors", "cors", "{}"), facade(""), viaFacade}, applied: facade("cors")},
 		"a deleted plugin that hides a cluster's": {
 			before: []string{local, service("shop/app", "auth"), object("KongClusterPlugin", "/auth", "", "plugin: cors")}, gone: local,
 		},

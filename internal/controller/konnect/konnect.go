@@ -1,5 +1,5 @@
 // Package konnect does what Kong Ingress Controller does with a Konnect control plane of its type: it shows the
-// gateway's configuration there, and fetches the organization's license. Neither can hold up a push to Kong.
+// gateway's configuration there, and fetches the organization's license. No push to Kong waits for either.
 package konnect
 
 import (

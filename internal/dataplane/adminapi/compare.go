@@ -169,6 +169,19 @@ func (c *Client) goalState(
 		// A stored plugin keeps its id.
 		content.Plugins[i].ID = nil
 	}
+	// The reconciler finds an mtls-auth credential by its id alone, and the database has chosen that.
+	storedMTLS, err := current.MTLSAuths.GetAll()
+	if err != nil {
+		return nil, err
+	}
+	bySubject := lo.KeyBy(storedMTLS, func(c *state.MTLSAuth) string { return lo.FromPtr(c.SubjectName) })
+	for _, consumer := range content.Consumers {
+		for _, credential := range consumer.MTLSAuths {
+			if stored := bySubject[*credential.SubjectName]; stored != nil {
+				credential.ID = stored.ID
+			}
+		}
+	}
 	wanted, err := file.Get(ctx, content, file.RenderConfig{CurrentState: current, KongVersion: c.Info().SemVer}, selection, reader)
 	if err != nil {
 		return nil, err
