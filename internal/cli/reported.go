@@ -41,7 +41,9 @@ func (t *translated) askController(cmd *cobra.Command, options translator.Option
 		return seesAll && !slices.Contains(kongsVerdicts, f.Reason) || lo.HasKey(known, verdictOf(f, 0))
 	})
 	failing := lo.Keyify(lo.FilterMap(added, func(f findings.Finding, _ int) (store.Ref, bool) { return objectOf(f), f.Severity == findings.Error }))
-	open := lo.Reject(t.Findings, func(f findings.Finding, _ int) bool { return f.Reason == findings.Unknown && lo.HasKey(failing, objectOf(f)) })
+	open := lo.Reject(t.Findings, func(f findings.Finding, _ int) bool {
+		return f.Reason == findings.Unknown && lo.HasKey(failing, objectOf(f))
+	})
 	t.Findings = findings.Normalize(slices.Concat(open, added))
 	return added, nil
 }

@@ -18,7 +18,8 @@ func (a *auditor) auditAdmission() {
 		for namespace, consumers := range holders {
 			for _, consumer := range consumers {
 				if !admitted[namespace] {
-					a.report(consumer.Source, findings.Warning, findings.Warningf(findings.NotAdmitted, "no route admits this consumer, so its %s credential gets 403", pluginType).
+					a.report(consumer.Source, findings.Warning, findings.Warningf(findings.NotAdmitted,
+						"no route admits this consumer, so its %s credential gets 403", pluginType).
 						At("credentials").WithHint("a route's owner can admit it: for %s, with `kongrant grant --admit %s:%s/%s/%s`",
 						example.Ref, namespace, example.Kind, example.Namespace, example.Name))
 				}

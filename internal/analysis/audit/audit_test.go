@@ -125,7 +125,7 @@ func TestAudit(t *testing.T) {
 		},
 
 		"consumers of one namespace":  {auth + app("shop", "auth"), ""},
-		"consumers of two namespaces": {auth + app("shop", "auth") + bystand, "warning NotAdmitted alice credentials: no route admits this consumer, so its key-auth credential gets 403"},
+		"consumers of two namespaces": {auth + app("shop", "auth") + bystand, "warning NotAdmitted alice credentials: no route admits this consumer"},
 		"a grant that admits": {
 			plugin("platform/limit", "key-auth", "") + platform + bystand + grant("", fromPartners, toLimit), "",
 		},

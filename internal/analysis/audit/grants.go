@@ -72,7 +72,8 @@ func (a *auditor) auditReferrers(grant *store.Grant, use grantUse) {
 	}
 	for i, from := range grant.From {
 		if !use.from[from] {
-			a.report(grant.Entry, findings.Info, findings.Warningf(findings.UnusedGrant, "no %s in namespace %s uses this grant", from.Kind, cmp.Or(from.Namespace, `""`)).
+			a.report(grant.Entry, findings.Info, findings.Warningf(findings.UnusedGrant,
+				"no %s in namespace %s uses this grant", from.Kind, cmp.Or(from.Namespace, `""`)).
 				At(fmt.Sprintf("spec.from[%d]", i)).WithHint("remove this entry, %s", caveat))
 		}
 	}
@@ -109,7 +110,8 @@ func (a *auditor) auditTargets(grant *store.Grant, use grantUse, targets targetI
 			// No input shows all the Secrets of a namespace.
 			finding = findings.Warningf(findings.BroadGrant, "an entry of spec.to has no name, so the grant opens every Secret in its namespace")
 		case len(spare) > 0:
-			finding = findings.Warningf(findings.BroadGrant, "an entry of spec.to has no name, so the grant also opens objects that nobody uses through it: %s %s", to.Kind, some(spare, spareCount))
+			finding = findings.Warningf(findings.BroadGrant,
+				"an entry of spec.to has no name, so the grant also opens objects that nobody uses through it: %s %s", to.Kind, some(spare, spareCount))
 		default:
 			continue
 		}

@@ -23,9 +23,7 @@ func (e *explainer) outcome(route *kongstate.Route) Outcome {
 			outcome.Notes = append(outcome.Notes, note)
 		}
 	}
-	outcome.Reported = lo.Filter(e.options.Reported, func(f findings.Finding, _ int) bool {
-		return f.Severity == findings.Error && f.Kind == route.Source.Kind && f.Namespace == route.Source.Namespace && f.Name == route.Source.Name
-	})
+	outcome.Reported = e.reportedErrors(route.Source)
 	outcome.Incomplete = e.options.hides(store.KongClusterPlugins.Kind, store.KongPlugins.Kind, store.KongPluginBindings.Kind)
 	if effect.Blocked(route) {
 		outcome.Blocked, outcome.Reported = route.Blocked, nil
@@ -67,6 +65,12 @@ func (e *explainer) outcome(route *kongstate.Route) Outcome {
 	e.addDeclared(&idle, route)
 	outcome.NotRunning, e.work = idle.entries, e.work+len(callers)+len(idle.named)
 	return outcome
+}
+
+func (e *explainer) reportedErrors(object *store.Entry) []findings.Finding {
+	return lo.Filter(e.options.Reported, func(f findings.Finding, _ int) bool {
+		return f.Severity == findings.Error && f.Kind == object.Kind && f.Namespace == object.Namespace && f.Name == object.Name
+	})
 }
 
 // focus keeps of a chain what the question is about.
