@@ -87,16 +87,18 @@ func (r *trafficRun) measure(command []string) figures {
 		r.prepare = func(e edit) func() { return func() { w.cluster.Apply(r, e.document) } }
 		start = func() { r.controller = startController(r.T, command, w.cluster, g.AdminURL) }
 	}
+	used := cpu(r.T, g.pids()...)
 	r.figures.add("first configuration", "s", r.time(start, r.probe.complete(w)).Seconds())
-	if r.controller != nil {
-		if !w.awaitQuiet(r.T) {
-			r.Logf("%s was still writing to the cluster after %s", command[0], *settle)
-		}
-		r.measureIdle()
+	r.figures.add("Kong's CPU, first configuration", "s", (cpu(r.T, g.pids()...) - used).Seconds())
+	if r.controller != nil && !w.awaitQuiet(r.T) {
+		r.Logf("%s was still writing to the cluster after %s", command[0], *settle)
 	}
 	stopChurn := w.startChurn(r.T, w.churn && r.controller != nil)
 	r.measureChanges()
 	stopChurn()
+	if r.controller != nil {
+		r.measureIdle()
+	}
 	if r.controller != nil && !g.database && *churnTime > 0 {
 		r.measureChurn()
 	}
@@ -147,7 +149,7 @@ func (r *trafficRun) timeEdit(change func(*probe) edit, before func()) time.Dura
 	return r.time(send, e.signs)
 }
 
-// measureIdle takes the median of three periods, since a controller may check its work once after starting.
+// measureIdle takes the median of three periods, since a controller may compare a database in one of them.
 func (r *trafficRun) measureIdle() {
 	r.figures.add("controller's CPU with nothing changing", "cores", median(lo.Times(3, func(int) float64 { return cores(r.T, *idle/3, r.controller.proc.PID) })))
 }

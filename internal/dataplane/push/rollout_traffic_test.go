@@ -24,6 +24,7 @@ import (
 
 	"github.com/kongrant/kongrant/internal/kongspec"
 	"github.com/kongrant/kongrant/internal/store"
+	"github.com/kongrant/kongrant/test/seeds"
 	"github.com/kongrant/kongrant/test/testenv"
 )
 
@@ -148,6 +149,19 @@ func TestNoRequestFailsOrLeaksInKong(t *testing.T) {
 			r.play(seed, newRandomCluster(seed, ports))
 		}
 	})
+}
+
+// The node that is written to hears of a change at once, so only another shows whether a stage lasts long enough.
+func TestNoRequestFailsOrLeaksOnAnotherNodeOfTheDatabase(t *testing.T) {
+	options := testenv.KongOptions{Postgres: testenv.StartPostgres(t), Env: map[string]string{
+		"KONG_NGINX_WORKER_PROCESSES": "2", "KONG_PROXY_ACCESS_LOG": "off", "KONG_DB_UPDATE_FREQUENCY": "1.5", "KONG_WORKER_STATE_UPDATE_FREQUENCY": "1.5",
+	}}
+	nodes := &testenv.Kong{AdminURL: testenv.StartKong(t, options).AdminURL, ProxyURL: testenv.StartKong(t, options).ProxyURL}
+	r, ports := newTrafficRun(t, nodes, true, kongspec.TraditionalCompatible), startEchoes(t)
+	defer r.startTraffic()()
+	for _, seed := range seeds.List(1) {
+		r.play(seed, newRandomCluster(seed, ports))
+	}
 }
 
 func (r *trafficRun) startTraffic() (stop func()) {
