@@ -20,6 +20,8 @@ type database struct {
 	search *driftSearch
 	// license is the payload that the database was last known to have.
 	license string
+	// conflicts holds those of the last pass.
+	conflicts map[rows.Key]bool
 }
 
 func (d *database) remember(stored rows.Table) {
@@ -38,8 +40,9 @@ type WriteOptions struct {
 	ClosingOnly func(upstream string) bool
 }
 
-// mostPasses is how often a database is read and written when someone else's writes get in the way.
-const mostPasses = 3
+// ErrConflict says that a write has met what someone else has written. The caller should read the database, and
+// write again: a conflict that recurs then is a refusal.
+var ErrConflict = errors.New("someone else keeps writing the same entities to the database")
 
 var errLateWrite = errors.New("the right to write to the database ended during a write")
 
@@ -52,33 +55,29 @@ func (c *Client) WriteDatabase(ctx context.Context, target *kongstate.KongState,
 		return written, err
 	}
 	wanted := d.encoder.Encode(target)
-	var earlierConflicts map[rows.Key]bool
-	for range mostPasses {
-		if d.stored == nil {
-			stored, _, err := c.compare(ctx, comparison{target: target, wanted: wanted})
-			if err != nil {
-				return written, err
-			}
-			d.remember(stored)
-		}
-		p := &pass{Client: c, written: &written, skipped: map[string]bool{}, conflicts: map[rows.Key]bool{}, earlierConflicts: earlierConflicts}
-		err := p.run(ctx, wanted, options)
-		switch {
-		case p.wroteLate:
-			c.ForgetDatabase()
-			return written, errors.Join(errLateWrite, c.noteLateWrite(ctx))
-		case err != nil:
-			c.ForgetDatabase()
+	if d.stored == nil {
+		stored, _, err := c.compare(ctx, comparison{target: target, wanted: wanted})
+		if err != nil {
 			return written, err
-		case len(p.faults) > 0:
-			return written, &RefusalError{p.status, p.faults}
-		case len(p.conflicts) == 0:
-			return written, nil
 		}
-		c.ForgetDatabase()
-		earlierConflicts = p.conflicts
+		d.remember(stored)
 	}
-	return written, errors.New("someone else keeps writing the same entities to the database")
+	p := &pass{Client: c, skipped: map[string]bool{}, conflicts: map[rows.Key]bool{}}
+	err = p.run(ctx, wanted, options)
+	d.conflicts = p.conflicts
+	switch {
+	case p.wroteLate:
+		err = errors.Join(errLateWrite, c.noteLateWrite(ctx))
+	case err != nil:
+	case len(p.faults) > 0:
+		return p.written, &RefusalError{p.status, p.faults}
+	case len(p.conflicts) > 0:
+		err = ErrConflict
+	}
+	if err != nil {
+		c.ForgetDatabase()
+	}
+	return p.written, err
 }
 
 // driftSearch is a comparison that runs beside the writes, so that none waits for it.

@@ -32,14 +32,14 @@ type pass struct {
 
 	// mu guards the fields below, and the client's database.
 	mu      sync.Mutex
-	written *Written
+	written Written
 	faults  []Fault
 	status  int
 	// skipped holds the ids of the entities that were not written.
 	skipped map[string]bool
 	// conflicts holds the clashes with other entities in this pass. Another writer may have caused
 	// them, so only a clash that the pass before had too is a fault.
-	conflicts, earlierConflicts map[rows.Key]bool
+	conflicts map[rows.Key]bool
 	// wroteLate is set if the fence closed while a write was under way.
 	wroteLate bool
 }
@@ -200,7 +200,7 @@ func (p *pass) noteRefusal(ctx context.Context, row *rows.Row, response *http.Re
 	// Konnect's published API has no status for a clash, so any refusal of a new entity may be one.
 	if status == http.StatusConflict || status == http.StatusNotFound || reply.Name == "foreign key violation" ||
 		p.isKonnect() && response.Request.Method == http.MethodPost {
-		if p.conflicts[row.Key] = true; !p.earlierConflicts[row.Key] {
+		if p.conflicts[row.Key] = true; !p.database.conflicts[row.Key] {
 			return nil
 		}
 	}

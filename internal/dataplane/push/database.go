@@ -17,6 +17,9 @@ const (
 	// driftRetry follows a comparison that failed, as one may when an entity is deleted under it.
 	driftRetry = 30 * time.Second
 
+	// conflictAttempts is how often a database is read and written when someone else's writes get in the way.
+	conflictAttempts = 3
+
 	// rebuildPerEntity is twice what a worker was measured to take for each route and plugin in a rebuild.
 	rebuildPerEntity = 100 * time.Microsecond
 	// A worker reads plugins in pages of this size, and gives up between two if any plugin has changed.
@@ -77,7 +80,7 @@ func (n *Node) closeEarly(ctx context.Context, goal *rollout.Config) error {
 	_, err := n.WriteDatabase(ctx, goal.State, adminapi.WriteOptions{
 		ClosingOnly: func(upstream string) bool { return n.stored.last.SharesBackends(goal, upstream) },
 	})
-	if errors.As(err, new(*adminapi.RefusalError)) {
+	if errors.As(err, new(*adminapi.RefusalError)) || errors.Is(err, adminapi.ErrConflict) {
 		return nil // The write that follows meets it again.
 	}
 	return err

@@ -136,3 +136,17 @@ func TestDriftIsFoundBesideTheWrites(t *testing.T) {
 	assert.ElementsMatch(t, []string{"DELETE key-auth", "POST key-auth", "DELETE key-auth", "PUT routes"}, writes)
 	assert.Equal(t, []any{"b"}, lo.Map(konnect.Entities("key-auths"), func(e kongfake.Entity, _ int) any { return e["key"] }))
 }
+
+func TestAWipedDatabaseIsFilledInStages(t *testing.T) {
+	t.Parallel()
+	konnect := kongfake.StartKonnect(t, "test", "token")
+	c := newKonnectController(t, konnect.URL)
+	c.objects = store.New(fleet.Fleet{Shape: fleet.Local, Tenants: 1}.Entries()...)
+	c.seed()
+	newKonnectController(t, konnect.URL).seed()
+	require.Empty(t, konnect.Entities("routes"))
+
+	c.putObject(fleet.Endpoints(0, 1, 9090))
+	c.applyUntil(func() bool { return len(konnect.Entities("routes")) == 10 })
+	assert.Len(t, lo.UniqBy(konnect.Entities("routes"), func(e kongfake.Entity) string { return fmt.Sprint(e["service"]) }), 1, "all wait at one disabled service")
+}

@@ -55,7 +55,17 @@ func (n *Node) Forget() {
 // Apply brings the node to a configuration. If the node has that already, Apply costs one GET /status
 // and pushes nothing, so calling it again is the way to notice and repair a restart. A refusal is a
 // *rejection.Error. If Kong has failed to load this or an earlier push, the error is a *reload.NotLoadedError.
-func (n *Node) Apply(ctx context.Context, goal *rollout.Config) error {
+func (n *Node) Apply(ctx context.Context, goal *rollout.Config) (err error) {
+	for range conflictAttempts {
+		// What is safe to write has to be planned anew from what the other writer has left.
+		if err = n.apply(ctx, goal); !errors.Is(err, adminapi.ErrConflict) {
+			break
+		}
+	}
+	return err
+}
+
+func (n *Node) apply(ctx context.Context, goal *rollout.Config) error {
 	if n.Info().DBLess && n.stored.last != nil && n.stored.last != rollout.Empty {
 		// Most changes need no stage, so rendering need not wait for the plan.
 		panics.Precompute(func() { goal.Body() })
