@@ -19,10 +19,10 @@ var (
 	ours      = flag.String("kongrant", "", "`path` of the kongrant binary; without it nothing is measured")
 	peer      = flag.String("peer", "", "`path` of a controller to compare with")
 	workloads = flag.String("workloads", "shared/100", "comma-separated SHAPE/TENANTS")
-	changes   = flag.Int("changes", 12, "changes to time with each controller; up to the first request, of each sort")
+	changes   = flag.Int("changes", 12, "changes to time with each controller; up to the first request, of each sort, and 0 for the first configuration alone")
 	seed      = flag.Uint64("seed", 1, "seed of the workload and of the changes")
 	settle    = flag.Duration("settle", 5*time.Minute, "longest wait for a controller's status writes to end")
-	idle      = flag.Duration("idle", 9*time.Second, "how long to measure CPU with nothing changing")
+	idle      = flag.Duration("idle", 6*time.Second, "how long to measure CPU with nothing changing")
 )
 
 // eachWorkload checks the flags, and runs a test on each workload in a cluster of its own.
@@ -33,9 +33,6 @@ func eachWorkload(t *testing.T, run func(*testing.T, *workload)) {
 	// A run takes minutes, so a slip must show before it.
 	if _, err := exec.LookPath(*peer); *peer != "" && err != nil {
 		t.Fatalf("PEER: %v", err)
-	}
-	if *changes < 1 {
-		t.Fatal("CHANGES must be at least 1")
 	}
 	names := strings.Split(*workloads, ",")
 	for _, name := range names {
@@ -52,6 +49,7 @@ func eachWorkload(t *testing.T, run func(*testing.T, *workload)) {
 
 // TestToAdminAPI has kongrant go first, so that it is the one to find no status written.
 func TestToAdminAPI(t *testing.T) {
+	require.Positive(t, *changes, "CHANGES")
 	eachWorkload(t, func(t *testing.T, w *workload) {
 		var own, other figures
 		t.Run("kongrant", func(t *testing.T) { own = toAdminAPI(t, w, []string{*ours, "controller"}) })

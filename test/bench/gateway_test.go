@@ -36,14 +36,14 @@ var allModes = map[string]mode{
 	}},
 }
 
-const workerCount = 2
+const workerCount, connectionsPerWorker = 2, 25
 
-// gateway is a real Kong, with a connection to each of its workers.
+// gateway is a real Kong, with connections to each of its workers.
 type gateway struct {
 	*testenv.Kong
 	mode
 	// workers is keyed by process id.
-	workers  map[int]*http.Client
+	workers  map[int][]*http.Client
 	patience time.Duration
 }
 
@@ -68,14 +68,14 @@ func startGateway(t *testing.T, m mode, patience time.Duration) *gateway {
 	if m.database {
 		options.Postgres = testenv.StartPostgres(t)
 	}
-	g := &gateway{Kong: testenv.StartKong(t, options), mode: m, workers: map[int]*http.Client{}, patience: patience}
-	for attempt := 0; len(g.workers) < workerCount; attempt++ {
+	g := &gateway{Kong: testenv.StartKong(t, options), mode: m, workers: map[int][]*http.Client{}, patience: patience}
+	for attempt, kept := 0, 0; kept < workerCount*connectionsPerWorker; attempt++ {
 		require.Less(t, attempt, 2000, "some worker of Kong takes no connection")
 		client := &http.Client{Transport: &http.Transport{MaxConnsPerHost: 1}, Timeout: patience}
 		got, err := g.send(client, request{host: probeHost, path: "/"})
 		require.NoError(t, err)
-		if g.workers[got.worker] == nil {
-			g.workers[got.worker] = client
+		if len(g.workers[got.worker]) < connectionsPerWorker {
+			g.workers[got.worker], kept = append(g.workers[got.worker], client), kept+1
 			t.Cleanup(client.CloseIdleConnections)
 		} else {
 			client.CloseIdleConnections()
@@ -111,20 +111,22 @@ func (g *gateway) send(client *http.Client, r request) (answer, error) {
 	return answer{response.StatusCode, worker, string(body)}, err
 }
 
-// onEachWorker runs a function for each worker, side by side, and gives it the way to send that worker a request.
-func (g *gateway) onEachWorker(t *testing.T, run func(send func(request) (answer, error)) error) {
+// onEachWorker runs a function for some connections to each worker, all side by side, and gives it the way to send a request there.
+func (g *gateway) onEachWorker(t *testing.T, connections int, run func(connection int, send func(request) (answer, error)) error) {
 	t.Helper()
 	var senders errgroup.Group
-	for pid, client := range g.workers {
-		senders.Go(func() error {
-			return run(func(r request) (answer, error) {
-				got, err := g.send(client, r)
-				if err == nil && got.worker != pid {
-					return got, errors.New("the connection to a worker was lost")
-				}
-				return got, err
+	for pid, clients := range g.workers {
+		for i, client := range clients[:connections] {
+			senders.Go(func() error {
+				return run(i, func(r request) (answer, error) {
+					got, err := g.send(client, r)
+					if err == nil && got.worker != pid {
+						return got, errors.New("the connection to a worker was lost")
+					}
+					return got, err
+				})
 			})
-		})
+		}
 	}
 	require.NoError(t, senders.Wait())
 }

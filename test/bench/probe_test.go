@@ -107,9 +107,11 @@ func (p *probe) key() string { return fmt.Sprint("probe-key-", p.keys) }
 var sorts = []struct {
 	name string
 	make func(*probe) edit
+	// rebuilds says that a Kong with a database takes the change on at a timer's next tick.
+	rebuilds bool
 }{
-	{"endpoint moved", (*probe).moveEndpoint}, {"key revoked", (*probe).revokeKey},
-	{"plugin edit", (*probe).editPlugin}, {"new protected route", (*probe).addProtectedRoute},
+	{"endpoint moved", (*probe).moveEndpoint, false}, {"key revoked", (*probe).revokeKey, false},
+	{"plugin edit", (*probe).editPlugin, true}, {"new protected route", (*probe).addProtectedRoute, true},
 }
 
 func (p *probe) moveEndpoint() edit {

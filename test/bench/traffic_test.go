@@ -39,7 +39,7 @@ func TestToFirstRequest(t *testing.T) {
 		for _, name := range names {
 			measure := func(contender string, command ...string) (result figures) {
 				t.Run(name+"/"+contender, func(t *testing.T) {
-					r := &trafficRun{T: t, workload: w, gateway: startGateway(t, allModes[name], 3*w.patience()), probe: newProbe(t)}
+					r := &trafficRun{T: t, workload: w, gateway: startGateway(t, allModes[name], 3*w.patience()), probe: newProbe(t), isPeer: contender == "peer"}
 					result = r.measure(command)
 					if contender == "kongrant" {
 						assert.Zero(t, r.leaks.Load(), leaksFigure)
@@ -70,8 +70,11 @@ type trafficRun struct {
 	prepare func(edit) (send func())
 	// controller is nil for the floor.
 	controller *process
-	leaks      atomic.Int64
-	figures    figures
+	isPeer     bool
+	// tick is when a change last showed that had waited for a timer.
+	tick    time.Time
+	leaks   atomic.Int64
+	figures figures
 }
 
 // measure runs a controller or, with no command, the floor.
@@ -89,13 +92,16 @@ func (r *trafficRun) measure(command []string) figures {
 	}
 	used := cpu(r.T, g.pids()...)
 	r.figures.add("first configuration", "s", r.time(start, r.probe.complete(w)).Seconds())
+	r.tick = time.Now()
 	r.figures.add("Kong's CPU, first configuration", "s", (cpu(r.T, g.pids()...) - used).Seconds())
 	if r.controller != nil && !w.awaitQuiet(r.T) {
 		r.Logf("%s was still writing to the cluster after %s", command[0], *settle)
 	}
-	stopChurn := w.startChurn(r.T, w.churn && r.controller != nil)
-	r.measureChanges()
-	stopChurn()
+	if *changes > 0 {
+		stopChurn := w.startChurn(r.T, w.churn && r.controller != nil)
+		r.measureChanges()
+		stopChurn()
+	}
 	if r.controller != nil {
 		r.measureIdle()
 	}
@@ -116,7 +122,7 @@ func (r *trafficRun) time(step func(), signs []sign) time.Duration {
 	// The clock starts before the write, so the API server's share counts against each controller.
 	start := time.Now()
 	step()
-	r.gateway.onEachWorker(r.T, func(send func(request) (answer, error)) error {
+	r.gateway.onEachWorker(r.T, 1, func(_ int, send func(request) (answer, error)) error {
 		for shown := 0; shown < len(signs); {
 			got, err := send(signs[shown].request)
 			switch elapsed := time.Since(start); {
@@ -156,24 +162,34 @@ func (r *trafficRun) measureIdle() {
 
 func (r *trafficRun) measureChanges() {
 	g, delays, costs := r.gateway, map[string][]float64{}, map[string][]float64{}
-	epoch, rest := time.Now(), func() {
+	rest := func() {
 		if !r.workload.churn {
 			g.awaitRest(r.T)
 		}
 	}
 	rest()
 	for round := range *changes {
-		// The rounds start at points that are spread evenly over the timers' cycle.
-		phase := g.cycle * time.Duration(round) / time.Duration(*changes)
+		// The rounds start at points that are spread evenly over the timers' cycle. A single one starts in the middle.
+		phase := g.cycle * time.Duration(2*round+1) / time.Duration(2**changes)
 		for _, sort := range sorts {
-			var used time.Duration
-			delay := r.timeEdit(sort.make, func() {
-				time.Sleep(g.cycle - (time.Since(epoch)+g.cycle-phase)%g.cycle)
-				used = cpu(r.T, g.pids()...)
-			})
-			rest()
-			delays[sort.name] = append(delays[sort.name], delay.Seconds()*1000)
-			costs[sort.name] = append(costs[sort.name], (cpu(r.T, g.pids()...)-used).Seconds()*1000)
+			// What waits for no timer is so quick that one disturbance would decide its figure.
+			const quickRepeats = 5
+			quick := g.database && !r.isPeer && !sort.rebuilds
+			for range lo.Ternary(quick, quickRepeats, 1) {
+				var used time.Duration
+				delay := r.timeEdit(sort.make, func() {
+					if !quick {
+						time.Sleep(g.cycle - (time.Since(r.tick)+g.cycle-phase)%g.cycle)
+					}
+					used = cpu(r.T, g.pids()...)
+				})
+				if sort.rebuilds || !g.database {
+					r.tick = time.Now()
+				}
+				rest()
+				delays[sort.name] = append(delays[sort.name], delay.Seconds()*1000)
+				costs[sort.name] = append(costs[sort.name], (cpu(r.T, g.pids()...)-used).Seconds()*1000)
+			}
 		}
 	}
 	for _, sort := range sorts {
@@ -188,6 +204,7 @@ func (r *trafficRun) measureChanges() {
 // measureChurn moves another tenant's endpoint ten times a second, and watches requests that have nothing to do with it.
 func (r *trafficRun) measureChurn() {
 	const (
+		// Each worker gets a request at this interval, on its connections in turn.
 		interval = 20 * time.Millisecond
 		// Kong counts as reloading in each sample in which its workers use more than this share of a core.
 		sample, busy = 100 * time.Millisecond, 0.5
@@ -207,9 +224,9 @@ func (r *trafficRun) measureChurn() {
 		}
 	})
 	defer sampler.Wait()
-	r.gateway.onEachWorker(r.T, func(send func(request) (answer, error)) error {
+	r.gateway.onEachWorker(r.T, connectionsPerWorker, func(connection int, send func(request) (answer, error)) error {
 		// A request is timed from when it was due, so that a stall counts for all those that it holds up.
-		for due := start; due.Sub(start) < *churnTime; due = due.Add(interval) {
+		for due := start.Add(time.Duration(connection) * interval); due.Sub(start) < *churnTime; due = due.Add(connectionsPerWorker * interval) {
 			time.Sleep(time.Until(due))
 			if got, err := send(bystander); err != nil || got.status != http.StatusOK {
 				return errors.Join(fmt.Errorf("a bystander got %+v", got), err)
