@@ -22,7 +22,7 @@ var (
 	changes   = flag.Int("changes", 12, "changes to time with each controller; up to the first request, of each sort, and 0 for the first configuration alone")
 	seed      = flag.Uint64("seed", 1, "seed of the workload and of the changes")
 	settle    = flag.Duration("settle", 5*time.Minute, "longest wait for a controller's status writes to end")
-	idle      = flag.Duration("idle", 6*time.Second, "how long to measure CPU with nothing changing")
+	idle      = flag.Duration("idle", 9*time.Second, "how long to measure CPU with nothing changing")
 )
 
 // eachWorkload checks the flags, and runs a test on each workload in a cluster of its own.

@@ -16,6 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -35,6 +36,8 @@ type workload struct {
 	objects []store.Object
 	// serial makes each change's mark unique.
 	serial int
+	// turns counts the pods that churn has replaced.
+	turns int
 }
 
 // parseWorkload takes a name such as shared/100. The shape churn is shared with moving endpoints.
@@ -166,14 +169,16 @@ func serves(host, path string) func([]byte) bool {
 	}
 }
 
-// startChurn, if on, moves endpoints of the tenants' second apps, which no measured change touches.
+// startChurn, if on, replaces one of the three pods of each tenant's second app in turn, which no measured change touches.
 func (w *workload) startChurn(t *testing.T, on bool) (stop func()) {
 	ctx, cancel := context.WithCancel(t.Context())
 	var mover errgroup.Group
 	mover.Go(func() error {
 		ticks := time.Tick(100 * time.Millisecond)
-		for turn := int32(0); on && ctx.Err() == nil; turn++ {
-			if err := w.edit(fleet.Endpoints(int(turn)%w.Tenants, 1, 1024+turn%9973))(t.Context()); err != nil {
+		for ; on && ctx.Err() == nil; w.turns++ {
+			slice := fleet.Endpoints(w.turns%w.Tenants, 1, 8080).(*discoveryv1.EndpointSlice)
+			slice.Endpoints[0].Addresses = []string{fmt.Sprintf("198.19.%d.%d", w.turns>>8&255, w.turns&255)}
+			if err := w.edit(slice)(t.Context()); err != nil {
 				return err
 			}
 			<-ticks
