@@ -10,9 +10,11 @@ import (
 
 	"github.com/samber/lo"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kongrant/kongrant/internal/annotations"
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
+	"github.com/kongrant/kongrant/internal/dataplane/share"
 	"github.com/kongrant/kongrant/internal/dataplane/stage"
 	"github.com/kongrant/kongrant/internal/dataplane/translator"
 	"github.com/kongrant/kongrant/internal/store"
@@ -32,6 +34,48 @@ type Cluster struct {
 	Namespaces []string
 	// Validate is nil while no gateway answers. It is called after the View has returned.
 	Validate PluginValidator
+	// Shares has one element for each managed Gateway.
+	Shares []Share
+}
+
+// Share is the Result and the Options of a managed Gateway's Kong.
+type Share struct {
+	Result  *translator.Result
+	Options translator.Options
+}
+
+// kongsFor returns the cluster as each Kong that an object is for sees it.
+func (c Cluster) kongsFor(object *store.Entry) (views []Cluster) {
+	gateways, nothingElse := share.GatewaysOf(c.Objects, object)
+	if own := share.ClassOf(c.Objects.Snapshot(), lo.Ternary(object.Type == store.Gateways.Kind, object, nil)); own != nil {
+		gateways, nothingElse = []*store.Entry{object}, true
+	}
+	for _, gateway := range lo.Ternary(c.Options.IgnoreManagedClasses, nil, gateways) {
+		view := c
+		view.Options.Gateway, view.Options.OwnGateway = types.NamespacedName{Namespace: gateway.Namespace, Name: gateway.Name}, true
+		// A new Gateway has no translation yet, and so nobody holds anything there.
+		view.Options.Accepted = kongstate.Memory{Settings: c.Result.Memory.Settings}
+		if known, found := lo.Find(c.Shares, func(s Share) bool { return s.Options.Gateway == view.Options.Gateway }); found {
+			view.Result, view.Options = known.Result, known.Options
+		} else {
+			view.Result = translator.Translate(c.Objects, view.Options)
+		}
+		views = append(views, view)
+	}
+	if !nothingElse || views == nil {
+		views = append(views, c)
+	}
+	return views
+}
+
+// kongs returns the cluster as each Kong sees it.
+func (c Cluster) kongs() []Cluster {
+	views := []Cluster{c}
+	for _, s := range c.Shares {
+		c.Result, c.Options = s.Result, s.Options
+		views = append(views, c)
+	}
+	return views
 }
 
 func (c Cluster) class() string { return cmp.Or(c.Options.IngressClass, stage.DefaultIngressClass) }
@@ -75,7 +119,15 @@ func review(cluster Cluster, old, next *store.Entry) verdict {
 }
 
 // examine judges one version of an object.
-func examine(cluster Cluster, object *store.Entry) verdict {
+func examine(cluster Cluster, object *store.Entry) (v verdict) {
+	for _, view := range cluster.kongsFor(object) {
+		next := examineFor(view, object)
+		v = verdict{faults: lo.Union(v.faults, next.faults), warnings: lo.Union(v.warnings, next.warnings), plugin: next.plugin}
+	}
+	return v
+}
+
+func examineFor(cluster Cluster, object *store.Entry) verdict {
 	// These kinds need no class, but one can say that they are for another gateway.
 	if class := annotations.IngressClass(object.Annotations()); class != "" && class != cluster.class() &&
 		(object.Type == store.KongPlugins.Kind || object.Type == store.Secrets.Kind) {

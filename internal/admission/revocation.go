@@ -6,6 +6,7 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/kongrant/kongrant/internal/analysis/effect"
+	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 	"github.com/kongrant/kongrant/internal/store"
 	"github.com/kongrant/kongrant/pkg/findings"
 	"github.com/kongrant/kongrant/pkg/grants"
@@ -32,6 +33,13 @@ func lostPermissions(cluster Cluster, old, next *store.Entry) (warnings []findin
 	if next != nil && !revokes(old, next) {
 		return nil
 	}
+	for _, kong := range cluster.kongs() {
+		warnings = lo.Union(warnings, lostPermissionsOn(kong, old, next))
+	}
+	return warnings
+}
+
+func lostPermissionsOn(cluster Cluster, old, next *store.Entry) (warnings []findings.Finding) {
 	// Referrers of one kind and namespace fare alike, so one of each will do for each target.
 	type use struct{ from, to store.Ref }
 	useOf := func(from, to store.Ref) use { from.Name = ""; return use{from, to} }
@@ -43,6 +51,9 @@ func lostPermissions(cluster Cluster, old, next *store.Entry) (warnings []findin
 			e.seek(row.From.Ref)
 			e.seek(row.To) // Nothing else leads to the holder of a host.
 		}
+	}
+	if len(uses) == 0 {
+		return nil
 	}
 	for _, row := range e.translate().References {
 		if row.Denied() && uses[useOf(row.From.Ref, row.To)] {
@@ -62,7 +73,7 @@ func lostAdmissions(cluster Cluster, old, next *store.Entry) (warnings []finding
 		}
 		kept = store.ReadGrant(next).From
 	}
-	for _, row := range effect.Admissions(cluster.Result.State) {
+	for _, row := range lo.FlatMap(cluster.kongs(), func(kong Cluster, _ int) []*kongstate.Reference { return effect.Admissions(kong.Result.State) }) {
 		if row.Grant.Ref == old.Ref && !slices.Contains(kept, grants.From{Group: row.From.Group, Kind: row.From.Kind, Namespace: row.From.Namespace}) {
 			warnings = append(warnings, *findings.Warningf(findings.NotAdmitted,
 				"the grant is in use: it admits the consumers of namespace %s, through %s", row.From.Namespace, row.To))
@@ -74,7 +85,7 @@ func lostAdmissions(cluster Cluster, old, next *store.Entry) (warnings []finding
 // lostPlugin warns that a plugin which is being deleted is in use. It counts the users and names none.
 func lostPlugin(cluster Cluster, plugin *store.Entry) []findings.Finding {
 	users, namespaces := map[*store.Entry]bool{}, map[string]bool{}
-	for _, row := range cluster.Result.References {
+	for _, row := range lo.FlatMap(cluster.kongs(), func(kong Cluster, _ int) []*kongstate.Reference { return kong.Result.References }) {
 		if row.To == plugin.Ref && row.Plugin != nil {
 			users[row.From], namespaces[row.From.Namespace] = true, true
 		}

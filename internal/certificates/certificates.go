@@ -37,7 +37,7 @@ func Fill(ctx context.Context, secrets coreclient.SecretsGetter, namespace, name
 		}
 		return secret.Data[corev1.TLSCertKey], nil
 	}
-	certPEM, keyPEM, err := selfSigned(name + "." + namespace + ".svc")
+	certPEM, keyPEM, err := SelfSigned(name + "." + namespace + ".svc")
 	if err != nil {
 		return nil, err
 	}
@@ -66,7 +66,8 @@ func Trust(ctx context.Context, secrets coreclient.SecretsGetter, configurations
 	return err
 }
 
-func selfSigned(host string) (certPEM, keyPEM []byte, err error) {
+// SelfSigned returns a new key pair for a server or a client of that name.
+func SelfSigned(host string) (certPEM, keyPEM []byte, err error) {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	if err != nil {
 		return nil, nil, err

@@ -106,10 +106,20 @@ func (f *checkFlags) inspect(cmd *cobra.Command, source input, options *translat
 	if _, err := result.askController(cmd, *options); err != nil {
 		return nil, nil, err
 	}
+	shares, err := source.translateShares(cmd, result, *options)
+	if err != nil {
+		return nil, nil, err
+	}
 	// What is borrowed has other users, which this environment does not show.
-	audited := slices.Concat(audit.Run(result.objects, result.Result, *options, result.coverage()), audit.Config(result.Result, *options))
+	audited := slices.Concat(audit.Run(result.objects, result.Result, *options, result.coverage(), shares...), audit.Config(result.Result, *options))
+	for _, share := range shares {
+		audited = append(audited, audit.Config(share, *options)...)
+	}
 	audited = slices.DeleteFunc(audited, func(f findings.Finding) bool { return !source.files.Owns(f.Kind, f.Namespace, f.Name) })
 	source.files.Locate(audited)
+	for _, share := range shares {
+		audited = append(audited, share.Findings...)
+	}
 	list = findings.Normalize(append(audited, result.Findings...))
 	if len(result.gaps) > 0 {
 		list = findings.Normalize(append(list, *findings.Warningf(findings.Unknown, "%s", result.gapNotice())))

@@ -60,7 +60,7 @@ func (t *tally) add(result *translated, list []findings.Finding, options transla
 			t.usedBundled = true
 		}
 	}
-	t.sawKong = t.sawKong || len(result.State.Routes)+len(result.Plugins)+len(result.State.Consumers)+len(result.Checked) > 0
+	t.sawKong = t.sawKong || len(result.State.Routes)+len(result.Plugins)+len(result.State.Consumers)+len(result.Checked)+len(result.Managed.Gateways) > 0
 }
 
 // merged gives once what several environments have in common, gravest first.

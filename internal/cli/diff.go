@@ -125,16 +125,22 @@ func (f *diffFlags) compare(cmd *cobra.Command) (answer report.Diff, err error) 
 		}
 	}
 	before, after, err := translateBoth(cmd, old, changed, options)
+	if err == nil && before.OwnGateway != after.OwnGateway {
+		// On the side that lacks the managed Gateway, its Kong is empty.
+		options.OwnGateway = true
+		before, after, err = translateBoth(cmd, old, changed, options)
+	}
 	if err != nil {
 		return answer, err
 	}
+	noteManagedGateways(cmd, before, after)
 	for _, ref := range changed.deleted {
 		// A misspelt name must not pass for a harmless deletion.
 		if _, err := before.find(ref); err != nil {
 			return answer, fmt.Errorf("--delete: %w%s", err, lo.Ternary(old.cluster != nil && isReadOnDemand(ref), ", or nothing uses it", ""))
 		}
 	}
-	changes := diff.Compare(before.Result, after.Result, options.Target.Flavor, diff.Touched(before.objects, after.objects))
+	changes := diff.Compare(before.Result, after.Result, after.Flavor, diff.Touched(before.objects, after.objects))
 	return report.Diff{Changes: changes, Unknown: after.gaps}, nil
 }
 

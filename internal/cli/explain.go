@@ -89,13 +89,14 @@ func (q *question) answer(cmd *cobra.Command, subject string, options explain.Op
 	if source.cluster != nil {
 		options.Unread = source.cluster.Unread
 	}
+	noteManagedGateways(cmd, result)
 	if q.consumer != "" {
 		if options.Consumer, err = q.lookUp(result, store.KongConsumers.Kind.Kind+"/"+q.consumer); err != nil {
 			return nil, err
 		}
 	}
 	if isURL {
-		answer, err = q.request(result, subject, translation.Target.Flavor, options)
+		answer, err = q.request(result, subject, result.Flavor, options)
 	} else {
 		answer, err = q.object(result, subject, options)
 	}

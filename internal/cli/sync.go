@@ -161,6 +161,9 @@ func (s *syncCommand) translate(cmd *cobra.Command, target *syncTarget, source i
 	if target.result, err = source.translateQuietly(cmd, target.options); err != nil {
 		return err
 	}
+	if flavor := target.info.Target.Flavor; target.result.OwnGateway && flavor != target.result.Flavor {
+		return fmt.Errorf("Gateway %s is a managed one, whose Kong has the expressions router, and this Kong has %s", target.options.Gateway, flavor) //nolint:staticcheck // It is a kind.
+	}
 	if len(target.result.gaps) > 0 {
 		return errors.New(target.result.gapNotice())
 	}

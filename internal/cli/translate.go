@@ -54,6 +54,7 @@ routes that they concern blocked.`,
 				return err
 			}
 			noteMissingEndpoints(cmd, result)
+			noteManagedGateways(cmd, result)
 			if stderr := cmd.ErrOrStderr(); len(result.Findings) > 0 {
 				if err := report.Text(stderr, result.Findings, report.StyleFor(stderr)); err != nil {
 					return err

@@ -98,6 +98,9 @@ func (r *Reader) Unread(ref store.Ref) bool {
 func (r *Reader) Gaps() []string {
 	kindsAt := map[string][]string{}
 	for kind, listed := range r.restricted {
+		if kind == store.GatewayConfigurations.Kind {
+			continue // It bears on no configuration, and a class that names one says so itself.
+		}
 		where := ""
 		if names := slices.Sorted(maps.Keys(listed)); len(names) > 5 {
 			where = fmt.Sprintf(" outside %d namespaces", len(names))

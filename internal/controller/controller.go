@@ -1,7 +1,8 @@
 // Package controller keeps Kong nodes configured from a cluster.
 //
-// One goroutine, the loop, owns the mirror of the cluster and translates it for each target, or
-// kind of Kong. Each node has a goroutine, its pusher, that converges on its target's latest translation,
+// The shared Kong is one pool of nodes, and so is the Kong of each managed Gateway. One goroutine, the loop,
+// owns the mirror of the cluster and translates it for each target, or kind of Kong in a pool, that a change bears
+// on. Each node has a goroutine, its pusher, that converges on its target's latest translation,
 // and the leader has a goroutine that writes status. None of those makes the loop wait.
 package controller
 
@@ -10,6 +11,8 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -30,6 +33,7 @@ import (
 	"github.com/kongrant/kongrant/internal/dataplane/stage"
 	"github.com/kongrant/kongrant/internal/dataplane/translator"
 	"github.com/kongrant/kongrant/internal/panics"
+	"github.com/kongrant/kongrant/internal/provision"
 	"github.com/kongrant/kongrant/internal/store"
 )
 
@@ -50,6 +54,8 @@ type Options struct {
 
 	// Konnect is a control plane that only shows the configuration, or has the license.
 	Konnect konnect.Options
+	// ManagedNamespace is where managed Gateways get their Kongs. With none, they get none.
+	ManagedNamespace string
 
 	// ElectionLease is the Lease that replicas compete for. With no namespace, this replica always leads.
 	ElectionLease types.NamespacedName
@@ -79,6 +85,8 @@ type Controller struct {
 	mirror  *cluster.Mirror
 	status  *status.Writer
 	metrics *metrics
+	// provisioner is nil without a ManagedNamespace.
+	provisioner *provision.Provisioner
 
 	// tasks carries work for the loop from the other goroutines.
 	tasks      chan func(*loop)
@@ -87,6 +95,8 @@ type Controller struct {
 	// unready holds why the controller is not ready, or a nil error.
 	unready atomic.Pointer[error]
 	latest  atomic.Pointer[translation]
+	// shares holds the latest *translation of each managed Gateway, by its name.
+	shares sync.Map
 	// workingClient is a working node of the kind that latest is for, or nil.
 	workingClient atomic.Pointer[adminapi.Client]
 	// accepted is the last translation that a node took. It is kept only for the dump and for Konnect.
@@ -95,6 +105,7 @@ type Controller struct {
 
 // New prepares a controller. A process can have only one controller, because its metrics are global.
 func New(options Options, log logr.Logger) (*Controller, error) {
+	options.Translation.SharedKong, options.Translation.IgnoreManagedClasses = true, options.ManagedNamespace == ""
 	c := &Controller{options: options, log: log, metrics: newMetrics(), tasks: make(chan func(*loop), 64)}
 	c.unready.Store(new(errors.New("starting")))
 	var err error
@@ -104,6 +115,9 @@ func New(options Options, log logr.Logger) (*Controller, error) {
 	ctrlmetrics.Registry.MustRegister(c.client.Collectors()...)
 	scope := options.Scope
 	scope.Order = orderOptions(options.Translation)
+	if options.ManagedNamespace == "" {
+		scope.Without = append(slices.Clip(scope.Without), store.GatewayConfigurations.Kind.Kind)
+	}
 	c.mirror = cluster.NewMirror(c.client, scope)
 	if c.status, err = c.newStatusWriter(); err != nil {
 		return nil, err
@@ -122,7 +136,7 @@ func New(options Options, log logr.Logger) (*Controller, error) {
 	return c, errors.Join(
 		c.manager.AddHealthzCheck("ping", healthz.Ping),
 		c.manager.AddReadyzCheck("configured", func(*http.Request) error { return *c.unready.Load() }),
-		c.addDebugServer(), c.addKonnectJobs(),
+		c.addDebugServer(), c.addKonnectJobs(), c.addProvisioner(),
 		c.Add(untilDone(c.mirror.Run)), c.Add(untilDone(c.followAddresses)), c.Add(untilDone(c.followUDPAddresses)), c.Add(untilDone(elect)),
 		c.Add(untilDone(c.findNodes)), c.Add(untilDone(c.runLoop)),
 	)
@@ -139,7 +153,7 @@ func orderOptions(translation translator.Options) order.Options {
 
 func (c *Controller) newStatusWriter() (*status.Writer, error) {
 	options := status.Options{
-		Status: c.options.WriteStatus, ElectionID: c.options.ElectionLease.Name,
+		Status: c.options.WriteStatus, ElectionID: c.options.ElectionLease.Name, DeploysKongs: c.options.ManagedNamespace != "",
 		Limiter: flowcontrol.NewTokenBucketRateLimiter(float32(c.options.WriteRate), c.options.WriteBurst),
 	}
 	if c.options.WriteEvents {
@@ -189,6 +203,8 @@ type View struct {
 	Options translator.Options
 	// Kong is a node that Result is for, or nil if none works. The node is only to be asked, not configured.
 	Kong *adminapi.Client
+	// Shares returns the Result and Options of each managed Gateway that has been translated.
+	Shares func() []View
 }
 
 // Read calls read, from any goroutine, unless nothing has been translated yet. Changes in the
@@ -196,11 +212,25 @@ type View struct {
 func (c *Controller) Read(read func(View)) (called bool) {
 	latest := c.latest.Load()
 	if latest != nil {
-		options := latest.effective
-		options.Unread = c.mirror.Unread
-		c.mirror.Read(func(objects *store.Store) { read(View{objects, latest.report.Result, options, c.workingClient.Load()}) })
+		c.mirror.Read(func(objects *store.Store) {
+			view := c.viewOf(latest, objects)
+			view.Kong = c.workingClient.Load()
+			view.Shares = func() (shares []View) {
+				for _, share := range c.shares.Range {
+					shares = append(shares, c.viewOf(share.(*translation), objects)) //nolint:forcetypeassert // It holds nothing else.
+				}
+				return shares
+			}
+			read(view)
+		})
 	}
 	return latest != nil
+}
+
+func (c *Controller) viewOf(tr *translation, objects *store.Store) View {
+	view := View{Objects: objects, Result: tr.report.Result, Options: tr.effective}
+	view.Options.Unread = c.mirror.Unread
+	return view
 }
 
 // post has the loop run a task.

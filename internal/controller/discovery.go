@@ -10,6 +10,7 @@ import (
 	discoveryv1 "k8s.io/api/discovery/v1"
 
 	"github.com/kongrant/kongrant/internal/cluster"
+	"github.com/kongrant/kongrant/internal/provision"
 	"github.com/kongrant/kongrant/internal/store"
 )
 
@@ -20,9 +21,14 @@ type address struct {
 	serverName string
 	// konnectToken is set if the node is a control plane in Konnect.
 	konnectToken string
+	// keys are set for the pod of a managed Gateway.
+	keys provision.Keys
 }
 
-func (c *Controller) discovers() bool { return c.options.AdminService.Name != "" }
+// discovers is true also with no shared Kong at all, for managed Gateways' pods are discovered.
+func (c *Controller) discovers() bool {
+	return c.options.AdminService.Name != "" || c.options.ManagedNamespace != "" && len(c.options.AdminURLs) == 0
+}
 
 // findNodes tells the loop which nodes there are, now and after each change.
 func (c *Controller) findNodes(ctx context.Context) {
@@ -30,7 +36,7 @@ func (c *Controller) findNodes(ctx context.Context) {
 	if c.options.Translation.Operator.Konnect {
 		return // The loop finds it among the cluster's objects.
 	}
-	if !c.discovers() {
+	if c.options.AdminService.Name == "" {
 		announce(lo.Map(c.options.AdminURLs, func(url string, _ int) address { return address{url: url} }))
 		return
 	}

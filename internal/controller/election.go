@@ -152,7 +152,7 @@ func (c *Controller) newElection() (func(context.Context), error) {
 		return nil, err
 	}
 	c.leadership.Interface = lock
-	c.leadership.onTerm = func(ctx context.Context) { c.post(ctx, (*loop).startLeading) }
+	c.leadership.onTerm = func(ctx context.Context) { c.post(ctx, func(l *loop) { l.startLeading(ctx) }) }
 	if c.discovers() {
 		c.leadership.candidacy.Store(eligible)
 	}

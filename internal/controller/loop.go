@@ -6,6 +6,9 @@ import (
 	"sync"
 	"time"
 
+	"github.com/samber/lo"
+	"k8s.io/apimachinery/pkg/types"
+
 	"github.com/kongrant/kongrant/internal/dataplane/rejection"
 	"github.com/kongrant/kongrant/internal/settings"
 	"github.com/kongrant/kongrant/internal/store"
@@ -17,8 +20,11 @@ import (
 type loop struct {
 	*Controller
 	// shared is the Kong that the flags name.
-	shared  *pool
-	pushers sync.WaitGroup
+	shared *pool
+	// managed has a pool for each managed Gateway, as of the last time that gatewaysChanged was unset.
+	managed         map[types.NamespacedName]*pool
+	gatewaysChanged bool
+	pushers         sync.WaitGroup
 	// serial numbers the last translation.
 	serial int
 	// settings are the last good ones. No node need have accepted them, so a replica on standby has them too.
@@ -27,17 +33,25 @@ type loop struct {
 	konnect konnectAccess
 	// license is the last one from Konnect, or "".
 	license string
+	// entries lists the mirror's objects for all translations until the next change, or is nil.
+	entries []*store.Entry
 
 	graceEnded     wake.Signal
 	loggedObstacle string
 }
 
 func (c *Controller) runLoop(ctx context.Context) {
-	l := &loop{Controller: c, graceEnded: wake.New()}
-	l.shared = l.newPool()
+	l := &loop{Controller: c, graceEnded: wake.New(), managed: map[types.NamespacedName]*pool{}, gatewaysChanged: true}
+	l.shared = l.newPool(types.NamespacedName{}, c.options.Translation)
 	defer l.pushers.Wait()
-	// After a panic the context goes on.
-	defer l.shared.setNodes(ctx, nil)
+	defer func() {
+		// After a panic the context goes on.
+		for _, p := range l.pools() {
+			for _, node := range p.nodes {
+				node.stop()
+			}
+		}
+	}()
 	review := time.NewTicker(rejection.RetryAfter)
 	defer review.Stop()
 	for {
@@ -49,7 +63,9 @@ func (c *Controller) runLoop(ctx context.Context) {
 		case <-c.mirror.Arrived():
 		case <-l.graceEnded:
 		case <-review.C:
-			l.shared.markStale((*target).dependsOnTime)
+			for _, p := range l.pools() {
+				p.markStale((*target).dependsOnTime)
+			}
 		}
 		for range len(c.tasks) {
 			(<-c.tasks)(l)
@@ -62,20 +78,52 @@ func (c *Controller) runLoop(ctx context.Context) {
 }
 
 // sync takes in the cluster's changes and translates if they matter. The error is what stands in the way.
-func (l *loop) sync(ctx context.Context) error {
-	l.mirror.Update(func(changed *store.Entry) {
-		l.shared.noteChange(changed)
-		l.konnect.noteChange(changed)
+func (l *loop) sync(ctx context.Context) (obstacle error) {
+	var changed []*store.Entry
+	l.mirror.Update(func(entry *store.Entry) { changed = append(changed, entry) })
+	l.mirror.Read(func(objects *store.Store) {
+		for _, entry := range changed {
+			l.noteChange(objects, entry)
+		}
 	})
 	if err := l.mirror.Incomplete(); err != nil {
 		return err
 	}
-	return cmp.Or(l.findKonnect(ctx), l.shared.sync())
+	obstacle = l.findKonnect(ctx)
+	l.followGateways(ctx)
+	for _, p := range l.pools() {
+		obstacle = cmp.Or(obstacle, p.sync())
+	}
+	return obstacle
+}
+
+// noteChange takes an entry that has come or gone.
+func (l *loop) noteChange(objects *store.Store, entry *store.Entry) {
+	l.entries = nil
+	l.konnect.noteChange(entry)
+	l.gatewaysChanged = l.gatewaysChanged || entry.Type == store.Gateways.Kind || entry.Type == store.GatewayClasses.Kind
+	isAffected := func(t *target) bool { return t.isAffectedBy(entry) }
+	for _, p := range l.managed {
+		p.markStale(isAffected)
+	}
+	l.shared.markStale(func(t *target) bool { return isAffected(t) && !l.isOnlyForManaged(objects, entry) })
 }
 
 func (l *loop) setLicense(payload string) {
 	l.license = payload
-	l.shared.markStale(func(*target) bool { return true })
+	for _, p := range l.pools() {
+		p.markStale(func(*target) bool { return true })
+	}
 }
 
-func (l *loop) startLeading() { l.shared.wakeNodes() }
+// pools has the shared one last, for its translation takes the longest.
+func (l *loop) pools() []*pool { return append(lo.Values(l.managed), l.shared) }
+
+func (l *loop) startLeading(ctx context.Context) {
+	for _, p := range l.pools() {
+		p.wakeNodes()
+	}
+	if l.provisioner != nil {
+		l.provisioner.Resync(ctx)
+	}
+}

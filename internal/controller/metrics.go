@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/samber/lo"
 	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
@@ -27,7 +26,7 @@ type metrics struct {
 }
 
 func newMetrics() *metrics {
-	ctrlmetrics.Registry.MustRegister(collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}), collectors.NewGoCollector())
+	// The process and Go collectors come with controller-runtime's reconcilers.
 	factory := promauto.With(ctrlmetrics.Registry)
 	gauge := func(name, help string) prometheus.Gauge {
 		return factory.NewGauge(prometheus.GaugeOpts{Namespace: "kongrant", Name: name, Help: help})
@@ -60,13 +59,37 @@ func newMetrics() *metrics {
 	return m
 }
 
-func (m *metrics) describe(tr *translation) {
+// tally is what the gauges take from one pool's translation.
+type tally struct {
+	denied, blocked, setAside, brokenGlobals int
+	// faults holds the errors, and the findings that say that a plugin is outdated.
+	faults []findings.Finding
+}
+
+func tallyOf(tr *translation) tally {
 	result := tr.report
-	m.denied.Set(float64(lo.CountBy(result.References, (*kongstate.Reference).Denied)))
-	m.blocked.Set(float64(lo.CountBy(result.State.Routes, func(route *kongstate.Route) bool { return route.Blocked != nil })))
-	m.errors.Set(float64(lo.CountBy(result.Findings, func(finding findings.Finding) bool { return finding.Severity == findings.Error })))
-	m.outdated.Set(float64(lo.CountBy(result.Findings, func(finding findings.Finding) bool { return finding.Reason == findings.LastAcceptedVersion })))
-	m.errorsByNamespace.findings.Store(&result.Findings)
-	m.setAside.Set(float64(len(tr.effective.Rejected)))
-	m.brokenGlobals.Set(float64(len(result.BrokenGlobals)))
+	return tally{
+		denied:   lo.CountBy(result.References, (*kongstate.Reference).Denied),
+		blocked:  lo.CountBy(result.State.Routes, func(route *kongstate.Route) bool { return route.Blocked != nil }),
+		setAside: len(tr.effective.Rejected), brokenGlobals: len(result.BrokenGlobals),
+		faults: lo.Filter(result.Findings, func(finding findings.Finding, _ int) bool {
+			return finding.Severity == findings.Error || finding.Reason == findings.LastAcceptedVersion
+		}),
+	}
+}
+
+// describe adds up the pools. A finding that several have counts once.
+func (m *metrics) describe(tallies []tally) {
+	var sum tally
+	for _, t := range tallies {
+		sum = tally{sum.denied + t.denied, sum.blocked + t.blocked, sum.setAside + t.setAside, max(sum.brokenGlobals, t.brokenGlobals), append(sum.faults, t.faults...)}
+	}
+	faults := lo.Uniq(sum.faults)
+	m.denied.Set(float64(sum.denied))
+	m.blocked.Set(float64(sum.blocked))
+	m.errors.Set(float64(lo.CountBy(faults, func(finding findings.Finding) bool { return finding.Severity == findings.Error })))
+	m.outdated.Set(float64(lo.CountBy(faults, func(finding findings.Finding) bool { return finding.Reason == findings.LastAcceptedVersion })))
+	m.errorsByNamespace.findings.Store(&faults)
+	m.setAside.Set(float64(sum.setAside))
+	m.brokenGlobals.Set(float64(sum.brokenGlobals))
 }

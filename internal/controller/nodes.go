@@ -34,14 +34,13 @@ type kongNode struct {
 }
 
 func (p *pool) newNode(at address) (*kongNode, error) {
-	options := p.options.Admin
-	options.TLSServerName = cmp.Or(options.TLSServerName, at.serverName)
-	client, err := p.connect(at, options)
+	client, err := p.connect(at, p.adminOptions(at))
 	if err != nil {
 		return nil, err
 	}
 	return &kongNode{pool: p, address: at, pusher: &pusher{
-		controller: p.Controller, kong: push.NewNode(client), log: p.log.WithValues("kong", client.String()), woken: wake.New(), needsInspect: true,
+		controller: p.Controller, discovered: p.discovers(), kong: push.NewNode(client), log: p.log.WithValues("kong", client.String()),
+		woken: wake.New(), needsInspect: true,
 	}}, nil
 }
 
@@ -62,6 +61,7 @@ func (node *kongNode) outOfSync() bool {
 // setNodes starts and stops pushers to match the addresses.
 func (p *pool) setNodes(ctx context.Context, addresses []address) {
 	wanted := lo.Keyify(addresses)
+	p.discovered = true
 	for at, gone := range p.nodes {
 		if !lo.HasKey(wanted, at) {
 			gone.log.Info("The Kong node is gone")
@@ -160,7 +160,7 @@ func (p *pool) accept(node *kongNode, tr *translation) {
 	node.target.accept(tr)
 	if node.target == p.described && tr.serial >= p.publishedSerial {
 		p.publish(tr, true)
-		if p.options.DumpConfig || p.options.Konnect.Mirror {
+		if (p.options.DumpConfig || p.options.Konnect.Mirror) && !p.isManaged() {
 			p.accepted.Store(tr)
 		}
 	}

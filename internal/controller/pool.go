@@ -2,10 +2,14 @@ package controller
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
+	"github.com/go-logr/logr"
 	"github.com/samber/lo"
+	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/kongrant/kongrant/internal/dataplane/translator"
 	"github.com/kongrant/kongrant/internal/panics"
 	"github.com/kongrant/kongrant/internal/store"
 )
@@ -16,20 +20,36 @@ const grace = 2 * time.Second
 // pool is the Kong nodes that serve the same objects. Only the loop's goroutine touches it.
 type pool struct {
 	*loop
+	// gateway has no name for the shared Kong.
+	gateway     types.NamespacedName
+	translation translator.Options
+	log         logr.Logger
+
 	nodes   map[address]*kongNode
 	targets []*target
 	// described is the target that status, metrics and Read show: the oldest, or nil before any node has answered.
 	described *target
 	// shown is the translation that was last described.
 	shown *translation
+	tally tally
 	// publishedSerial numbers the last translation that went to the status writer.
 	publishedSerial int
 
-	graceEnds  time.Time
-	configured bool
+	graceEnds time.Time
+	// discovered is set once it is known which nodes there are, and ended once the Gateway is gone.
+	discovered, configured, ended bool
 }
 
-func (l *loop) newPool() *pool { return &pool{loop: l, nodes: map[address]*kongNode{}} }
+func (l *loop) newPool(gateway types.NamespacedName, translation translator.Options) *pool {
+	p := &pool{loop: l, gateway: gateway, translation: translation, log: l.log, nodes: map[address]*kongNode{}}
+	if p.isManaged() {
+		p.log = l.log.WithValues("gateway", gateway.String())
+	}
+	return p
+}
+
+// discovers reports whether the nodes are pods that only the leader configures.
+func (p *pool) discovers() bool { return p.isManaged() || p.Controller.discovers() }
 
 func (p *pool) startGrace() {
 	p.graceEnds = time.Now().Add(grace)
@@ -42,16 +62,12 @@ func (p *pool) markStale(test func(*target) bool) {
 	}
 }
 
-// noteChange takes an entry that has come or gone.
-func (p *pool) noteChange(changed *store.Entry) {
-	p.markStale(func(t *target) bool { return t.isAffectedBy(changed) })
-}
-
 // sync translates for each target that is stale. The error is what stands in the way.
 func (p *pool) sync() (obstacle error) {
 	if time.Now().Before(p.graceEnds) && lo.SomeBy(lo.Values(p.nodes), func(node *kongNode) bool { return !node.probed }) {
 		return nil
 	}
+	p.assumeTarget()
 	for _, target := range p.targets {
 		if target.stale {
 			obstacle = cmp.Or(p.translate(target), obstacle)
@@ -66,11 +82,16 @@ func (p *pool) sync() (obstacle error) {
 func (p *pool) translate(target *target) error {
 	p.serial++
 	began := time.Now()
-	options := p.options.Translation
-	options.License = p.license
-	err := panics.Catch(func() error { return target.translate(p.mirror, options, p.settings, p.serial) })
+	if p.entries == nil {
+		p.mirror.Read(func(objects *store.Store) { p.entries = slices.Collect(objects.Entries()) })
+	}
+	next := input{p.serial, p.translation, p.entries}
+	next.options.OwnGateway, next.options.Accepted.Settings, next.options.License = p.isManaged(), p.settings, p.license
+	err := panics.Catch(func() error { return target.translate(p.mirror, next) })
 	p.metrics.translations.WithLabelValues().Observe(time.Since(began).Seconds())
-	p.metrics.kic.translated(lo.Ternary(err == nil, target.latest, nil), time.Since(began))
+	if !p.isManaged() {
+		p.metrics.kic.translated(lo.Ternary(err == nil, target.latest, nil), time.Since(began))
+	}
 	if err == nil {
 		p.settings = target.latest.report.Memory.Settings
 	} else if panics.Stack(err) != "" {

@@ -51,6 +51,8 @@ type offer struct {
 // pusher is the goroutine that keeps one node up to date, so that a slow node delays no other.
 type pusher struct {
 	controller *Controller
+	// discovered says that the node is a pod that only the leader configures.
+	discovered bool
 	kong       *push.Node
 	log        logr.Logger
 	offered    atomic.Pointer[offer]

@@ -18,9 +18,15 @@ func (p *pool) describe(tr *translation) {
 		return
 	}
 	p.shown = tr
-	p.latest.Store(tr)
+	if p.isManaged() {
+		p.shares.Store(p.gateway, tr)
+		p.provisioner.Plan(p.gateway, tr.report.Managed.Kong)
+	} else {
+		p.latest.Store(tr)
+	}
 	p.publishIfStuck()
-	p.metrics.describe(tr)
+	p.tally = tallyOf(tr)
+	p.metrics.describe(lo.Map(p.pools(), func(p *pool, _ int) tally { return p.tally }))
 	var known []findings.Finding
 	if previous != nil {
 		known = previous.report.Findings
@@ -70,14 +76,18 @@ func (p *pool) publishIfStuck() {
 func (p *pool) publish(tr *translation, accepted bool) {
 	report := tr.report
 	report.Accepted, p.publishedSerial = accepted, tr.serial
-	p.status.Publish(report)
+	if !p.ended {
+		p.status.Publish(p.gateway, report)
+	}
 }
 
 func (l *loop) setReadiness(obstacle error) {
 	l.logObstacle(obstacle)
+	nodes := lo.FlatMap(l.pools(), func(p *pool, _ int) []*kongNode { return lo.Values(p.nodes) })
+	l.metrics.nodes.Set(float64(len(nodes)))
+	l.metrics.outOfSync.Set(float64(lo.CountBy(nodes, (*kongNode).outOfSync)))
+	// A managed Gateway's trouble is its own, and keeps no replica unready.
 	outOfSync := lo.CountBy(lo.Values(l.shared.nodes), (*kongNode).outOfSync)
-	l.metrics.nodes.Set(float64(len(l.shared.nodes)))
-	l.metrics.outOfSync.Set(float64(outOfSync))
 	switch {
 	case l.shared.configured && panics.Stack(obstacle) == "":
 		obstacle = nil

@@ -38,7 +38,7 @@ func (p *pusher) chooseRole(ctx context.Context, dbless bool) (_ role, err error
 		p.stopWriting()
 	}
 	switch {
-	case dbless && !p.controller.discovers():
+	case dbless && !p.discovered:
 		return role{}, nil
 	case term == nil:
 		return role{standby: true}, nil

@@ -4,11 +4,9 @@ import (
 	"cmp"
 	"errors"
 	"reflect"
-	"slices"
 	"time"
 
 	"github.com/kongrant/kongrant/internal/cluster"
-	"github.com/kongrant/kongrant/internal/settings"
 
 	"github.com/kongrant/kongrant/internal/dataplane/adminapi"
 	"github.com/kongrant/kongrant/internal/dataplane/rejection"
@@ -16,7 +14,6 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
-	"github.com/kongrant/kongrant/internal/dataplane/translator"
 	"github.com/kongrant/kongrant/internal/store"
 )
 
@@ -46,18 +43,20 @@ func sameTarget(a, b adminapi.Info) bool {
 }
 
 // translate makes the target's next translation, and offers that to each of its nodes.
-func (t *target) translate(mirror *cluster.Mirror, options translator.Options, lastGood settings.Settings, serial int) error {
+func (t *target) translate(mirror *cluster.Mirror, in input) error {
 	if mirror.Unlisted(store.KongClusterPlugins.Kind) && t.runsClusterPlugins() {
 		return errors.New("a Kong node runs KongClusterPlugins, which would be lost because the role cannot list them")
 	}
 	// A pusher keeps a result without its broken global plugins from a node that is not serving yet.
-	options.Target = translator.Target{Kong: t.info.Target, Schemas: t.info.Schemas, Accepted: t.memory, ServeWithoutBrokenGlobals: true}
-	options.Accepted.Settings = lastGood
-	options.Now = time.Now()
+	in.options.Kong, in.options.Schemas, in.options.ServeWithoutBrokenGlobals = t.info.Target, t.info.Schemas, true
+	lastGood := in.options.Accepted.Settings
+	in.options.Accepted = t.memory
+	in.options.Accepted.Settings = lastGood
+	in.options.Now = time.Now()
 	previous := lo.FromPtr(t.latest).config
 	var next *translation
 	mirror.Read(func(objects *store.Store) {
-		next = input{serial, options, slices.Collect(objects.Entries())}.translate(objects, &t.setAside, mirror.Find, previous)
+		next = in.translate(objects, &t.setAside, mirror.Find, previous)
 	})
 	if err := next.report.Check(); err != nil {
 		return err

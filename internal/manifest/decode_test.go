@@ -10,6 +10,7 @@ import (
 	"github.com/samber/lo"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 	"sigs.k8s.io/randfill"
@@ -50,6 +51,7 @@ func TestRandomObjectsOfEveryKind(t *testing.T) {
 		func(s *string, c randfill.Continue) { *s = "s" + string(rune('a'+c.Intn(26))) },
 		func(name *gatewayv1.ObjectName, _ randfill.Continue) { *name = "name" },
 		func(j *apiextensionsv1.JSON, _ randfill.Continue) { j.Raw = []byte(`{"a":[1,"b",null]}`) },
+		func(r *runtime.RawExtension, _ randfill.Continue) { r.Raw = []byte(`{"a":[1,"b",null]}`) },
 		func(v *intstr.IntOrString, c randfill.Continue) { *v = intstr.FromInt32(c.Int31()) },
 		func(m *[]metav1.ManagedFieldsEntry, _ randfill.Continue) { *m = nil },
 	).SkipFieldsWithPattern(regexp.MustCompile(`^(Status|StringData)$`))

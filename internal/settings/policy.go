@@ -42,8 +42,8 @@ type Exemption struct {
 
 // Limits is what one namespace may have. A nil field sets no limit, but for Vaults.
 type Limits struct {
-	AllowPlugins, RefusePlugins, Vaults []string
-	MaxRoutes, MaxPlugins, MaxConsumers *int
+	AllowPlugins, RefusePlugins, Vaults              []string
+	MaxRoutes, MaxPlugins, MaxConsumers, MaxGateways *int
 }
 
 const otherNamespaces = "*"
@@ -125,6 +125,7 @@ func (p *Policy) readNamespaces(node *yaml.Node) error {
 				"allowPlugins": pluginTypes(&limits.AllowPlugins), "refusePlugins": pluginTypes(&limits.RefusePlugins),
 				"vaults":    texts(&limits.Vaults, "the prefix of a vault", vaultPrefix.MatchString),
 				"maxRoutes": count(&limits.MaxRoutes), "maxPlugins": count(&limits.MaxPlugins), "maxConsumers": count(&limits.MaxConsumers),
+				"maxGateways": count(&limits.MaxGateways),
 			})
 			p.Namespaces[key.Value] = limits
 			return err

@@ -22,8 +22,16 @@ type grantSet struct {
 	index *grants.Index
 }
 
-// Grants returns the grants of both kinds.
-func (s *Snapshot) Grants() []*Grant { return s.store.grants.all }
+// Grants returns the grants of both kinds. A part has those that it lists, although every grant counts for Follow.
+func (s *Snapshot) Grants() (listed []*Grant) {
+	if !s.isPart() {
+		return s.store.grants.all
+	}
+	for _, entry := range slices.Concat(ReferenceGrants.Listed(s), KongReferenceGrants.Listed(s)) {
+		listed = append(listed, Derive(entry, ReadGrant))
+	}
+	return listed
+}
 
 // GrantIndex returns the index of those grants.
 func (s *Snapshot) GrantIndex() *grants.Index { return s.store.grants.index }

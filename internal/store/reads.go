@@ -7,9 +7,14 @@ import (
 
 // lookups is what a Snapshot has been asked for.
 type lookups struct {
-	// found holds only the kinds whose objects do not all matter by themselves.
+	// found holds only the kinds whose objects do not all matter by themselves, unless the view is a part.
 	found  []*Entry
 	missed []Ref
+
+	// These are set only for a part.
+	index     *Index
+	topics    []topicRead
+	crossings []crossing
 }
 
 // Reads is what a translation looked for. It tells a controller which changes it can ignore, and
@@ -19,6 +24,8 @@ type Reads struct {
 	Missed []Ref
 	// sought is built on first use, to keep that work out of the translation.
 	sought func() map[read]bool
+	// ofPart is set if the view was a part.
+	ofPart func(*Entry) bool
 }
 
 type read struct {
@@ -29,7 +36,7 @@ type read struct {
 // Reads returns what has been looked up so far.
 func (s *Snapshot) Reads() Reads {
 	done := *s.lookups
-	return Reads{slices.Clip(done.missed), sync.OnceValue(func() map[read]bool {
+	reads := Reads{Missed: slices.Clip(done.missed), sought: sync.OnceValue(func() map[read]bool {
 		sought := make(map[read]bool, len(done.found)+len(done.missed))
 		for _, entry := range done.found {
 			sought[read{entry.Type, objectKey{entry.Namespace, entry.Name}}] = true
@@ -39,6 +46,10 @@ func (s *Snapshot) Reads() Reads {
 		}
 		return sought
 	})}
+	if s.isPart() {
+		reads.ofPart = concernOfPart(done)
+	}
+	return reads
 }
 
 // Missed notes that an object was looked for in vain. Only a caller with an index of its own needs it.
@@ -46,16 +57,18 @@ func (s *Snapshot) Missed(object Ref) { s.lookups.missed = append(s.lookups.miss
 
 // Branch returns the same view for another goroutine. Once that is done, merge counts its lookups as s's.
 func (s *Snapshot) Branch() (branch *Snapshot, merge func()) {
-	branch = &Snapshot{s.store, &lookups{}, s.only}
+	branch = &Snapshot{s.store, &lookups{index: s.lookups.index}, s.only}
 	return branch, func() {
 		s.lookups.found = append(s.lookups.found, branch.lookups.found...)
 		s.lookups.missed = append(s.lookups.missed, branch.lookups.missed...)
+		s.lookups.topics = append(s.lookups.topics, branch.lookups.topics...)
+		s.lookups.crossings = append(s.lookups.crossings, branch.lookups.crossings...)
 	}
 }
 
 // Concern reports whether adding or removing the entry could change the translation.
 func (r Reads) Concern(entry *Entry) bool {
-	if entry.Defect != nil || entry.Type.Matters(entry.Object) {
+	if r.ofPart != nil && r.ofPart(entry) || r.ofPart == nil && (entry.Defect != nil || entry.Type.Matters(entry.Object)) {
 		return true
 	}
 	if service, ok := serviceOf(entry); ok {

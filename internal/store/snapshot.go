@@ -3,6 +3,7 @@ package store
 import (
 	"iter"
 	"maps"
+	"slices"
 
 	"github.com/kongrant/kongrant/pkg/grants"
 )
@@ -15,8 +16,13 @@ type Snapshot struct {
 	only map[*Kind][]*Entry
 }
 
-// Defective returns the entries that could not be read whole, unsupported ones too, in no order.
-func (s *Snapshot) Defective() iter.Seq[*Entry] { return maps.Values(s.store.defective) }
+// Defective returns the entries that could not be read whole, unsupported ones too, in no order. A part has those that it lists.
+func (s *Snapshot) Defective() iter.Seq[*Entry] {
+	if !s.isPart() {
+		return maps.Values(s.store.defective)
+	}
+	return slices.Values(slices.DeleteFunc(slices.Concat(slices.Collect(maps.Values(s.only))...), func(entry *Entry) bool { return entry.Defect == nil }))
+}
 
 // All yields the objects of this kind that matter by themselves, oldest first.
 func (t Typed[T]) All(s *Snapshot) iter.Seq[Item[T]] {
@@ -65,9 +71,15 @@ func (t Typed[T]) Follow(s *Snapshot, link Link) (Item[T], Access) {
 	access := Access{Reference: grants.Reference{From: link.From.Ref, To: t.Ref(link.Namespace, link.Name), GatewayAPI: link.GatewayAPI}}
 	if link.Namespace != link.From.Namespace {
 		question := access.Reference
+		if s.isPart() {
+			s.lookups.crossings = append(s.lookups.crossings, crossing{link.From.Namespace, link.Namespace})
+		}
 		if t.Kind == KongPlugins.Kind {
 			if plugin := KongPlugins.Item(s.store.tables[t.Kind].byName[objectKey{link.Namespace, link.Name}]); plugin.Entry != nil {
 				question.PluginType = plugin.Value.PluginName
+			}
+			if s.isPart() {
+				s.find(t.Kind, link.Namespace, link.Name) // Its type can turn a denial into a permission.
 			}
 		}
 		if access.Grant = s.store.grants.index.Permitting(question); access.Grant == nil {
@@ -90,7 +102,7 @@ func (s *Snapshot) find(kind *Kind, namespace, name string) *Entry {
 	entry := s.store.tables[kind].byName[objectKey{namespace, name}]
 	if entry == nil {
 		s.Missed(kind.Ref(namespace, name))
-	} else if kind.matters != nil {
+	} else if kind.matters != nil || s.isPart() {
 		s.lookups.found = append(s.lookups.found, entry)
 	}
 	return entry

@@ -17,6 +17,7 @@ type Store struct {
 	defective map[Ref]*Entry
 	// grants is nil when a grant has changed since the last Snapshot.
 	grants *grantSet
+	files  files
 }
 
 type objectKey struct{ namespace, name string }
@@ -33,6 +34,7 @@ type table struct {
 // New returns a store that holds the entries.
 func New(entries ...*Entry) *Store {
 	s := &Store{tables: map[*Kind]*table{}, slices: map[objectKey][]*Entry{}, defective: map[Ref]*Entry{}}
+	s.files.byIndex = map[*Index]map[Topic][]*Entry{}
 	for _, kind := range kinds {
 		s.tables[kind] = &table{byName: map[objectKey]*Entry{}, removed: map[*Entry]bool{}}
 	}
@@ -68,6 +70,7 @@ func (s *Store) Put(entry *Entry) (old *Entry) {
 		s.slices[service] = append(s.slices[service], entry)
 	}
 	s.noteGrantChange(entry)
+	s.files.add(entry)
 	return old
 }
 
@@ -95,6 +98,7 @@ func (s *Store) Delete(ref Ref) *Entry {
 		}
 	}
 	s.noteGrantChange(entry)
+	s.files.remove(entry)
 	return entry
 }
 
@@ -149,9 +153,13 @@ func (t *table) settle() {
 }
 
 func (s *Store) noteGrantChange(entry *Entry) {
-	if entry.Type == ReferenceGrants.Kind || entry.Type == KongReferenceGrants.Kind {
+	if isGrant(entry) {
 		s.grants = nil
 	}
+}
+
+func isGrant(entry *Entry) bool {
+	return entry.Type == ReferenceGrants.Kind || entry.Type == KongReferenceGrants.Kind
 }
 
 // serviceOf returns the Service that an EndpointSlice belongs to.

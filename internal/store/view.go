@@ -13,8 +13,13 @@ func (s *Snapshot) Only(entries []*Entry) *Snapshot {
 	return &Snapshot{store: s.store, lookups: s.lookups, only: only}
 }
 
-// Whole returns the snapshot that a view was made from.
-func (s *Snapshot) Whole() *Snapshot { return &Snapshot{store: s.store, lookups: s.lookups} }
+// Whole returns the snapshot that a view was made from. A part stays a part.
+func (s *Snapshot) Whole() *Snapshot {
+	if s.isPart() {
+		return s
+	}
+	return &Snapshot{store: s.store, lookups: s.lookups}
+}
 
 // Listed returns the entries that All yields. The slice is shared.
 func (k *Kind) Listed(s *Snapshot) []*Entry {

@@ -2,6 +2,7 @@ package findings
 
 // Reasons that Gateway API defines for its conditions. A finding has the reason of the condition.
 const (
+	AddressNotUsable           Reason = "AddressNotUsable"
 	Conflicted                 Reason = "Conflicted"
 	HostnameConflict           Reason = "HostnameConflict"
 	IncompatibleFilters        Reason = "IncompatibleFilters"

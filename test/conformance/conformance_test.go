@@ -1,19 +1,18 @@
 package conformance
 
 import (
-	"context"
 	"flag"
 	"io/fs"
 	"net"
 	"os"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
 	"github.com/samber/lo"
 	"github.com/stretchr/testify/require"
+	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
@@ -24,63 +23,62 @@ import (
 	"sigs.k8s.io/gateway-api/conformance/utils/suite"
 	"sigs.k8s.io/yaml"
 
-	"github.com/kongrant/kongrant/internal/dataplane/stage"
-	"github.com/kongrant/kongrant/internal/kongspec"
 	"github.com/kongrant/kongrant/internal/version"
 	"github.com/kongrant/kongrant/test/integration"
-	"github.com/kongrant/kongrant/test/kongfake"
+	"github.com/kongrant/kongrant/test/kubelet"
 	"github.com/kongrant/kongrant/test/testenv"
 )
 
-var (
-	flavorFlag = flag.String("flavor", "", "router flavor of the Kongs for TestTraffic")
-	reportFlag = flag.String("report", "", "file for the suite's report on TestTraffic")
-)
+var reportFlag = flag.String("report", "", "file for the suite's report on TestTraffic")
 
-const className = "kong"
+// managedClass lets the suite's Gateways choose their labels, annotations and, in one block, addresses.
+const (
+	className    = "kong"
+	managedClass = `
+{apiVersion: v1, kind: ConfigMap, metadata: {namespace: kongrant, name: parameters}, data: {parameters.yaml: "{
+  replicas: 1, allow: {labels: ['*'], annotations: ['*'], addresses: [127.255.0.0/24]}}"}}
+---
+{apiVersion: gateway.networking.k8s.io/v1, kind: GatewayClass, metadata: {name: kong}, spec: {controllerName: kongrant.io/gateway-controller,
+  parametersRef: {group: "", kind: ConfigMap, namespace: kongrant, name: parameters}}}`
+)
 
 // skipped gives the cause of each test that cannot pass.
 var skipped = map[string]string{
 	"BackendTLSPolicyConflictResolution": "it wants a Host header that differs from the server name, and Kong has one value for both",
+	"GatewayInfrastructureMetadata":      "it looks for the pods in the Gateway's namespace, and they are in the controller's",
 }
 
 // withoutTraffic names the tests that only read status.
 var withoutTraffic = strings.Fields(`
 	BackendTLSPolicyObservedGenerationBump GatewayClassObservedGenerationBump GatewayInvalidParametersRef GatewayInvalidRouteKind
-	GatewayInvalidTLSConfiguration GatewayListenerUnsupportedProtocol GatewayModifyListeners GatewayObservedGenerationBump
+	GatewayInvalidTLSConfiguration GatewayListenerUnsupportedProtocol GatewayModifyListeners GatewayObservedGenerationBump GatewayStaticAddresses
 	GatewaySecretInvalidReferenceGrant GatewaySecretMissingReferenceGrant GatewaySecretReferenceGrantAllInNamespace
 	GatewaySecretReferenceGrantSpecific GatewayWithAttachedRoutes GatewayWithAttachedRoutesWithPort8080 HTTPRouteDisallowedKind
 	HTTPRouteInvalidCrossNamespaceParentRef HTTPRouteInvalidParentRefNotMatchingSectionName HTTPRouteObservedGenerationBump`)
 
 // TestStatus has stand-ins for Kong, and pods that run nothing.
 func TestStatus(t *testing.T) {
-	cluster := startCluster(t, kongspec.Expressions)
+	cluster := startCluster(t)
 	selected := lo.Filter(tests.ConformanceTests, func(test suite.ConformanceTest, _ int) bool { return slices.Contains(withoutTraffic, test.ShortName) })
 	require.Len(t, selected, len(withoutTraffic))
 	for i := range selected {
 		selected[i].Features = nil // Or the suite would skip some without failing.
 	}
-	fake := func(string, []socket) string {
-		return kongfake.Start(t, kongfake.Options{Flavor: kongspec.Expressions}).URL
-	}
-	run(t, cluster, selected, newNode(t, cluster, "").sync, newFleet(t, cluster, fake).sync)
+	kubelet.Start(t, cluster, kubelet.Options{Kong: (&kubelet.FakeKongs{T: t}).Run})
+	run(t, cluster, selected)
 }
 
 // TestTraffic is the whole suite, with real Kongs and echo servers.
 func TestTraffic(t *testing.T) {
-	if *flavorFlag == "" {
+	if *reportFlag == "" {
 		t.Skip("make conformance runs this")
 	}
 	require.NotEmpty(t, testenv.KongBin(), "KONG_BIN must name a real Kong")
 	requireIsolation(t)
-	cluster := startCluster(t, kongspec.RouterFlavor(*flavorFlag))
-	kong := func(address string, sockets []socket) string {
-		return testenv.StartKong(t, kongOptions(*flavorFlag, address, sockets)).AdminURL
-	}
-	report := run(t, cluster, tests.ConformanceTests, newNode(t, cluster, buildEcho(t)).sync, newFleet(t, cluster, kong).sync)
-	if *reportFlag != "" {
-		require.NoError(t, os.WriteFile(*reportFlag, lo.Must(yaml.Marshal(report)), 0o644))
-	}
+	cluster := startCluster(t)
+	kubelet.Start(t, cluster, kubelet.Options{Kong: kubelet.RealKong, Other: echoServers(t), Forward: true})
+	report := run(t, cluster, tests.ConformanceTests)
+	require.NoError(t, os.WriteFile(*reportFlag, lo.Must(yaml.Marshal(report)), 0o644))
 }
 
 // requireIsolation keeps requests for the pods' addresses off any real network.
@@ -91,15 +89,13 @@ func requireIsolation(t *testing.T) {
 	require.ElementsMatch(t, []string{"lo", "pods"}, up, "the test must run under ./isolate")
 }
 
-// startCluster returns once a controller of no Gateway has accepted the class.
-func startCluster(t *testing.T, flavor kongspec.RouterFlavor) *testenv.Cluster {
-	cluster := testenv.StartCluster(t, testenv.ClusterOptions{})
-	class := &gatewayv1.GatewayClass{Spec: gatewayv1.GatewayClassSpec{ControllerName: stage.DefaultGatewayController}}
-	class.Name = className
-	require.NoError(t, cluster.Client.Create(t.Context(), class))
-	integration.StartController(t, cluster, "--kong-admin-url="+kongfake.Start(t, kongfake.Options{Flavor: flavor}).URL, "--gateway-to-reconcile=default/none")
+// startCluster returns once the one controller, which has no shared Kong, has accepted the class.
+func startCluster(t *testing.T) *testenv.Cluster {
+	cluster, class := testenv.StartCluster(t, testenv.ClusterOptions{}), &gatewayv1.GatewayClass{}
+	cluster.Apply(t, managedClass)
+	integration.StartController(t, cluster, "--kong-admin-url=", "--managed-gateways-namespace=kongrant")
 	require.Eventually(t, func() bool {
-		return cluster.Client.Get(t.Context(), client.ObjectKeyFromObject(class), class) == nil && class.Status.SupportedFeatures != nil
+		return cluster.Client.Get(t.Context(), client.ObjectKey{Name: className}, class) == nil && class.Status.SupportedFeatures != nil
 	}, integration.Patience, pollInterval)
 	return cluster
 }
@@ -110,37 +106,28 @@ const (
 	kongStart = 3 * time.Minute
 )
 
-// run runs those of the tests whose features the class claims, while the stand-ins work.
-func run(t *testing.T, cluster *testenv.Cluster, selected []suite.ConformanceTest, standIns ...func(context.Context) error) *conformancev1.ConformanceReport {
-	ctx, stop := context.WithCancel(t.Context())
-	var working sync.WaitGroup
-	defer working.Wait()
-	defer stop()
-	for _, standIn := range standIns {
-		working.Go(func() {
-			for ; ctx.Err() == nil; time.Sleep(pollInterval) {
-				if err := standIn(ctx); err != nil && ctx.Err() == nil {
-					t.Log("a stand-in will try again:", err)
-				}
-			}
-		})
+// run runs those of the tests whose features the class claims.
+func run(t *testing.T, cluster *testenv.Cluster, selected []suite.ConformanceTest) *conformancev1.ConformanceReport {
+	address := func(ip string) []gatewayv1.GatewaySpecAddress {
+		return []gatewayv1.GatewaySpecAddress{{Type: new(gatewayv1.IPAddressType), Value: ip}}
 	}
-
 	s, err := suite.NewConformanceTestSuite(suite.ConformanceOptions{
 		ConfigurableOptions: suite.ConfigurableOptions{
-			GatewayClassName: className, CleanupTestResources: true, Mode: *flavorFlag,
+			GatewayClassName: className, CleanupTestResources: true,
+			UsableNetworkAddresses: address("127.255.0.1"), UnusableNetworkAddresses: address("127.255.1.1"),
 			TimeoutConfig: config.TimeoutConfig{
 				LatestObservedGenerationSet: kongStart, GatewayStatusMustHaveListeners: kongStart, GatewayListenersMustHaveConditions: kongStart,
-				RouteMustHaveParents: kongStart,
+				RouteMustHaveParents: kongStart, GatewayMustHaveAddress: kongStart, GatewayMustHaveCondition: kongStart,
 			},
 			SkipTests:      lo.Keys(skipped),
 			Implementation: conformancev1.Implementation{Organization: "kongrant", Project: "kongrant", Version: version.String()},
 			ConformanceProfiles: []suite.ConformanceProfileName{
 				suite.GatewayHTTPConformanceProfileName, suite.GatewayGRPCConformanceProfileName,
+				suite.GatewayTLSConformanceProfileName, suite.GatewayTCPConformanceProfileName, suite.GatewayUDPConformanceProfileName,
 			},
 		},
 		Client: cluster.Client, ClientOptions: client.Options{Scheme: cluster.Client.Scheme(), Mapper: cluster.Client.RESTMapper()},
-		RestConfig: rest.CopyConfig(cluster.Config), ManifestFS: []fs.FS{&conformance.Manifests},
+		Clientset: kubernetes.NewForConfigOrDie(cluster.Config), RestConfig: rest.CopyConfig(cluster.Config), ManifestFS: []fs.FS{&conformance.Manifests},
 	})
 	require.NoError(t, err)
 	s.Setup(t, selected)

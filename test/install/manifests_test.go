@@ -97,7 +97,7 @@ func (k *kubectl) printed() string {
 	return strings.Join(k.warnings, "\n")
 }
 
-var overlays = []string{"overlays/namespaced", "overlays/cert-manager", "overlays/operator-kinds"}
+var overlays = []string{"overlays/namespaced", "overlays/cert-manager", "overlays/operator-kinds", "overlays/managed-gateways"}
 
 // cert-manager's own schemas are not at hand, so these take any spec.
 const certManagerCRD = `{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: %[1]s.cert-manager.io},

@@ -35,11 +35,12 @@ func TestPermissionsPage(t *testing.T) {
 		})
 	}
 	tables := map[string]string{
-		"kinds in deploy/base":                    kindsTable(base),
-		"kinds that cert-manager's overlay adds":  kindsTable(added("overlays/cert-manager")),
-		"roles in deploy/roles":                   rolesTable(render(t, "roles")),
-		"roles in deploy/base":                    rolesTable(base),
-		"roles that Kong Operator's overlay adds": rolesTable(added("overlays/operator-kinds")),
+		"kinds in deploy/base":                             kindsTable(base),
+		"kinds that cert-manager's overlay adds":           kindsTable(added("overlays/cert-manager")),
+		"roles in deploy/roles":                            rolesTable(render(t, "roles")),
+		"roles in deploy/base":                             rolesTable(base),
+		"roles that Kong Operator's overlay adds":          rolesTable(added("overlays/operator-kinds")),
+		"roles that the overlay for managed Gateways adds": rolesTable(added("overlays/managed-gateways")),
 	}
 	want := table.ReplaceAllStringFunc(page, func(old string) string {
 		source := table.FindStringSubmatch(old)[1]
@@ -92,6 +93,9 @@ func TestTheRolesCoverEveryKind(t *testing.T) {
 	mapper := shared.Get(t).Client.RESTMapper()
 	objects := render(t, "overlays/operator-kinds")
 	for _, kind := range store.Kinds() {
+		if kind == store.GatewayConfigurations.Kind {
+			continue // Only a controller that deploys Kongs reads it, and TestManagedGateways runs under that one's role.
+		}
 		mapping, err := mapper.RESTMapping(kind.GroupKind())
 		require.NoError(t, err)
 		role := typed[rbacv1.ClusterRole](objects.named("ClusterRole", lo.Ternary(kind.Operator, "kongrant-operator-kinds", "kongrant")))

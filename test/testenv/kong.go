@@ -83,7 +83,6 @@ func StartKong(t testing.TB, opts KongOptions) *Kong {
 	}
 	settings := map[string]string{
 		"KONG_PREFIX":                 k.prefix,
-		"KONG_NGINX_DAEMON":           "off",
 		"KONG_NGINX_WORKER_PROCESSES": "1",
 		"KONG_ROUTER_FLAVOR":          cmp.Or(opts.RouterFlavor, "traditional_compatible"),
 		"KONG_ADMIN_LISTEN":           admin,
@@ -91,12 +90,8 @@ func StartKong(t testing.TB, opts KongOptions) *Kong {
 		"KONG_STATUS_LISTEN":          status,
 		"KONG_PROXY_LISTEN":           strings.Join(append([]string{proxy, proxyTLS + " http2 ssl"}, opts.ProxyListen...), ", "),
 		"KONG_STREAM_LISTEN":          cmp.Or(strings.Join(opts.StreamListen, ", "), "off"),
-		"KONG_DNS_HOSTSFILE":          hostsFile,
-		// These keep Kong from calling anything beyond this machine of its own accord.
-		"KONG_DNS_RESOLVER":         loopback,
-		"KONG_ANONYMOUS_REPORTS":    "off",
-		"AWS_EC2_METADATA_DISABLED": "true",
 	}
+	maps.Copy(settings, KongIsolation(hostsFile))
 	maps.Copy(settings, databaseSettings(opts.Postgres))
 	maps.Copy(settings, opts.Env)
 	for name, value := range settings {
@@ -115,6 +110,14 @@ func StartKong(t testing.TB, opts KongOptions) *Kong {
 	})
 	k.start(t)
 	return k
+}
+
+// KongIsolation returns the variables that keep Kong in the foreground, and from calling anything beyond this machine of its own accord.
+func KongIsolation(hostsFile string) map[string]string {
+	return map[string]string{
+		"KONG_NGINX_DAEMON": "off", "KONG_DNS_HOSTSFILE": hostsFile, "KONG_DNS_RESOLVER": loopback,
+		"KONG_ANONYMOUS_REPORTS": "off", "AWS_EC2_METADATA_DISABLED": "true",
+	}
 }
 
 func databaseSettings(pg *Postgres) map[string]string {

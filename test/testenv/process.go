@@ -2,6 +2,7 @@ package testenv
 
 import (
 	"bytes"
+	"context"
 	"io"
 	"os"
 	"os/exec"
@@ -19,6 +20,27 @@ const patience = 2 * time.Minute
 // input closes. That also happens when the test process panics or is killed, and no cleanup runs.
 const watchdog = `exec 3<&0; (read -r _ <&3; kill -s "$0" 0) >/dev/null 2>&1 & exec "$@" </dev/null 3<&-`
 
+func underWatchdog(server *exec.Cmd, stopSignal string) *exec.Cmd {
+	cmd := exec.Command("sh", append([]string{"-c", watchdog, stopSignal}, server.Args...)...)
+	cmd.Env, cmd.Dir, cmd.Stdout, cmd.Stderr = server.Env, server.Dir, server.Stdout, server.Stderr
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	if server.SysProcAttr != nil {
+		cmd.SysProcAttr.Credential = server.SysProcAttr.Credential
+	}
+	return cmd
+}
+
+// RunServer runs a server until it exits. It gets SIGTERM, with its descendants, when ctx or the test process ends.
+func RunServer(ctx context.Context, server *exec.Cmd) error {
+	cmd := underWatchdog(server, "TERM")
+	lifeline, err := cmd.StdinPipe()
+	if err != nil {
+		return err
+	}
+	defer context.AfterFunc(ctx, func() { _ = lifeline.Close() })()
+	return cmd.Run()
+}
+
 // process is a server that cannot outlive the test process.
 type process struct {
 	name     string
@@ -31,13 +53,8 @@ type process struct {
 func startProcess(t testing.TB, server *exec.Cmd, stopSignal string) *process {
 	t.Helper()
 	p := &process{name: server.Path, exited: make(chan struct{})}
-	cmd := exec.Command("sh", append([]string{"-c", watchdog, stopSignal}, server.Args...)...)
-	cmd.Env, cmd.Dir = server.Env, server.Dir
+	cmd := underWatchdog(server, stopSignal)
 	cmd.Stdout, cmd.Stderr = &p.output, &p.output
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	if server.SysProcAttr != nil {
-		cmd.SysProcAttr.Credential = server.SysProcAttr.Credential
-	}
 
 	var err error
 	p.lifeline, err = cmd.StdinPipe()

@@ -35,11 +35,24 @@ type auditor struct {
 	found     []findings.Finding
 }
 
-// Run returns the findings, in no particular order, about a translation of the objects.
-func Run(objects *store.Store, result *translator.Result, options translator.Options, covers Coverage) []findings.Finding {
+// Run returns the findings, in no particular order, about a translation of the objects and the shares of its managed Gateways.
+func Run(objects *store.Store, result *translator.Result, options translator.Options, covers Coverage, shares ...*translator.Result) []findings.Finding {
 	a := &auditor{Result: result, objects: objects, snapshot: objects.Snapshot(), options: options, covers: covers}
-	a.instances = chain.NewIndex(result.State.Plugins)
-	a.auditGrantUse()
+	kongs := append([]*translator.Result{result}, shares...)
+	// One share does not show what others use.
+	if !result.OwnGateway {
+		a.auditGrantUse(kongs)
+		a.auditPassedOver()
+		a.auditRollback()
+	}
+	for _, a.Result = range kongs {
+		a.auditKong()
+	}
+	return a.found
+}
+
+func (a *auditor) auditKong() {
+	a.instances = chain.NewIndex(a.State.Plugins)
 	users := a.usersOfPlugins()
 	a.auditNarrowing(users)
 	a.auditWidening(users)
@@ -48,10 +61,7 @@ func Run(objects *store.Store, result *translator.Result, options translator.Opt
 	a.auditAdmission()
 	a.auditListeners()
 	a.auditAnonymous()
-	a.auditPassedOver()
-	a.auditRollback()
 	a.auditEndpoints()
-	return a.found
 }
 
 func (a *auditor) report(object *store.Entry, severity findings.Severity, finding *findings.Finding) {

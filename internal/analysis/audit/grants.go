@@ -10,6 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kongrant/kongrant/internal/analysis/effect"
+	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
+	"github.com/kongrant/kongrant/internal/dataplane/translator"
 	"github.com/kongrant/kongrant/internal/store"
 	"github.com/kongrant/kongrant/pkg/findings"
 	"github.com/kongrant/kongrant/pkg/grants"
@@ -21,9 +23,11 @@ type grantUse struct {
 	to   map[store.Ref]bool
 }
 
-func (a *auditor) auditGrantUse() {
+func (a *auditor) auditGrantUse(kongs []*translator.Result) {
 	uses, unsure := map[store.Ref]grantUse{}, map[string]bool{}
-	for _, row := range slices.Concat(a.References, effect.Admissions(a.State)) {
+	for _, row := range lo.FlatMap(kongs, func(kong *translator.Result, _ int) []*kongstate.Reference {
+		return slices.Concat(kong.References, effect.Admissions(kong.State))
+	}) {
 		// A reference that is malformed, denied or unknown may be meant for a grant that looks unused.
 		if row.Problem != nil && row.Grant == nil && row.Problem.Reason != findings.PluginNotFound && row.Problem.Reason != findings.InvalidPlugin {
 			unsure[row.From.Namespace] = true

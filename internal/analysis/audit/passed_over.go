@@ -41,7 +41,7 @@ func (a *auditor) auditPassedOver() {
 			WithHint("if that class is a Kong's, give --ingress-class=%s", name))
 	}
 	for object := range store.GatewayClasses.All(a.snapshot) {
-		if controller := string(object.Value.Spec.ControllerName); controller != a.gatewayController() {
+		if controller := string(object.Value.Spec.ControllerName); controller != a.gatewayController() && controller != stage.ManagedGatewayController {
 			severity := findings.Info
 			if strings.Contains(controller, "kong") {
 				severity = findings.Warning

@@ -60,7 +60,9 @@ func (c *comparison) compareEntities() {
 		func(e *kongstate.CustomEntity) (string, *store.Entry) {
 			return fmt.Sprint(e.Source.Ref, e.Type, e.Parent.Handles()), e.Source
 		},
-		func(a, b *kongstate.CustomEntity) []string { return changedFields(kongstate.CustomEntity{Fields: a.Fields}, kongstate.CustomEntity{Fields: b.Fields}) })
+		func(a, b *kongstate.CustomEntity) []string {
+			return changedFields(kongstate.CustomEntity{Fields: a.Fields}, kongstate.CustomEntity{Fields: b.Fields})
+		})
 	compareAll(c, "license", declaredLicense(before), declaredLicense(after),
 		func(l *kongstate.License) (string, *store.Entry) { return "", l.Source },
 		func(a, b *kongstate.License) []string { return changedFields(a.License, b.License) })

@@ -66,6 +66,7 @@ func (f *controllerFlags) register(cmd *cobra.Command) {
 	flags.StringSliceVar(&o.AdminPorts, "kong-admin-svc-port-names", []string{"admin-tls", "kong-admin-tls"}, "`names` of that Service's Admin API port")
 
 	flags.BoolVar(&f.toKonnect, "sync-to-konnect", false, "write the entities of --control-plane to Konnect, in place of --kong-admin-url")
+	flags.StringVar(&o.ManagedNamespace, "managed-gateways-namespace", "", "`namespace` in which to deploy a Kong for each managed Gateway (default: deploy none)")
 
 	flags.StringVar(&o.ElectionLease.Name, "election-id", "5b374a9e.konghq.com", "`name` of the Lease that replicas compete for")
 	flags.StringVar(&o.ElectionLease.Namespace, "election-namespace", "", "`namespace` of that Lease (default: $POD_NAMESPACE; with neither, no election)")
@@ -125,6 +126,9 @@ func (f *controllerFlags) options(cmd *cobra.Command) (o controller.Options, err
 		}
 	}
 	o.Translation.KongHosts = cliflags.KongHosts(o.AdminURLs, o.AdminService, o.PublishService, o.PublishUDPService)
+	if err := checkManaged(o); err != nil {
+		return o, err
+	}
 	if o.WriteRate < 1 || o.WriteBurst < 1 {
 		return o, errors.New("--apiserver-qps and --apiserver-burst must be at least 1")
 	}
@@ -146,6 +150,19 @@ func (f *controllerFlags) addKonnect(flags *pflag.FlagSet, o *controller.Options
 	}
 	o.Konnect, err = f.konnect.options(o.Admin.FilterTags)
 	return err
+}
+
+func checkManaged(o controller.Options) error {
+	switch {
+	case o.ManagedNamespace == "":
+	case validation.IsDNS1123Label(o.ManagedNamespace) != nil:
+		return fmt.Errorf("--managed-gateways-namespace: %q is not the name of a namespace", o.ManagedNamespace)
+	case o.Translation.Gateway.Name != "" || o.Translation.Operator.ControlPlane.Name != "":
+		return errors.New("--managed-gateways-namespace cannot go with --gateway-to-reconcile or --control-plane")
+	case slices.Contains(o.Scope.Without, store.Gateways.Kind.Kind):
+		return errors.New("--managed-gateways-namespace needs Gateway API, which another flag turns off")
+	}
+	return nil
 }
 
 // narrow completes the scope from the flags that limit what is watched.

@@ -19,6 +19,9 @@ func addWebhook(c *controller.Controller, options admission.ServerOptions, names
 				if view.Kong != nil {
 					cluster.Validate = view.Kong.ValidatePlugins
 				}
+				for _, share := range view.Shares() {
+					cluster.Shares = append(cluster.Shares, admission.Share{Result: share.Result, Options: share.Options})
+				}
 				read(cluster)
 			})
 		})

@@ -305,6 +305,14 @@ func (r *references) addGatewayAPIReference(field any) (isReference bool) {
 		r.add(store.Services.Kind, named(ref.Namespace, ref.Name), reference{gatewayAPI: true})
 	case *gatewayv1.SecretObjectReference:
 		r.add(store.Secrets.Kind, named(ref.Namespace, ref.Name), reference{gatewayAPI: true, auxiliary: true})
+	case *gatewayv1.ParametersReference:
+		kind := store.KindNamed(schema.GroupKind{Group: string(ref.Group), Kind: string(ref.Kind)})
+		if ref.Kind == "ConfigMap" {
+			kind = store.ConfigMaps.Kind // Its group has two spellings.
+		}
+		if kind == store.ConfigMaps.Kind || kind == store.GatewayConfigurations.Kind {
+			r.add(kind, named(ref.Namespace, gatewayv1.ObjectName(ref.Name)), reference{auxiliary: true})
+		}
 	case *gatewayv1.LocalPolicyTargetReference:
 		r.attachTo(string(ref.Name), store.Services.Kind)
 	case *gatewayv1.LocalObjectReference:

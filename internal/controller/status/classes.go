@@ -15,7 +15,7 @@ import (
 
 // classStatuses writes the status of our GatewayClasses.
 func classStatuses(report Report, emit func(Update)) {
-	for _, class := range report.Statuses.Classes {
+	for _, class := range slices.Concat(report.Managed.Classes, lo.Ternary(report.OwnGateway, nil, report.Statuses.Classes)) {
 		if isOperatorsClass(store.GatewayClasses.Item(class.Object).Value) {
 			continue
 		}

@@ -31,7 +31,7 @@ func gatewayStatuses(report Report, emit func(Update)) {
 func setGatewayStatus(gateway *gatewayv1.Gateway, desired gatewayv1.GatewayStatus, report Report) {
 	status := &gateway.Status
 	addresses, problem := addressesFor(gateway, report)
-	conditions := slices.Clone(desired.Conditions)
+	conditions := slices.Clone(withVerdict(report, desired.Conditions))
 	if c := meta.FindStatusCondition(conditions, programmed); problem != "" && c.Status == metav1.ConditionTrue {
 		c.Status, c.Reason, c.Message = metav1.ConditionFalse, string(gatewayv1.GatewayReasonAddressNotUsable), problem
 	}

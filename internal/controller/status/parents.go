@@ -50,11 +50,11 @@ func (l entryList[T]) updates(report Report, statuses []gatewayapi.Status[[]T], 
 			present := statusField[[]T](object, l.field)
 			*present = l.merge(*present, status.Desired, func(entry *T) bool {
 				controller, ref, _ := l.parts(entry)
-				return controller == report.Statuses.Controller && answersFor(report, object, ref)
+				return controller == report.Statuses.Controller && answersFor(report, object, ref) || isAbandoned(report, object, controller, ref)
 			})
 		}
 		urgent := len(status.Desired) == 0 || len(report.About[status.Object]) > 0
-		emit(Update{Object: status.Object, Set: set, Basis: status.Desired, Urgent: urgent})
+		emit(Update{Object: status.Object, Set: set, Basis: status.Desired, Urgent: urgent, Partial: true})
 	}
 }
 
@@ -62,7 +62,9 @@ func (l entryList[T]) updates(report Report, statuses []gatewayapi.Status[[]T], 
 func answersFor(report Report, object store.Object, ref gatewayv1.ParentReference) bool {
 	name := types.NamespacedName{Namespace: string(lo.FromPtrOr(ref.Namespace, gatewayv1.Namespace(object.GetNamespace()))), Name: string(ref.Name)}
 	if lo.FromPtr(ref.Kind) == "ListenerSet" {
-		return !report.Statuses.OtherListenerSets[name] && report.Watches(store.ListenerSets.Kind, name.Namespace)
+		// A share knows only its own Gateway's.
+		isOthers, known := report.Statuses.OtherListenerSets[name]
+		return !isOthers && (known || !report.OwnGateway) && report.Watches(store.ListenerSets.Kind, name.Namespace)
 	}
 	only := report.Statuses.OnlyGateway
 	return (only.Name == "" || only == name) && report.Watches(store.Gateways.Kind, name.Namespace)

@@ -4,6 +4,7 @@ package status
 import (
 	"github.com/kongrant/kongrant/internal/cluster"
 	"github.com/kongrant/kongrant/internal/dataplane/translator"
+	"github.com/kongrant/kongrant/internal/provision"
 	"github.com/kongrant/kongrant/internal/store"
 	"github.com/kongrant/kongrant/pkg/findings"
 )
@@ -30,6 +31,11 @@ type Report struct {
 	Get func(store.Ref) *store.Entry
 	// ElectionID tells this installation's entry in a KongLicense's status from others'.
 	ElectionID string
+
+	// seen is set for the share of a managed Gateway.
+	seen *provision.Observation
+	// isManaged reports whether a parent leads to a managed Gateway. It is nil unless this controller deploys their Kongs.
+	isManaged func(parent store.Ref) bool
 }
 
 // Finder returns the entry that a result was made from, or nil.
@@ -65,6 +71,11 @@ type Update struct {
 	Urgent bool
 	// Paced merges a long run of changes to the status into few writes.
 	Paced bool
+	// Partial says that Set leaves alone what the reports of other Kongs have to say.
+	Partial bool
+
+	// accepted is that of the report.
+	accepted bool
 }
 
 // Source emits at most one Update for each object of the kinds that it is responsible for.
@@ -73,5 +84,5 @@ type Source func(report Report, emit func(Update))
 // sources has an element for each family of kinds.
 var sources = []Source{
 	ingressAddresses, kongConditions, operatorConditions, classStatuses, gatewayStatuses, listenerSetStatuses,
-	routeStatuses, policyStatuses, licenseStatuses, upstreamPolicyStatuses,
+	routeStatuses, policyStatuses, licenseStatuses, upstreamPolicyStatuses, undeployedGateways,
 }

@@ -13,10 +13,12 @@ import (
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/time/rate"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/util/flowcontrol"
 
 	"github.com/kongrant/kongrant/internal/cluster"
+	"github.com/kongrant/kongrant/internal/provision"
 	"github.com/kongrant/kongrant/internal/store"
 	"github.com/kongrant/kongrant/internal/wake"
 
@@ -39,6 +41,8 @@ const (
 // Options says what a Writer writes.
 type Options struct {
 	Status bool
+	// DeploysKongs says that the status for managed Gateways is this controller's to write.
+	DeploysKongs bool
 	// Events is nil to write none.
 	Events corev1client.EventsGetter
 	// ElectionID is the name of the leader's Lease.
@@ -53,8 +57,10 @@ type Writer struct {
 	client  *cluster.Client
 	mirror  *cluster.Mirror
 
-	mu                      sync.Mutex
-	report                  Report
+	mu sync.Mutex
+	// reports has that of each managed Gateway, and with no name the shared Kong's.
+	reports                 map[types.NamespacedName]Report
+	observations            map[types.NamespacedName]provision.Observation
 	addresses, udpAddresses []string
 	release                 cluster.GatewayAPIRelease
 	news                    wake.Signal
@@ -69,11 +75,14 @@ func NewWriter(client *cluster.Client, mirror *cluster.Mirror, options Options) 
 	return &Writer{
 		options: options, client: client, mirror: mirror, news: wake.New(),
 		written: writtenEvents{events: map[string]writtenEvent{}}, pacer: pacer{recent: map[store.Ref]*rate.Limiter{}},
+		reports: map[types.NamespacedName]Report{}, observations: map[types.NamespacedName]provision.Observation{},
 	}
 }
 
-// Publish replaces the report. It never waits.
-func (w *Writer) Publish(report Report) { w.change(func() { w.report = report }) }
+// Publish replaces the report of a managed Gateway, or with no name the shared Kong's. It never waits.
+func (w *Writer) Publish(gateway types.NamespacedName, report Report) {
+	w.change(func() { w.reports[gateway] = report })
+}
 
 // SetAddresses replaces the proxy's addresses.
 func (w *Writer) SetAddresses(addresses []string) { w.change(func() { w.addresses = addresses }) }
@@ -144,41 +153,34 @@ func (w *Writer) Run(ctx context.Context) {
 }
 
 func (w *Writer) plan() (writes []write) {
-	w.mu.Lock()
-	report := w.report
-	report.Addresses, report.Watches = w.addresses, w.mirror.Watches
-	report.UDPAddresses, report.Get, report.ElectionID = w.udpAddresses, w.get, w.options.ElectionID
-	report.GatewayAPI = w.release
-	w.mu.Unlock()
-	if report.Result == nil {
+	reports := w.latestReports()
+	if len(reports) == 0 {
 		return nil
 	}
 	if w.options.Status {
-		writes = w.planStatus(report)
+		writes = w.planStatus(reports)
 	}
 	if w.options.Events != nil {
-		writes = append(writes, w.planEvents(report)...)
+		writes = append(writes, w.planEvents(forEvents(reports))...)
 	}
 	return slices.Concat(lo.FilterReject(writes, func(w write, _ int) bool { return w.urgent }))
 }
 
-func (w *Writer) planStatus(report Report) (writes []write) {
+func (w *Writer) planStatus(reports []Report) (writes []write) {
 	w.pacer.startRound()
-	w.checked.startRound(report)
+	w.checked.startRound(reports[0])
 	defer w.checked.endRound()
-	for _, source := range sources {
-		source(report, func(update Update) {
-			if w.checked.isRight(update, w.mirror.Latest(update.Object)) || update.Paced && !w.pacer.admits(update.Object.Ref) {
-				return
+	for _, update := range updatesOf(reports) {
+		if w.checked.isRight(update, w.mirror.Latest(update.Object)) || update.Paced && !w.pacer.admits(update.Object.Ref) {
+			continue
+		}
+		// It is worked out again when its turn comes, so that a long queue holds no copies.
+		writes = append(writes, write{update.Object.Ref, update.Urgent, func(ctx context.Context) error {
+			if object := desired(update, w.mirror.Latest(update.Object)); object != nil {
+				return w.client.WriteStatus(ctx, object)
 			}
-			// It is worked out again when its turn comes, so that a long queue holds no copies.
-			writes = append(writes, write{update.Object.Ref, update.Urgent, func(ctx context.Context) error {
-				if object := desired(update, w.mirror.Latest(update.Object)); object != nil {
-					return w.client.WriteStatus(ctx, object)
-				}
-				return nil
-			}})
-		})
+			return nil
+		}})
 	}
 	return writes
 }

@@ -41,6 +41,12 @@ func Prepare(object *store.Entry) {
 	}
 }
 
+// Handles returns what a plugin can call a KongConsumer: its id, and its username if it has one.
+func Handles(object *store.Entry) []string {
+	entity := store.Derive(object, readConsumer)
+	return lo.Compact([]string{lo.FromPtr(entity.ID), lo.FromPtr(entity.Username)})
+}
+
 // IsCredentialType reports whether a kind of shared name is the keys of one type of credential.
 func IsCredentialType(kind kongstate.NameKind) bool { return credentialReaders[string(kind)] != nil }
 

@@ -74,6 +74,13 @@ func Place(in *stage.Input) *Placement {
 	return p
 }
 
+// PlaceShare takes in the objects of a managed Gateway's share, of which none was listed when Place was called.
+func (p *Placement) PlaceShare() {
+	if !p.root.Options.Operator.Ignore {
+		p.sort()
+	}
+}
+
 // Selected names the target whose entities are emitted.
 func (p *Placement) Selected() store.Ref { return p.selected }
 

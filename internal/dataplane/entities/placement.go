@@ -55,7 +55,7 @@ func (p *Placement) sort() {
 			if name == unknown {
 				name = p.selected
 			}
-			if name == p.selected || p.selected == SelfManaged && name != otherClass {
+			if name == p.selected || p.selected == SelfManaged && name != otherClass && !p.root.Options.OwnGateway {
 				t := targetNamed(name)
 				t.objects[kind] = append(t.objects[kind], object)
 			}

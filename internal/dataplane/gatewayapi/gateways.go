@@ -99,8 +99,8 @@ func (s *Set) readClasses() (ours map[string]bool) {
 			continue
 		}
 		s.classes = append(s.classes, class.Entry)
-		if class.Value.Spec.ParametersRef != nil {
-			s.in.Report(class.Entry, findings.Warningf(findings.UnsupportedValue, "parametersRef has no effect: kongrant does not deploy Kong").
+		if class.Value.Spec.ParametersRef != nil && !s.in.Options.OwnGateway {
+			s.in.Report(class.Entry, findings.Warningf(findings.UnsupportedValue, "parametersRef has no effect: kongrant deploys no Kong for this class").
 				At("spec.parametersRef"))
 		}
 	}
@@ -108,7 +108,7 @@ func (s *Set) readClasses() (ours map[string]bool) {
 }
 
 func (s *Set) readGateway(object store.Item[*gatewayv1.Gateway]) *gateway {
-	g := &gateway{Item: object, refusal: cmp.Or(s.in.Validate(object.Entry), s.in.Report(object.Entry, checkGateway(&object.Value.Spec)))}
+	g := &gateway{Item: object, refusal: cmp.Or(s.in.GatewayRefusal, s.in.Validate(object.Entry), s.in.Report(object.Entry, checkGateway(&object.Value.Spec)))}
 	s.gateways = append(s.gateways, g)
 	if lo.FromPtr(object.Value.Spec.TLS).Backend != nil {
 		s.in.Report(g.Entry, findings.Errorf(findings.UnsupportedValue, "no client certificate is shown to backends").
@@ -120,7 +120,7 @@ func (s *Set) readGateway(object store.Item[*gatewayv1.Gateway]) *gateway {
 
 func checkGateway(spec *gatewayv1.GatewaySpec) *findings.Finding {
 	if spec.Infrastructure != nil && spec.Infrastructure.ParametersRef != nil {
-		return findings.Errorf(findings.InvalidParameters, "no kind of parameters is supported: kongrant does not deploy Kong").
+		return findings.Errorf(findings.InvalidParameters, "a Gateway cannot have parameters: only a managed class can").
 			At("spec.infrastructure.parametersRef")
 	}
 	for i, address := range spec.Addresses {

@@ -43,13 +43,28 @@ func Compile(in *stage.Input) *Catalog {
 		}
 	}
 	for object := range store.KongPlugins.All(c.in.Snapshot) {
-		c.compilePlugin(object.Entry)
-		if annotations.IsGlobal(object.Value.Labels) {
-			c.in.Report(object.Entry, findings.Warningf(findings.UnsupportedAnnotation,
+		c.plugin(object.Entry)
+	}
+	return c
+}
+
+// plugin returns what an object has become, or nil. A KongPlugin that the snapshot does not list is compiled when it is first named.
+func (c *Catalog) plugin(object *store.Entry) *kongstate.Plugin {
+	if c.plugins[object] == nil && object != nil && object.Type == store.KongPlugins.Kind {
+		c.compilePlugin(object)
+		if annotations.IsGlobal(object.Object.GetLabels()) {
+			c.in.Report(object, findings.Warningf(findings.UnsupportedAnnotation,
 				"label global has no effect on a KongPlugin").At("metadata.labels[global]").WithHint("only a KongClusterPlugin can be global"))
 		}
 	}
-	return c
+	return c.plugins[object]
+}
+
+// Globals returns the global plugins that can run, in no order.
+func (c *Catalog) Globals() []*kongstate.Plugin {
+	return lo.Filter(lo.Values(c.plugins), func(plugin *kongstate.Plugin, _ int) bool {
+		return plugin.Problem == nil && plugin.Source.Namespace == "" && annotations.IsGlobal(plugin.Source.Object.GetLabels())
+	})
 }
 
 func (c *Catalog) compilePlugin(object *store.Entry) {

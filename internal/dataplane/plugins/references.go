@@ -31,6 +31,13 @@ func (c *Catalog) resolvePlugin(referrer *store.Entry, ref annotations.PluginRef
 	return row
 }
 
+// Peek resolves a well-formed reference without recording it. The row has no Plugin if the reference fails.
+func (c *Catalog) Peek(referrer *store.Entry, ref annotations.PluginRef) *kongstate.Reference {
+	row := &kongstate.Reference{From: referrer, To: store.KongPlugins.Ref(cmp.Or(ref.Namespace, referrer.Namespace), ref.Name)}
+	row.Problem = c.findPlugin(row, ref.Namespace == "")
+	return row
+}
+
 // findPlugin completes a row, or says why its plugin cannot be used.
 func (c *Catalog) findPlugin(row *kongstate.Reference, bare bool) *findings.Finding {
 	found, access := store.KongPlugins.Follow(c.in.Snapshot, store.Link{From: row.From, Namespace: row.To.Namespace, Name: row.To.Name})
@@ -42,7 +49,7 @@ func (c *Catalog) findPlugin(row *kongstate.Reference, bare bool) *findings.Find
 	if target == nil && bare {
 		target = store.KongClusterPlugins.GetLocal(c.in.Snapshot, row.From, row.To.Name).Entry
 	}
-	plugin := c.plugins[target]
+	plugin := c.plugin(target)
 	switch {
 	case found.Entry == nil && c.in.Unread(row.To):
 		return stage.Unknown(row.To)

@@ -23,6 +23,8 @@ type Input struct {
 	Settings settings.Settings
 	// InControlPlane says that the target is a Konnect control plane.
 	InControlPlane bool
+	// GatewayRefusal is why the managed Gateway that the target is for gets no Kong.
+	GatewayRefusal *findings.Finding
 	// Holders records who has won each of the target's shared names.
 	Holders kongstate.Holders
 	*Sink

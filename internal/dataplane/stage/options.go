@@ -14,6 +14,9 @@ const DefaultIngressClass = "kong"
 // DefaultGatewayController is the controller name of our GatewayClasses unless Options names another.
 const DefaultGatewayController = "konghq.com/kic-gateway-controller"
 
+// ManagedGatewayController is the controller name of the GatewayClasses that give each Gateway a Kong.
+const ManagedGatewayController = "kongrant.io/gateway-controller"
+
 // Options holds everything besides the objects that a translation depends on.
 type Options struct {
 	// Target is the Kong whose configuration is emitted.
@@ -21,8 +24,12 @@ type Options struct {
 	IngressClass string
 	// GatewayController is the controllerName of our GatewayClasses.
 	GatewayController string
-	// Gateway, if set, is the only Gateway to translate.
+	// Gateway, if set, is the only Gateway to translate. If its class is a managed one, nothing else is translated.
 	Gateway types.NamespacedName
+	// SharedKong says that the Kong is not one that was deployed for Gateway, whatever that has for a class.
+	SharedKong bool
+	// IgnoreManagedClasses leaves the checking of their parameters to whoever deploys their Kongs.
+	IgnoreManagedClasses bool
 	// HostnameOwnership, if set, names the ConfigMap that gives each namespace its hostnames.
 	HostnameOwnership types.NamespacedName
 	// Policy, if set, names the ConfigMap with what the cluster's owner allows and requires.

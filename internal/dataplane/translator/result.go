@@ -3,10 +3,14 @@ package translator
 import (
 	"cmp"
 
+	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
+
 	"github.com/kongrant/kongrant/internal/dataplane/entities"
 	"github.com/kongrant/kongrant/internal/dataplane/gatewayapi"
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
+	"github.com/kongrant/kongrant/internal/dataplane/managed"
 	"github.com/kongrant/kongrant/internal/dataplane/stage"
+	"github.com/kongrant/kongrant/internal/kongspec"
 	"github.com/kongrant/kongrant/internal/store"
 	"github.com/kongrant/kongrant/pkg/findings"
 )
@@ -36,11 +40,23 @@ type Result struct {
 	Licenses, UpstreamPolicies []*store.Entry
 	// Statuses is what the status of our Gateway API objects should say.
 	Statuses gatewayapi.Statuses
+	// OwnGateway says that this is the share of one managed Gateway, and so for the expressions router.
+	OwnGateway bool
+	Flavor     kongspec.RouterFlavor
+	Managed    Managed
 	// Operator is what was decided about Kong Operator's kinds.
 	Operator entities.Outcome
 	// Unfit is why no configuration can be made. Every State is then empty.
 	Unfit error
 	Reads store.Reads
+}
+
+// Managed is what was decided about the classes that give each Gateway a Kong. A share has only its own class and Gateway.
+type Managed struct {
+	Classes  []gatewayapi.Status[gatewayv1.GatewayClassStatus]
+	Gateways []*store.Entry
+	// Kong is what to deploy for a share's Gateway, or nil for nothing.
+	Kong *managed.Kong
 }
 
 // TargetResult is what a translation decided for one Kong.

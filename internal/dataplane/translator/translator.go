@@ -17,12 +17,15 @@ import (
 	"github.com/kongrant/kongrant/internal/dataplane/ingress"
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 	"github.com/kongrant/kongrant/internal/dataplane/licenses"
+	"github.com/kongrant/kongrant/internal/dataplane/managed"
 	"github.com/kongrant/kongrant/internal/dataplane/plugins"
 	"github.com/kongrant/kongrant/internal/dataplane/policy"
 	"github.com/kongrant/kongrant/internal/dataplane/routing"
+	"github.com/kongrant/kongrant/internal/dataplane/share"
 	"github.com/kongrant/kongrant/internal/dataplane/stage"
 	"github.com/kongrant/kongrant/internal/dataplane/tls"
 	"github.com/kongrant/kongrant/internal/dataplane/vaults"
+	"github.com/kongrant/kongrant/internal/kongspec"
 	"github.com/kongrant/kongrant/internal/store"
 	"github.com/kongrant/kongrant/pkg/findings"
 )
@@ -30,9 +33,17 @@ import (
 // Translate decides the configuration for the objects in a store. It does no I/O, and the same
 // objects and options give the same result in whatever order they were stored.
 func Translate(objects *store.Store, options Options) *Result {
-	in := stage.NewInput(entities.View(objects.Snapshot(), options), options)
+	options = effective(objects, options)
+	snapshot := entities.View(objects.Snapshot(), options)
+	if options.OwnGateway {
+		snapshot = share.View(snapshot, options.Gateway)
+	}
+	in := stage.NewInput(snapshot, options)
 	in.ReportDefects()
 	unfit := in.ReadSettings()
+	if options.OwnGateway {
+		in.GatewayRefusal = managed.CheckBudget(in)
+	}
 	catalog := plugins.Compile(in)
 	placement := entities.Place(in)
 
@@ -52,13 +63,29 @@ func Translate(objects *store.Store, options Options) *Result {
 	delete(targets, placement.Selected())
 	delete(targets, entities.SelfManaged)
 
+	deployed := Managed{Classes: managed.ClassStatuses(in), Gateways: share.Gateways(in.Snapshot)}
+	if options.OwnGateway {
+		deployed.Kong = managed.Plan(in, gateways.Sockets())
+	}
 	foreign := catalog.Foreign(emitted.usedPlugins)
 	in.Findings = findings.Normalize(in.Findings)
 	return &Result{
 		TargetResult: emitted, Checked: targets, Findings: in.Findings, References: in.References, Plugins: catalog.Usable(), Foreign: foreign,
 		Licenses: slices.Clone(store.KongLicenses.Listed(in.Snapshot.Whole())), UpstreamPolicies: slices.Clone(store.KongUpstreamPolicies.Listed(in.Snapshot)),
+		OwnGateway: options.OwnGateway, Flavor: options.Flavor, Managed: deployed,
 		Statuses: gateways.Statuses(selfManaged.State.Routes), Operator: placement.Outcome(), Unfit: unfit, Reads: in.Snapshot.Reads(),
 	}
+}
+
+// effective returns the options that Translate goes by. They differ if they name a managed Gateway, whose Kong is known.
+func effective(objects *store.Store, options Options) Options {
+	if name := options.Gateway; name.Name != "" && !options.SharedKong && options.Operator.ControlPlane.Name == "" {
+		options.OwnGateway = options.OwnGateway || share.GatewayBehind(objects, store.Gateways.Ref(name.Namespace, name.Name)) != nil
+	}
+	if options.OwnGateway {
+		options.GatewayController, options.Flavor = stage.ManagedGatewayController, kongspec.Expressions
+	}
+	return options
 }
 
 // translateTarget runs the stages for one Kong.
@@ -67,6 +94,10 @@ func translateTarget(in *stage.Input, name store.Ref, placement *entities.Placem
 	certificates := tls.NewRegistry(in)
 	gateways := gatewayapi.Read(in, certificates)
 	traffic := kongstate.Concat(ingress.Translate(in, certificates), gatewayroutes.Translate(in, certificates, gateways))
+	if in.Options.OwnGateway {
+		share.AddCallers(in, catalog, traffic)
+		placement.PlaceShare()
+	}
 	declared := placement.Translate(in, name, certificates)
 	traffic = kongstate.Concat(traffic, declared.Traffic)
 	authorities := certificates.AuthorityIDs()
@@ -99,6 +130,9 @@ func translateTarget(in *stage.Input, name store.Ref, placement *entities.Placem
 	state, relations := kongstate.Builder{
 		Traffic: traffic, TLS: settledTLS, Callers: callers, Vaults: vaults.Translate(in, declared.ConfigStores), Attachments: resolved.Attachments,
 	}.Build()
+	if in.Options.OwnGateway {
+		relations = share.KeepPairs(in, catalog, relations)
+	}
 	instances := plugins.Instantiate(in, catalog, state, resolved, relations)
 	instances.All = policy.LimitPlugins(in, instances.All)
 	instances.All = boundary.Apply(in, state, instances.All)
@@ -106,6 +140,9 @@ func translateTarget(in *stage.Input, name store.Ref, placement *entities.Placem
 	result := &TargetResult{State: state, usedPlugins: resolved.Used}
 	state.Plugins, result.Withheld = enforce.Block(in, state.Routes, protections, instances)
 	state.CustomEntities = customentities.Translate(in, instances.All)
+	if in.Options.OwnGateway {
+		share.Trim(state, result.Withheld)
+	}
 
 	for _, plugin := range instances.BrokenGlobals {
 		result.BrokenGlobals = append(result.BrokenGlobals, plugin.Source)
