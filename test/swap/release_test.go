@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -22,6 +23,8 @@ import (
 	"k8s.io/client-go/util/cert"
 
 	"github.com/kongrant/kongrant/internal/analysis/diff"
+	"github.com/kongrant/kongrant/internal/dataplane/adminapi"
+	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 	"github.com/kongrant/kongrant/internal/report"
 	"github.com/kongrant/kongrant/test/testenv"
 )
@@ -105,6 +108,21 @@ func (r *release) replaceController(t *testing.T, command ...string) {
 func isReady(address string) bool {
 	response, err := http.Get("http://" + address + "/readyz")
 	return err == nil && response.Body.Close() == nil && response.StatusCode == http.StatusOK
+}
+
+// stagedRoutes names the temporary routes of a change that kongrant has not finished.
+func (r *release) stagedRoutes(t *testing.T) []string {
+	t.Helper()
+	client, err := adminapi.New(r.adminURL, adminapi.Options{TLSSkipVerify: true})
+	require.NoError(t, err)
+	defer client.Close()
+	_, err = client.Inspect(t.Context())
+	require.NoError(t, err)
+	running, err := client.ReadRunning(t.Context())
+	require.NoError(t, err)
+	return lo.FilterMap(running.Routes, func(route *kongstate.Route, _ int) (string, bool) {
+		return *route.Name, slices.Contains(lo.FromSlicePtr(route.Tags), kongstate.InternalTag)
+	})
 }
 
 // diff runs the first step of docs/migration.md.

@@ -3,6 +3,9 @@ package swap
 func get(url string, status int) request          { return request{"GET", url, "", status} }
 func with(header, url string, status int) request { return request{"GET", url, header, status} }
 
+// tiedHost has two routes of one rank under the peer, so its answers differ only if chance has favoured the wrong one.
+const tiedHost = "upgrade.differs.test"
+
 var requests = []request{
 	get("http://paths.same.test/", 200),
 	get("https://paths.same.test/docs/a?b=c", 200),
@@ -59,6 +62,7 @@ var requests = []request{
 	get("http://only-https.differs.test/", 0),
 	get("https://only-https.differs.test/", 200),
 	with("version: two", "http://order.differs.test/docs", 200),
+	with("version: two", "http://order.differs.test/docs/a", 200),
 	with("version: two", "http://order.differs.test/", 200),
 	with("version: TWO", "http://order.differs.test/", 0),
 	get("http://query.differs.test/?v=two", 0),

@@ -72,11 +72,18 @@ func (t *takeover) compareRequests() {
 	requests := map[exchange][]router.Request{}
 	before, after := t.answerer(t.before), t.answerer(t.after)
 	for _, request := range router.Probes(lo.Union(t.after.State.Routes, t.before.State.Routes), t.flavor) {
-		e := exchange{before(lo.FirstOrEmpty(t.before.router().Match(request)), request.Scheme), after(lo.FirstOrEmpty(t.after.router().Match(request)), request.Scheme)}
-		if requests[e] == nil {
-			order = append(order, e)
+		old, now := t.before.router().Highest(request), t.after.router().Highest(request)
+		// Where a tie is settled by chance, and only today, the request may have any of its answers.
+		if t.flavor != kongspec.Traditional || len(old) == 0 || len(now) > 1 {
+			old = []*kongstate.Route{lo.FirstOrEmpty(old)}
 		}
-		requests[e] = append(requests[e], request)
+		for _, route := range old {
+			e := exchange{before(route, request.Scheme), after(lo.FirstOrEmpty(now), request.Scheme)}
+			if requests[e] == nil {
+				order = append(order, e)
+			}
+			requests[e] = append(requests[e], request)
+		}
 	}
 	for _, e := range order {
 		slices.SortStableFunc(requests[e], func(a, b router.Request) int { return len(a.Path) - len(b.Path) })
@@ -104,7 +111,7 @@ func (t *takeover) compareConnections() {
 	old, now := byConnection(t.before), byConnection(t.after)
 	before, after := t.answerer(t.before), t.answerer(t.after)
 	for _, name := range lo.Uniq(names) {
-		t.compareAnswers(before(old[name], ""), after(now[name], ""), []string{name})
+		t.compareAnswers(before(old[name], stream), after(now[name], stream), []string{name})
 	}
 }
 
@@ -157,7 +164,7 @@ func (t *takeover) outage(change Change, old, now answer) Change {
 	switch {
 	case now.route != nil && effect.Blocked(now.route):
 		change.Kind, change.Detail = Blocked, whyBlocked(now.route)
-	case now.status == notFound:
+	case now.route == nil || now.status == notFound:
 		change.Kind = Removed
 		if fault := t.faultOf(old.route.Source); fault != nil {
 			change.Detail += fmt.Sprintf(": %s (%s)", fault.Message, fault.Reason)

@@ -40,6 +40,11 @@ type answer struct {
 	refuses bool
 }
 
+// stream is the scheme of a connection, and closed what it gets where a request would get an error.
+const stream = "stream"
+
+var closed = outcome{status: unavailable, script: "a closed connection"}
+
 func (o outcome) fails() bool   { return o.status >= firstError }
 func (o outcome) proxied() bool { return o == outcome{} }
 
@@ -59,6 +64,9 @@ func (a answer) String() string {
 func (t *takeover) answerer(s side) func(route *kongstate.Route, scheme string) answer {
 	known := map[*kongstate.Route]answer{nil: {outcome: outcome{status: notFound}}}
 	return func(route *kongstate.Route, scheme string) answer {
+		if route == nil && scheme == stream {
+			return answer{outcome: closed}
+		}
 		if route != nil && scheme == "http" {
 			if protocols := lo.FromSlicePtr(route.Protocols); len(protocols) > 0 && !lo.Some(protocols, []string{"http", "grpc", "ws"}) {
 				a := answer{outcome{status: lo.FromPtrOr(route.HTTPSRedirectStatusCode, needsUpgrade)}, route, true, true}
@@ -85,7 +93,7 @@ func (t *takeover) answerOf(s side, route *kongstate.Route) answer {
 	switch own := runs.Of(kongstate.Termination); {
 	case route.IsStream():
 		if effect.Blocked(route) || !hasBackend {
-			a.status, a.script = unavailable, "a closed connection"
+			a.outcome = closed
 		}
 	case effect.Blocked(route):
 		a.status, _ = terminationOf(s.Instances.ForEveryone(route, true).Of(kongstate.Termination))

@@ -18,7 +18,7 @@ import (
 func (t *takeover) compareRest() {
 	before, after := t.before.State, t.after.State
 	compareAll(&t.comparison, "consumer", before.Consumers, after.Consumers,
-		func(c *kongstate.Consumer) (string, *store.Entry) { return c.FriendlyName(), c.Source }, t.consumerDifferences)
+		func(c *kongstate.Consumer) (string, *store.Entry) { return nameOf(c), c.Source }, t.consumerDifferences)
 	compareAll(&t.comparison, "TLS host", before.SNIs, after.SNIs,
 		func(s *kongstate.SNI) (string, *store.Entry) { return s.Name, s.Source },
 		func(a, b *kongstate.SNI) []string {

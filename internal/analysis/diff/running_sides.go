@@ -20,9 +20,9 @@ func (t *takeover) sides(result *translator.Result) (before, after side) {
 	old, now := t.running.KongState, *result.State
 	now.Plugins = slices.Concat(now.Plugins, result.Withheld)
 	// A consumer is the same on both sides if its name is, whatever its tags say.
-	namesakes := lo.KeyBy(now.Consumers, (*kongstate.Consumer).FriendlyName)
+	namesakes := lo.KeyBy(now.Consumers, nameOf)
 	for _, consumer := range old.Consumers {
-		consumer.Source = cmp.Or(namesakes[consumer.FriendlyName()], consumer).Source
+		consumer.Source = cmp.Or(namesakes[nameOf(consumer)], consumer).Source
 	}
 	t.addKept(&now)
 	index := func(state *kongstate.KongState, references []*kongstate.Reference) side {
@@ -30,6 +30,13 @@ func (t *takeover) sides(result *translator.Result) (before, after side) {
 		return newSide(effect.Of(&translator.Result{TargetResult: &translator.TargetResult{State: state}, References: references}).Gateway(store.Ref{}), t.flavor)
 	}
 	return index(&old, nil), index(&now, result.References)
+}
+
+func nameOf(consumer *kongstate.Consumer) string {
+	if consumer.Username == nil {
+		return "custom_id " + lo.FromPtr(consumer.CustomID)
+	}
+	return "username " + *consumer.Username
 }
 
 // addKept adds the entities of a database that a push leaves alone.
@@ -40,7 +47,7 @@ func (t *takeover) addKept(now *kongstate.KongState) {
 		return *s.Name, s.Tags, s.Source
 	})
 	consumers := keep(t, "consumer", &now.Consumers, old.Consumers, func(c *kongstate.Consumer) (string, []*string, *store.Entry) {
-		return c.FriendlyName(), c.Tags, c.Source
+		return nameOf(c), c.Tags, c.Source
 	})
 	keep(t, "TLS host", &now.SNIs, old.SNIs, func(s *kongstate.SNI) (string, []*string, *store.Entry) { return s.Name, s.Tags, s.Source })
 	keep(t, "vault", &now.Vaults, old.Vaults, func(v *kongstate.Vault) (string, []*string, *store.Entry) { return *v.Prefix, v.Tags, v.Source })

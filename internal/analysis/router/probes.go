@@ -62,7 +62,7 @@ func valuesFor(rules []*rule) values {
 	v := values{}
 	for _, rule := range rules {
 		for p, negated := range expression.Predicates(rule.condition) {
-			if !negated && p.Operator != expression.Differs && p.Field != expression.Protocol {
+			if !negated && p.Operator != expression.Differs && p.Operator != expression.Exceeds && p.Field != expression.Protocol {
 				v[p.Field] = append(v[p.Field], examples(p)...)
 			}
 		}

@@ -63,8 +63,19 @@ func sampleHost(p *expression.Predicate) string {
 }
 
 // Match returns the routes that match a request. Kong picks the first.
-func (r *Router) Match(request Request) []*kongstate.Route {
-	var matched []*rule
+func (r *Router) Match(request Request) []*kongstate.Route { return routesOf(r.matching(request)) }
+
+// Highest returns the matching routes with the highest priority. The traditional router may pick any of them.
+func (r *Router) Highest(request Request) []*kongstate.Route {
+	matched := r.matching(request)
+	return routesOf(lo.Filter(matched, func(rule *rule, _ int) bool { return rule.priority == matched[0].priority }))
+}
+
+func routesOf(rules []*rule) []*kongstate.Route {
+	return lo.UniqMap(rules, func(rule *rule, _ int) *kongstate.Route { return rule.route })
+}
+
+func (r *Router) matching(request Request) (matched []*rule) {
 	for rules := range r.index.candidates(request) {
 		for _, rule := range rules {
 			if r.holds(rule.condition, request) {
@@ -73,7 +84,7 @@ func (r *Router) Match(request Request) []*kongstate.Route {
 		}
 	}
 	slices.SortFunc(matched, compare)
-	return lo.Uniq(lo.Map(matched, func(rule *rule, _ int) *kongstate.Route { return rule.route }))
+	return matched
 }
 
 // Samples returns a request for each host and path of a route, of those that Kong gives to it. Where

@@ -52,7 +52,7 @@ var Empty = ReadBack(adminapi.Contents{})
 
 // ReadBack returns the entities that were found in Kong.
 func ReadBack(contents adminapi.Contents) *Entities {
-	e := index(&Entities{Services: contents.Services, Routes: contents.Routes, Consumers: contents.Consumers, Plugins: contents.Plugins})
+	e := index(&Entities{Services: contents.Services, Routes: withoutIdleServices(contents), Consumers: contents.Consumers, Plugins: contents.Plugins})
 	// The backends of an upstream that no service has are unknown.
 	e.upstreamBackends = map[string]*kongstate.Service{}
 	for _, upstream := range contents.Upstreams {
@@ -62,6 +62,26 @@ func ReadBack(contents adminapi.Contents) *Entities {
 		delete(e.upstreamBackends, lo.FromPtr(service.Host))
 	}
 	return e
+}
+
+// withoutIdleServices returns the routes as kongrant would have written them. Kong Ingress Controller gives a rule that
+// redirects a service which no request reaches, so taking that away changes nothing and needs no stage.
+func withoutIdleServices(contents adminapi.Contents) []*kongstate.Route {
+	redirects, hasPlugins := map[*kongstate.Route]bool{}, map[*kongstate.Service]bool{}
+	for _, i := range contents.Plugins {
+		if i.Service != nil && !isClosing(i) {
+			hasPlugins[i.Service] = true
+		} else if i.Plugin.Type == "redirect" && i.Plugin.IsGenerated() && !i.Plugin.Disabled {
+			redirects[i.Route] = true
+		}
+	}
+	return lo.Map(contents.Routes, func(route *kongstate.Route, _ int) *kongstate.Route {
+		if redirects[route] && route.Proxies() && !isDisabled(route) && !hasPlugins[route.Backend] {
+			route = new(*route)
+			route.Backend = nil
+		}
+		return route
+	})
 }
 
 func entitiesOf(state *kongstate.KongState) *Entities {

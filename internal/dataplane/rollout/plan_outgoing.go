@@ -257,7 +257,7 @@ func (p *planner) inherits(next, old *routeVersion) bool {
 
 // mayServeFor reports whether an old route can go on for a successor without delaying anything that closes.
 func (p *planner) mayServeFor(old, next *routeVersion) bool {
-	if p.isClosed(old) || old.Proxies() != next.Proxies() || !p.inherits(next, old) && !p.samePluginSources(old, next) {
+	if p.isClosed(old) || old.Proxies() != next.Proxies() || !p.inherits(next, old) && !p.samePluginSources(old, next) && !p.onlyGainsConfinement(old, next) {
 		return false
 	}
 	if !old.Proxies() {

@@ -154,6 +154,20 @@ func (p *planner) samePluginSources(old, next *routeVersion) bool {
 	return maps.Equal(pluginSourcesIn(p.tablesOf(old)[1:]...), pluginSourcesIn(p.tablesOf(next)[1:]...))
 }
 
+// onlyGainsConfinement reports whether a route of the goal names an old route's plugins, and confines their consumers besides.
+func (p *planner) onlyGainsConfinement(old, next *routeVersion) bool {
+	tables := p.tablesOf(next)
+	acl := cmp.Or(tables[2][tableSlot{pluginType: kongstate.ACL}], tables[1][tableSlot{pluginType: kongstate.ACL, onService: true}])
+	if acl == nil || !acl.Confines {
+		return false
+	}
+	declared := pluginSourcesIn(tables[1:]...)
+	if delete(declared, kongstate.ACL); acl.CopyOf != nil && acl.CopyOf.HasTraffic() {
+		declared[kongstate.ACL] = acl.CopyOf.Plugin.Source.Ref
+	}
+	return maps.Equal(pluginSourcesIn(p.tablesOf(old)[1:]...), declared)
+}
+
 // losesPlugins reports whether a route of the goal lacks a type of plugin that an old route has.
 func (p *planner) losesPlugins(old, next *routeVersion) bool {
 	return !lo.Every(lo.Keys(pluginSourcesIn(p.tablesOf(next)...)), lo.Keys(pluginSourcesIn(p.tablesOf(old)...)))
