@@ -28,7 +28,10 @@ type takeover struct {
 	// faults holds the gravest finding of each object.
 	faults map[store.Ref]*findings.Finding
 	// rewrites holds the new paths that were taken out of request-transformers, to be compared by their results.
-	rewrites   map[*kongstate.Plugin]string
+	rewrites map[*kongstate.Plugin]string
+	// tlsGuard is the Lua that answers 404 over TLS on the traditional router, and httpOnly holds the routes that run it.
+	tlsGuard   string
+	httpOnly   map[*kongstate.Route]bool
 	admissions map[admissionKey]*admission
 	// ownPluginsDiffer holds the consumers whose plugins for every route are not the same on both sides.
 	ownPluginsDiffer []*kongstate.Consumer
@@ -42,6 +45,7 @@ func CompareRunning(running *kongstate.Running, after *translator.Result, flavor
 	t := &takeover{
 		running: running, flavor: flavor, noEndpoints: noEndpoints, faults: map[store.Ref]*findings.Finding{},
 		rewrites: map[*kongstate.Plugin]string{}, admissions: map[admissionKey]*admission{}, unprotected: map[string]bool{},
+		httpOnly: map[*kongstate.Route]bool{},
 	}
 	t.byKey = map[changeKey]*Change{}
 	for _, finding := range slices.Backward(after.Findings) {

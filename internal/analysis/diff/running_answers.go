@@ -43,6 +43,9 @@ type answer struct {
 // stream is the scheme of a connection, and closed what it gets where a request would get an error.
 const stream = "stream"
 
+// toHTTPS is the location of a redirect that changes only the scheme.
+const toHTTPS = "HTTPS"
+
 var closed = outcome{status: unavailable, script: "a closed connection"}
 
 func (o outcome) fails() bool   { return o.status >= firstError }
@@ -67,11 +70,14 @@ func (t *takeover) answerer(s side) func(route *kongstate.Route, scheme string) 
 		if route == nil && scheme == stream {
 			return answer{outcome: closed}
 		}
+		if t.httpOnly[route] && scheme == "https" {
+			route = nil
+		}
 		if route != nil && scheme == "http" {
 			if protocols := lo.FromSlicePtr(route.Protocols); len(protocols) > 0 && !lo.Some(protocols, []string{"http", "grpc", "ws"}) {
 				a := answer{outcome{status: lo.FromPtrOr(route.HTTPSRedirectStatusCode, needsUpgrade)}, route, true, true}
 				if !a.fails() {
-					a.location = "HTTPS"
+					a.location = toHTTPS
 				}
 				return a
 			}
@@ -102,6 +108,9 @@ func (t *takeover) answerOf(s side, route *kongstate.Route) answer {
 		a.status, a.refuses = status, own.Plugin.Source.Type == nil || !isGenerated(own)
 	case answers:
 		a.outcome = outcomeOf(answering)
+		if len(route.Hosts) == 1 && a.location == "https://"+*route.Hosts[0]+"/…" {
+			a.location = toHTTPS
+		}
 	case !hasBackend && route.Blocked == nil:
 		a.status = unavailable
 	}

@@ -1,6 +1,7 @@
 package diff
 
 import (
+	"bytes"
 	"cmp"
 	"slices"
 	"strings"
@@ -25,6 +26,9 @@ func (t *takeover) sides(result *translator.Result) (before, after side) {
 		consumer.Source = cmp.Or(namesakes[nameOf(consumer)], consumer).Source
 	}
 	t.addKept(&now)
+	if route, found := lo.Find(now.Routes, func(route *kongstate.Route) bool { return route.RefusesTLS && route.Guard != "" }); found {
+		t.tlsGuard = route.Guard
+	}
 	index := func(state *kongstate.KongState, references []*kongstate.Reference) side {
 		state.Plugins = t.inOneForm(state.Plugins, result.Plugins)
 		return newSide(effect.Of(&translator.Result{TargetResult: &translator.TargetResult{State: state}, References: references}).Gateway(store.Ref{}), t.flavor)
@@ -100,6 +104,9 @@ func (t *takeover) inOneForm(instances []*kongstate.Instance, declared map[store
 		if !lo.HasKey(done, k) {
 			done[k] = t.plainForm(*p, declared[p.Source.Ref])
 		}
+		if quoted := encode(t.tlsGuard); t.tlsGuard != "" && isGenerated(instance) && bytes.Contains(p.Config, quoted[:len(quoted)-1]) {
+			t.httpOnly[instance.Route] = true
+		}
 		if done[k] != nil {
 			own := *instance
 			own.Plugin, own.Confines, own.Displaced = done[k], false, nil
@@ -109,7 +116,7 @@ func (t *takeover) inOneForm(instances []*kongstate.Instance, declared map[store
 	return copies
 }
 
-// plainForm returns nil for a plugin that only serves the confinement of consumers, which its acl speaks for.
+// plainForm returns nil for a plugin that only helps to confine consumers or to refuse TLS. The acl and the answer speak for those.
 func (t *takeover) plainForm(plugin kongstate.Plugin, declared *kongstate.Plugin) *kongstate.Plugin {
 	var config map[string]any
 	_ = json.Unmarshal(plugin.Config, &config, jsontext.AllowInvalidUTF8(true)) // It is an object, or nil.
@@ -121,7 +128,7 @@ func (t *takeover) plainForm(plugin kongstate.Plugin, declared *kongstate.Plugin
 	access, _ := config["access"].([]any)
 	own := lo.Reject(access, func(lua any, _ int) bool {
 		text, _ := lua.(string)
-		return plugin.Type == kongstate.PreFunction && strings.Contains(text, `{ "`+kongstate.OwnGroupPrefix)
+		return plugin.Type == kongstate.PreFunction && (strings.Contains(text, `{ "`+kongstate.OwnGroupPrefix) || text == t.tlsGuard)
 	})
 	if len(own) < len(access) {
 		config["access"] = own
