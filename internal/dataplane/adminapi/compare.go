@@ -57,13 +57,12 @@ func (c *Client) Diff(ctx context.Context, target *kongstate.KongState) ([]Chang
 // comparison reads all our entities, and has go-database-reconciler say which differ from a state once Kong's
 // defaults are filled in. The reconciler writes nothing.
 type comparison struct {
+	// target is nil if the entities are only to be read.
 	target *kongstate.KongState
 	// wanted holds the rows of target.
 	wanted rows.Table
 	// listsAll asks for the actions even if nothing is stored.
 	listsAll bool
-	// wasWritten says that this process has written target, so a secret that cannot be compared is as it should be.
-	wasWritten bool
 }
 
 // The reconciler prints its warnings to the terminal.
@@ -124,18 +123,15 @@ func (c *Client) compareThrough(ctx context.Context, reader *kong.Client, job co
 	// kongrant writes none of these, so it deletes none.
 	raw.FilterChains, raw.Keys, raw.KeySets, raw.Partials = nil, nil, nil, nil
 	stored := rows.Stored(raw)
-	if len(stored) == 0 && !job.listsAll {
+	if job.target == nil || len(stored) == 0 && !job.listsAll {
 		return stored, nil, nil
 	}
-	// Konnect does not say how it hashes a password.
-	if !job.wasWritten || !c.isKonnect() {
-		markChangedPasswords(raw, job.target)
-	}
+	markChangedPasswords(raw, job.target)
 	current, err := state.Get(raw)
 	if err != nil {
 		return nil, nil, err
 	}
-	goal, err := c.goalState(ctx, reader, job, current, selection)
+	goal, err := c.goalState(ctx, reader, job.target, current, selection)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -156,9 +152,9 @@ func (c *Client) compareThrough(ctx context.Context, reader *kong.Client, job co
 }
 
 func (c *Client) goalState(
-	ctx context.Context, reader *kong.Client, job comparison, current *state.KongState, selection dump.Config,
+	ctx context.Context, reader *kong.Client, target *kongstate.KongState, current *state.KongState, selection dump.Config,
 ) (*state.KongState, error) {
-	content, err := render.Deck(job.target, selection.SelectorTags)
+	content, err := render.Deck(target, selection.SelectorTags)
 	if err != nil {
 		return nil, err
 	}
@@ -186,43 +182,26 @@ func (c *Client) goalState(
 	if err != nil {
 		return nil, err
 	}
-	completeCertificates(wanted, job.target)
-	completeCredentials(wanted, current, job.wasWritten)
+	complete(wanted, target)
 	if c.isKonnect() {
 		limitTags(reflect.ValueOf(wanted), c.database.encoder.Tagging)
 	}
 	return state.Get(wanted)
 }
 
-// completeCertificates adds the second key pair, for which decK's format has no place.
-func completeCertificates(wanted *utils.KongRawState, target *kongstate.KongState) {
+// complete adds what the reconciler lacks: a certificate's second key pair, and the defaults of credentials.
+func complete(wanted *utils.KongRawState, target *kongstate.KongState) {
 	declared := lo.KeyBy(target.Certificates, func(c *kongstate.Certificate) string { return *c.ID })
 	for _, certificate := range wanted.Certificates {
 		if own := declared[*certificate.ID]; own != nil {
 			certificate.CertAlt, certificate.KeyAlt = own.CertAlt, own.KeyAlt
 		}
 	}
-}
-
-// completeCredentials fills in what Kong does and the reconciler does not: defaults and, if those
-// are trusted, the secrets that Kong has drawn or hashed.
-func completeCredentials(wanted *utils.KongRawState, current *state.KongState, trustsSecrets bool) {
-	for _, c := range wanted.HMACAuths {
-		if stored, err := current.HMACAuths.Get(*c.ID); err == nil && trustsSecrets {
-			c.Secret = cmp.Or(c.Secret, stored.Secret)
-		}
-	}
 	for _, c := range wanted.JWTAuths {
 		c.Algorithm = cmp.Or(c.Algorithm, new("HS256"))
-		if stored, err := current.JWTAuths.Get(*c.ID); err == nil && trustsSecrets {
-			c.Secret = cmp.Or(c.Secret, stored.Secret)
-		}
 	}
 	for _, c := range wanted.Oauth2Creds {
 		c.ClientType, c.HashSecret = cmp.Or(c.ClientType, new("confidential")), cmp.Or(c.HashSecret, new(false))
-		if stored, err := current.Oauth2Creds.Get(*c.ID); err == nil && trustsSecrets && (c.ClientSecret == nil || *c.HashSecret) {
-			c.ClientSecret = stored.ClientSecret
-		}
 	}
 }
 

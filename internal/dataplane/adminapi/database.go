@@ -42,7 +42,7 @@ type WriteOptions struct {
 
 // ErrConflict says that a write has met what someone else has written. The caller should read the database, and
 // write again: a conflict that recurs then is a refusal.
-var ErrConflict = errors.New("someone else keeps writing the same entities to the database")
+var ErrConflict = errors.New("a write to the database has met someone else's")
 
 var errLateWrite = errors.New("the right to write to the database ended during a write")
 
@@ -80,7 +80,7 @@ func (c *Client) WriteDatabase(ctx context.Context, target *kongstate.KongState,
 	return p.written, err
 }
 
-// driftSearch is a comparison that runs beside the writes, so that none waits for it.
+// driftSearch is a reading of the database that runs beside the writes, so that none waits for it.
 type driftSearch struct {
 	stop context.CancelFunc
 	done chan struct{}
@@ -96,8 +96,8 @@ func (d *database) stopSearch() {
 	}
 }
 
-// SearchForDrift starts to compare the database with the state that was last written, in place of any earlier search.
-func (c *Client) SearchForDrift(written *kongstate.KongState) {
+// SearchForDrift starts to read the database, to see whether each entity is as Kong last showed it, in place of any earlier search.
+func (c *Client) SearchForDrift() {
 	d := &c.database
 	if d.stopSearch(); d.stored == nil {
 		return
@@ -105,11 +105,10 @@ func (c *Client) SearchForDrift(written *kongstate.KongState) {
 	ctx, stop := context.WithCancel(context.Background())
 	search := &driftSearch{stop: stop, done: make(chan struct{}), before: maps.Clone(d.stored)}
 	d.search = search
-	job := comparison{target: written, wanted: d.encoder.Encode(written), wasWritten: true}
 	go func() {
 		defer close(search.done)
 		search.err = panics.Catch(func() (err error) {
-			search.found, _, err = c.compare(ctx, job)
+			search.found, _, err = c.compare(ctx, comparison{})
 			return err
 		})
 	}()

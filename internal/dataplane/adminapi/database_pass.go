@@ -11,10 +11,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/go-json-experiment/json"
 	"github.com/samber/lo"
 
-	"github.com/kongrant/kongrant/internal/dataplane/render"
 	"github.com/kongrant/kongrant/internal/dataplane/rows"
 )
 
@@ -164,16 +162,13 @@ func (p *pass) store(ctx context.Context, row *rows.Row) error {
 	if response.StatusCode >= http.StatusMultipleChoices {
 		return p.noteRefusal(ctx, row, response)
 	}
-	if id == "" {
-		var created entityLabel
-		if json.UnmarshalRead(response.Body, &created, render.Lenient) != nil || created.ID == "" {
-			return cmp.Or(ctx.Err(), fmt.Errorf("POST %s: the answer is cut short, or is not from Kong's Admin API", response.Request.URL.Path))
-		}
-		id = created.ID
+	stored, readable := row.Written(response.Body)
+	if !readable {
+		return cmp.Or(ctx.Err(), fmt.Errorf("%s %s: the answer is cut short, or is not from Kong's Admin API", method, response.Request.URL.Path))
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.database.stored[row.Key] = row.StoredAs(id)
+	p.database.stored[row.Key] = stored
 	delete(p.database.pinned, row.Key)
 	return nil
 }

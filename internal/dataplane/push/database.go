@@ -37,9 +37,9 @@ func (n *Node) checkForDrift() bool {
 		n.nextComparison = now.Add(driftInterval)
 	case err != nil:
 		n.nextComparison = now.Add(driftRetry)
-	case !searching && !drifted && !now.Before(n.nextComparison) && n.stored.last != nil && n.stored.last.Config() != nil:
+	case !searching && !drifted && !now.Before(n.nextComparison):
 		n.nextComparison = now.Add(driftInterval)
-		n.SearchForDrift(n.stored.last.Config().State)
+		n.SearchForDrift()
 	}
 	return drifted
 }

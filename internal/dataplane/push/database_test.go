@@ -96,10 +96,10 @@ func TestDatabase(t *testing.T) {
 }
 
 // The golden cases have every kind of entity. After each is written over the one before, with no reading
-// in between, a full comparison must find nothing to change.
+// in between, neither a search for drift nor a new process must find anything to change.
 func TestWritingOnlyDifferencesLeavesNoDrift(t *testing.T) {
 	kong := startTwoWorkers(t, true, kongspec.TraditionalCompatible)
-	writer := newController(t, kong.AdminURL)
+	writer, reader := newController(t, kong.AdminURL), newController(t, kong.AdminURL)
 	inputs := lo.Must(filepath.Glob("../../../test/golden/cases/*/in.yaml"))
 	require.NotEmpty(t, inputs)
 	writer.options.Schemas = writer.node.Info().Schemas
@@ -117,15 +117,17 @@ func TestWritingOnlyDifferencesLeavesNoDrift(t *testing.T) {
 			continue
 		}
 		require.NoError(t, err, input)
-		writer.node.SearchForDrift(state)
+		writer.node.SearchForDrift()
 		var searching, drifted bool
 		require.Eventually(t, func() bool {
 			searching, drifted, err = writer.node.Drift()
 			return !searching
 		}, patience, 10*time.Millisecond)
 		require.NoError(t, err, input)
-		if drifted {
-			t.Errorf("%s: %v", input, lo.Must(writer.node.Diff(t.Context(), state)))
-		}
+		assert.False(t, drifted, input)
+		// A new process cannot tell whether a secret that Kong has drawn or hashed is the one that was meant.
+		assert.Empty(t, lo.Reject(lo.Must(reader.node.Diff(t.Context(), state)), func(change adminapi.Change, _ int) bool {
+			return change.Action == "update" && change.Kind == "oauth2-cred"
+		}), input)
 	}
 }

@@ -3,7 +3,10 @@
 package rows
 
 import (
+	"io"
 	"slices"
+
+	"github.com/kong/go-kong/kong"
 )
 
 // Kind is a type of entity, as the Admin API of Kong and of Konnect address it.
@@ -14,29 +17,31 @@ type Kind struct {
 	// identity is the field that tells two entities apart, and unique lists those that no two may share besides.
 	identity string
 	unique   []string
+	// read keeps those fields of a reply that a listing has too. It is nil if the reply is not the entity.
+	read func(io.Reader) (fields, error)
 }
 
 // The kinds. A credential is known by its key, so a changed key is a deletion, and a new credential.
 var (
-	CACertificate = &Kind{Type: "ca_certificate", Path: "ca_certificates", identity: "id"}
-	Certificate   = &Kind{Type: "certificate", Path: "certificates", identity: "id"}
-	SNI           = &Kind{Type: "sni", Path: "snis", identity: "name"}
-	Vault         = &Kind{Type: "vault", Path: "vaults", identity: "prefix"}
-	Upstream      = &Kind{Type: "upstream", Path: "upstreams", identity: "name"}
-	Target        = &Kind{Type: "target", Path: "targets", Parent: Upstream, identity: "target"}
-	Service       = &Kind{Type: "service", Path: "services", identity: "id", unique: []string{"name"}}
-	Route         = &Kind{Type: "route", Path: "routes", identity: "id", unique: []string{"name"}}
-	Plugin        = &Kind{Type: "plugin", Path: "plugins", identity: "name", unique: []string{"instance_name"}}
-	Consumer      = &Kind{Type: "consumer", Path: "consumers", identity: "id", unique: []string{"username", "custom_id"}}
-	Group         = &Kind{Type: "consumer_group", Path: "consumer_groups", identity: "id", unique: []string{"name"}}
+	CACertificate = &Kind{Type: "ca_certificate", Path: "ca_certificates", identity: "id", read: readAs[kong.CACertificate]}
+	Certificate   = &Kind{Type: "certificate", Path: "certificates", identity: "id", read: readAs[kong.Certificate]}
+	SNI           = &Kind{Type: "sni", Path: "snis", identity: "name", read: readAs[kong.SNI]}
+	Vault         = &Kind{Type: "vault", Path: "vaults", identity: "prefix", read: readAs[kong.Vault]}
+	Upstream      = &Kind{Type: "upstream", Path: "upstreams", identity: "name", read: readAs[kong.Upstream]}
+	Target        = &Kind{Type: "target", Path: "targets", Parent: Upstream, identity: "target", read: readAs[kong.Target]}
+	Service       = &Kind{Type: "service", Path: "services", identity: "id", unique: []string{"name"}, read: readAs[kong.Service]}
+	Route         = &Kind{Type: "route", Path: "routes", identity: "id", unique: []string{"name"}, read: readAs[kong.Route]}
+	Plugin        = &Kind{Type: "plugin", Path: "plugins", identity: "name", unique: []string{"instance_name"}, read: readAs[kong.Plugin]}
+	Consumer      = &Kind{Type: "consumer", Path: "consumers", identity: "id", unique: []string{"username", "custom_id"}, read: readAs[kong.Consumer]}
+	Group         = &Kind{Type: "consumer_group", Path: "consumer_groups", identity: "id", unique: []string{"name"}, read: readAs[kong.ConsumerGroup]}
 	Membership    = &Kind{Type: "consumer_group_consumer", Path: "consumers", Parent: Group, identity: "consumer"}
-	ACL           = &Kind{Type: "acl", Path: "acls", Parent: Consumer, identity: "group"}
-	BasicAuth     = &Kind{Type: "basic-auth", Path: "basic-auth", Parent: Consumer, identity: "username"}
-	HMACAuth      = &Kind{Type: "hmac-auth", Path: "hmac-auth", Parent: Consumer, identity: "username"}
-	JWT           = &Kind{Type: "jwt", Path: "jwt", Parent: Consumer, identity: "key"}
-	KeyAuth       = &Kind{Type: "key-auth", Path: "key-auth", Parent: Consumer, identity: "key"}
-	MTLSAuth      = &Kind{Type: "mtls-auth", Path: "mtls-auth", Parent: Consumer, identity: "subject_name"}
-	OAuth2        = &Kind{Type: "oauth2", Path: "oauth2", Parent: Consumer, identity: "client_id"}
+	ACL           = &Kind{Type: "acl", Path: "acls", Parent: Consumer, identity: "group", read: readAs[kong.ACLGroup]}
+	BasicAuth     = &Kind{Type: "basic-auth", Path: "basic-auth", Parent: Consumer, identity: "username", read: readAs[kong.BasicAuth]}
+	HMACAuth      = &Kind{Type: "hmac-auth", Path: "hmac-auth", Parent: Consumer, identity: "username", read: readAs[kong.HMACAuth]}
+	JWT           = &Kind{Type: "jwt", Path: "jwt", Parent: Consumer, identity: "key", read: readAs[kong.JWTAuth]}
+	KeyAuth       = &Kind{Type: "key-auth", Path: "key-auth", Parent: Consumer, identity: "key", read: readAs[kong.KeyAuth]}
+	MTLSAuth      = &Kind{Type: "mtls-auth", Path: "mtls-auth", Parent: Consumer, identity: "subject_name", read: readAs[kong.MTLSAuth]}
+	OAuth2        = &Kind{Type: "oauth2", Path: "oauth2", Parent: Consumer, identity: "client_id", read: readAs[kong.Oauth2Credential]}
 )
 
 var credentials = []*Kind{BasicAuth, HMACAuth, JWT, KeyAuth, MTLSAuth, OAuth2}

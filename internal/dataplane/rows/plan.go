@@ -85,7 +85,8 @@ func freeIDsAndNames(writes []*Row, stored Table, deletes []*Row, standIns bool)
 	}
 	for i, row := range writes {
 		if ids[row.ID] {
-			writes[i] = row.StoredAs("")
+			writes[i] = new(*row)
+			writes[i].ID = ""
 		}
 		for field, value := range row.names {
 			if holder, held := holders[name{field, value}]; standIns && held && value != "" && holder != row.Key {

@@ -33,6 +33,8 @@ type Row struct {
 	Body string
 	// names holds the values of the kind's unique fields.
 	names []string
+	// fingerprint is of a stored entity as Kong showed it, with its defaults and hashed secrets.
+	fingerprint uint64
 }
 
 // Table holds the rows of a configuration or of a database.

@@ -1,6 +1,10 @@
 package rows
 
 import (
+	jsonv1 "encoding/json"
+	"hash/maphash"
+	"io"
+
 	"github.com/kong/go-database-reconciler/pkg/utils"
 	"github.com/kong/go-kong/kong"
 	"github.com/samber/lo"
@@ -20,7 +24,7 @@ func Stored(raw *utils.KongRawState) Table {
 				}
 			}
 			row := newRow(kind, parent, f)
-			if table[row.Key] = row; parents[kind] != nil {
+			if table[row.Key], row.fingerprint = row, fingerprint(kind, f); parents[kind] != nil {
 				parents[kind][row.ID] = row.Name
 			}
 		}
@@ -58,26 +62,52 @@ func Stored(raw *utils.KongRawState) Table {
 func (t Table) Confirm(wanted Table, differing map[string]bool) {
 	for key, row := range t {
 		if own := wanted[key]; own != nil && !differing[row.ID] {
-			t[key] = own.StoredAs(row.ID)
+			t[key] = own.storedAs(row.ID, row.fingerprint)
 		}
 	}
 }
 
-// StoredAs returns the row that a database has once it has taken a wanted row under an id.
-func (r *Row) StoredAs(id string) *Row {
-	if r.ID == id {
-		return r
-	}
+func (r *Row) storedAs(id string, fingerprint uint64) *Row {
 	stored := new(*r)
-	stored.ID = id
+	stored.ID, stored.fingerprint = id, fingerprint
 	return stored
+}
+
+// Written returns the row that a database has once it has taken a wanted row, given its reply.
+func (r *Row) Written(reply io.Reader) (_ *Row, readable bool) {
+	if r.Kind.read == nil {
+		return r, true
+	}
+	f, err := r.Kind.read(reply)
+	id := f.text("id")
+	return r.storedAs(id, fingerprint(r.Kind, f)), err == nil && id != ""
+}
+
+func readAs[Entity any](reply io.Reader) (fields, error) {
+	var entity Entity
+	// go-kong reads listings with version 1.
+	err := jsonv1.NewDecoder(reply).Decode(&entity)
+	return fieldsOf(&entity), err
+}
+
+var seed = maphash.MakeSeed()
+
+// fingerprint leaves out what changes with time or with other entities, and drops those fields.
+func fingerprint(kind *Kind, f fields) uint64 {
+	for _, name := range []string{"id", "created_at", "updated_at", "ttl"} {
+		delete(f, name)
+	}
+	if kind == Certificate {
+		delete(f, "snis")
+	}
+	return maphash.Bytes(seed, encode(f))
 }
 
 // Adopt corrects the table by what a database was found to hold, and reports whether anything was amiss. before
 // is the table as it was when the reading began: a row that has been written since is right as it is.
 func (t Table) Adopt(before, found Table) (drifted bool) {
 	for key, row := range found {
-		if old := before[key]; t[key] == old && (old == nil || old.ID != row.ID || old.Body != row.Body) {
+		if old := before[key]; t[key] == old && (old == nil || old.ID != row.ID || old.fingerprint != row.fingerprint) {
 			t[key], drifted = row, true
 		}
 	}
