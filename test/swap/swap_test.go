@@ -91,8 +91,8 @@ func (r *release) settle(t *testing.T, goal string, amiss func(answers) []string
 	for since, deadline := time.Now(), time.Now().Add(patience); time.Now().Before(deadline); time.Sleep(2 * time.Second) {
 		r.controller.requireRunning(t)
 		got := r.askAll(t.Context())
-		if problems = differences(last, got); problems != nil {
-			last, since = got, time.Now()
+		if changed := differences(last, got); changed != nil {
+			last, since, problems = got, time.Now(), changed
 		} else if time.Since(since) > quietPeriod {
 			if problems = amiss(got); len(problems) == 0 {
 				return got
