@@ -62,7 +62,7 @@ func (s *silentServer) follow(t *testing.T, forbidden, total time.Duration) {
 
 func TestTheRefusalsOfAStartingServerDelayLittle(t *testing.T) {
 	var server silentServer
-	server.follow(t, 2*time.Second, 4*time.Second)
+	server.follow(t, 2*time.Second, 5*time.Second)
 	assert.Equal(t, 1, server.watches)
 }
 

@@ -66,6 +66,11 @@ func (v *version) isLive() bool {
 	return v.node.hold != nil && (v.node.hold.verifying == v || v.node.hold.verified == v)
 }
 
+// isUnread reports whether any version that is admitted will have had its objects read after now.
+func (h *hold) isUnread() bool {
+	return h.verified == nil && (h.verifying == nil || h.verifying.batch.step == readingCollections)
+}
+
 // plan starts to verify each held version that is not in a batch yet. An object has one verification at a time.
 func (s *Sequencer) plan() {
 	s.batches = slices.DeleteFunc(s.batches, func(b *batch) bool { return !slices.ContainsFunc(b.versions, (*version).isLive) })

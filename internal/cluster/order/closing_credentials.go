@@ -48,7 +48,9 @@ func (s *Sequencer) withoutRemovedCredentials(old, next *store.Entry) *store.Ent
 	}
 	consumer, remaining := store.KongConsumers.Item(old).Value.DeepCopy(), setOf(store.KongConsumers.Item(next).Value.Credentials)
 	consumer.Credentials = slices.DeleteFunc(consumer.Credentials, func(name string) bool {
-		return !remaining[name] && !s.mayBeDenied(s.admittedSecret(old.Namespace, name))
+		// A Secret that is not in effect may be a membership that a held change was made to rely on.
+		secret := s.admittedSecret(old.Namespace, name)
+		return !remaining[name] && !s.mayBeDenied(secret) && (secret != nil || s.denyLists == 0)
 	})
 	if len(consumer.Credentials) == 0 {
 		consumer.Credentials = nil

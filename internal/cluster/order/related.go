@@ -110,8 +110,8 @@ func (s *Sequencer) addNamespace(r *related, b *batch, namespace string, affecte
 	routes, callers := withRole(route, affected), withRole(caller, affected)
 	// A namespace's callers and routes bear on each other, although neither names the other.
 	if len(routes) > 0 {
-		// A consumer that is not in effect yet will itself wait for the routes.
-		inEffect := slices.DeleteFunc(slices.Clone(s.callers[namespace]), func(n *node) bool { return n.admitted == nil && n.hold.verified == nil })
+		// A new consumer whose credentials are yet to be read will itself wait for the routes.
+		inEffect := slices.DeleteFunc(slices.Clone(s.callers[namespace]), func(n *node) bool { return n.admitted == nil && n.hold.isUnread() })
 		for _, n := range dependenciesOf(inEffect...) {
 			if n.Namespace == namespace {
 				r.objects.add(n, level)

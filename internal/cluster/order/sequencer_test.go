@@ -397,6 +397,7 @@ func TestWhatLooksClosingAndCanOpenIsHeld(t *testing.T) {
 		"a deleted grant that is then skipped":               {options: Options{SkipsUnresolved: true}, gone: tenants[1]},
 		"a deleted membership of a denied group":             {before: []string{acl, banned, consumer("group")}, gone: banned},
 		"a facade's first plugin, in place of its Service's": {before: []string{kongPlugin("shop/cors", "cors", "{}"), facade(""), viaFacade}, applied: facade("cors")},
+		"a missing Secret's removal, under a deny list":      {before: []string{acl, consumer("unseen")}, applied: consumer("")},
 		"a deleted plugin that hides a cluster's": {
 			before: []string{local, service("shop/app", "auth"), object("KongClusterPlugin", "/auth", "", "plugin: cors")}, gone: local,
 		},
@@ -415,6 +416,23 @@ func TestWhatLooksClosingAndCanOpenIsHeld(t *testing.T) {
 			})
 		})
 	}
+}
+
+// The key may be replaced after it was read and before the route is written.
+func TestARouteWaitsForANewConsumerWhoseKeyIsBeingRead(t *testing.T) {
+	run(t, Options{}, append(slices.Clone(tenants), secret("new", "key-auth", "key: one")), func(t *testing.T, r *rig) {
+		r.apply(object("KongConsumer", "shop/newcomer", "", "username: newcomer, credentials: [new]"))
+		r.stuck = func(s Selection) bool { return s.Name == "newcomer" }
+		r.settle()
+		route := ingress("shop/more", "/more", "")
+		r.apply(route)
+		r.settle()
+		assert.Nil(t, r.inUse[r.parse(route).Ref])
+
+		r.stuck = func(Selection) bool { return false }
+		r.settle()
+		assert.NotNil(t, r.inUse[r.parse(route).Ref])
+	})
 }
 
 func TestAnOverdueLossOfMembershipSuspendsItsConsumer(t *testing.T) {
