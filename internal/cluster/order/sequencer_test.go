@@ -397,7 +397,7 @@ func TestWhatLooksClosingAndCanOpenIsHeld(t *testing.T) {
 		"a deleted grant that is then skipped":               {options: Options{SkipsUnresolved: true}, gone: tenants[1]},
 		"a deleted membership of a denied group":             {before: []string{acl, banned, consumer("group")}, gone: banned},
 		"a facade's first plugin, in place of its Service's": {before: []string{kongPlugin("shop/cors", "cors", "{}"), facade(""), viaFacade}, applied: facade("cors")},
-		"a missing Secret's removal, under a deny list":      {before: []string{acl, consumer("unseen")}, applied: consumer("")},
+		"a missing Secret's removal, under a deny list":      {before: []string{acl, consumer("key, unseen")}, applied: consumer("key")},
 		"a deleted plugin that hides a cluster's": {
 			before: []string{local, service("shop/app", "auth"), object("KongClusterPlugin", "/auth", "", "plugin: cors")}, gone: local,
 		},
