@@ -58,10 +58,10 @@ func requireIsolation(t *testing.T) {
 
 func startGateway(t *testing.T, m mode, patience time.Duration) *gateway {
 	t.Helper()
-	proxy := testenv.FreeAddr(t)
+	proxy, admin := testenv.FreeAddr(t), testenv.FreeAddr(t)
 	options := testenv.KongOptions{Env: lo.Assign(m.settings, map[string]string{
-		// As in Kong's default, so that new connections are spread over the workers.
-		"KONG_PROXY_LISTEN":           proxy + " reuseport",
+		// As in Kong's defaults, so that new connections are spread over the workers.
+		"KONG_PROXY_LISTEN":           proxy + " reuseport", "KONG_ADMIN_LISTEN": admin + " reuseport",
 		"KONG_NGINX_WORKER_PROCESSES": strconv.Itoa(workerCount), "KONG_PROXY_ACCESS_LOG": "off", "KONG_LMDB_MAP_SIZE": "4096m",
 		"KONG_NGINX_ADMIN_CLIENT_MAX_BODY_SIZE": "0", "KONG_NGINX_ADMIN_CLIENT_BODY_BUFFER_SIZE": "128m",
 		// Every answer names its worker, and a connection stays with that worker.
@@ -72,7 +72,7 @@ func startGateway(t *testing.T, m mode, patience time.Duration) *gateway {
 		options.Postgres = testenv.StartPostgres(t)
 	}
 	g := &gateway{Kong: testenv.StartKong(t, options), mode: m, workers: map[int][]*http.Client{}, patience: patience}
-	g.ProxyURL = "http://" + proxy
+	g.ProxyURL, g.AdminURL = "http://"+proxy, "http://"+admin
 	for attempt, kept := 0, 0; kept < workerCount*connectionsPerWorker; attempt++ {
 		require.Less(t, attempt, 2000, "some worker of Kong takes no connection")
 		client := &http.Client{Transport: &http.Transport{MaxConnsPerHost: 1}, Timeout: patience}
