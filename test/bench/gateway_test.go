@@ -61,7 +61,7 @@ func startGateway(t *testing.T, m mode, patience time.Duration) *gateway {
 	proxy, admin := testenv.FreeAddr(t), testenv.FreeAddr(t)
 	options := testenv.KongOptions{Env: lo.Assign(m.settings, map[string]string{
 		// As in Kong's defaults, so that new connections are spread over the workers.
-		"KONG_PROXY_LISTEN":           proxy + " reuseport", "KONG_ADMIN_LISTEN": admin + " reuseport",
+		"KONG_PROXY_LISTEN": proxy + " reuseport", "KONG_ADMIN_LISTEN": admin + " reuseport",
 		"KONG_NGINX_WORKER_PROCESSES": strconv.Itoa(workerCount), "KONG_PROXY_ACCESS_LOG": "off", "KONG_LMDB_MAP_SIZE": "4096m",
 		"KONG_NGINX_ADMIN_CLIENT_MAX_BODY_SIZE": "0", "KONG_NGINX_ADMIN_CLIENT_BODY_BUFFER_SIZE": "128m",
 		// Every answer names its worker, and a connection stays with that worker.

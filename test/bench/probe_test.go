@@ -110,8 +110,10 @@ var sorts = []struct {
 	// rebuilds says that a Kong with a database takes the change on at a timer's next tick.
 	rebuilds bool
 }{
-	{"endpoint moved", (*probe).moveEndpoint, false}, {"key revoked", (*probe).revokeKey, false},
-	{"plugin edit", (*probe).editPlugin, true}, {"new protected route", (*probe).addProtectedRoute, true},
+	{"endpoint moved", (*probe).moveEndpoint, false},
+	{"key revoked", (*probe).revokeKey, false},
+	{"plugin edit", (*probe).editPlugin, true},
+	{"new protected route", (*probe).addProtectedRoute, true},
 }
 
 func (p *probe) moveEndpoint() edit {

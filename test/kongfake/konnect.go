@@ -43,13 +43,14 @@ func StartKonnect(t testing.TB, id, token string) *Konnect {
 		path, found := strings.CutPrefix(r.URL.Path, "/v2/control-planes/"+id+"/core-entities/")
 		k.requests = append(k.requests, r.Method+" "+path)
 		status, answer := http.StatusUnauthorized, Entity{"message": "Unauthorized"}
-		if !found {
+		switch {
+		case !found:
 			status = http.StatusNotFound
-		} else if k.throttled > 0 {
+		case k.throttled > 0:
 			k.throttled--
 			w.Header().Set("Retry-After", "1")
 			status, answer = http.StatusTooManyRequests, Entity{"message": "API rate limit exceeded"}
-		} else if r.Header.Get("Authorization") == "Bearer "+token {
+		case r.Header.Get("Authorization") == "Bearer "+token:
 			status, answer = k.serve(r, path)
 		}
 		w.WriteHeader(status)
@@ -73,7 +74,11 @@ func (k *Konnect) serve(r *http.Request, path string) (int, Entity) {
 	case strings.HasPrefix(path, "schemas/"):
 		return http.StatusNotFound, nil
 	}
-	parts, body := strings.Split(path, "/"), Entity{}
+	return k.serveEntities(r, strings.Split(path, "/"))
+}
+
+func (k *Konnect) serveEntities(r *http.Request, parts []string) (int, Entity) {
+	body := Entity{}
 	if status := refusePath(r.Method, parts); status != 0 {
 		return status, Entity{"message": http.StatusText(status)}
 	}

@@ -67,7 +67,8 @@ func (p *pass) take(ctx context.Context, steps []rows.Step) error {
 		if step.Delete {
 			write = p.remove
 		}
-		if _, err := askEach(ctx, p.Client, step.Rows, func(ctx context.Context, row *rows.Row) (struct{}, error) { return struct{}{}, write(ctx, row) }); err != nil {
+		_, err := askEach(ctx, p.Client, step.Rows, func(ctx context.Context, row *rows.Row) (struct{}, error) { return struct{}{}, write(ctx, row) })
+		if err != nil {
 			return err
 		}
 	}

@@ -60,7 +60,8 @@ func TestAnOAuth2CredentialIsSetAsideInKonnect(t *testing.T) {
 
 func TestMembersOfAGroupComeAndGo(t *testing.T) {
 	t.Parallel()
-	const group = `{apiVersion: configuration.konghq.com/v1beta1, kind: KongConsumerGroup, metadata: {name: gold, annotations: {kubernetes.io/ingress.class: kong}}}`
+	const group = `{apiVersion: configuration.konghq.com/v1beta1, kind: KongConsumerGroup,
+  metadata: {name: gold, annotations: {kubernetes.io/ingress.class: kong}}}`
 	konnect, ann := kongfake.StartKonnect(t, "test", "token"), consumer("ann", "", "key-auth", "key: a")
 	c := newKonnectController(t, konnect.URL, group, strings.Replace(ann, "username:", "consumerGroups: [gold]\nusername:", 1))
 	c.seed()

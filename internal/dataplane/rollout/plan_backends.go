@@ -136,8 +136,8 @@ func (p *planner) upstreamName(service *kongstate.Service) string {
 	return *service.Host
 }
 
-// hostFor returns where a goal's service points, under an id. A database stores an upstream's targets
-// after the services and deletes the old targets last, so there a service in use changes over a pass later.
+// hostFor returns where a goal's service points, under an id. A node of a database may get a service
+// before its upstream's targets, and old targets are deleted last, so there a service in use changes over a pass later.
 func (p *planner) hostFor(service *kongstate.Service, id string) string {
 	name, users := p.upstreamName(service), p.outgoingByService()[id]
 	if !p.Database || len(users) == 0 || p.everyWorkerHas(name, service) {

@@ -117,7 +117,7 @@ func (p *Plan) PluginsFirst() {
 		})
 		first, rest = append(first, Step{Kind: step.Kind, Rows: early}), append(rest, Step{Kind: step.Kind, Rows: late})
 	}
-	p.Write = append(first, rest...)
+	p.Write = slices.Concat(first, rest)
 }
 
 // Closing returns the part of the plan that deletes credentials, and that moves the targets of some upstreams.
