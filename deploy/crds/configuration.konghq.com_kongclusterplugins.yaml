@@ -118,6 +118,8 @@ spec:
               - tcp
               - tls
               - udp
+              - ws
+              - wss
               type: string
             type: array
           run_on:

@@ -111,7 +111,7 @@ func (x *Index) Declared(route *kongstate.Route) []*kongstate.Reference {
 			slices.ContainsFunc(route.ExtensionRefs, func(filter kongstate.ExtensionRef) bool { return filter.Field == row.Field }) ||
 			slices.ContainsFunc(Backends(route), func(backend *store.Entry) bool { return backend.Ref == row.To })
 	})
-	for _, backend := range Backends(route) {
+	for _, backend := range route.Backend.Declarers() {
 		rows = append(rows, x.references[backend]...)
 	}
 	if route.Backend != nil {

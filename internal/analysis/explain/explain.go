@@ -190,7 +190,7 @@ func (e *explainer) consumersOf(object *store.Entry) []*kongstate.Consumer {
 // routesOf finds the routes that an object makes or serves, or else those in reach of its instances.
 func (e *explainer) routesOf(object *store.Entry) []*kongstate.Route {
 	own := lo.Filter(e.State.Routes, func(route *kongstate.Route, _ int) bool {
-		return route.Source == object || slices.Contains(effect.Backends(route), object)
+		return route.Source == object || slices.Contains(effect.Backends(route), object) || lo.FromPtr(route.Backend).Facade == object
 	})
 	if len(own) > 0 {
 		return own

@@ -32,7 +32,7 @@ type KongPlugin struct {
 	Disabled      bool                 `json:"disabled,omitempty"`
 	InstanceName  string               `json:"instance_name,omitempty"`
 	Ordering      *kong.PluginOrdering `json:"ordering,omitempty"`
-	// +kubebuilder:validation:items:Enum=http;https;grpc;grpcs;tcp;tls;udp
+	// +kubebuilder:validation:items:Enum=http;https;grpc;grpcs;tcp;tls;udp;ws;wss
 	Protocols []string `json:"protocols,omitempty"`
 	Tags      []string `json:"tags,omitempty"`
 	// ConsumerRef and RunOn have no effect on Kong 3.
@@ -79,7 +79,7 @@ type KongClusterPlugin struct {
 	Disabled      bool                    `json:"disabled,omitempty"`
 	InstanceName  string                  `json:"instance_name,omitempty"`
 	Ordering      *kong.PluginOrdering    `json:"ordering,omitempty"`
-	// +kubebuilder:validation:items:Enum=http;https;grpc;grpcs;tcp;tls;udp
+	// +kubebuilder:validation:items:Enum=http;https;grpc;grpcs;tcp;tls;udp;ws;wss
 	Protocols []string `json:"protocols,omitempty"`
 	Tags      []string `json:"tags,omitempty"`
 	// ConsumerRef and RunOn have no effect on Kong 3.
