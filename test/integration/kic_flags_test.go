@@ -44,7 +44,9 @@ func TestMetricsCanBeLimitedByRBAC(t *testing.T) {
 		w.apply(`{apiVersion: v1, kind: ServiceAccount, metadata: {namespace: $platform, name: ` + account + `}}`)
 		return "Bearer " + lo.Must(clientcmd.BuildConfigFromFlags("", w.cluster.KubeconfigFor(t, w.expand("$platform"), account))).BearerToken
 	}
-	want := map[string]int{"": http.StatusUnauthorized, "Bearer made-up": http.StatusUnauthorized, bearer("other"): http.StatusForbidden, bearer("reader"): http.StatusOK}
+	want := map[string]int{
+		"": http.StatusUnauthorized, "Bearer made-up": http.StatusUnauthorized, bearer("other"): http.StatusForbidden, bearer("reader"): http.StatusOK,
+	}
 	controller, _ := w.startWithFake("--metrics-access-filter=rbac")
 	for authorization, status := range want {
 		got, _, err := Get(controller.MetricsURL, "Authorization", authorization)
@@ -57,7 +59,7 @@ func TestAMissingWorkspaceIsCreated(t *testing.T) {
 	w := newWorld(t)
 	kong := kongfake.Start(t, kongfake.Options{Enterprise: true})
 	var created atomic.Bool
-	kong.Intercept(func(w http.ResponseWriter, r *http.Request) bool {
+	kong.Intercept(func(_ http.ResponseWriter, r *http.Request) bool {
 		if r.Method == http.MethodPost && r.URL.Path == "/workspaces" {
 			assert.JSONEq(t, `{"name": "team"}`, string(lo.Must(io.ReadAll(r.Body))))
 			created.Store(true)

@@ -69,11 +69,13 @@ spec:
 		ancestors  = `{.status.ancestors[*].ancestorRef.name}:{.status.ancestors[*].conditions[*].reason}`
 		address    = `{.status.loadBalancer.ingress[*].ip}`
 	)
-	tcp, udp, facadeGrant := streamIngress("TCPIngress", 9000), streamIngress("UDPIngress", 9053), grant("$shop", "incubator.ingress-controller.konghq.com", "KongServiceFacade")
+	tcp, udp := streamIngress("TCPIngress", 9000), streamIngress("UDPIngress", 9053)
+	facadeGrant := grant("$shop", "incubator.ingress-controller.konghq.com", "KongServiceFacade")
 	route := strings.NewReplacer(
 		"service: {name: plain, port: {name: http}}", "resource: {apiGroup: incubator.ingress-controller.konghq.com, kind: KongServiceFacade, name: front}",
 		"namespace: $shop}", "namespace: $shop, annotations: {konghq.com/plugins: cors}}").Replace(ingress("orders", "plain"))
-	w.apply(plugin("$platform", "auth", "key-auth", "{}"), plugin("$shop", "cors", "cors", "{}"), facadeGrant, service("plain", ""), policy, facade, route, entity, tcp, udp)
+	w.apply(plugin("$platform", "auth", "key-auth", "{}"), plugin("$shop", "cors", "cors", "{}"), facadeGrant,
+		service("plain", ""), policy, facade, route, entity, tcp, udp)
 	kong := kongfake.Start(t, kongfake.Options{Enterprise: true})
 	w.start("--kong-admin-url="+kong.URL, "--publish-status-address=192.0.2.1", "--publish-status-address-udp=192.0.2.2").AwaitReady(t)
 

@@ -69,7 +69,8 @@ func TestTheControllerKeepsAControlPlaneInSync(t *testing.T) {
 	w := newWorld(t)
 	konnect := kongfake.StartKonnect(t, konnectID, "right")
 	token := func(value string) string {
-		return `{apiVersion: v1, kind: Secret, metadata: {name: token, namespace: $shop, labels: {konghq.com/credential: konnect}}, stringData: {token: ` + value + `}}`
+		return `{apiVersion: v1, kind: Secret, metadata: {name: token, namespace: $shop, labels: {konghq.com/credential: konnect}},
+  stringData: {token: ` + value + `}}`
 	}
 	service := func(name string) string {
 		return `{apiVersion: configuration.konghq.com/v1alpha1, kind: KongService, metadata: {name: ` + name + `, namespace: $shop},

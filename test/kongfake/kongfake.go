@@ -147,7 +147,7 @@ func (k *Kong) root(w http.ResponseWriter, _ *http.Request) {
 	version, edition := "3.9.3", "community"
 	if k.options.Enterprise {
 		version, edition = "3.9.1.2", "enterprise"
-		available["mtls-auth"], available["degraphql"] = object{"version": version}, object{"version": version}
+		available["mtls-auth"] = object{"version": version}
 	}
 	reply(w, http.StatusOK, object{
 		"version": version, "edition": edition, "plugins": object{"available_on_server": available},

@@ -86,7 +86,9 @@ func TestAFlagWithNoEffectIsLogged(t *testing.T) {
 	var flags controllerFlags
 	cmd := &cobra.Command{}
 	flags.register(cmd)
-	require.NoError(t, cmd.ParseFlags([]string{"--enable-reverse-sync", "--force-leader-election=enabled", "--anonymous-reports=false", "--feature-gates=FillIDs=false"}))
+	require.NoError(t, cmd.ParseFlags([]string{
+		"--enable-reverse-sync", "--force-leader-election=enabled", "--anonymous-reports=false", "--feature-gates=FillIDs=false",
+	}))
 	var log strings.Builder
 	flags.kic.logIdle(cmd.Flags(), newLogger(&log, "text", "info"))
 	assert.Regexp(t, `^.*flag=--enable-reverse-sync .*\n.*flag=--force-leader-election .*\n.*gate=FillIDs .*\n$`, log.String())

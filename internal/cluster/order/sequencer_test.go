@@ -391,13 +391,15 @@ func TestWhatLooksClosingAndCanOpenIsHeld(t *testing.T) {
 		before        []string
 		applied, gone string
 	}{
-		"a plugin that outranks one of its type":             {before: []string{local}, applied: ingress("shop/web", "/shop", "auth")},
-		"the first authentication before an acl":             {before: []string{local, acl, service("shop/app", "acl")}, applied: ingress("shop/web", "/shop", "auth")},
-		"a deleted plugin that is then skipped":              {options: Options{SkipsUnresolved: true}, gone: sharedAuth},
-		"a deleted grant that is then skipped":               {options: Options{SkipsUnresolved: true}, gone: tenants[1]},
-		"a deleted membership of a denied group":             {before: []string{acl, banned, consumer("group")}, gone: banned},
-		"a facade's first plugin, in place of its Service's": {before: []string{kongPlugin("shop/cors", "cors", "{}"), facade(""), viaFacade}, applied: facade("cors")},
-		"a missing Secret's removal, under a deny list":      {before: []string{acl, consumer("key, unseen")}, applied: consumer("key")},
+		"a plugin that outranks one of its type": {before: []string{local}, applied: ingress("shop/web", "/shop", "auth")},
+		"the first authentication before an acl": {before: []string{local, acl, service("shop/app", "acl")}, applied: ingress("shop/web", "/shop", "auth")},
+		"a deleted plugin that is then skipped":  {options: Options{SkipsUnresolved: true}, gone: sharedAuth},
+		"a deleted grant that is then skipped":   {options: Options{SkipsUnresolved: true}, gone: tenants[1]},
+		"a deleted membership of a denied group": {before: []string{acl, banned, consumer("group")}, gone: banned},
+		"a facade's first plugin, in place of its Service's": {
+			before: []string{kongPlugin("shop/cors", "cors", "{}"), facade(""), viaFacade}, applied: facade("cors"),
+		},
+		"a missing Secret's removal, under a deny list": {before: []string{acl, consumer("key, unseen")}, applied: consumer("key")},
 		"a deleted plugin that hides a cluster's": {
 			before: []string{local, service("shop/app", "auth"), object("KongClusterPlugin", "/auth", "", "plugin: cors")}, gone: local,
 		},

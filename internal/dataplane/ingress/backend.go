@@ -132,7 +132,8 @@ func (t *translation) addService(result *kongstate.Service, object backends.Kube
 	}
 	backends.Configure(t.in, t.certificates, result, object)
 	if protocol := result.Protocol; stream != "" && *protocol != stream && (stream != "tcp" || *protocol != "tls") {
-		result.AddProblem(t.in.Report(object.Entry, findings.Errorf(findings.UnsupportedProtocol, "it asks for protocol %s, and is a backend for %s", *protocol, stream)))
+		result.AddProblem(t.in.Report(object.Entry, findings.Errorf(findings.UnsupportedProtocol,
+			"it asks for protocol %s, and is a backend for %s", *protocol, stream)))
 		result.Service = kong.Service{ID: result.ID, Name: result.Name, Host: result.Host, Tags: result.Tags, Protocol: new(stream)}
 		result.ClientCert = nil
 	}

@@ -84,11 +84,13 @@ func (t *translation) addRoute(object ingress, rule *ingressRoute) {
 	if len(route.Hosts) > 1 {
 		route.Hosts = lo.UniqBy(route.Hosts, lo.FromPtr) // An alias may be the rule's own host.
 	}
-	if rule.isDefault {
+	switch {
+	case rule.isDefault:
 		route.Claim = max(route.Claim, kongstate.Yields)
-	} else if settings.Rewrite != "" && t.in.Options.NoRewrites {
+	case settings.Rewrite == "":
+	case t.in.Options.NoRewrites:
 		route.AddProblem(t.in.Report(object.Entry, findings.Errorf(findings.UnsupportedValue, "the feature gate RewriteURIs is off").At(annotations.RewriteField)))
-	} else if settings.Rewrite != "" {
+	default:
 		type replace struct {
 			URI string `json:"uri"`
 		}

@@ -33,7 +33,8 @@ func TestACustomEntityThatKongRefusesIsSetAside(t *testing.T) {
 		entity("good", "key_sets", "{name: ours}"), entity("bad-field", "key_sets", "{nmae: ours}"), entity("bad-type", "nothings", "{name: ours}"))
 	c.options.Trusted = lo.Must(stage.ParseTrust([]string{"shop"}))
 	assert.ElementsMatch(t, []string{"bad-field", "bad-type"}, rejectedNames(c.sync()...))
-	response := lo.Must(http.Get(kong.AdminURL + "/key-sets/ours"))
+	response, err := http.Get(kong.AdminURL + "/key-sets/ours")
+	require.NoError(t, err)
 	defer response.Body.Close()
 	assert.Equal(t, http.StatusOK, response.StatusCode)
 }

@@ -254,7 +254,8 @@ func describeCriteria(r *route) string {
 		criteria = append(criteria, fmt.Sprint("query ", query))
 	}
 	for _, destination := range r.Destinations {
-		criteria = append(criteria, fmt.Sprint("to ", lo.Ternary(*r.Protocols[0] == "udp", "udp", "tcp"), " ", lo.FromPtr(destination.IP), " ", lo.FromPtr(destination.Port)))
+		transport := lo.Ternary(*r.Protocols[0] == "udp", "udp", "tcp") // TLS or not, it is the same connection.
+		criteria = append(criteria, fmt.Sprint("to ", transport, " ", lo.FromPtr(destination.IP), " ", lo.FromPtr(destination.Port)))
 	}
 	for _, source := range r.Sources {
 		criteria = append(criteria, fmt.Sprint("from ", lo.FromPtr(source.IP), " ", lo.FromPtr(source.Port)))
