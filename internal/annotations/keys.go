@@ -20,7 +20,7 @@ const (
 	ignoreKey      = kongrantPrefix + "ignore"
 	pluginTypesKey = kongrantPrefix + "plugin-types"
 
-	// Kong Ingress Controller leaves this on the Gateways that it has served.
+	// Kong Ingress Controller writes this on the Gateways that it has served.
 	publishServiceKey = kongPrefix + "publish-service"
 
 	headersPrefix        = kongPrefix + "headers."
@@ -95,6 +95,11 @@ func IsDefaultClass(annotations map[string]string) bool {
 // IgnoredReasons returns the reasons of the warnings that an object's owner does not want to see.
 func IgnoredReasons(annotations map[string]string) []string {
 	return split(annotations[ignoreKey], ",")
+}
+
+// PublishServices returns the Services, as NAMESPACE/NAME, whose addresses a Gateway wants in its status.
+func PublishServices(annotations map[string]string) []string {
+	return strings.FieldsFunc(annotations[publishServiceKey], func(c rune) bool { return c == ',' || c == ' ' })
 }
 
 // IsGlobal reports whether a plugin's labels ask for it to run on every request.

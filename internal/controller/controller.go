@@ -156,6 +156,9 @@ func (c *Controller) newStatusWriter() (*status.Writer, error) {
 		Status: c.options.WriteStatus, ElectionID: c.options.ElectionLease.Name, DeploysKongs: c.options.ManagedNamespace != "",
 		Limiter: flowcontrol.NewTokenBucketRateLimiter(float32(c.options.WriteRate), c.options.WriteBurst),
 	}
+	if len(c.options.PublishAddresses)+len(c.options.PublishUDPAddresses) == 0 {
+		options.Service, options.UDPService = c.options.PublishService, c.options.PublishUDPService
+	}
 	if c.options.WriteEvents {
 		config := rest.CopyConfig(c.options.Cluster)
 		config.QPS, config.Timeout = -1, time.Minute

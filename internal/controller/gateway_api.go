@@ -37,6 +37,9 @@ func (c *Controller) hasGatewayClass(ctx context.Context) bool {
 		return false
 	}
 	ours := []string{cmp.Or(c.options.Translation.GatewayController, stage.DefaultGatewayController)}
+	if c.options.ManagedNamespace != "" {
+		ours = append(ours, stage.ManagedGatewayController)
+	}
 	// Classes that cannot be listed are not served either.
 	classes, _ := c.client.List(ctx, cluster.Query{Kind: store.GatewayClasses.Kind})
 	return slices.ContainsFunc(classes, func(class *store.Entry) bool {

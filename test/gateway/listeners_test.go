@@ -82,6 +82,11 @@ func (r *rig) testHTTPOnlyRoutes(t *testing.T) {
 		"GET http://other.test/": "302", "GET https://other.test/": "404",
 	})
 
+	r.apply(t, bothSchemes(t), routeOn("http", "plain", "h.test", "{"+toTwo+"}"), routeOn("https", "app", "h.test", at("/shop", toOne)))
+	r.expect(t, map[string]string{
+		"GET http://h.test/": "two", "GET http://h.test/shop": onTraditional("426", "two"), "GET https://h.test/shop": "one", "GET https://h.test/": "404",
+	})
+
 	// With one match for both, HTTPS keeps it on the traditional router, whichever is older.
 	found = r.apply(t, bothSchemes(t), routeOn("http", "a-plain", "h.test", "{"+toTwo+"}"), routeOn("https", "app", "h.test", "{"+toOne+"}"))
 	assert.Len(t, errorsIn(found), len(onTraditional("1", "")))

@@ -91,6 +91,28 @@ func TestAnAddressThatKongLacksIsNotUsable(t *testing.T) {
 	w.awaitGateway("wrong", "Accepted AddressNotUsable")
 }
 
+func TestAGatewayChoosesAmongThePublishedServices(t *testing.T) {
+	needsRole(t, "base", "chart")
+	proxy := func(name, address string) string {
+		return "{apiVersion: v1, kind: Service, metadata: {name: " + name + ", namespace: $platform}, " +
+			"spec: {clusterIP: None, externalIPs: [" + address + "], ports: [{port: 80}]}}"
+	}
+	naming := func(name, services string) string {
+		return strings.Replace(openGateway(name), "namespace: $platform}", "namespace: $platform, annotations: {konghq.com/publish-service: '"+services+"'}}", 1)
+	}
+	w := newWorld(t)
+	w.apply(gatewayClass, proxy("tcp", "192.0.2.1"), proxy("udp", "192.0.2.2"),
+		openGateway("any"), naming("both", "$platform/tcp,$platform/udp"), naming("udp", "$platform/udp"), naming("other", "$platform/other"))
+	w.startWithFake(ownGatewayClass, "--publish-service=$platform/tcp", "--publish-service-udp=$platform/udp")
+	for name, want := range map[string][]string{"any": {"192.0.2.1", "192.0.2.2"}, "both": {"192.0.2.1", "192.0.2.2"}, "udp": {"192.0.2.2"}} {
+		Eventually(t, func(t *assert.CollectT) {
+			assert.Equal(t, want, lo.Map(w.gateway(t, name).Status.Addresses, func(a gatewayv1.GatewayStatusAddress, _ int) string { return a.Value }), name)
+		})
+	}
+	w.awaitGateway("udp", "Accepted Programmed")
+	w.awaitGateway("other", "Accepted AddressNotUsable")
+}
+
 func TestARouteFollowsItsListenerSet(t *testing.T) {
 	needsRole(t, "base")
 	const set = `

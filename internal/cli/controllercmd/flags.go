@@ -76,7 +76,7 @@ func (f *controllerFlags) register(cmd *cobra.Command) {
 	flags.IntVar(&o.WriteBurst, "apiserver-burst", 300, "most status and Event writes in one burst")
 	flags.Var(cliflags.ObjectName(&o.PublishService), "publish-service", "Service whose addresses go into the status of Ingresses and Gateways")
 	flags.StringSliceVar(&o.PublishAddresses, "publish-status-address", nil, "`addresses` to publish, in place of --publish-service")
-	flags.Var(cliflags.ObjectName(&o.PublishUDPService), "publish-service-udp", "Service whose addresses go into the status of UDPIngresses")
+	flags.Var(cliflags.ObjectName(&o.PublishUDPService), "publish-service-udp", "Service whose addresses go into the status of UDPIngresses and Gateways")
 	flags.StringSliceVar(&o.PublishUDPAddresses, "publish-status-address-udp", nil, "`addresses` to publish, in place of --publish-service-udp")
 
 	flags.StringVar(&o.ProbeAddress, "health-probe-bind-address", ":10254", "`address` of /healthz and /readyz")

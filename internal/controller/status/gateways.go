@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
+	"github.com/kongrant/kongrant/internal/annotations"
 	"github.com/kongrant/kongrant/internal/store"
 )
 
@@ -48,7 +49,18 @@ func setGatewayStatus(gateway *gatewayv1.Gateway, desired gatewayv1.GatewayStatu
 
 // addressesFor returns a Gateway's addresses, or nil while they are unknown, and what it asks for in vain.
 func addressesFor(gateway *gatewayv1.Gateway, report Report) (addresses []string, problem string) {
-	addresses = report.Addresses
+	if report.OwnGateway {
+		return report.Addresses, "" // Those that it asks for are up to its Service.
+	}
+	if report.Addresses != nil || report.UDPAddresses != nil {
+		addresses = lo.Union(report.Addresses, report.UDPAddresses)
+	}
+	if names := annotations.PublishServices(gateway.Annotations); len(names) > 0 && len(report.published) > 0 && addresses != nil {
+		if unknown, found := lo.Find(names, func(name string) bool { return !lo.HasKey(report.published, name) }); found {
+			return addresses, "konghq.com/publish-service names " + lo.Ellipsis(unknown, maxMessageLength) + ", which the controller does not publish"
+		}
+		addresses = lo.Union(lo.Map(names, func(name string, _ int) []string { return report.published[name] })...)
+	}
 	for _, wanted := range gateway.Spec.Addresses {
 		if len(addresses) > 0 && wanted.Value != "" && !slices.Contains(addresses, wanted.Value) {
 			return addresses, "Kong is not published at " + wanted.Value + ", which spec.addresses asks for"

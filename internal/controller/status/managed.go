@@ -43,6 +43,8 @@ func (w *Writer) latestReports() (reports []Report) {
 		report.Addresses, report.Watches = w.addresses, w.mirror.Watches
 		report.UDPAddresses, report.Get, report.ElectionID = w.udpAddresses, w.get, w.options.ElectionID
 		report.GatewayAPI = w.release
+		report.published = map[string][]string{w.options.UDPService.String(): w.udpAddresses, w.options.Service.String(): w.addresses}
+		delete(report.published, types.NamespacedName{}.String())
 		if w.options.DeploysKongs {
 			report.isManaged = w.isManaged
 		}

@@ -32,6 +32,8 @@ type Report struct {
 	// ElectionID tells this installation's entry in a KongLicense's status from others'.
 	ElectionID string
 
+	// published holds the addresses of each Service that a Gateway may name.
+	published map[string][]string
 	// seen is set for the share of a managed Gateway.
 	seen *provision.Observation
 	// isManaged reports whether a parent leads to a managed Gateway. It is nil unless this controller deploys their Kongs.

@@ -47,6 +47,8 @@ type Options struct {
 	Events corev1client.EventsGetter
 	// ElectionID is the name of the leader's Lease.
 	ElectionID string
+	// Service and UDPService are those whose addresses are published. They have no name if fixed addresses are.
+	Service, UDPService types.NamespacedName
 	// Limiter paces all writes.
 	Limiter flowcontrol.RateLimiter
 }

@@ -41,6 +41,7 @@ func ManagedClassStatus(class *store.Entry, problem *findings.Finding) Status[ga
 	supported := supportedFeatures(kongspec.Expressions)
 	for _, name := range []features.FeatureName{
 		features.SupportGatewayStaticAddresses, features.SupportGatewayInfrastructure,
+		features.SupportHTTPRouteParentRefPort, features.SupportHTTPRouteDestinationPortMatching,
 		features.SupportTCPRoute, features.SupportUDPRoute, features.SupportTLSRoute, features.SupportTLSRouteModeTerminate, features.SupportTLSRouteModeMixed,
 	} {
 		supported = append(supported, gatewayv1.SupportedFeature{Name: gatewayv1.FeatureName(name)})
