@@ -72,7 +72,7 @@ func (r *Router) Highest(request Request) []*kongstate.Route {
 }
 
 func routesOf(rules []*rule) []*kongstate.Route {
-	return lo.UniqMap(rules, func(rule *rule, _ int) *kongstate.Route { return rule.route })
+	return lo.Uniq(lo.Map(rules, func(rule *rule, _ int) *kongstate.Route { return rule.route })) // UniqMap loses the order.
 }
 
 func (r *Router) matching(request Request) (matched []*rule) {
