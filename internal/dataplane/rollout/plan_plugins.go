@@ -154,11 +154,12 @@ func (p *planner) samePluginSources(old, next *routeVersion) bool {
 	return maps.Equal(pluginSourcesIn(p.tablesOf(old)[1:]...), pluginSourcesIn(p.tablesOf(next)[1:]...))
 }
 
-// onlyGainsConfinement reports whether a route of the goal names an old route's plugins, and confines their consumers besides.
+// onlyGainsConfinement reports whether a route of the goal names the plugins of a route that another controller has left, and confines
+// their consumers besides. Among our own routes, that would keep those that are shed to make room for the confinement.
 func (p *planner) onlyGainsConfinement(old, next *routeVersion) bool {
 	tables := p.tablesOf(next)
 	acl := cmp.Or(tables[2][tableSlot{pluginType: kongstate.ACL}], tables[1][tableSlot{pluginType: kongstate.ACL, onService: true}])
-	if acl == nil || !acl.Confines {
+	if acl == nil || !acl.Confines || !old.config.isReadBack() {
 		return false
 	}
 	declared := pluginSourcesIn(tables[1:]...)
