@@ -3,9 +3,6 @@ name: Kong
 on: pull_request
 permissions:
   contents: read
-env:
-  # The overlay or folder whose changes are summed up.
-  ENVIRONMENT: overlays/prod
 jobs:
   check:
     runs-on: ubuntu-latest
@@ -14,7 +11,7 @@ jobs:
       - uses: actions/checkout@v4
         with:
           ref: ${{ github.event.pull_request.base.sha }}
-          # Hidden, so that the check below does not read it.
+          # Hidden, so that it is not read as a part of ".".
           path: .base
       - uses: actions/setup-go@v5
         with: {go-version: stable, cache: false}
@@ -24,4 +21,4 @@ jobs:
         run: kongrant check -f . -o github
       - name: Show the change in effect
         if: ${{ !cancelled() }}
-        run: kongrant diff --from ".base/$ENVIRONMENT" --to "$ENVIRONMENT" --fail-on=protection-lost,outage -o markdown >> "$GITHUB_STEP_SUMMARY"
+        run: kongrant diff --from .base --to . --fail-on=protection-lost,outage -o markdown >> "$GITHUB_STEP_SUMMARY"

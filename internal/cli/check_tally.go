@@ -95,7 +95,7 @@ func (t *tally) writeNotes(cmd *cobra.Command, rules []audit.Rule, options trans
 	}
 	unchecked := strings.Join(slices.Sorted(maps.Keys(t.unchecked)), ", ")
 	switch {
-	case !t.sawKong && len(t.findings) == 0:
+	case !t.sawKong && !findings.Any(t.findings, findings.Warning):
 		note(cmd, "the input has no route, plugin or consumer for this Kong, so little was checked")
 	case len(t.unchecked) == 0:
 	case options.Schemas == nil:

@@ -47,8 +47,8 @@ is what kongrant would make of --cluster or -f. Differences of form are left out
   # Before a switch from another controller
   kongrant diff --kong-admin-url http://localhost:8001 --cluster
 
-  # For a pull request
-  kongrant diff --from main/manifests --to manifests --fail-on=protection-lost,outage -o markdown`,
+  # For a pull request, with each kustomize overlay as an environment
+  kongrant diff --from .base --to . --fail-on=protection-lost,outage -o markdown`,
 		Args:              noArguments,
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}
@@ -108,10 +108,17 @@ func (f *diffFlags) compare(cmd *cobra.Command) (answer report.Diff, err error) 
 	if err != nil {
 		return answer, err
 	}
+	if len(f.from) > 0 && len(f.to) > 0 {
+		return f.compareVersions(cmd, options)
+	}
 	old, changed, err := f.sides(cmd, options.Target.Flavor)
 	if err != nil {
 		return answer, err
 	}
+	return f.compareSides(cmd, old, changed, options)
+}
+
+func (f *diffFlags) compareSides(cmd *cobra.Command, old, changed input, options translator.Options) (answer report.Diff, err error) {
 	for _, name := range f.deleted {
 		ref, err := parseObject(name, f.input.namespace)
 		if err != nil {
@@ -141,7 +148,7 @@ func (f *diffFlags) compare(cmd *cobra.Command) (answer report.Diff, err error) 
 		}
 	}
 	changes := diff.Compare(before.Result, after.Result, after.Flavor, diff.Touched(before.objects, after.objects))
-	return report.Diff{Changes: changes, Unknown: after.gaps}, nil
+	return report.Diff{Changes: changes, Unknown: after.gaps, StillBlocked: stillBlocked(before, after)}, nil
 }
 
 func (f *diffFlags) compareRunning(cmd *cobra.Command) (answer report.Diff, err error) {
@@ -186,16 +193,9 @@ func (f *diffFlags) sides(cmd *cobra.Command, flavor kongspec.RouterFlavor) (old
 	if old.files, err = f.input.loadFiles(cmd, f.from, nil, flavor); err != nil {
 		return old, changed, err
 	}
-	files, err := f.input.loadFiles(cmd, slices.Concat(f.to, f.input.paths), f.input.kustomizations, flavor)
-	switch {
-	case err != nil:
+	files, err := f.input.loadFiles(cmd, f.input.paths, f.input.kustomizations, flavor)
+	if err != nil {
 		return old, changed, err
-	case len(f.to) > 0:
-		existing := store.New(old.files.Entries()...)
-		for _, entry := range files.Entries() {
-			entry.Newcomer = existing.Get(entry.Ref) == nil
-		}
-		return old, input{files: files.Replacing(old.files)}, nil
 	}
 	return old, input{files: old.files.WithPromises(files), added: files.Entries()}, nil
 }

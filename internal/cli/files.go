@@ -38,10 +38,15 @@ func (f *inputFlags) loadFiles(cmd *cobra.Command, paths, kustomizations []strin
 	if err != nil {
 		return nil, err
 	}
+	noteBroken(cmd, files)
+	return files.Whole()
+}
+
+// noteBroken is for a command that prints no findings about files.
+func noteBroken(cmd *cobra.Command, files *repository.Repository) {
 	for _, finding := range files.Findings() {
 		note(cmd, "not read: %s:%d: %s", finding.File, finding.Line, finding.Message)
 	}
-	return files.Whole()
 }
 
 // loadEach is load with an input for each environment. The findings are about the files themselves.
@@ -65,7 +70,7 @@ func (f *inputFlags) loadEach(cmd *cobra.Command, flavor kongspec.RouterFlavor) 
 	if len(names) > 1 {
 		note(cmd, "checking %d environments: %s", len(names), report.Some(names))
 	}
-	return sources, append(files.Findings(), setApart...), nil
+	return sources, slices.Concat(files.Findings(), files.Unchecked(), setApart), nil
 }
 
 func noteSkipped(cmd *cobra.Command, skipped []repository.Skipped) {

@@ -217,3 +217,34 @@ func TestAKindInFullWidthLettersIsNotIgnored(t *testing.T) {
 	got := run(t, "check -f -", strings.Replace(blockIngress, "kind: Ingress", "kind: Ｉｎｇｒｅｓｓ", 1))
 	requireInOrder(t, got.stdout, "error UnsupportedKind", "kongrant reads kind Ingress")
 }
+
+func TestAChartWithRoutesIsInTheReport(t *testing.T) {
+	inRepository(t, map[string]string{
+		"app.yaml": shopApp(""), "web/Chart.yaml": "name: web\n", "web/templates/web.yaml": blockIngress,
+		"db/Chart.yaml": "name: db\n", "db/templates/db.yaml": service("shop/db", ""),
+	})
+	requireRun(t, "check -f .", 0, "web/Chart.yaml:1: info PassedOver", "helm template web", "1 info.")
+}
+
+func TestHintsForCommonSlips(t *testing.T) {
+	const caller = "---\n{apiVersion: configuration.konghq.com/v1, kind: KongConsumer, username: a, credentials: [jwt-key-rs256, jwt-key-hs256]," +
+		" metadata: {name: a, namespace: shop, annotations: {kubernetes.io/ingress.class: kong}}}\n"
+	otherPort := strings.Replace(service("shop/api", ""), "port: 80", "name: web, port: 8080", 1)
+	for _, c := range []struct {
+		name, text string
+		status     int
+		want       []string
+	}{
+		{"app.yaml", caller + manifest("v1", "Secret", "shop/jwt-key-hs256", "", "stringData: {kongCredType: jwt}"), 1,
+			[]string{"kongCredType is not read", "jwt-key-rs256 is not in the input", "1 error,"}},
+		{"app.yaml", otherPort + ingress("shop/a", "", "a.test/") + ingress("shop/b", "", "b.test/"), 0,
+			[]string{"PortNotFound: Ingress shop/a Service shop/api has no port 80", "its ports are: web 8080/TCP", "PortNotFound: Ingress shop/b"}},
+		{"app.yaml", strings.ReplaceAll(shopApp(""), "class: kong", "class: Kong"), 0, []string{"PassedOver", "did you mean kong?"}},
+		{"app.yaml", strings.Replace(strings.Replace(blockIngress, "konghq.com/plugins", "a", 1), "Name: kong", "Name: alb", 1), 0,
+			[]string{"little was checked", "info PassedOver"}},
+		{".kongrant.yaml", "colour: a", 2, []string{"it is not one of", "ingress-class"}},
+	} {
+		inRepository(t, map[string]string{c.name: c.text})
+		requireRun(t, "check -f .", c.status, c.want...)
+	}
+}

@@ -27,7 +27,7 @@ func TestSettingsFile(t *testing.T) {
 func TestBadSettings(t *testing.T) {
 	inRepository(t, map[string]string{"app.yaml": shopApp("")})
 	for text, want := range map[string]string{
-		"ingressClass: a":                         ".kongrant.yaml:1: ingressClass: it is not one of",
+		"ingressClass: a":                         ".kongrant.yaml:1: ingressClass: it is not a setting: did you mean ingress-class?",
 		"kong-admin-url: http://localhost:1":      "kong-admin-url: it is not one of",
 		"\nrouter-flavor: odd":                    ".kongrant.yaml:2: router-flavor: must be one of",
 		"ingress-class: [a, b]":                   "it needs one plain value",
@@ -52,7 +52,6 @@ func TestControllerReadsTheSameSettings(t *testing.T) {
 func TestTheShippedWorkflowAndHookRun(t *testing.T) {
 	var (
 		workflow struct {
-			Env  map[string]string
 			Jobs map[string]struct{ Steps []struct{ Run string } }
 		}
 		hooks []struct {
@@ -72,7 +71,7 @@ func TestTheShippedWorkflowAndHookRun(t *testing.T) {
 	inRepository(t, files)
 	command := func(script string) string {
 		script, _, _ = strings.Cut(strings.TrimPrefix(script, "kongrant "), " >>")
-		return os.Expand(strings.ReplaceAll(script, `"`, ""), func(name string) string { return workflow.Env[name] })
+		return script
 	}
 	steps := workflow.Jobs["check"].Steps
 	requireRun(t, command(steps[len(steps)-2].Run), 1, "::error file=overlays/prod/patch.yaml,line=7,title=PluginNotFound")

@@ -16,7 +16,11 @@ type Diff struct {
 	Changes []*diff.Change `json:"changes"`
 	// Unknown says what the user may not read in the cluster.
 	Unknown []string `json:"unknown,omitempty"`
+	// StillBlocked names the objects with a route that is blocked on both sides for want of something in the files.
+	StillBlocked []string `json:"stillBlocked,omitempty"`
 }
+
+const stillBlocked = "Blocked before and after, so no outage can show there (the files lack a Service, plugin or grant):"
 
 const kindWidth = len(diff.Overridden)
 
@@ -41,6 +45,9 @@ func (d Diff) Text(w io.Writer, style Style, limit Limit) error {
 	}
 	if len(d.Unknown) > 0 {
 		p.line(0, p.Paint(Yellow, "There may be more:"), Printable(Gaps(d.Unknown)))
+	}
+	if len(d.StillBlocked) > 0 {
+		p.line(0, p.Paint(Yellow, stillBlocked), Printable(Some(d.StillBlocked)))
 	}
 	p.line(0, verdict(d.Changes))
 	return p.Flush()
@@ -71,6 +78,9 @@ func (d Diff) Markdown(w io.Writer, limit Limit) error {
 	fmt.Fprintf(out, "### Kong: change in effect\n\n%s\n", verdict(d.Changes))
 	if len(d.Unknown) > 0 {
 		fmt.Fprintf(out, "\n**There may be more:** %s\n", codeSpan(Gaps(d.Unknown)))
+	}
+	if len(d.StillBlocked) > 0 {
+		fmt.Fprintf(out, "\n%s %s\n", stillBlocked, codeSpan(Some(d.StillBlocked)))
 	}
 	for _, section := range sectionsOf(d.Changes) {
 		fmt.Fprintf(out, "\n#### %s\n\n| Namespace | Change | What | Where |\n|---|---|---|---|\n", section.title)

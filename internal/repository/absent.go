@@ -5,6 +5,7 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/adrg/strutil/metrics"
@@ -33,6 +34,8 @@ type inventory struct {
 	known     map[store.Ref]bool
 	// names has the names of each kind in each namespace.
 	names map[store.Ref][]string
+	// namespaces lists those that have an object.
+	namespaces []string
 	// unbuiltBase is a kustomization with a remote base.
 	unbuiltBase string
 }
@@ -57,6 +60,11 @@ func (e *Environment) takeInventory() inventory {
 	if e.replaced != nil {
 		maps.Copy(in.known, e.replaced.takeInventory().known)
 	}
+	occupied := map[string]bool{}
+	for object := range in.known {
+		occupied[object.Namespace] = true
+	}
+	in.namespaces = slices.Sorted(maps.Keys(occupied))
 	if i := slices.IndexFunc(e.overlays, (*overlay).hasUnbuiltBase); i >= 0 {
 		in.unbuiltBase = "a remote base of " + e.overlays[i].Folder
 	}
@@ -134,7 +142,7 @@ func similarName(name string, names []string) string {
 }
 
 // isTypo allows one slip, and two in a long name or where letters only changed places. Names that
-// differ only in their numbers, such as api-v1 and api-v2, are meant to differ.
+// differ only in their numbers or codes, such as api-v1 and api-v2, or key-rs256 and key-hs256, are meant to differ.
 func isTypo(name, meant string) bool {
 	const longName = 8
 	slips := 1
@@ -147,7 +155,7 @@ func isTypo(name, meant string) bool {
 	return number.ReplaceAllString(name, "") != number.ReplaceAllString(meant, "")
 }
 
-var number = regexp.MustCompile(`-?v?\d+`)
+var number = regexp.MustCompile(`-[a-z]{0,2}\d+|v?\d+`)
 
 // mayBeUnseen holds the kinds that a translation can take as present with unknown content. An absent
 // Service is translated as missing, so that a diff shows its routes blocked.
@@ -174,6 +182,9 @@ var notFound = []findings.Reason{
 // Reword makes a finding about an absent object say what the input shows of that object.
 func (a *Absences) Reword(f *findings.Finding, objects *store.Store) {
 	related := f.Related.List()
+	if f.Reason == findings.RefNotPermitted && len(related) > 0 && strings.HasPrefix(f.Message, "no grant in") && !strings.HasPrefix(f.Hint, "did you mean") {
+		a.rewordDenial(f, related[0])
+	}
 	if !slices.Contains(notFound, f.Reason) || len(related) == 0 || related[0].Name == "" || objects.Get(related[0]) != nil {
 		return
 	}
@@ -193,4 +204,23 @@ func (a *Absences) Reword(f *findings.Finding, objects *store.Store) {
 		f.Severity, f.Message = findings.Warning, fmt.Sprintf("%s is not in the input", object)
 		f.Hint = "if it is kept elsewhere, add its file with -f, or look for it with --cluster"
 	}
+}
+
+// rewordDenial is for a reference into a namespace of which folders show nothing, not even its grants.
+func (a *Absences) rewordDenial(f *findings.Finding, target store.Ref) {
+	if a.withCluster || !a.repository.partial || !a.repository.hasFolders {
+		return
+	}
+	namespaces := a.inventory().namespaces
+	if _, shown := slices.BinarySearch(namespaces, target.Namespace); shown {
+		return
+	}
+	for _, namespace := range namespaces {
+		if meant := (store.Ref{Group: target.Group, Kind: target.Kind, Namespace: namespace, Name: target.Name}); a.inventory().known[meant] && isTypo(target.Namespace, namespace) {
+			f.Hint = fmt.Sprintf("did you mean namespace %s? It has %s", namespace, meant)
+			return
+		}
+	}
+	f.Severity, f.Message = findings.Warning, fmt.Sprintf("%s needs a grant in namespace %s, and the input has nothing of that namespace", target, target.Namespace)
+	f.Hint = "add its files with -f, or look for the grant with --cluster"
 }

@@ -63,12 +63,9 @@ func lend(all []*Environment) {
 // lendersOf orders the other environments by how much of their path they share with the borrower's.
 // Overlays with a file in common are alternatives, so apps/prod gets platform/prod and not platform/dev.
 func lendersOf(borrower *Environment, name string, all []*Environment, resources map[*Environment][]string) (lenders []*Environment) {
-	words := func(path string) []string {
-		return strings.FieldsFunc(path, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
-	}
-	ownWords, likeness := words(name), map[*Environment]int{}
+	likeness := map[*Environment]int{}
 	for _, e := range all {
-		likeness[e] = len(slices.DeleteFunc(words(e.Name), func(word string) bool { return !slices.Contains(ownWords, word) }))
+		likeness[e] = sharedWords(name, e.Name)
 	}
 	likeness[borrower] = len(name) + 1
 	likest := map[string]int{}
@@ -82,6 +79,13 @@ func lendersOf(borrower *Environment, name string, all []*Environment, resources
 		lenders = append(lenders, e)
 	}
 	return lenders[1:]
+}
+
+// sharedWords counts the words of one path that are in another.
+func sharedWords(path, other string) int {
+	isBreak := func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }
+	words := strings.FieldsFunc(path, isBreak)
+	return len(slices.DeleteFunc(strings.FieldsFunc(other, isBreak), func(word string) bool { return !slices.Contains(words, word) }))
 }
 
 // Borrow takes from other environments what a translation missed. If it took any, translate again.

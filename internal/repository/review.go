@@ -1,7 +1,9 @@
 package repository
 
 import (
+	"path/filepath"
 	"regexp"
+	"slices"
 
 	"github.com/kongrant/kongrant/internal/dataplane/translator"
 	"github.com/kongrant/kongrant/internal/store"
@@ -84,6 +86,24 @@ func (r *Repository) Findings() (list []findings.Finding) {
 				Message: "the kustomization beside this file does not list it, so it is not checked", Hint: "list it there, or name it with -f",
 			})
 		}
+	}
+	return list
+}
+
+// Unchecked returns an info for each chart or template that has routes or Kong's kinds. A note alone
+// would leave "No findings" in the report.
+func (r *Repository) Unchecked() (list []findings.Finding) {
+	for _, gap := range r.Gaps {
+		if gap.Kind == Broken || !slices.ContainsFunc(gap.outlines, routesOrConfigures) {
+			continue
+		}
+		if gap.Kind == Chart {
+			gap.File = filepath.Join(gap.File, chartFile)
+		}
+		list = append(list, findings.Finding{
+			Severity: findings.Info, Reason: findings.PassedOver, File: gap.File, Line: max(gap.Line, 1),
+			Message: "its routes and Kong objects are not checked", Hint: gap.Message,
+		})
 	}
 	return list
 }

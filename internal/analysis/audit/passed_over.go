@@ -36,9 +36,12 @@ func (a *auditor) auditPassedOver() {
 		if i := slices.IndexFunc(objects, isMeantForKong); i >= 0 {
 			example, severity = objects[i], findings.Warning
 		}
-		a.report(example, severity, findings.Warningf(findings.PassedOver,
-			"ingress class %q is not checked, which leaves out %s", name, count(len(objects), "object")).
-			WithHint("if that class is a Kong's, give --ingress-class=%s", name))
+		finding := findings.Warningf(findings.PassedOver, "ingress class %q is not checked, which leaves out %s", name, count(len(objects), "object")).
+			WithHint("if that class is a Kong's, give --ingress-class=%s", name)
+		if annotations.Resembles(name, class.Name) {
+			finding.WithHint("did you mean %s? If that class is another Kong's, give --ingress-class=%s", class.Name, name)
+		}
+		a.report(example, severity, finding)
 	}
 	for object := range store.GatewayClasses.All(a.snapshot) {
 		if controller := string(object.Value.Spec.ControllerName); controller != a.gatewayController() && controller != stage.ManagedGatewayController {

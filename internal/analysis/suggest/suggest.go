@@ -60,6 +60,7 @@ func Grants(objects *store.Snapshot, before *translator.Result, admissions []gra
 		if len(needs) == 0 {
 			if after != before {
 				annotate(suggested, objects, slices.Concat(after.References, effect.Admissions(after.State)), diff.Compare(before, after, flavor, nil))
+				noteTypos(suggested, before.References, after.References)
 			}
 			return suggested, nil
 		}
@@ -97,6 +98,23 @@ func annotate(suggested []*Grant, objects *store.Snapshot, rows []*kongstate.Ref
 	}
 	for _, grant := range suggested {
 		grant.Permits, grant.Notes = lo.Uniq(grant.Permits), lo.Uniq(grant.Notes)
+	}
+}
+
+// noteTypos keeps a misspelt name from being sent to a plugin's owners.
+func noteTypos(suggested []*Grant, before, after []*kongstate.Reference) {
+	hints := map[[2]store.Ref]string{}
+	for _, row := range before {
+		if row.Denied() && strings.HasPrefix(row.Problem.Hint, "did you mean") {
+			hints[[2]store.Ref{row.From.Ref, row.To}] = row.Problem.Hint
+		}
+	}
+	byRef := lo.KeyBy(suggested, func(grant *Grant) store.Ref { return grant.ref })
+	for _, row := range after {
+		hint, grant := hints[[2]store.Ref{row.From.Ref, row.To}], byRef[lo.FromPtr(row.Grant).Ref]
+		if note := "It may not be needed: " + hint; hint != "" && grant != nil && !slices.Contains(grant.Notes, note) {
+			grant.Notes = append(grant.Notes, note)
+		}
 	}
 }
 

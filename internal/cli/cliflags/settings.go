@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/pflag"
 	"go.yaml.in/yaml/v3"
 
+	"github.com/kongrant/kongrant/internal/annotations"
 	"github.com/kongrant/kongrant/internal/limits"
 	"github.com/kongrant/kongrant/internal/manifest"
 )
@@ -44,7 +45,7 @@ func ApplySettings(flags *pflag.FlagSet, skip ...string) error {
 		var problem error
 		switch flag := flags.Lookup(name); {
 		case !slices.Contains(settingNames(), name):
-			problem = fmt.Errorf("it is not one of %s", strings.Join(settingNames(), ", "))
+			problem = unknownSetting(name)
 		case seen[name]:
 			problem = errors.New("it is given twice")
 		case flag != nil && !flag.Changed && !slices.Contains(skip, name):
@@ -58,6 +59,15 @@ func ApplySettings(flags *pflag.FlagSet, skip ...string) error {
 		}
 	}
 	return err
+}
+
+func unknownSetting(name string) error {
+	for _, known := range settingNames() {
+		if annotations.Resembles(name, known) {
+			return fmt.Errorf("it is not a setting: did you mean %s?", known)
+		}
+	}
+	return fmt.Errorf("it is not one of %s", strings.Join(settingNames(), ", "))
 }
 
 // readSettings returns names and values in turn.

@@ -114,6 +114,9 @@ func readCredential(secret *store.Entry) credential {
 		c.problem = fmt.Sprintf("is labelled with the unknown credential type %q", c.kind)
 	}
 	c.hint = annotations.CredentialAdvice + ": " + strings.Join(slices.Sorted(maps.Keys(credentialReaders)), ", ")
+	if c.data["kongCredType"] != nil {
+		c.hint = "its key kongCredType is not read; " + c.hint
+	}
 	return c
 }
 

@@ -2,7 +2,9 @@ package ingress
 
 import (
 	"cmp"
+	"fmt"
 	"math"
+	"strings"
 
 	"github.com/kong/go-kong/kong"
 	"github.com/samber/lo"
@@ -75,6 +77,7 @@ func (t *translation) attachBackend(route *kongstate.Route, backend *ingressBack
 	var unused []*store.Entry
 	if problem == nil {
 		if route.Backend = t.services[backend.backendKey]; route.Backend != nil {
+			t.reportPort(route)
 			return
 		}
 		service := &kongstate.Service{Service: kong.Service{ID: backend.serviceID, Name: backend.serviceName, Host: backend.host, Path: path}}
@@ -94,6 +97,7 @@ func (t *translation) attachBackend(route *kongstate.Route, backend *ingressBack
 		if object := store.Services.GetLocal(t.in.Snapshot, route.Source, absent.Name); object.Entry != nil {
 			t.addService(service, object, port, backend.stream)
 			route.Backend, t.services[backend.backendKey] = service, service
+			t.reportPort(route)
 			return
 		}
 		problem = t.in.Missing(absent, findings.Errorf(findings.BackendNotFound, "%s does not exist", absent))
@@ -138,10 +142,25 @@ func (t *translation) addService(result *kongstate.Service, object backends.Kube
 		result.ClientCert = nil
 	}
 	if !found {
-		t.in.Report(object.Entry, findings.Warningf(findings.PortNotFound, "an Ingress names port %s, which it does not have; requests get 503", port.String()).
-			At("spec.ports"))
+		t.missingPorts[result] = portNotFound(object, port)
 	} else if result.Problem == nil {
 		result.Upstream.Targets = backends.TargetsAt(backends.Addresses(t.in, result, object, servicePort))
 		backends.AddDraining(t.in, result.Upstream, object, servicePort)
+	}
+}
+
+func portNotFound(object backends.KubeService, port intstr.IntOrString) *findings.Finding {
+	var has []string
+	for _, p := range object.Value.Spec.Ports {
+		has = append(has, strings.TrimSpace(fmt.Sprintf("%s %d/%s", p.Name, p.Port, cmp.Or(p.Protocol, "TCP"))))
+	}
+	return findings.Warningf(findings.PortNotFound, "%s has no port %s, so requests get 503", object.Ref, port.String()).
+		WithHint("its ports are: %s", cmp.Or(strings.Join(has, ", "), "none"))
+}
+
+// reportPort warns each route's own object, which is where its developer looks.
+func (t *translation) reportPort(route *kongstate.Route) {
+	if missing := t.missingPorts[route.Backend]; missing != nil {
+		t.in.Report(route.Source, new(*missing).At(route.Field))
 	}
 }

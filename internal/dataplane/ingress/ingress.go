@@ -35,6 +35,8 @@ type translation struct {
 	traffic      kongstate.Traffic
 	// services holds the one Kong service for each Service port that Ingresses name.
 	services map[backendKey]*kongstate.Service
+	// missingPorts has a warning for each of those whose Service lacks the port.
+	missingPorts map[*kongstate.Service]*findings.Finding
 }
 
 // Prepare derives ahead what Translate would from an Ingress.
@@ -45,6 +47,7 @@ func Prepare(object *store.Entry, flavor kongspec.RouterFlavor) {
 // Translate returns the traffic of the Ingresses of our class.
 func Translate(in *stage.Input, certificates *tls.Registry) kongstate.Traffic {
 	t := &translation{in: in, certificates: certificates, services: make(map[backendKey]*kongstate.Service, store.Ingresses.Count(in.Snapshot))}
+	t.missingPorts = map[*kongstate.Service]*findings.Finding{}
 	var withDefault []ingress
 	for object := range store.Ingresses.All(t.in.Snapshot) {
 		if !t.in.Owns(object.Entry) {
