@@ -30,6 +30,9 @@ func (f *diffFlags) compareVersions(cmd *cobra.Command, options translator.Optio
 		return answer, err
 	}
 	answer.Changes = []*diff.Change{}
+	for _, unchecked := range versions[1].Unchecked() {
+		answer.NotCompared = append(answer.NotCompared, unchecked.File)
+	}
 	for _, c := range comparisons {
 		existing := store.New(c.Old.Entries()...)
 		for _, entry := range c.New.Entries() {

@@ -104,7 +104,11 @@ func noteGaps(cmd *cobra.Command, gaps []repository.Gap) {
 		case repository.Broken:
 		}
 	}
-	if len(charts) > 0 {
+	switch {
+	case len(charts) == 0:
+	case cmd.Name() == "diff":
+		note(cmd, `not read: Helm charts (%s); save the output of "helm template" for each version, and give those files to --from and --to`, report.Some(charts))
+	default:
 		note(cmd, `not read: Helm charts (%s); render one with "helm template %s | kongrant %s -f -"`, report.Some(charts), charts[0], cmd.Name())
 	}
 	for _, cause := range causes {

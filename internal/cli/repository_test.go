@@ -224,6 +224,8 @@ func TestAChartWithRoutesIsInTheReport(t *testing.T) {
 		"db/Chart.yaml": "name: db\n", "db/templates/db.yaml": service("shop/db", ""),
 	})
 	requireRun(t, "check -f .", 0, "web/Chart.yaml:1: info PassedOver", "helm template web", "1 info.")
+	requireRun(t, "diff --from . --to . -o markdown", 0, "give those files to --from and --to", "not compared:** `web/Chart.yaml`")
+	requireRun(t, "check -f . --hostname-ownership platform/owners", 1, "ConfigMap platform/owners it does not exist", "add its file with -f")
 }
 
 func TestHintsForCommonSlips(t *testing.T) {

@@ -18,9 +18,23 @@ type Diff struct {
 	Unknown []string `json:"unknown,omitempty"`
 	// StillBlocked names the objects with a route that is blocked on both sides for want of something in the files.
 	StillBlocked []string `json:"stillBlocked,omitempty"`
+	// NotCompared lists the charts and templates with routes or Kong's kinds.
+	NotCompared []string `json:"notCompared,omitempty"`
 }
 
-const stillBlocked = "Blocked before and after, so no outage can show there (the files lack a Service, plugin or grant):"
+// caveats says what the changes cannot show, as pairs of a lead and a list.
+func (d Diff) caveats() (pairs [][2]string) {
+	if len(d.Unknown) > 0 {
+		pairs = append(pairs, [2]string{"There may be more:", Gaps(d.Unknown)})
+	}
+	if len(d.NotCompared) > 0 {
+		pairs = append(pairs, [2]string{"Not read, and so not compared:", Some(d.NotCompared)})
+	}
+	if len(d.StillBlocked) > 0 {
+		pairs = append(pairs, [2]string{"Blocked before and after, so no outage can show there (the files lack a Service, plugin or grant):", Some(d.StillBlocked)})
+	}
+	return pairs
+}
 
 const kindWidth = len(diff.Overridden)
 
@@ -43,11 +57,8 @@ func (d Diff) Text(w io.Writer, style Style, limit Limit) error {
 		}
 		p.line(0)
 	}
-	if len(d.Unknown) > 0 {
-		p.line(0, p.Paint(Yellow, "There may be more:"), Printable(Gaps(d.Unknown)))
-	}
-	if len(d.StillBlocked) > 0 {
-		p.line(0, p.Paint(Yellow, stillBlocked), Printable(Some(d.StillBlocked)))
+	for _, caveat := range d.caveats() {
+		p.line(0, p.Paint(Yellow, caveat[0]), Printable(caveat[1]))
 	}
 	p.line(0, verdict(d.Changes))
 	return p.Flush()
@@ -76,11 +87,8 @@ func (p page) change(c *diff.Change, lead, margin string) {
 func (d Diff) Markdown(w io.Writer, limit Limit) error {
 	out, words := bufio.NewWriter(w), wording{limit, codeSpan}
 	fmt.Fprintf(out, "### Kong: change in effect\n\n%s\n", verdict(d.Changes))
-	if len(d.Unknown) > 0 {
-		fmt.Fprintf(out, "\n**There may be more:** %s\n", codeSpan(Gaps(d.Unknown)))
-	}
-	if len(d.StillBlocked) > 0 {
-		fmt.Fprintf(out, "\n%s %s\n", stillBlocked, codeSpan(Some(d.StillBlocked)))
+	for _, caveat := range d.caveats() {
+		fmt.Fprintf(out, "\n**%s** %s\n", caveat[0], codeSpan(caveat[1]))
 	}
 	for _, section := range sectionsOf(d.Changes) {
 		fmt.Fprintf(out, "\n#### %s\n\n| Namespace | Change | What | Where |\n|---|---|---|---|\n", section.title)

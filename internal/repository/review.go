@@ -30,6 +30,9 @@ func (e *Environment) Review(result *translator.Result, objects *store.Store, ab
 		if f.Reason == findings.EnterpriseOnly && f.Hint == "" && r.hasFolders {
 			f.Hint = "if the gateway is Kong Enterprise, give --kong-edition=enterprise"
 		}
+		if f.Kind == store.ConfigMaps.Kind.Kind && f.Hint == "" && !absences.withCluster && objects.Get(store.ConfigMaps.Ref(f.Namespace, f.Name)) == nil {
+			f.Hint = "--policy or --hostname-ownership names it, perhaps in the settings file: add its file with -f, or use --cluster"
+		}
 		if name := variable.FindString(f.Message); name != "" && f.Severity == findings.Error {
 			f.Hint = "substitute " + name + ` first, as with "flux envsubst" or "envsubst", and pipe the result into "-f -"`
 			if r.partial && r.hasFolders {
