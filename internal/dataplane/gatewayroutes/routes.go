@@ -47,6 +47,7 @@ func Translate(in *stage.Input, certificates *tls.Registry, gateways *gatewayapi
 	for _, a := range attached {
 		t.translateRoute(a, store.DeriveWith(a.Route, in.Options.Target.Flavor, readRoute))
 	}
+	t.shareUpstreams()
 	t.traffic.Routes = append(t.traffic.Routes, gateways.CatchAllRoutes()...)
 	t.traffic.SNIs = gateways.SNIs
 	return t.traffic
