@@ -7,7 +7,9 @@ import (
 
 	"github.com/samber/lo"
 	"github.com/stretchr/testify/assert"
+	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/kongrant/kongrant/internal/dataplane/stage"
 	"github.com/kongrant/kongrant/pkg/findings"
 	"github.com/kongrant/kongrant/pkg/kongrant"
 )
@@ -46,8 +48,12 @@ func (r *rig) testRedirectToHTTPS(t *testing.T) {
 	// The redirect is the older by its name, or the newer.
 	for _, redirect := range []string{"a-redirect", "z-redirect"} {
 		for _, c := range []struct{ redirectHosts, appNamespace, appHosts string }{
-			{"h.test", "default", "h.test"}, {"", "default", "h.test"}, {"", "default", ""}, {"h.test", "default", ""},
-			{"", "neighbour", "h.test"}, {"h.test", "neighbour", "h.test"},
+			{"h.test", "default", "h.test"},
+			{"", "default", "h.test"},
+			{"", "default", ""},
+			{"h.test", "default", ""},
+			{"", "neighbour", "h.test"},
+			{"h.test", "neighbour", "h.test"},
 		} {
 			for _, path := range []string{"/", "/app"} {
 				name := fmt.Sprint(redirect, c, path)
@@ -97,10 +103,11 @@ func (r *rig) testListenerPorts(t *testing.T) {
 	if r.flavor != kongrant.Expressions {
 		t.Skip("a Gateway's own Kong has the expressions router")
 	}
-	r.ownGateway = true
-	defer func() { r.ownGateway = false }()
+	r.managed = types.NamespacedName{Namespace: "default", Name: "kong"}
+	defer func() { r.managed = types.NamespacedName{} }()
 	outer, inner := portOf(r.ProxyURL), portOf(r.inner)
-	found := r.apply(t, gatewayWith("{name: outer, protocol: HTTP, port: "+outer+"}", "{name: inner, protocol: HTTP, port: "+inner+"}"),
+	gateway := gatewayWith("{name: outer, protocol: HTTP, port: "+outer+"}", "{name: inner, protocol: HTTP, port: "+inner+"}")
+	found := r.apply(t, strings.Replace(gateway, stage.DefaultGatewayController, stage.ManagedGatewayController, 1),
 		routeOn("outer", "public", "", "{"+toOne+"}"), routeOn("inner", "admin", "", "{"+toTwo+"}"),
 		route("HTTPRoute", "both", "", at("/both", toOne)))
 	assert.Empty(t, errorsIn(found))

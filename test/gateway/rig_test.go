@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kongrant/kongrant/internal/dataplane/render"
 	"github.com/kongrant/kongrant/internal/dataplane/stage"
@@ -36,8 +37,9 @@ type rig struct {
 	udp       string
 	revisions int
 	// inner is a second address for plain HTTP, which requests for inner.test reach.
-	inner      string
-	ownGateway bool
+	inner string
+	// managed, if set, is the Gateway whose share Kong gets.
+	managed types.NamespacedName
 }
 
 func TestTraffic(t *testing.T) {
@@ -184,10 +186,14 @@ func (r *rig) applyWith(t *testing.T, change func(*translator.Result), manifests
 	manifests = append(manifests, r.services, ingress("marker, annotations: {konghq.com/plugins: marker}", marker, "/", "one"),
 		document("configuration.konghq.com/v1", "KongPlugin", "marker",
 			fmt.Sprintf("plugin: request-termination, config: {status_code: 418, body: %s}", marker)))
+	if r.managed.Name != "" {
+		// A share has no Ingress.
+		manifests = append(manifests, route("HTTPRoute", "marker, annotations: {konghq.com/plugins: marker}", marker, "{"+toOne+"}"))
+	}
 	set, err := manifest.Load([]string{manifest.Stdin}, strings.NewReader(strings.Join(manifests, "")), "default")
 	require.NoError(t, err)
 	result := translator.Translate(store.New(set.Entries...), translator.Options{
-		Target:  translator.Target{Kong: kongspec.Target{Flavor: r.flavor}, OwnGateway: r.ownGateway},
+		Target: translator.Target{Kong: kongspec.Target{Flavor: r.flavor}}, Gateway: r.managed,
 		Offline: true, Trusted: stage.Trust{"default": true, "neighbour": true},
 	})
 	change(result)

@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/kubernetes/typed/core/v1/fake"
 	clienttesting "k8s.io/client-go/testing"
@@ -38,7 +39,7 @@ func TestAnEventIsRenewedForAsLongAsItsFindingLasts(t *testing.T) {
 		result := translator.Translate(store.New(), translator.Options{})
 		ingress := store.Ingresses.Entry(&networkingv1.Ingress{ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: "orders"}}, nil)
 		denied := Report{Result: result, About: map[*store.Entry][]*findings.Finding{ingress: {findings.Errorf(findings.RefNotPermitted, "no grant")}}}
-		writer.Publish(denied)
+		writer.Publish(types.NamespacedName{}, denied)
 
 		for range 18 {
 			time.Sleep(10*time.Minute + time.Second)
@@ -50,13 +51,13 @@ func TestAnEventIsRenewedForAsLongAsItsFindingLasts(t *testing.T) {
 		time.Sleep(cluster.EventRenewal)
 		assert.Equal(t, "RefNotPermitted", onlyEvent().Reason, "an Event that has expired is made again")
 
-		writer.Publish(Report{Result: result})
+		writer.Publish(types.NamespacedName{}, Report{Result: result})
 		server.ClearActions()
 		time.Sleep(time.Hour)
 		assert.Len(t, server.Actions(), 1)
 		assert.Equal(t, "Normal Resolved: no grant", onlyEvent().Type+" "+onlyEvent().Message)
 
-		writer.Publish(denied)
+		writer.Publish(types.NamespacedName{}, denied)
 		time.Sleep(time.Minute)
 		assert.Equal(t, "Warning no grant", onlyEvent().Type+" "+onlyEvent().Message)
 		assert.Equal(t, "error", onlyEvent().Annotations[cluster.SeverityAnnotation])
@@ -71,7 +72,7 @@ func TestAPanicWhilePlanningEndsOnlyThatRound(t *testing.T) {
 		result := translator.Translate(store.New(), translator.Options{})
 		ingress := store.Ingresses.Entry(&networkingv1.Ingress{ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: "orders"}}, nil)
 		for _, finding := range []*findings.Finding{nil, findings.Errorf(findings.RefNotPermitted, "no grant")} {
-			writer.Publish(Report{Result: result, About: map[*store.Entry][]*findings.Finding{ingress: {finding}}})
+			writer.Publish(types.NamespacedName{}, Report{Result: result, About: map[*store.Entry][]*findings.Finding{ingress: {finding}}})
 			time.Sleep(time.Minute)
 		}
 		assert.Len(t, server.Actions(), 1)

@@ -72,7 +72,8 @@ func (s *Set) Attach(route *store.Entry, refs []gatewayv1.ParentReference, hostn
 		case s.isUnread(name):
 			assumed = true
 			a.gateways = append(a.gateways, name)
-			s.in.Report(route, findings.Warningf(findings.Unknown, "you may not read %s or its class, so the route counts as attached", name.String()).At(parentField(i)))
+			s.in.Report(route, findings.Warningf(findings.Unknown, "you may not read %s or its class, so the route counts as attached", name.String()).
+				At(parentField(i)))
 		case !s.in.Options.Offline:
 		case len(s.byName) == 0:
 			assumed = true

@@ -20,7 +20,9 @@ func (s *Set) readListenerSets() {
 	for _, g := range s.gateways {
 		filters[g] = s.allowedListeners(g)
 	}
-	sets := slices.SortedFunc(store.ListenerSets.All(s.in.Snapshot), func(a, b store.Item[*gatewayv1.ListenerSet]) int { return store.CompareAge(a.Entry, b.Entry) })
+	sets := slices.SortedFunc(store.ListenerSets.All(s.in.Snapshot), func(a, b store.Item[*gatewayv1.ListenerSet]) int {
+		return store.CompareAge(a.Entry, b.Entry)
+	})
 	for _, set := range sets {
 		name, ref := types.NamespacedName{Namespace: set.Namespace, Name: set.Name}, set.Value.Spec.ParentRef
 		parent := parentOf(set.Entry, gatewayv1.ParentReference{Group: ref.Group, Kind: ref.Kind, Namespace: ref.Namespace, Name: ref.Name})

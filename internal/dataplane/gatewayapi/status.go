@@ -166,7 +166,9 @@ func (l *Listener) status(lostNames map[listenerKey]*findings.Finding, attached 
 			programming.Reason = conflict.Reason
 		}
 	}
-	conditions := []metav1.Condition{verdict(object, accepted, l.refusal), programming, verdict(object, resolvedRefs, cmp.Or(l.badCertificate, l.badKind)), conflict}
+	conditions := []metav1.Condition{
+		verdict(object, accepted, l.refusal), programming, verdict(object, resolvedRefs, cmp.Or(l.badCertificate, l.badKind)), conflict,
+	}
 	if l.overlapsTLS {
 		conditions = append(conditions, condition(object, string(gatewayv1.ListenerConditionOverlappingTLSConfig), true,
 			string(gatewayv1.ListenerReasonOverlappingHostnames), "another listener on its port has some of its hostnames, so a client may use one connection for both"))

@@ -41,7 +41,8 @@ func (r *filterReader) readCORS(filter *gatewayv1.HTTPCORSFilter) (err error) {
 		// Browsers allow these anyway, so they stand for none.
 		Methods: lo.CoalesceSliceOrEmpty(methods, []string{"GET", "HEAD", "POST"}), Headers: lo.CoalesceSliceOrEmpty(headers, []string{"Accept"}),
 	}
-	if name, found := lo.Find(slices.Concat(headers, config.ExposedHeaders), func(name string) bool { return name != "*" && !kongspec.IsHeaderName(name) }); found {
+	names := slices.Concat(headers, config.ExposedHeaders)
+	if name, found := lo.Find(names, func(name string) bool { return name != "*" && !kongspec.IsHeaderName(name) }); found {
 		return fmt.Errorf("%q is not a header name that Kong takes", name)
 	}
 	if unknown := lo.Without(lo.Without(methods, corsMethods...), "*"); len(unknown) > 0 {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"math"
-	"net/http"
 	"slices"
 	"strconv"
 	"strings"
@@ -17,7 +16,7 @@ import (
 	"github.com/kongrant/kongrant/internal/kongspec"
 )
 
-const defaultRedirectStatus = 302
+const defaultRedirectStatus, seeOther = 302, 303
 
 // readRedirect checks each value, so that all are plain ASCII which can stand in a Lua string.
 func (r *filterReader) readRedirect(filter *gatewayv1.HTTPRequestRedirectFilter) (err error) {
@@ -52,7 +51,7 @@ func (t *translation) redirect(route *kongstate.Route, filters *filterPlan, a *g
 		secureScheme, securePort = plainScheme, plainPort
 		keepsHost := filter.Hostname == nil || len(route.Hosts) == 1 && strings.EqualFold(host, *route.Hosts[0])
 		// These are the redirects that Kong can give on an HTTPS-only route.
-		if plainScheme == "https" && plainPort == "" && keepsHost && filter.Path == nil && status != http.StatusSeeOther {
+		if plainScheme == "https" && plainPort == "" && keepsHost && filter.Path == nil && status != seeOther {
 			route.Upgrade = status
 		}
 	case kongstate.Secure:

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
+	"github.com/kongrant/kongrant/internal/dataplane/stage"
 	"github.com/kongrant/kongrant/internal/dataplane/translator"
 	"github.com/kongrant/kongrant/internal/kongspec"
 	"github.com/kongrant/kongrant/pkg/findings"
@@ -24,7 +25,12 @@ func withListeners(listeners ...string) string {
 		gatewayObject("Gateway", "kong", "gatewayClassName: kong, listeners: [{"+strings.Join(listeners, "}, {")+"}]")
 }
 
-var ownKong = translator.Options{Target: translator.Target{Kong: kongspec.Target{Flavor: kongspec.Expressions}, OwnGateway: true}}
+// onOwnKong translates the objects with their Gateway's class made a managed one.
+func onOwnKong(t *testing.T, objects ...string) *translator.Result {
+	t.Helper()
+	managed := strings.Replace(strings.Join(objects, "\n---\n"), stage.DefaultGatewayController, stage.ManagedGatewayController, 1)
+	return translateYAML(t, translator.Options{Gateway: types.NamespacedName{Namespace: "shop", Name: "kong"}}, managed)
+}
 
 func linesWith(result *translator.Result, text string) []string {
 	return lo.FilterMap(statusLines(result), func(line string, _ int) (string, bool) {
@@ -33,9 +39,10 @@ func linesWith(result *translator.Result, text string) []string {
 }
 
 func TestHTTPSAndTLSShareAPortOnlyBeforeASharedKong(t *testing.T) {
-	gateway := withListeners("name: web, port: 443, protocol: HTTPS, hostname: web.test", "name: db, port: 443, protocol: TLS, hostname: db.test, tls: {mode: Passthrough}")
+	gateway := withListeners("name: web, port: 443, protocol: HTTPS, hostname: web.test",
+		"name: db, port: 443, protocol: TLS, hostname: db.test, tls: {mode: Passthrough}")
 	assert.Empty(t, linesWith(translateYAML(t, translator.Options{}, gateway), "Conflicted"))
-	assert.Equal(t, []string{"web", "db"}, linesWith(translateYAML(t, ownKong, gateway), "Conflicted=True/ProtocolConflict"))
+	assert.Equal(t, []string{"web", "db"}, linesWith(onOwnKong(t, gateway), "Conflicted=True/ProtocolConflict"))
 }
 
 func TestOverlappingTLSConfig(t *testing.T) {
@@ -47,13 +54,14 @@ func TestOverlappingTLSConfig(t *testing.T) {
 
 func TestTheOlderKindOfRouteKeepsAHost(t *testing.T) {
 	route := func(kind, name, host string, year int) string {
-		return gatewayObject(kind, fmt.Sprintf("%s, creationTimestamp: '%d-01-01T00:00:00Z'", name, year), "parentRefs: [{name: kong}], hostnames: ['"+host+"'], rules: [{}]")
+		return gatewayObject(kind, fmt.Sprintf("%s, creationTimestamp: '%d-01-01T00:00:00Z'", name, year),
+			"parentRefs: [{name: kong}], hostnames: ['"+host+"'], rules: [{}]")
 	}
 	objects := []string{
 		withListeners("name: http, port: 80, protocol: HTTP"), route("GRPCRoute", "first", "*.a.test", 2001), route("HTTPRoute", "second", "x.a.test", 2002),
 		route("HTTPRoute", "third", "b.test", 2003), route("GRPCRoute", "fourth", "b.test", 2004), route("GRPCRoute", "fifth", "x.a.test", 2005),
 	}
-	assert.Equal(t, []string{"second", "fourth"}, linesWith(translateYAML(t, ownKong, objects...), "Accepted=False/HostnameConflict"))
+	assert.Equal(t, []string{"second", "fourth"}, linesWith(onOwnKong(t, objects...), "Accepted=False/HostnameConflict"))
 	assert.Empty(t, linesWith(translateYAML(t, translator.Options{}, objects...), "Accepted=False"))
 }
 

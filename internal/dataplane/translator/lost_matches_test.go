@@ -54,7 +54,8 @@ func TestWhatALostMatchCloses(t *testing.T) {
 		}, "wide"},
 		"a filter that is not supported": {[]string{
 			wide, strings.Replace(
-				gatewayRoute("HTTPRoute", "bad", "", "{queryParams: [{name: q, value: v}]}"), "backendRefs:", "filters: [{type: ExternalAuth, externalAuth: {}}], backendRefs:", 1),
+				gatewayRoute("HTTPRoute", "bad", "", "{queryParams: [{name: q, value: v}]}"), "backendRefs:",
+				"filters: [{type: ExternalAuth, externalAuth: {}}], backendRefs:", 1),
 		}, ""},
 		"a redirect": {[]string{
 			wide, strings.Replace(gatewayRoute("HTTPRoute", "bad", "", "{queryParams: [{name: q, value: v}]}"),
