@@ -237,13 +237,19 @@ func TestHintsForCommonSlips(t *testing.T) {
 		status     int
 		want       []string
 	}{
-		{"app.yaml", caller + manifest("v1", "Secret", "shop/jwt-key-hs256", "", "stringData: {kongCredType: jwt}"), 1,
-			[]string{"kongCredType is not read", "jwt-key-rs256 is not in the input", "1 error,"}},
-		{"app.yaml", otherPort + ingress("shop/a", "", "a.test/") + ingress("shop/b", "", "b.test/"), 0,
-			[]string{"PortNotFound: Ingress shop/a Service shop/api has no port 80", "its ports are: web 8080/TCP", "PortNotFound: Ingress shop/b"}},
+		{
+			"app.yaml", caller + manifest("v1", "Secret", "shop/jwt-key-hs256", "", "stringData: {kongCredType: jwt}"), 1,
+			[]string{"kongCredType is not read", "jwt-key-rs256 is not in the input", "1 error,"},
+		},
+		{
+			"app.yaml", otherPort + ingress("shop/a", "", "a.test/") + ingress("shop/b", "", "b.test/"), 0,
+			[]string{"PortNotFound: Ingress shop/a Service shop/api has no port 80", "its ports are: web 8080/TCP", "PortNotFound: Ingress shop/b"},
+		},
 		{"app.yaml", strings.ReplaceAll(shopApp(""), "class: kong", "class: Kong"), 0, []string{"PassedOver", "did you mean kong?"}},
-		{"app.yaml", strings.Replace(strings.Replace(blockIngress, "konghq.com/plugins", "a", 1), "Name: kong", "Name: alb", 1), 0,
-			[]string{"little was checked", "info PassedOver"}},
+		{
+			"app.yaml", strings.Replace(strings.Replace(blockIngress, "konghq.com/plugins", "a", 1), "Name: kong", "Name: alb", 1), 0,
+			[]string{"little was checked", "info PassedOver"},
+		},
 		{".kongrant.yaml", "colour: a", 2, []string{"it is not one of", "ingress-class"}},
 	} {
 		inRepository(t, map[string]string{c.name: c.text})

@@ -216,11 +216,13 @@ func (a *Absences) rewordDenial(f *findings.Finding, target store.Ref) {
 		return
 	}
 	for _, namespace := range namespaces {
-		if meant := (store.Ref{Group: target.Group, Kind: target.Kind, Namespace: namespace, Name: target.Name}); a.inventory().known[meant] && isTypo(target.Namespace, namespace) {
+		meant := target
+		if meant.Namespace = namespace; a.inventory().known[meant] && isTypo(target.Namespace, namespace) {
 			f.Hint = fmt.Sprintf("did you mean namespace %s? It has %s", namespace, meant)
 			return
 		}
 	}
-	f.Severity, f.Message = findings.Warning, fmt.Sprintf("%s needs a grant in namespace %s, and the input has nothing of that namespace", target, target.Namespace)
+	f.Severity = findings.Warning
+	f.Message = fmt.Sprintf("%s needs a grant in namespace %s, and the input has nothing of that namespace", target, target.Namespace)
 	f.Hint = "add its files with -f, or look for the grant with --cluster"
 }
