@@ -20,6 +20,8 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/samber/lo"
 	"github.com/stretchr/testify/require"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/util/cert"
 
 	"github.com/kongrant/kongrant/internal/analysis/diff"
@@ -34,10 +36,12 @@ const podIP = "192.0.2.1"
 
 // release is what one of Kong's Helm charts installs: a Kong, and the account and environment of its controller.
 type release struct {
-	chart, adminURL string
-	cluster         *testenv.Cluster
-	env             map[string]string
-	controller      *process
+	chart, flavor, adminURL string
+	// httpRouteHosts is read on first use.
+	httpRouteHosts []string
+	cluster        *testenv.Cluster
+	env            map[string]string
+	controller     *process
 }
 
 const adminEndpoints = `{apiVersion: discovery.k8s.io/v1, kind: EndpointSlice, addressType: IPv4,
@@ -48,7 +52,7 @@ const adminEndpoints = `{apiVersion: discovery.k8s.io/v1, kind: EndpointSlice, a
 // install has the ports and variables of kong 3.4.1 and ingress 0.24.0.
 func install(t *testing.T, cluster *testenv.Cluster, chart, flavor string, database bool) *release {
 	certPEM, keyPEM := lo.Must2(cert.GenerateSelfSignedCertKey("127.0.0.1", nil, nil))
-	r := &release{chart: chart, cluster: cluster, adminURL: "https://127.0.0.1:8444", env: map[string]string{
+	r := &release{chart: chart, flavor: flavor, cluster: cluster, adminURL: "https://127.0.0.1:8444", env: map[string]string{
 		"POD_NAMESPACE":                         "kong",
 		"CONTROLLER_ELECTION_ID":                "kong-ingress-controller-leader-kong",
 		"CONTROLLER_INGRESS_CLASS":              "kong",
@@ -108,6 +112,19 @@ func (r *release) replaceController(t *testing.T, command ...string) {
 func isReady(address string) bool {
 	response, err := http.Get("http://" + address + "/readyz")
 	return err == nil && response.Body.Close() == nil && response.StatusCode == http.StatusOK
+}
+
+func (r *release) isHTTPRouteHost(t *testing.T, host string) bool {
+	if r.httpRouteHosts == nil {
+		routes := &unstructured.UnstructuredList{}
+		routes.SetGroupVersionKind(schema.GroupVersionKind{Group: "gateway.networking.k8s.io", Version: "v1", Kind: "HTTPRouteList"})
+		require.NoError(t, r.cluster.Client.List(t.Context(), routes))
+		for _, route := range routes.Items {
+			hosts, _, _ := unstructured.NestedStringSlice(route.Object, "spec", "hostnames")
+			r.httpRouteHosts = append(r.httpRouteHosts, hosts...)
+		}
+	}
+	return slices.Contains(r.httpRouteHosts, host)
 }
 
 // stagedRoutes names the temporary routes of a change that kongrant has not finished.

@@ -70,5 +70,8 @@ var requests = []request{
 	get("http://query.differs.test/open", 0),
 	get("http://prefix-redirect.differs.test/old/a", 0),
 	get("http://no-backend.differs.test/", 0),
+	get("http://mixed-backends.differs.test/", 0),
+	get("http://parameters.differs.test/", 0),
+	get("http://own.isolated.test/", 0),
 	get("http://mirror.differs.test/", 0),
 }

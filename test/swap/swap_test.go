@@ -16,7 +16,6 @@ import (
 	"k8s.io/client-go/util/cert"
 
 	"github.com/kongrant/kongrant/internal/analysis/diff"
-	"github.com/kongrant/kongrant/internal/analysis/effect"
 	"github.com/kongrant/kongrant/test/testenv"
 )
 
@@ -77,10 +76,21 @@ func swap(t *testing.T, r *release) {
 	r.settle(t, "the peer serves again", func(got answers) []string {
 		return lo.Reject(differences(underPeer, got), func(line string, _ int) bool { return strings.Contains(line, tiedHost) })
 	})
-	// The peer pushes in one step, so a request that it answers differently may find its route before its plugins.
-	checkTraffic(t, "the rollback", lo.PickBy(stop(), func(e exchange, _ int) bool {
-		return underOurs[e.request] == underPeer[e.request] && e.request.host() != tiedHost
-	}), underOurs, underPeer)
+	// The peer pushes in one step, so a route that it adds can be live before its plugins. It does add those
+	// that it answers differently, and on the expressions router all of an HTTPRoute's, to which it gives other names.
+	kept, added := map[exchange]int{}, map[exchange]int{}
+	for e, count := range stop() {
+		q := e.request
+		if underOurs[q] != underPeer[q] || q.host() == tiedHost || r.flavor == "expressions" && r.isHTTPRouteHost(t, q.host()) {
+			added[e] = count
+		} else {
+			kept[e] = count
+		}
+	}
+	checkTraffic(t, "the rollback", kept, underOurs, underPeer)
+	for _, line := range strays(added, underOurs, underPeer) {
+		t.Log("on a route that the peer added, " + line)
+	}
 }
 
 // settle returns the answers once nothing is amiss, and they have stayed the same for the quiet period.
@@ -113,14 +123,21 @@ func differences(before, after answers) (lines []string) {
 	return lines
 }
 
-// checkTraffic allows a request its old and its new answer. One that fails on either side may fail in another way between them.
-func checkTraffic(t *testing.T, during string, seen map[exchange]int, before, after answers) {
-	t.Helper()
+// strays allows a request its old and its new answer. One that fails on either side may fail in another way between them.
+func strays(seen map[exchange]int, before, after answers) (lines []string) {
 	for e, count := range seen {
 		old, now := before[e.request], after[e.request]
 		if e.answer != old && e.answer != now && (!e.answer.fails() || !old.fails() && !now.fails()) {
-			t.Errorf("during %s, %s got %s %d times; it had %s before and %s after", during, e.request, e.answer, count, old, now)
+			lines = append(lines, fmt.Sprintf("%s got %s %d times; it had %s before and %s after", e.request, e.answer, count, old, now))
 		}
+	}
+	return lines
+}
+
+func checkTraffic(t *testing.T, during string, seen map[exchange]int, before, after answers) {
+	t.Helper()
+	for _, line := range strays(seen, before, after) {
+		t.Errorf("during %s, %s", during, line)
 	}
 	total := lo.Sum(slices.Collect(maps.Values(seen)))
 	assert.Greater(t, total, 10*len(requests), "too few requests were sent")
@@ -134,7 +151,7 @@ func checkAnnouncements(t *testing.T, changes []*diff.Change, before, after answ
 	for host, own := range lo.GroupBy(requests, request.host) {
 		differs := lo.SomeBy(own, func(q request) bool { return before[q] != after[q] })
 		announced := lo.SomeBy(changes, func(c *diff.Change) bool {
-			return lo.SomeBy(c.Routes, func(route effect.Route) bool { return strings.Contains(route.Match, host) })
+			return strings.Contains(fmt.Sprint(c.Routes, c.Requests), host)
 		})
 		assert.False(t, differs && strings.HasSuffix(host, ".same.test"), "%s is answered differently", host)
 		if host == tiedHost && announced {

@@ -91,8 +91,8 @@ func (t *takeover) compareRequests() {
 	}
 	for _, e := range order {
 		slices.SortStableFunc(requests[e], func(a, b router.Request) int { return len(a.Path) - len(b.Path) })
-		examples := lo.Map(lo.Slice(requests[e], 0, maxExamples), func(request router.Request, _ int) string { return request.String() })
-		if t.compareAnswers(e.before, e.after, lo.Uniq(examples)) {
+		examples := lo.Uniq(lo.Map(requests[e], func(request router.Request, _ int) string { return request.String() }))
+		if t.compareAnswers(e.before, e.after, slices.Clip(lo.Slice(examples, 0, maxExamples))) {
 			t.comparePaths(e.before.route, e.after.route, requests[e])
 		}
 	}

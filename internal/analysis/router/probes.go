@@ -1,7 +1,6 @@
 package router
 
 import (
-	"fmt"
 	"maps"
 	"net/url"
 	"regexp"
@@ -20,7 +19,7 @@ const (
 	// anyHost stands for the hosts that no route names.
 	anyHost = "any.invalid"
 	// These bound the requests that are made for the overlaps of one route.
-	maxOverlaps, maxSharedHosts, maxSharedPaths = 32, 4, 24
+	maxOverlaps, maxSharedHosts, maxSharedPaths = 16, 4, 24
 )
 
 // values holds, by field, what a request may have to match a route or to miss it narrowly.
@@ -34,13 +33,16 @@ func Probes(routes []*kongstate.Route, flavor kongspec.RouterFlavor) (probes []R
 		route *kongstate.Route
 	}
 	var claims []*claimed
-	routes = lo.Reject(routes, func(route *kongstate.Route, _ int) bool { return route.IsStream() })
-	valuesOf := make(map[*kongstate.Route]values, len(routes))
+	valuesOf, seen := make(map[*kongstate.Route]values, len(routes)), map[string]bool{}
 	for _, route := range routes {
+		fresh := lo.Reject(Claims(route, flavor), func(claim Claim, _ int) bool { return seen[claim.Match] })
+		if route.IsStream() || len(fresh) == 0 {
+			continue
+		}
 		valuesOf[route] = valuesFor(rulesOf(route, flavor))
 		probes = append(probes, valuesOf[route].requests()...)
-		for _, claim := range Claims(route, flavor) {
-			claims = append(claims, &claimed{claim, route})
+		for _, claim := range fresh {
+			claims, seen[claim.Match] = append(claims, &claimed{claim, route}), true
 		}
 	}
 	index, met := NewClaimIndex(claims, func(c *claimed) *Claim { return &c.Claim }), map[[2]*kongstate.Route]bool{}
@@ -55,14 +57,15 @@ func Probes(routes []*kongstate.Route, flavor kongspec.RouterFlavor) (probes []R
 			return overlaps >= maxOverlaps
 		})
 	}
-	return lo.UniqBy(probes, func(r Request) string { return fmt.Sprint(r.String(), r.Port, r.Query, r.headers) })
+	return probes
 }
 
 func valuesFor(rules []*rule) values {
 	v := values{}
 	for _, rule := range rules {
 		for p, negated := range expression.Predicates(rule.condition) {
-			if !negated && p.Operator != expression.Differs && p.Operator != expression.Exceeds && p.Field != expression.Protocol {
+			// The hosts that a route excludes are worth asking for too.
+			if (p.Field == expression.Host || !negated && p.Operator != expression.Differs) && p.Operator != expression.Exceeds && p.Field != expression.Protocol {
 				v[p.Field] = append(v[p.Field], examples(p)...)
 			}
 		}
@@ -79,7 +82,7 @@ func (v values) narrowedBy(other values) values {
 	if len(other) == 2 && slices.Equal(v[expression.Host], other[expression.Host]) {
 		return nil
 	}
-	both := lo.Assign(other, v)
+	both := lo.MapValues(lo.Assign(other, v), func(texts []string, _ string) []string { return lo.Slice(texts, 0, 1) })
 	both[expression.Host] = lo.Union(lo.Slice(v[expression.Host], 0, maxSharedHosts), lo.Slice(other[expression.Host], 0, maxSharedHosts))
 	both[expression.Path] = lo.Slice(v[expression.Path], 0, maxSharedPaths)
 	return both

@@ -199,3 +199,47 @@ spec:
   rules:
     - filters: [{type: RequestMirror, requestMirror: {backendRef: {name: docs, port: 80}}}]
       backendRefs: [{name: web, port: 80}]
+---
+apiVersion: gateway.networking.k8s.io/v1
+kind: HTTPRoute
+metadata: {namespace: shop, name: mixed-backends}
+spec:
+  parentRefs: [{namespace: kong, name: kong}]
+  hostnames: [mixed-backends.differs.test]
+  rules:
+    - backendRefs: [{name: web, port: 80}, {name: guarded, port: 80}]
+---
+apiVersion: gateway.networking.k8s.io/v1
+kind: Gateway
+metadata: {namespace: shop, name: parameters}
+spec:
+  gatewayClassName: kong
+  infrastructure: {parametersRef: {group: example.test, kind: Settings, name: small}}
+  listeners: [{name: http, port: 80, protocol: HTTP, hostname: parameters.differs.test}]
+---
+apiVersion: gateway.networking.k8s.io/v1
+kind: HTTPRoute
+metadata: {namespace: shop, name: parameters}
+spec:
+  parentRefs: [{name: parameters}]
+  hostnames: [parameters.differs.test]
+  rules:
+    - backendRefs: [{name: web, port: 80}]
+---
+apiVersion: gateway.networking.k8s.io/v1
+kind: Gateway
+metadata: {namespace: shop, name: isolated}
+spec:
+  gatewayClassName: kong
+  listeners:
+    - {name: wide, port: 80, protocol: HTTP, hostname: "*.isolated.test"}
+    - {name: own, port: 80, protocol: HTTP, hostname: own.isolated.test}
+---
+apiVersion: gateway.networking.k8s.io/v1
+kind: HTTPRoute
+metadata: {namespace: shop, name: wide}
+spec:
+  parentRefs: [{name: isolated, sectionName: wide}]
+  hostnames: ["*.isolated.test"]
+  rules:
+    - backendRefs: [{name: web, port: 80}]
