@@ -24,7 +24,7 @@ func (a *auditor) auditRollback() {
 	for _, route := range a.State.Routes {
 		a.auditRepeatedPlugins(route.Source, route.ExtensionRefs)
 	}
-	for _, object := range lo.UniqMap(a.State.Routes, func(route *kongstate.Route, _ int) *store.Entry { return route.Source }) {
+	for _, object := range lo.Uniq(lo.Map(a.State.Routes, func(route *kongstate.Route, _ int) *store.Entry { return route.Source })) {
 		switch object.Type {
 		case store.Ingresses.Kind:
 			a.auditLiteralPaths(object)
@@ -65,7 +65,7 @@ func (a *auditor) stopsPushes(object *store.Entry, field, cause, remedy string) 
 func pluginsOf(object *store.Entry) []string { return annotations.WrittenPlugins(object.Annotations()) }
 
 func (a *auditor) auditRepeatedPlugins(object *store.Entry, filters []kongstate.ExtensionRef) {
-	named := slices.Concat(pluginsOf(object), lo.UniqMap(filters, func(filter kongstate.ExtensionRef, _ int) string { return filter.Name }))
+	named := slices.Concat(pluginsOf(object), lo.Uniq(lo.Map(filters, func(filter kongstate.ExtensionRef, _ int) string { return filter.Name })))
 	for _, name := range lo.FindDuplicates(named) {
 		a.stopsPushes(object, annotations.PluginsField, "it names plugin "+name+" twice", "name it once")
 	}

@@ -204,6 +204,9 @@ type License struct {
 	Source *store.Entry
 }
 
+// KonnectLicense stands for Konnect's license among what Kong has rejected. No object can have its name.
+var KonnectLicense = store.KongLicenses.Ref("", "(from Konnect)")
+
 // CustomEntity is an entity of a type that a plugin defines.
 type CustomEntity struct {
 	Source *store.Entry

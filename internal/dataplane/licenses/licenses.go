@@ -35,10 +35,11 @@ func Translate(in *stage.Input) *kongstate.License {
 		}
 	}
 	running := in.Options.Accepted.License
+	_, refused := in.Options.Rejected[kongstate.KonnectLicense]
 	switch {
 	case !enterprise || in.Options.Operator.Konnect:
 		return nil
-	case in.Options.License != "":
+	case in.Options.License != "" && !refused:
 		return &kongstate.License{License: kong.License{ID: konnectID, Payload: new(in.Options.License)}}
 	case running != nil && *running.ID == *declaredID && !anyEnabled(in):
 		return newest

@@ -1,6 +1,7 @@
 package push_test
 
 import (
+	"bytes"
 	"fmt"
 	"io"
 	"net/http"
@@ -102,4 +103,22 @@ func TestADatabaseGetsALicenseAndLosesNone(t *testing.T) {
 	mu.Lock()
 	defer mu.Unlock()
 	assert.Equal(t, []string{"PUT /licenses/" + id}, writes)
+}
+
+func TestARefusedLicenseFromKonnectStopsNoPush(t *testing.T) {
+	fake := kongfake.Start(t, kongfake.Options{Enterprise: true})
+	fake.Intercept(func(w http.ResponseWriter, r *http.Request) bool {
+		body, _ := io.ReadAll(r.Body)
+		r.Body = io.NopCloser(bytes.NewReader(body))
+		refused := bytes.Contains(body, []byte("forged"))
+		if refused {
+			http.Error(w, `{"flattened_errors": [{"entity_type": "license", "errors": [{"type": "field", "field": "payload", "message": "no"}]}]}`,
+				http.StatusBadRequest)
+		}
+		return refused
+	})
+	c := newController(t, fake.URL, service("orders", ""), ingress("orders", "orders", "", "/orders"))
+	c.options.License = `{"license": {"key": "forged"}}`
+	assert.Len(t, c.sync(), 1)
+	assert.Contains(t, string(fake.Running()), "/orders")
 }

@@ -34,6 +34,8 @@ func Blame(state *kongstate.KongState, faults []adminapi.Fault) []Rejection {
 			s.reject(route.Source.Ref, describe(f, nil))
 		case f.EntityType == "license" && state.License != nil && state.License.Source != nil:
 			s.reject(state.License.Source.Ref, describe(f, nil)) // A license has no tags.
+		case f.EntityType == "license":
+			s.reject(kongstate.KonnectLicense, describe(f, nil))
 		case kind != nil && f.EntityType == "plugin" && s.objects[ref] == nil:
 			// A stage has carried the plugin over, so setting an object aside would not remove it.
 		case kind != nil:
