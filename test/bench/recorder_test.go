@@ -34,6 +34,8 @@ type recorder struct {
 	// pushes holds those that await has not seen, and accepted counts all.
 	pushes   []push
 	accepted int
+	// marker is the address by which the last stage shows that it is loaded.
+	marker string
 	// spare holds memory for bodies, which may be tens of megabytes each.
 	spare [][]byte
 }
@@ -45,8 +47,7 @@ func startRecorder(t *testing.T, gatewayURL string, patience time.Duration) *rec
 	r, mux := &recorder{patience: patience}, http.NewServeMux()
 	mux.HandleFunc("POST /config", r.record)
 	mux.HandleFunc("GET /status", r.status)
-	// What is accepted is live at once, too.
-	mux.HandleFunc("GET /upstreams/{name}/health", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, `{"data":{}}`) })
+	mux.HandleFunc("GET /upstreams/{name}/health", r.health)
 	mux.Handle("/", httputil.NewSingleHostReverseProxy(gateway))
 	r.Server = httptest.NewServer(mux)
 	t.Cleanup(r.Close)
@@ -68,9 +69,21 @@ func (r *recorder) record(w http.ResponseWriter, request *http.Request) {
 	defer r.mutex.Unlock()
 	r.pushes = append(r.pushes, push{arrived, body})
 	r.accepted++
+	if _, rest, isStage := bytes.Cut(body, []byte(markerPrefix)); isStage {
+		r.marker = markerPrefix + string(rest[:bytes.IndexByte(rest, ']')+1])
+	}
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(http.StatusCreated)
 	fmt.Fprint(w, "{}")
+}
+
+const markerPrefix = "[0100:"
+
+// health says that what is accepted is live at once, too.
+func (r *recorder) health(w http.ResponseWriter, _ *http.Request) {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	fmt.Fprintf(w, `{"data":{"details":{"hosts":[{"host":%q}]}}}`, r.marker)
 }
 
 // status gives a count as the hash. A real one would delay the next push by the time it takes.
