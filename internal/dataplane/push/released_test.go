@@ -72,9 +72,18 @@ func TestADatabaseOfTheReleaseIsTakenOverInPlace(t *testing.T) {
 		header []string
 		status int
 	}{
-		{"/open", nil, 200}, {"/api", nil, 401}, {"/api", []string{"Apikey", "ann"}, 200}, {"/api", []string{"Apikey", "wrong"}, 401},
-		{"/basic", nil, 401}, {"/basic", login, 200}, {"/staff", []string{"Apikey", "ann"}, 200}, {"/staff", []string{"Apikey", "cy"}, 403},
-		{"/blog", nil, 401}, {"/blog", []string{"Apikey", "di"}, 200}, {"/rule", nil, 200}, {"/rule/admin", nil, 401},
+		{"/open", nil, 200},
+		{"/api", nil, 401},
+		{"/api", []string{"Apikey", "ann"}, 200},
+		{"/api", []string{"Apikey", "wrong"}, 401},
+		{"/basic", nil, 401},
+		{"/basic", login, 200},
+		{"/staff", []string{"Apikey", "ann"}, 200},
+		{"/staff", []string{"Apikey", "cy"}, 403},
+		{"/blog", nil, 401},
+		{"/blog", []string{"Apikey", "di"}, 200},
+		{"/rule", nil, 200},
+		{"/rule/admin", nil, 401},
 		{"/rule/admin", []string{"Apikey", "ann"}, 200},
 	}
 	// wrongAnswers asks on new connections, which reach both workers.
