@@ -1,4 +1,4 @@
-.PHONY: bench bench-admin bench-boundary bench-command bench-go soak
+.PHONY: bench bench-gateways bench-admin bench-boundary bench-command bench-go soak
 
 WORKLOADS ?= shared/100
 MODES     ?= dbless,database,database-short
@@ -10,6 +10,14 @@ BENCH      = go test ./test/bench -v -count=1 -timeout 0 -kongrant=$(CURDIR)/bin
 bench: CHANGES = 3
 bench: build | $(KUBEBUILDER_ASSETS) ## Time changes up to the first request through KONG_BIN, beside PEER=path/to/another if given (Linux only)
 	$(BENCH) $(ISOLATED) -modes=$(MODES) -run TestToFirstRequest
+
+GATEWAYS ?= 50
+REAL     ?= 4
+
+bench-gateways: WORKLOADS = shared/1000
+bench-gateways: CHANGES = 3
+bench-gateways: build | $(KUBEBUILDER_ASSETS) ## The same with the tenants spread over GATEWAYS managed Gateways, REAL of them with a real Kong
+	$(BENCH) $(ISOLATED) -gateways=$(GATEWAYS) -real-kongs=$(REAL) -run TestManagedGateways
 
 bench-admin: build | $(KUBEBUILDER_ASSETS) ## The same up to an Admin API that only records
 	$(BENCH) -run TestToAdminAPI

@@ -17,16 +17,21 @@ import (
 // floor is Kong's own share of a change: one POST /config, or the bare writes to a database. Its
 // translation is ready when the clock starts, and it has no stages, so it lets requests past new plugins.
 func floor(t *testing.T, w *workload, g *gateway, p *probe) (prepare func(edit) (send func())) {
+	return floorOf(t, w.Entries(), translator.Options{}, g, p)
+}
+
+func floorOf(t *testing.T, entries []*store.Entry, options translator.Options, g *gateway, p *probe) (prepare func(edit) (send func())) {
 	client, err := adminapi.New(g.AdminURL, adminapi.Options{Timeout: g.patience})
 	require.NoError(t, err)
 	t.Cleanup(client.Close)
 	info, err := client.Inspect(t.Context())
 	require.NoError(t, err)
-	entries, renderer := w.Entries(), new(render.Renderer)
+	renderer := new(render.Renderer)
+	options.Kong = info.Target
 	return func(edit) func() {
 		own, err := manifest.Load([]string{"-"}, strings.NewReader(p.manifests()), "probe")
 		require.NoError(t, err)
-		state := translator.Translate(store.New(slices.Concat(entries, own.Entries)...), translator.Options{Target: translator.Target{Kong: info.Target}}).State
+		state := translator.Translate(store.New(slices.Concat(entries, own.Entries)...), options).State
 		if g.database {
 			return func() {
 				_, err := client.WriteDatabase(t.Context(), state, adminapi.WriteOptions{})

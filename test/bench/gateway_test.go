@@ -73,9 +73,16 @@ func startGateway(t *testing.T, m mode, patience time.Duration) *gateway {
 	}
 	g := &gateway{Kong: testenv.StartKong(t, options), mode: m, workers: map[int][]*http.Client{}, patience: patience}
 	g.ProxyURL, g.AdminURL = "http://"+proxy, "http://"+admin
+	g.connect(t)
+	return g
+}
+
+// connect opens a connection to each worker.
+func (g *gateway) connect(t *testing.T) {
+	t.Helper()
 	for attempt, kept := 0, 0; kept < workerCount*connectionsPerWorker; attempt++ {
 		require.Less(t, attempt, 2000, "some worker of Kong takes no connection")
-		client := &http.Client{Transport: &http.Transport{MaxConnsPerHost: 1}, Timeout: patience}
+		client := &http.Client{Transport: &http.Transport{MaxConnsPerHost: 1}, Timeout: g.patience}
 		got, err := g.send(client, request{host: probeHost, path: "/"})
 		require.NoError(t, err)
 		if len(g.workers[got.worker]) < connectionsPerWorker {
@@ -86,7 +93,6 @@ func startGateway(t *testing.T, m mode, patience time.Duration) *gateway {
 		}
 	}
 	g.awaitRest(t)
-	return g
 }
 
 type request struct{ host, path, key string }

@@ -25,6 +25,8 @@ const (
 type probe struct {
 	// documents holds its objects, by a name for each.
 	documents map[string]string
+	// gateway is the one in the platform's namespace that its routes attach to. With none they are Ingresses.
+	gateway string
 	// ports has those of two backends, each of which answers with its own.
 	ports [2]int
 	// moves, keys and serial count the changes.
@@ -53,9 +55,11 @@ func (s sign) isLeak(got answer) bool {
 	return s.key == "" && s.status == http.StatusUnauthorized && (got.status == http.StatusOK || got.status == http.StatusBadGateway)
 }
 
-func newProbe(t *testing.T) *probe {
+func newProbe(t *testing.T) *probe { return newProbeOn(t, "") }
+
+func newProbeOn(t *testing.T, gateway string) *probe {
 	t.Helper()
-	p := &probe{documents: map[string]string{
+	p := &probe{gateway: gateway, documents: map[string]string{
 		"service": `{apiVersion: v1, kind: Service, metadata: {name: app, namespace: probe}, spec: {clusterIP: None, ports: [{name: http, port: 80}]}}`,
 		"auth":    `{apiVersion: configuration.konghq.com/v1, kind: KongPlugin, metadata: {name: auth, namespace: probe}, plugin: key-auth}`,
 		"consumer": `{apiVersion: configuration.konghq.com/v1, kind: KongConsumer, username: probe, credentials: [key],
@@ -95,6 +99,12 @@ func (p *probe) manifests() string {
 }
 
 func (p *probe) route(name, plugins string) string {
+	if p.gateway != "" {
+		return p.put("route "+name, `{apiVersion: gateway.networking.k8s.io/v1, kind: HTTPRoute,
+  metadata: {name: %[1]s, namespace: probe, annotations: {konghq.com/plugins: %[2]q}},
+  spec: {parentRefs: [{namespace: %[4]s, name: %[5]s}], hostnames: [%[3]s],
+    rules: [{matches: [{path: {value: /%[1]s}}], backendRefs: [{name: app, port: 80}]}]}}`, name, plugins, probeHost, fleet.Platform, p.gateway)
+	}
 	return p.put("route "+name, `{apiVersion: networking.k8s.io/v1, kind: Ingress,
   metadata: {name: %[1]s, namespace: probe, annotations: {konghq.com/plugins: %[2]q}},
   spec: {ingressClassName: kong, rules: [{host: %[3]s, http: {paths: [

@@ -58,7 +58,9 @@ func parseWorkload(t *testing.T, name string) *workload {
 // load puts the workload into a new cluster.
 func (w *workload) load(t *testing.T) {
 	t.Helper()
-	w.cluster, w.objects = testenv.StartCluster(t, testenv.ClusterOptions{}), w.Objects()
+	if w.cluster = testenv.StartCluster(t, testenv.ClusterOptions{}); w.objects == nil {
+		w.objects = w.Objects()
+	}
 	var writers errgroup.Group
 	writers.SetLimit(16)
 	for _, object := range w.objects {
