@@ -21,7 +21,8 @@ func TestCheckFindsTheRouterInTheCluster(t *testing.T) {
 {apiVersion: gateway.networking.k8s.io/v1, kind: GatewayClass, metadata: {name: kong, annotations: {konghq.com/gatewayclass-unmanaged: "true"}},
   spec: {controllerName: konghq.com/kic-gateway-controller}}
 ---
-{apiVersion: gateway.networking.k8s.io/v1, kind: Gateway, metadata: {name: kong}, spec: {gatewayClassName: kong, listeners: [{name: http, port: 80, protocol: HTTP}]}}
+{apiVersion: gateway.networking.k8s.io/v1, kind: Gateway, metadata: {name: kong},
+  spec: {gatewayClassName: kong, listeners: [{name: http, port: 80, protocol: HTTP}]}}
 ---
 {apiVersion: gateway.networking.k8s.io/v1, kind: HTTPRoute, metadata: {name: search}, spec: {parentRefs: [{name: kong}],
   rules: [{matches: [{queryParams: [{name: q, value: a}]}], filters: [{type: RequestRedirect, requestRedirect: {hostname: a.test}}]}]}}`)

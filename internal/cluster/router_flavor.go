@@ -22,8 +22,10 @@ import (
 
 // workload is a container of a Deployment, a DaemonSet or a StatefulSet.
 type workload struct {
-	store.Ref
-	corev1.Container
+	Ref store.Ref
+	Env []corev1.EnvVar
+	// EnvFrom may hold further variables.
+	EnvFrom []corev1.EnvFromSource
 }
 
 func (w workload) variable(name string) (corev1.EnvVar, bool) {
@@ -45,10 +47,10 @@ func FindRouterFlavor(ctx context.Context, config *rest.Config, ingressClass str
 			kongs = append(kongs, w)
 		}
 		if class, _ := w.variable("CONTROLLER_INGRESS_CLASS"); class.Value == ingressClass {
-			controllers[w.Namespace] = true
+			controllers[w.Ref.Namespace] = true
 		}
 	}
-	kongs = lo.CoalesceSliceOrEmpty(lo.Filter(kongs, func(w workload, _ int) bool { return controllers[w.Namespace] }), kongs)
+	kongs = lo.CoalesceSliceOrEmpty(lo.Filter(kongs, func(w workload, _ int) bool { return controllers[w.Ref.Namespace] }), kongs)
 	switch kongs = lo.UniqBy(kongs, workload.flavor); {
 	case len(kongs) == 0:
 		return "", store.Ref{}, errors.New("no Deployment, DaemonSet or StatefulSet has Kong's variables")
@@ -85,7 +87,7 @@ func listWorkloads(ctx context.Context, config *rest.Config) (all []workload, er
 			var object appsv1.Deployment // The three kinds have their pods' spec in the same place.
 			err := runtime.DefaultUnstructuredConverter.FromUnstructured(item.(*unstructured.Unstructured).Object, &object)
 			for _, container := range object.Spec.Template.Spec.Containers {
-				all = append(all, workload{store.Ref{Kind: object.Kind, Namespace: object.Namespace, Name: object.Name}, container})
+				all = append(all, workload{store.Ref{Kind: object.Kind, Namespace: object.Namespace, Name: object.Name}, container.Env, container.EnvFrom})
 			}
 			return err
 		})

@@ -98,7 +98,8 @@ func (r *release) replaceController(t *testing.T, command ...string) {
 	env["POD_NAME"] = filepath.Base(command[0]) + "-" + port
 	env["CONTROLLER_HEALTH_PROBE_BIND_ADDRESS"], env["CONTROLLER_METRICS_BIND_ADDRESS"] = probes, testenv.FreeAddr(t)
 	env["CONTROLLER_ADMISSION_WEBHOOK_LISTEN"] = testenv.FreeAddr(t)
-	r.cluster.Apply(t, fmt.Sprintf("{apiVersion: v1, kind: Pod, metadata: {namespace: kong, name: %s}, spec: {containers: [{name: c, image: i}]}}", env["POD_NAME"]))
+	r.cluster.Apply(t, fmt.Sprintf("{apiVersion: v1, kind: Pod, metadata: {namespace: kong, name: %s}, spec: {containers: [{name: c, image: i}]}}",
+		env["POD_NAME"]))
 	r.controller = startProcess(t, command, env)
 	for deadline := time.Now().Add(patience); !isReady(probes); time.Sleep(time.Second) {
 		r.controller.requireRunning(t)

@@ -13,7 +13,8 @@ import (
 // Kong 3.9.3 refused the configuration that Kong Ingress Controller 3.5.13 made of each kind of input with a warning here, but for the grant.
 func TestWhatBreaksARollback(t *testing.T) {
 	route := func(annotations, rule string) string {
-		return object("gateway.networking.k8s.io/v1", "HTTPRoute", "shop/route", annotations, "spec: {parentRefs: [{namespace: edge, name: edge}], rules: ["+rule+"]}")
+		return object("gateway.networking.k8s.io/v1", "HTTPRoute", "shop/route", annotations,
+			"spec: {parentRefs: [{namespace: edge, name: edge}], rules: ["+rule+"]}")
 	}
 	service := func(name, plugins string) string {
 		return object("v1", "Service", "shop/"+name, "konghq.com/plugins: '"+plugins+"'", "spec: {ports: [{port: 80}]}")

@@ -116,7 +116,8 @@ func (t *takeover) settingsOf(route *kongstate.Route, s side) *kongstate.Plugin 
 	settings := lo.PickByKeys(fields("services", encode(service.Service)),
 		[]string{"protocol", "connect_timeout", "read_timeout", "write_timeout", "retries", "tls_verify", "tls_verify_depth"})
 	if !route.IsStream() {
-		maps.Copy(settings, lo.PickByKeys(fields("routes", encode(route.Route)), []string{"preserve_host", "request_buffering", "response_buffering", "path_handling"}))
+		maps.Copy(settings, lo.PickByKeys(fields("routes", encode(route.Route)),
+			[]string{"preserve_host", "request_buffering", "response_buffering", "path_handling"}))
 	}
 	if service.Upstream != nil {
 		maps.Copy(settings, without(fields("upstreams", encode(service.Upstream.Upstream)), "/id", "/name", "/tags", "/created_at", "/updated_at"))

@@ -64,8 +64,10 @@ func (t *takeover) compareCallers(old, now answer, examples []string) {
 			after:    untold(t.after.ChainFor(everyone.after, now.route, consumer), now),
 		}
 	})
-	for _, change := range compareChains(caller{before: untold(everyone.before, old), after: untold(everyone.after, now)}, callers, func(swap) bool { return true }) {
-		if script := now.route.Script; script != nil && change.Kind == Gained && *change.After == now.route.Source.Ref && strings.HasSuffix(change.Subject, "-function") {
+	common := caller{before: untold(everyone.before, old), after: untold(everyone.after, now)}
+	for _, change := range compareChains(common, callers, func(swap) bool { return true }) {
+		script := now.route.Script
+		if script != nil && change.Kind == Gained && *change.After == now.route.Source.Ref && strings.HasSuffix(change.Subject, "-function") {
 			change.Detail = "it is there to " + cmp.Or(script.Purpose, "answer 503 for the share of a backend with no endpoints")
 		}
 		change.Requests = examples
