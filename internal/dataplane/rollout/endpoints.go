@@ -16,40 +16,48 @@ func (c *Config) CanWaitBehind(last *Config) bool {
 	if last == nil || len(c.Upstreams) != len(last.Upstreams) || !slices.Equal(c.Body().WithoutUpstreams(), last.Body().WithoutUpstreams()) {
 		return false
 	}
-	// shrunk has each upstream whose pods have changed, and says whether any has left.
-	shrunk, gone, added := map[string]bool{}, map[string]*kongstate.Upstream{}, map[string]*kongstate.Upstream{}
+	moves := podMoves{map[string]bool{}, map[string]*kongstate.Upstream{}, map[string]*kongstate.Upstream{}}
 	for i, next := range c.Upstreams {
-		old := last.Upstreams[i]
-		switch {
-		case old == next:
-			continue
-		case !reflect.DeepEqual(old.Upstream, next.Upstream):
+		if !moves.add(last.Upstreams[i], next) {
 			return false
-		case *next.Name == MarkerName || slices.EqualFunc(old.Targets, next.Targets, sameTarget):
-			continue
-		}
-		left, joined := podsOnlyIn(old, next), podsOnlyIn(next, old)
-		// A user has edited KongTargets or weights, or too few pods are left for Kong's retries to find one.
-		if next.Source != nil || len(left)+len(joined) == 0 || 2*len(left) >= len(old.Targets) {
-			return false
-		}
-		shrunk[*next.Name] = len(left) > 0
-		for _, host := range left {
-			gone[host] = next
-		}
-		for _, host := range joined {
-			added[host] = next
 		}
 	}
-	for host, upstream := range added {
-		if gone[host] != nil && gone[host] != upstream {
+	for host, upstream := range moves.joined {
+		if former := moves.left[host]; former != nil && former != upstream {
 			return false // The address may now be another Service's pod.
 		}
 	}
-	return len(shrunk) > 0 && slices.EqualFunc(last.Services, c.Services, func(old, next *kongstate.Service) bool {
+	return len(moves.shrunk) > 0 && slices.EqualFunc(last.Services, c.Services, func(old, next *kongstate.Service) bool {
 		neverRetries := next.Retries != nil && *next.Retries == 0
-		return sameBackends(old, next) && (next.Host == nil || !neverRetries || !shrunk[*next.Host])
+		return sameBackends(old, next) && (next.Host == nil || !neverRetries || !moves.shrunk[*next.Host])
 	})
+}
+
+type podMoves struct {
+	// shrunk has the name of each upstream whose pods have changed, and says whether any has left.
+	shrunk map[string]bool
+	// left and joined are keyed by a pod's address.
+	left, joined map[string]*kongstate.Upstream
+}
+
+// add notes how an upstream's pods have changed, and reports whether that can wait.
+func (m podMoves) add(old, next *kongstate.Upstream) (canWait bool) {
+	switch {
+	case !reflect.DeepEqual(old.Upstream, next.Upstream):
+		return false
+	case *next.Name == MarkerName || slices.EqualFunc(old.Targets, next.Targets, sameTarget):
+		return true
+	}
+	left, joined := podsOnlyIn(old, next), podsOnlyIn(next, old)
+	m.shrunk[*next.Name] = len(left) > 0
+	for _, host := range left {
+		m.left[host] = next
+	}
+	for _, host := range joined {
+		m.joined[host] = next
+	}
+	// KongTargets and weights are a user's edit. With too few pods left, Kong's retries may not find one.
+	return next.Source == nil && len(left)+len(joined) > 0 && 2*len(left) < len(old.Targets)
 }
 
 func sameTarget(a, b kong.Target) bool { return same(a.Target, b.Target) && same(a.Weight, b.Weight) }
