@@ -37,6 +37,7 @@ const podIP = "192.0.2.1"
 // release is what one of Kong's Helm charts installs: a Kong, and the account and environment of its controller.
 type release struct {
 	chart, flavor, adminURL string
+	database                bool
 	// httpRouteHosts is read on first use.
 	httpRouteHosts []string
 	cluster        *testenv.Cluster
@@ -52,7 +53,7 @@ const adminEndpoints = `{apiVersion: discovery.k8s.io/v1, kind: EndpointSlice, a
 // install has the ports and variables of kong 3.4.1 and ingress 0.24.0.
 func install(t *testing.T, cluster *testenv.Cluster, chart, flavor string, database bool) *release {
 	certPEM, keyPEM := lo.Must2(cert.GenerateSelfSignedCertKey("127.0.0.1", nil, nil))
-	r := &release{chart: chart, flavor: flavor, cluster: cluster, adminURL: "https://127.0.0.1:8444", env: map[string]string{
+	r := &release{chart: chart, flavor: flavor, database: database, cluster: cluster, adminURL: "https://127.0.0.1:8444", env: map[string]string{
 		"POD_NAMESPACE":                         "kong",
 		"CONTROLLER_ELECTION_ID":                "kong-ingress-controller-leader-kong",
 		"CONTROLLER_INGRESS_CLASS":              "kong",
