@@ -162,7 +162,7 @@ func (s *syncCommand) translate(cmd *cobra.Command, target *syncTarget, source i
 		return err
 	}
 	if flavor := target.info.Target.Flavor; target.result.OwnGateway && flavor != target.result.Flavor {
-		return fmt.Errorf("Gateway %s is a managed one, whose Kong has the expressions router, and this Kong has %s", target.options.Gateway, flavor) //nolint:staticcheck // It is a kind.
+		return fmt.Errorf("the Kong of the managed Gateway %s needs the expressions router, and this one has %s", target.options.Gateway, flavor)
 	}
 	if len(target.result.gaps) > 0 {
 		return errors.New(target.result.gapNotice())

@@ -82,7 +82,8 @@ func tallyOf(tr *translation) tally {
 func (m *metrics) describe(tallies []tally) {
 	var sum tally
 	for _, t := range tallies {
-		sum = tally{sum.denied + t.denied, sum.blocked + t.blocked, sum.setAside + t.setAside, max(sum.brokenGlobals, t.brokenGlobals), append(sum.faults, t.faults...)}
+		sum.denied, sum.blocked, sum.setAside = sum.denied+t.denied, sum.blocked+t.blocked, sum.setAside+t.setAside
+		sum.brokenGlobals, sum.faults = max(sum.brokenGlobals, t.brokenGlobals), append(sum.faults, t.faults...)
 	}
 	faults := lo.Uniq(sum.faults)
 	m.denied.Set(float64(sum.denied))

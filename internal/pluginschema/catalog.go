@@ -1,10 +1,13 @@
 package pluginschema
 
 import (
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"sync"
+	"weak"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/samber/lo"
@@ -71,10 +74,26 @@ type Set map[string]*Schema
 // ParseAll reads the served schema of each type.
 func ParseAll(served map[string]jsontext.Value) Set {
 	return lo.MapValues(served, func(text jsontext.Value, _ string) *Schema {
-		schema, _ := Parse(text)
+		// Each Kong process writes the members of an object in an order of its own.
+		canonical := text.Clone()
+		_ = canonical.Canonicalize() // What is not JSON stays as it is, and does not parse.
+		key := sha256.Sum256(canonical)
+		shared.Lock()
+		defer shared.Unlock()
+		schema := shared.bySum[key].Value()
+		if schema == nil {
+			schema, _ = Parse(text)
+			shared.bySum[key] = weak.Make(schema)
+		}
 		return schema
 	})
 }
+
+// shared lets the many Kongs of one version share their schemas.
+var shared = struct {
+	sync.Mutex
+	bySum map[[sha256.Size]byte]weak.Pointer[Schema]
+}{bySum: map[[sha256.Size]byte]weak.Pointer[Schema]{}}
 
 // Traits returns the value for kongspec.Target.Plugins.
 func (s Set) Traits() map[string]kongspec.PluginTraits {

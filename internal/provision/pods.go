@@ -64,7 +64,8 @@ func (d deployment) pods(keys Keys) *appsv1.Deployment {
 			Affinity: parameters.Affinity, TopologySpreadConstraints: spread, PriorityClassName: parameters.PriorityClassName,
 			Containers: []corev1.Container{d.container()},
 			Volumes: []corev1.Volume{
-				{Name: "prefix", VolumeSource: empty}, {Name: "tmp", VolumeSource: empty},
+				{Name: "prefix", VolumeSource: empty},
+				{Name: "tmp", VolumeSource: empty},
 				fromSecret("kong-admin", corev1.KeyToPath{Key: corev1.TLSCertKey, Path: "tls.crt"}, corev1.KeyToPath{Key: corev1.TLSPrivateKeyKey, Path: "tls.key"}),
 				fromSecret("kong-admin-client", corev1.KeyToPath{Key: clientCertKey, Path: "tls.crt"}),
 			},
@@ -97,7 +98,8 @@ func (d deployment) container() corev1.Container {
 			AllowPrivilegeEscalation: new(false), ReadOnlyRootFilesystem: new(true), Capabilities: &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}},
 		},
 		VolumeMounts: []corev1.VolumeMount{
-			{Name: "prefix", MountPath: "/kong_prefix"}, {Name: "tmp", MountPath: "/tmp"},
+			{Name: "prefix", MountPath: "/kong_prefix"},
+			{Name: "tmp", MountPath: "/tmp"},
 			{Name: "kong-admin", MountPath: "/kong-admin", ReadOnly: true}, {Name: "kong-admin-client", MountPath: "/kong-admin-client", ReadOnly: true},
 		},
 	}
@@ -113,7 +115,8 @@ func (d deployment) freePort(port int32, taken ...int32) int32 {
 
 // listenFlags has those of Kong's flags that each protocol needs. With http2, a plain port takes gRPC as well as HTTP/1.
 var listenFlags = map[gatewayv1.ProtocolType]string{
-	gatewayv1.HTTPProtocolType: " http2", gatewayv1.HTTPSProtocolType: " http2 ssl", gatewayv1.TLSProtocolType: " ssl", gatewayv1.UDPProtocolType: " udp reuseport",
+	gatewayv1.HTTPProtocolType: " http2", gatewayv1.HTTPSProtocolType: " http2 ssl",
+	gatewayv1.TLSProtocolType: " ssl", gatewayv1.UDPProtocolType: " udp reuseport",
 }
 
 func listen(port int32, flags string) string {
@@ -123,7 +126,8 @@ func listen(port int32, flags string) string {
 func (d deployment) variables(admin, status int32) []corev1.EnvVar {
 	var proxy, stream []string
 	for _, socket := range d.Sockets {
-		if address := listen(socket.Port, listenFlags[socket.Protocol]); socket.Protocol == gatewayv1.HTTPProtocolType || socket.Protocol == gatewayv1.HTTPSProtocolType {
+		address := listen(socket.Port, listenFlags[socket.Protocol])
+		if socket.Protocol == gatewayv1.HTTPProtocolType || socket.Protocol == gatewayv1.HTTPSProtocolType {
 			proxy = append(proxy, address)
 		} else {
 			stream = append(stream, address)

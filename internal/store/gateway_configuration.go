@@ -20,5 +20,5 @@ type GatewayConfiguration struct {
 
 // DeepCopyObject implements runtime.Object.
 func (c *GatewayConfiguration) DeepCopyObject() runtime.Object {
-	return &GatewayConfiguration{c.TypeMeta, *c.ObjectMeta.DeepCopy(), *c.Spec.DeepCopy(), *c.Status.DeepCopy()}
+	return &GatewayConfiguration{c.TypeMeta, *c.ObjectMeta.DeepCopy(), *c.Spec.DeepCopy(), *c.Status.DeepCopy()} //nolint:staticcheck // It names the part.
 }

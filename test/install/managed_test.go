@@ -157,8 +157,8 @@ func TestManagedGateways(t *testing.T) {
 	})
 
 	t.Run("the webhook judges a route by its Gateway's share", func(t *testing.T) {
-		err := i.TryApply(t.Context(), strings.Replace(routeIn("shop", "third.test"), "name: web},\n", "name: web, annotations: {konghq.com/plugins: 'a:b:c'}},\n", 1))
-		assert.ErrorContains(t, err, "a:b:c")
+		malformed := strings.Replace(routeIn("shop", "third.test"), "name: web},\n", "name: web, annotations: {konghq.com/plugins: 'a:b:c'}},\n", 1)
+		assert.ErrorContains(t, i.TryApply(t.Context(), malformed), "a:b:c")
 	})
 
 	t.Run("drift is repaired, but for replicas that the class leaves open", func(t *testing.T) {
@@ -211,16 +211,17 @@ func TestManagedGateways(t *testing.T) {
 		})
 		i.controller.Kill()
 		i.Delete(t, gatewayIn("shop", "", http80))
-		integration.StartController(t, i.Cluster, "--kubeconfig="+i.KubeconfigFor(t, namespace, "kongrant"), "--kong-admin-url=", "--managed-gateways-namespace="+namespace)
+		integration.StartController(t, i.Cluster, "--kubeconfig="+i.KubeconfigFor(t, namespace, "kongrant"),
+			"--kong-admin-url=", "--managed-gateways-namespace="+namespace)
 		awaitNoObjects(t, i.Cluster, "shop")
 	})
 }
 
 func TestWithoutTheOverlayAManagedGatewaySaysSo(t *testing.T) {
 	cluster := testenv.StartCluster(t, testenv.ClusterOptions{})
-	cluster.Apply(t, manifests(lo.Filter(render(t, "base"), func(o *unstructured.Unstructured, _ int) bool {
+	cluster.Apply(t, lo.Filter(render(t, "base"), func(o *unstructured.Unstructured, _ int) bool {
 		return o.GetKind() == "ServiceAccount" || strings.Contains(o.GetKind(), "Role")
-	})).String())
+	}).String())
 	cluster.Apply(t, managedExample("class")+"\n---\n"+gatewayIn("shop", "", listener("HTTP", 80)))
 	account := "--kubeconfig=" + cluster.KubeconfigFor(t, namespace, "kongrant")
 

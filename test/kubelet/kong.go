@@ -61,7 +61,7 @@ func RealKong(ctx context.Context, c Container) error {
 	case <-ctx.Done():
 	}
 	stop()
-	<-exited
+	_ = <-exited //nolint:staticcheck // It was told to stop, so how it ended does not matter.
 	return nil
 }
 

@@ -39,7 +39,8 @@ func (f *Translation) Register(cmd *cobra.Command) {
 	Choice(cmd, &f.flavor, "router-flavor", "", "router_flavor of the gateway", kongspec.TraditionalCompatible, kongspec.Expressions, kongspec.Traditional)
 	cmd.Flags().StringVar(&f.controllerName, "gateway-api-controller-name", stage.DefaultGatewayController,
 		"controller `name` of the GatewayClasses to translate")
-	cmd.Flags().Var(ObjectName(&f.gateway), "gateway-to-reconcile", "translate only this Gateway and its routes, beside the Ingresses unless its class is a managed one")
+	cmd.Flags().Var(ObjectName(&f.gateway), "gateway-to-reconcile",
+		"translate only this Gateway and its routes, beside the Ingresses unless its class is a managed one")
 	cmd.Flags().Var(ObjectName(&f.ownership), "hostname-ownership", "ConfigMap whose ownership.yaml gives each namespace its hostnames")
 	cmd.Flags().Var(ObjectName(&f.policy), "policy", "ConfigMap whose policy.yaml says what namespaces may and must do")
 	cmd.Flags().StringSliceVar(&f.trusted, "trusted-namespaces", nil, "`namespaces` that the namespace boundary does not limit, or '*' for all")

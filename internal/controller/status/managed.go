@@ -98,7 +98,8 @@ func undeployedGateways(report Report, emit func(Update)) {
 	}
 	set := func(object store.Object) {
 		conditions := conditionsOf(object)
-		if accepted := meta.FindStatusCondition(*conditions, string(gatewayv1.GatewayConditionAccepted)); accepted == nil || accepted.Status == metav1.ConditionUnknown {
+		accepted := meta.FindStatusCondition(*conditions, string(gatewayv1.GatewayConditionAccepted))
+		if accepted == nil || accepted.Status == metav1.ConditionUnknown {
 			meta.SetStatusCondition(conditions, metav1.Condition{
 				Type: programmed, Status: metav1.ConditionFalse, Reason: string(gatewayv1.GatewayReasonNoResources), ObservedGeneration: object.GetGeneration(),
 				Message: "the controller may not deploy its Kong: the overlay managed-gateways gives it the rights, and sets --managed-gateways-namespace",

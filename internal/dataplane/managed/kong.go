@@ -67,7 +67,8 @@ func Plan(in *stage.Input, sockets []gatewayapi.Socket) *Kong {
 		kong.Problem = findings.Errorf(findings.InvalidParameters, "it has no listener that is accepted")
 	default:
 		kong.Parameters = parameters
-		kong.Problem = in.Report(gateway.Entry, cmp.Or(kong.takeMetadata(lo.FromPtr(gateway.Value.Spec.Infrastructure)), kong.takeAddresses(gateway.Value.Spec.Addresses)))
+		spec := &gateway.Value.Spec
+		kong.Problem = in.Report(gateway.Entry, cmp.Or(kong.takeMetadata(lo.FromPtr(spec.Infrastructure)), kong.takeAddresses(spec.Addresses)))
 	}
 	return kong
 }

@@ -67,7 +67,8 @@ func TestAGatewayConfigurationIsReadInPart(t *testing.T) {
 func TestThePolicyLimitsGateways(t *testing.T) {
 	for limit, fits := range map[int]bool{1: false, 2: true} {
 		result := shareOfEdge(t, translator.Options{Policy: types.NamespacedName{Namespace: "shop", Name: "policy"}}, gateway("a-first"),
-			class("", "ConfigMap"), configMap("own", "parameters.yaml", "{}"), configMap("policy", "policy.yaml", fmt.Sprintf("namespaces: {'*': {maxGateways: %d}}", limit)))
+			class("", "ConfigMap"), configMap("own", "parameters.yaml", "{}"),
+			configMap("policy", "policy.yaml", fmt.Sprintf("namespaces: {'*': {maxGateways: %d}}", limit)))
 		assert.Equal(t, fits, result.Managed.Kong != nil, limit)
 		assert.Equal(t, lo.Ternary(fits, "Accepted", "OverBudget"), result.Statuses.Gateways[0].Desired.Conditions[0].Reason)
 	}

@@ -70,7 +70,8 @@ func grant(name, from, to string) string {
 	fromKind, fromNamespace, _ := strings.Cut(from, "/")
 	toKind, toName, _ := strings.Cut(to, "/")
 	return fmt.Sprintf(`{apiVersion: %s, kind: ReferenceGrant, metadata: {namespace: %s, name: %s}, spec: {from: [{group: %q, kind: %s, namespace: %s}],
-  to: [{group: %q, kind: %s, %s}]}}`, gatewayAPI, namespace, name, groups[fromKind], fromKind, fromNamespace, groups[toKind], toKind, lo.Ternary(toName == "", "", "name: "+toName))
+  to: [{group: %q, kind: %s, %s}]}}`, gatewayAPI, namespace, name, groups[fromKind], fromKind, fromNamespace,
+		groups[toKind], toKind, lo.Ternary(toName == "", "", "name: "+toName))
 }
 
 func load(t *testing.T, documents ...string) []*store.Entry {
@@ -87,7 +88,8 @@ func shareOf(objects *store.Store, namespace string, options translator.Options)
 func twoTeams(t *testing.T, documents ...string) *store.Store {
 	base := []string{class(stage.ManagedGatewayController), plugin("platform/auth", "key-auth", "")}
 	for _, team := range []string{"shop", "blog"} {
-		base = append(base, gateway(team), service(team, ""), consumer(team+"/ann", ""), key(team, team+"-key"), grant("platform/"+team, "HTTPRoute/"+team, "KongPlugin"))
+		base = append(base, gateway(team), service(team, ""), consumer(team+"/ann", ""), key(team, team+"-key"),
+			grant("platform/"+team, "HTTPRoute/"+team, "KongPlugin"))
 	}
 	objects := store.New(load(t, base...)...)
 	for _, entry := range load(t, documents...) {
@@ -104,7 +106,8 @@ func usernames(result *translator.Result) []string {
 func instances(result *translator.Result) (list []string) {
 	for _, instance := range result.State.Plugins {
 		if !instance.Confines {
-			list = append(list, strings.Join(strings.Fields(fmt.Sprint(instance.Plugin.Source.Name, " ", instance.Handles().Route, " ", instance.Handles().Consumer)), " "))
+			scope := instance.Handles()
+			list = append(list, strings.Join(lo.Compact([]string{instance.Plugin.Source.Name, scope.Route, scope.Consumer}), " "))
 		}
 	}
 	slices.Sort(list)
@@ -120,7 +123,9 @@ func TestAKongGetsTheConsumersThatAreAdmitted(t *testing.T) {
 	}{
 		"none without authentication": {documents: []string{route("shop/web", "shop", "shop", "")}},
 		"its own namespace's":         {documents: []string{guarded}, want: []string{"shop-ann"}},
-		"by a grant to the plugin":    {documents: []string{guarded, grant("platform/in", "KongConsumer/blog", "KongPlugin/auth")}, want: []string{"blog-ann", "shop-ann"}},
+		"by a grant to the plugin": {
+			documents: []string{guarded, grant("platform/in", "KongConsumer/blog", "KongPlugin/auth")}, want: []string{"blog-ann", "shop-ann"},
+		},
 		"by a grant to the route":     {documents: []string{guarded, grant("shop/in", "KongConsumer/blog", "HTTPRoute/web")}, want: []string{"blog-ann", "shop-ann"}},
 		"not by one to another route": {documents: []string{guarded, grant("shop/in", "KongConsumer/blog", "HTTPRoute/other")}, want: []string{"shop-ann"}},
 		"by trust":                    {documents: []string{guarded}, trusted: stage.Trust{"blog": true}, want: []string{"blog-ann", "shop-ann"}},
@@ -155,7 +160,9 @@ func TestAKongGetsNothingElse(t *testing.T) {
 }
 
 func TestPluginsCombineAsOnOneKong(t *testing.T) {
-	gold := []string{plugin("platform/gold", "request-transformer", "add: {headers: ['tier:gold']}"), grant("platform/gold", "KongConsumer/blog", "KongPlugin/gold")}
+	gold := []string{
+		plugin("platform/gold", "request-transformer", "add: {headers: ['tier:gold']}"), grant("platform/gold", "KongConsumer/blog", "KongPlugin/gold"),
+	}
 	objects := twoTeams(t, append(gold, consumer("blog/ann", "platform:gold"),
 		route("shop/web", "shop", "shop", "platform:auth, platform:gold"), route("blog/web", "blog", "blog", "platform:auth"))...)
 	assert.Equal(t, []string{"auth httproute.shop.web.0.0"}, instances(shareOf(objects, "shop", translator.Options{})), "it is not for everyone")
@@ -176,8 +183,8 @@ func TestABindingProtectsAManagedGatewaysRoute(t *testing.T) {
 
 func TestAnotherTeamsChangeIsNoConcern(t *testing.T) {
 	reads := shareOf(twoTeams(t, route("shop/web", "shop", "shop", "platform:auth")), "shop", translator.Options{}).Reads
-	for _, entry := range load(t, route("blog/web", "blog", "blog", "platform:auth"), service("blog", "platform:auth"), consumer("blog/bob", ""), key("blog", "new"),
-		gateway("lab"), plugin("platform/other", "cors", ""), grant("platform/lab", "HTTPRoute/lab", "KongPlugin")) {
+	for _, entry := range load(t, route("blog/web", "blog", "blog", "platform:auth"), service("blog", "platform:auth"), consumer("blog/bob", ""),
+		key("blog", "new"), gateway("lab"), plugin("platform/other", "cors", ""), grant("platform/lab", "HTTPRoute/lab", "KongPlugin")) {
 		assert.False(t, reads.Concern(entry), entry.Ref)
 	}
 }
