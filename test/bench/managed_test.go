@@ -5,6 +5,8 @@ import (
 	"flag"
 	"fmt"
 	"net/http"
+	"net/http/httputil"
+	"net/url"
 	"slices"
 	"strings"
 	"sync"
@@ -19,9 +21,11 @@ import (
 
 	"github.com/kongrant/kongrant/internal/dataplane/render"
 	"github.com/kongrant/kongrant/internal/dataplane/translator"
+	"github.com/kongrant/kongrant/internal/kongspec"
 	"github.com/kongrant/kongrant/internal/manifest"
 	"github.com/kongrant/kongrant/internal/store"
 	"github.com/kongrant/kongrant/test/fleet"
+	"github.com/kongrant/kongrant/test/kongfake"
 	"github.com/kongrant/kongrant/test/kubelet"
 	"github.com/kongrant/kongrant/test/testenv"
 )
@@ -108,7 +112,7 @@ func TestManagedGateways(t *testing.T) {
 type kongs struct {
 	mu        sync.Mutex
 	proxies   map[int]string
-	recorders []*recorder
+	recorders []*kongfake.Kong
 }
 
 func (k *kongs) start(r *trafficRun, spare *gateway) *kubelet.Node {
@@ -116,14 +120,14 @@ func (k *kongs) start(r *trafficRun, spare *gateway) *kubelet.Node {
 	for index := range *gatewayCount {
 		indexes[shareOf(index).Gateway.String()] = index
 		if index >= *realKongs {
-			k.recorders = append(k.recorders, startRecorder(r.T, spare.AdminURL, spare.patience))
+			k.recorders = append(k.recorders, startLoadingRecorder(r.T, spare))
 		}
 	}
 	return kubelet.Start(r.T, r.workload.cluster, kubelet.Options{Namespace: "kong", Kong: func(ctx context.Context, c kubelet.Container) error {
 		index := indexes[c.Gateway()]
 		if index >= *realKongs {
 			recorder := k.recorders[index-*realKongs]
-			return kubelet.ServeAsKong(ctx, c, recorder.Config.Handler, func() bool { return recorder.count() > 0 })
+			return kubelet.ServeAsKong(ctx, c, recorder.Config.Handler, func() bool { return pushesTo(recorder) > 0 })
 		}
 		k.mu.Lock()
 		k.proxies[index] = "http://" + c.IP.String()
@@ -148,11 +152,21 @@ func (r *trafficRun) firstTenantOf(index int) request {
 	return request{host: fleet.Tenant((index*r.workload.Tenants+*gatewayCount-1) / *gatewayCount) + ".test", path: "/svc-0"}
 }
 
-func (r *recorder) count() int {
-	r.mutex.Lock()
-	defer r.mutex.Unlock()
-	return r.accepted
+// startLoadingRecorder has a real Kong's plugin schemas. Unlike a recorder it shows what its worker has loaded, so that a rollout ends.
+func startLoadingRecorder(t *testing.T, spare *gateway) *kongfake.Kong {
+	kong := kongfake.Start(t, kongfake.Options{Flavor: kongspec.Expressions, MaxBodySize: 256 << 20})
+	toSpare := httputil.NewSingleHostReverseProxy(lo.Must(url.Parse(spare.AdminURL)))
+	kong.Intercept(func(w http.ResponseWriter, request *http.Request) bool {
+		asksAboutKong := request.URL.Path == "/" || strings.HasPrefix(request.URL.Path, "/schemas/")
+		if asksAboutKong {
+			toSpare.ServeHTTP(w, request)
+		}
+		return asksAboutKong
+	})
+	return kong
 }
+
+func pushesTo(recorder *kongfake.Kong) int { return len(recorder.Accepted()) }
 
 // measureManaged times the probe's changes on the first Gateway, and meanwhile watches the second.
 func (r *trafficRun) measureManaged(command []string, spare *gateway) figures {
@@ -163,7 +177,7 @@ func (r *trafficRun) measureManaged(command []string, spare *gateway) figures {
 	node, shared := pods.start(r, spare), startRecorder(r.T, spare.AdminURL, spare.patience)
 	r.controller = startController(r.T, append(slices.Clip(command), "--managed-gateways-namespace=kong"), w.cluster, shared.URL)
 	require.Eventually(r, func() bool {
-		return lo.EveryBy(pods.recorders, func(each *recorder) bool { return each.count() > 0 }) &&
+		return lo.EveryBy(pods.recorders, func(each *kongfake.Kong) bool { return pushesTo(each) > 0 }) &&
 			lo.EveryBy(lo.Range(*realKongs), func(index int) bool { return pods.serving(r, index) != nil })
 	}, 2*time.Minute+w.patience(), 500*time.Millisecond, "some Gateway has no Kong that serves")
 	r.figures.add("first configuration", "s", time.Since(r.controller.started).Seconds())
@@ -175,7 +189,7 @@ func (r *trafficRun) measureManaged(command []string, spare *gateway) figures {
 	r.gateway.connect(r.T)
 	r.measureIdle()
 
-	pushes := func() int { return lo.SumBy(pods.recorders, (*recorder).count) }
+	pushes := func() int { return lo.SumBy(pods.recorders, pushesTo) }
 	pushesBefore, stopWatching := pushes(), r.watch(pods.serving(r, 1), r.firstTenantOf(1))
 	r.measureChanges()
 	latencies := stopWatching()
