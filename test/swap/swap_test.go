@@ -4,7 +4,6 @@ import (
 	"flag"
 	"fmt"
 	"maps"
-	"net/http"
 	"os"
 	"slices"
 	"strings"
@@ -79,12 +78,10 @@ func swap(t *testing.T, r *release) {
 	})
 	// The peer pushes in one step, so a route that it adds can be live before its plugins. It does add those
 	// that it answers differently, and on the expressions router all of an HTTPRoute's, to which it gives other names.
-	// In a database it also deletes the upstream that many HTTPRoutes share, while Kong's router still uses that.
 	kept, added := map[exchange]int{}, map[exchange]int{}
 	for e, count := range stop() {
 		q := e.request
-		rewritten := r.flavor == "expressions" || r.database && e.answer.status == http.StatusServiceUnavailable
-		if underOurs[q] != underPeer[q] || q.host() == tiedHost || rewritten && r.isHTTPRouteHost(t, q.host()) {
+		if underOurs[q] != underPeer[q] || q.host() == tiedHost || r.flavor == "expressions" && r.isHTTPRouteHost(t, q.host()) {
 			added[e] = count
 		} else {
 			kept[e] = count

@@ -24,8 +24,9 @@ type destination struct {
 }
 
 // noteDestination offers a service's upstream for sharing. Health checks would let one route's failures eject another's targets.
+// In a database, KIC would delete the upstream while it is in use if someone went back to KIC.
 func (t *translation) noteDestination(service *kongstate.Service, only *backend) {
-	if service.Upstream.Healthchecks != nil {
+	if service.Upstream.Healthchecks != nil || t.in.Options.Target.Database {
 		return
 	}
 	key := destination{routeNamespace: service.Source.Namespace, service: only.object.Ref, port: only.port.Port, protocol: only.port.Protocol}
