@@ -7,6 +7,7 @@ import (
 
 	"github.com/samber/lo"
 	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kongrant/kongrant/internal/analysis/diff"
 	"github.com/kongrant/kongrant/internal/cli/cliflags"
@@ -140,15 +141,36 @@ func (f *diffFlags) compareSides(cmd *cobra.Command, old, changed input, options
 	if err != nil {
 		return answer, err
 	}
-	noteManagedGateways(cmd, before, after)
-	for _, ref := range changed.deleted {
+	if err := checkGatewayName(options, before, after); err != nil {
+		return answer, err
+	}
+	answer.Changes = []*diff.Change{}
+	missing := changed.deleted
+	// The zero name stands for the Kong that the options select.
+	for _, gateway := range append([]types.NamespacedName{{}}, otherKongs(options, before, after)...) {
+		if gateway.Name != "" {
+			options.Gateway, options.OwnGateway = gateway, true
+			if before, after, err = translateBoth(cmd, old, changed, options); err != nil {
+				return answer, err
+			}
+		}
+		for _, change := range diff.Compare(before.Result, after.Result, after.Flavor, diff.Touched(before.objects, after.objects)) {
+			if gateway.Name != "" {
+				change.Gateway = store.Gateways.Ref(gateway.Namespace, gateway.Name)
+			}
+			answer.Changes = append(answer.Changes, change)
+		}
+		answer.Unknown, answer.StillBlocked = after.gaps, lo.Union(answer.StillBlocked, stillBlocked(before, after))
+		// A Secret is read only for the Kongs that use it.
+		missing = lo.Filter(missing, func(ref store.Ref, _ int) bool { return before.objects.Get(ref) == nil })
+	}
+	for _, ref := range missing {
 		// A misspelt name must not pass for a harmless deletion.
 		if _, err := before.find(ref); err != nil {
 			return answer, fmt.Errorf("--delete: %w%s", err, lo.Ternary(old.cluster != nil && isReadOnDemand(ref), ", or nothing uses it", ""))
 		}
 	}
-	changes := diff.Compare(before.Result, after.Result, after.Flavor, diff.Touched(before.objects, after.objects))
-	return report.Diff{Changes: changes, Unknown: after.gaps, StillBlocked: stillBlocked(before, after)}, nil
+	return answer, nil
 }
 
 func (f *diffFlags) compareRunning(cmd *cobra.Command) (answer report.Diff, err error) {
@@ -169,7 +191,7 @@ func (f *diffFlags) compareRunning(cmd *cobra.Command) (answer report.Diff, err 
 	if err != nil {
 		return answer, err
 	}
-	after, err := source.decide(cmd, options)
+	after, err := source.translateQuietly(cmd, options)
 	if err != nil {
 		return answer, err
 	}

@@ -80,6 +80,9 @@ func (q *question) answer(cmd *cobra.Command, subject string, options explain.Op
 		return nil, err
 	}
 	result, err := source.decide(cmd, translation)
+	if err == nil {
+		err = checkGatewayName(translation, result)
+	}
 	if err != nil {
 		return nil, err
 	}

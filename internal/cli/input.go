@@ -144,6 +144,9 @@ func (in input) translateQuietly(cmd *cobra.Command, options translator.Options)
 	if result, err = in.decide(cmd, options); result != nil {
 		in.files.Locate(result.Findings)
 	}
+	if err == nil {
+		err = checkGatewayName(options, result)
+	}
 	return result, err
 }
 

@@ -72,6 +72,9 @@ func (w wording) where(c *diff.Change) string {
 	if c.ControlPlane.Name != "" {
 		place += " in " + w.text(c.ControlPlane.String())
 	}
+	if c.Gateway.Name != "" {
+		place += " in " + w.text(c.Gateway.String())
+	}
 	if c.Environment != "" {
 		place += " in " + w.text(c.Environment)
 	}

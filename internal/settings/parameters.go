@@ -7,13 +7,17 @@ import (
 	"maps"
 	"net/netip"
 	"path"
+	"reflect"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+	"github.com/samber/lo"
+	"go.yaml.in/yaml/v3"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 )
@@ -76,11 +80,50 @@ func ParseParameters(text []byte) (*Parameters, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := refuseBlanks(root); err != nil {
+		return nil, err
+	}
 	var tree map[string]any
 	if err := root.Decode(&tree); err != nil {
 		return nil, errors.New(strings.Join(strings.Fields(strings.TrimPrefix(err.Error(), "yaml: unmarshal errors:")), " "))
 	}
 	return ParametersFrom(tree)
+}
+
+// refuseBlanks keeps a field that a template left with no value from getting its default.
+func refuseBlanks(node *yaml.Node) error {
+	switch node.Kind {
+	case yaml.MappingNode:
+		return eachEntry(node, func(_, value *yaml.Node) error { return refuseBlanks(value) })
+	case yaml.SequenceNode:
+		return eachElement(refuseBlanks)(node)
+	default:
+		return nil
+	}
+}
+
+// expectation says what a value of a type looks like, or else returns the cause.
+func expectation(wanted reflect.Type, cause error) error {
+	switch {
+	case wanted == reflect.TypeFor[netip.Prefix]():
+		return errors.New("a block of addresses is expected, such as 192.0.2.0/24 or 192.0.2.1/32")
+	case wanted == reflect.TypeFor[resource.Quantity]():
+		return errors.New("a quantity is expected, such as 500m or 1Gi")
+	case cause != nil || wanted == nil:
+		return cmp.Or(cause, errors.New("its value has the wrong type"))
+	}
+	switch wanted.Kind() {
+	case reflect.String:
+		return errors.New("a text is expected; put quotes around a number, true or false")
+	case reflect.Slice:
+		return errors.New("a list is expected, as in [a, b]")
+	case reflect.Map, reflect.Struct:
+		return errors.New("a map is expected, as in {name: a}")
+	case reflect.Bool:
+		return errors.New("true or false is expected")
+	default:
+		return errors.New("a whole number is expected")
+	}
 }
 
 // ParametersFrom is ParseParameters for a document that is parsed already.
@@ -95,11 +138,11 @@ func ParametersFrom(tree map[string]any) (*Parameters, error) {
 		if errors.Is(fault, json.ErrUnknownName) {
 			return nil, fmt.Errorf("%s is not a field", name)
 		}
-		return nil, fmt.Errorf("%s: %w", name, cmp.Or(fault.Err, errors.New("its value has the wrong type")))
+		return nil, fmt.Errorf("%s: %w", name, expectation(fault.GoType, fault.Err))
 	} else if err != nil {
 		return nil, err
 	}
-	if err := cmp.Or(parameters.checkPods(), parameters.Service.check()); err != nil {
+	if err := cmp.Or(parameters.checkPods(), parameters.checkResources(), parameters.Service.check(), parameters.Allow.check()); err != nil {
 		return nil, err
 	}
 	return parameters, nil
@@ -146,11 +189,42 @@ func (p *Parameters) checkPods() error {
 		}
 		seen[variable.Name] = true
 	}
+	for i, toleration := range p.Tolerations {
+		if !slices.Contains([]corev1.TolerationOperator{"", "Equal", "Exists", "Lt", "Gt"}, toleration.Operator) {
+			return fmt.Errorf("tolerations.%d.operator: %q is not an operator, such as Equal or Exists", i, toleration.Operator)
+		}
+	}
 	switch {
+	case p.Service.Type == corev1.ServiceTypeClusterIP && p.Service.ExternalTrafficPolicy != "" && len(p.Allow.Addresses) == 0:
+		return errors.New("service.externalTrafficPolicy needs the type LoadBalancer or NodePort, or allow.addresses")
 	case p.Replicas != nil && *p.Replicas < 0:
 		return errors.New("replicas must not be negative")
 	case strings.ContainsAny(p.Image, " \t\n"):
 		return fmt.Errorf("image: %q is not the name of an image", p.Image)
+	}
+	return nil
+}
+
+var resourceName = regexp.MustCompile(`^(cpu|memory|ephemeral-storage|hugepages-.+|.+/.+)$`)
+
+func (p *Parameters) checkResources() error {
+	resources := lo.FromPtr(p.Resources)
+	for _, name := range slices.Sorted(maps.Keys(lo.Assign(resources.Requests, resources.Limits))) {
+		request := resources.Requests[name]
+		if !resourceName.MatchString(string(name)) {
+			return fmt.Errorf("resources: %q is not a resource, such as cpu or memory", name)
+		} else if limit, isLimited := resources.Limits[name]; isLimited && request.Cmp(limit) > 0 {
+			return fmt.Errorf("resources: the request for %s is over its limit", name)
+		}
+	}
+	return nil
+}
+
+func (a Allowance) check() error {
+	for _, key := range slices.Concat(a.Labels, a.Annotations) {
+		if strings.Contains(strings.TrimSuffix(key, "*"), "*") {
+			return fmt.Errorf("allow: %q matches no key, because * can stand only at the end", key)
+		}
 	}
 	return nil
 }

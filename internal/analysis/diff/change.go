@@ -48,6 +48,8 @@ type Change struct {
 	Namespace string `json:"namespace"`
 	// ControlPlane is set for a Konnect control plane that was not selected.
 	ControlPlane store.Ref `json:"controlPlane,omitzero"`
+	// Gateway is set for the Kong of a managed Gateway that was not selected.
+	Gateway store.Ref `json:"gateway,omitzero"`
 	// Environment is set if the overlays of a repository are compared.
 	Environment string `json:"environment,omitempty"`
 	// Subject is a type of plugin, or a kind of entity such as "route" or "consumer".

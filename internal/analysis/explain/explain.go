@@ -99,7 +99,9 @@ func onFirstGateway(result *translator.Result, subject string, options Options, 
 			return first, nil
 		}
 	}
-	if first == nil {
+	if first == nil && result.OwnGateway {
+		return nil, fmt.Errorf("%s is unknown to this Gateway's Kong: no route there admits it, or it is not in effect", options.Consumer.Ref)
+	} else if first == nil {
 		return nil, fmt.Errorf("%s is not in effect; run explain on it to see why", options.Consumer.Ref)
 	}
 	return first, nil

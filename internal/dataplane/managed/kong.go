@@ -77,6 +77,8 @@ func Plan(in *stage.Input, sockets []gatewayapi.Socket) *Kong {
 var reservedKeys = []string{
 	"kongrant.io/*", "gateway.networking.k8s.io/*", "app.kubernetes.io/name", "app.kubernetes.io/managed-by", "pod-template-hash",
 	"kubernetes.io/service-name", "endpointslice.kubernetes.io/*",
+	// These would loosen the pods' hardening.
+	"container.apparmor.security.beta.kubernetes.io/*", "container.seccomp.security.alpha.kubernetes.io/*", "seccomp.security.alpha.kubernetes.io/*",
 }
 
 // takeMetadata refuses all for one key: without it, a load balancer that was meant to be private might be public.

@@ -2,6 +2,7 @@ package managed_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/samber/lo"
@@ -37,12 +38,21 @@ func shareOfEdge(t *testing.T, options translator.Options, documents ...string) 
 
 func TestBadParametersAreNamed(t *testing.T) {
 	for text, want := range map[string]string{
-		"service: {typ: ClusterIP}":                        "service.typ is not a field",
-		"service: {type: ExternalName}":                    "is not LoadBalancer",
-		"replicas: two":                                    "replicas: ",
-		"settings: {nginx_admin_ssl_verify_client: 'off'}": "is the controller's to set",
-		"env: [{name: KONG_DATABASE, value: postgres}]":    "is the controller's to set",
-		"allow: {addresses: [everything]}":                 "allow.addresses.0: ",
+		"service: {typ: ClusterIP}":                                "service.typ is not a field",
+		"service: {type: ExternalName}":                            "is not LoadBalancer",
+		"replicas: two":                                            "replicas: a whole number is expected",
+		"settings: {nginx_admin_ssl_verify_client: 'off'}":         "is the controller's to set",
+		"env: [{name: KONG_DATABASE, value: postgres}]":            "is the controller's to set",
+		"allow: {addresses: [everything]}":                         "allow.addresses.0: a block of addresses is expected",
+		"service: {type: }":                                        "line 1: type has no value",
+		"resources: {requests: {memroy: 1Gi}}":                     `"memroy" is not a resource`,
+		"resources: {requests: {memory: 1GB}}":                     "a quantity is expected",
+		"resources: {requests: {cpu: 2}, limits: {cpu: 1}}":        "the request for cpu is over its limit",
+		"tolerations: [{key: a, operator: Exist}]":                 `"Exist" is not an operator`,
+		"service: {type: ClusterIP, externalTrafficPolicy: Local}": "needs the type LoadBalancer or NodePort",
+		"service: {annotations: {a/internal: true}}":               "put quotes around",
+		"allow: {labels: team}":                                    "allow.labels: a list is expected",
+		"allow: {labels: ['*.example.com/team']}":                  "* can stand only at the end",
 	} {
 		result := shareOfEdge(t, translator.Options{}, class("", "ConfigMap"), configMap("own", "parameters.yaml", text))
 		require.Len(t, result.Findings, 1, text)
@@ -62,6 +72,15 @@ func TestAGatewayConfigurationIsReadInPart(t *testing.T) {
 	const container = "spec.dataPlaneOptions.deployment.podTemplateSpec.spec.containers[0]"
 	assert.ElementsMatch(t, []string{container + ".env[0]", container + ".workingDir", "spec.dataPlaneOptions.network.services.ingress.name"},
 		lo.Map(result.Findings, func(f findings.Finding, _ int) string { return f.Field }))
+}
+
+func TestAGatewayCannotLoosenItsPods(t *testing.T) {
+	for key, refused := range map[string]bool{"example.com/team": false, "container.apparmor.security.beta.kubernetes.io/kong": true} {
+		_, entries := stagetest.Input(t, translator.Options{}, class("", "ConfigMap"), configMap("own", "parameters.yaml", "allow: {annotations: ['*']}"),
+			strings.Replace(gateway("edge"), "listeners:", "infrastructure: {annotations: {"+key+": unconfined}}, listeners:", 1))
+		result := translator.Translate(store.New(entries...), translator.Options{Gateway: types.NamespacedName{Namespace: "shop", Name: "edge"}})
+		assert.Equal(t, refused, result.Managed.Kong.Problem != nil, key)
+	}
 }
 
 func TestThePolicyLimitsGateways(t *testing.T) {
