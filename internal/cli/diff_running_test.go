@@ -2,6 +2,7 @@ package cli_test
 
 import (
 	"bytes"
+	"fmt"
 	"net/http"
 	"os"
 	"testing"
@@ -34,4 +35,29 @@ func TestDiffAgainstARunningKong(t *testing.T) {
 	refused := run(t, line+" --from testdata/shop.yaml", "")
 	assert.Equal(t, 2, refused.status)
 	assert.Contains(t, refused.stderr, "--from and --delete have no use")
+}
+
+// What a Service that is scaled to zero would lose or expose must show before it has pods again.
+func TestDiffAgainstARunningKongSeesPastMissingPods(t *testing.T) {
+	kong := kongfake.Start(t, kongfake.Options{})
+	config := bytes.Replace(lo.Must(os.ReadFile("testdata/running/kong.yaml")), []byte(`{target: "10.0.0.1:8080"}`), nil, 1)
+	response, err := http.Post(kong.URL+"/config", "application/json", bytes.NewReader(lo.Must(yaml.YAMLToJSON(config))))
+	require.NoError(t, err)
+	require.NoError(t, response.Body.Close())
+	require.Equal(t, http.StatusCreated, response.StatusCode)
+	objects := string(lo.Must(os.ReadFile("testdata/running/objects.yaml")))
+	for _, service := range []string{"web", "docs"} {
+		objects += fmt.Sprintf(`
+---
+{apiVersion: discovery.k8s.io/v1, kind: EndpointSlice, addressType: IPv4, endpoints: [],
+ metadata: {namespace: orders, name: %[1]s, labels: {kubernetes.io/service-name: %[1]s}}}`, service)
+	}
+	line := "diff --limit=0 --kong-admin-url " + kong.URL + " -f -"
+
+	got := run(t, line, objects).stdout
+	assert.Contains(t, got, "they got 404, and now reach Service orders/docs with no protection")
+	assert.Contains(t, got, "they get 403, for consumer partners/acme")
+	assert.Contains(t, got, "(PluginNotFound)")
+	assert.Contains(t, got, "ip-restriction")
+	assert.NotContains(t, got, "in place of 503")
 }

@@ -121,6 +121,10 @@ func (t *takeover) compareConnections() {
 
 // compareAnswers reports what differs for some requests, and whether they reach a backend on both sides.
 func (t *takeover) compareAnswers(old, now answer, examples []string) (proxied bool) {
+	// A Service that is scaled to zero comes back, so its routes count as served, unless the other side has pods already.
+	if !old.proxied() && !now.proxied() && !lacksService(now.route) {
+		old, now = old.withPods(), now.withPods()
+	}
 	change := Change{Kind: Changed, Subject: "requests", Requests: examples, Detail: fmt.Sprintf("they get %s in place of %s", now, old)}
 	if now.route != nil {
 		t.compareUnread(now.route, nil, t.after.Declared(now.route))
@@ -146,6 +150,10 @@ func (t *takeover) compareAnswers(old, now answer, examples []string) (proxied b
 		}
 	}
 	return old.proxied() && now.proxied()
+}
+
+func lacksService(route *kongstate.Route) bool {
+	return route != nil && route.Blocked != nil && route.Blocked.Reason == findings.BackendNotFound
 }
 
 func (t *takeover) describeServing(a answer) string {
@@ -180,7 +188,7 @@ func (t *takeover) outage(change Change, old, now answer) Change {
 func (t *takeover) findUnprotected() {
 	answerOf := t.answerer(t.before)
 	for _, route := range t.before.State.Routes {
-		if answerOf(route, "https").proxied() && !slices.ContainsFunc(t.before.Chain(route).Runs, protects) {
+		if answerOf(route, "https").withPods().proxied() && !slices.ContainsFunc(t.before.Chain(route).Runs, protects) {
 			for _, name := range destinations(route.Backend) {
 				t.unprotected[name] = true
 			}

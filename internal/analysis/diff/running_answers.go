@@ -38,6 +38,16 @@ type answer struct {
 	upgrades bool
 	// refuses marks an answer that somebody chose in order to keep requests from the backend.
 	refuses bool
+	// lacksPods marks an error that lasts only until the backend has a ready pod.
+	lacksPods bool
+}
+
+// withPods returns the answer once the backend has a ready pod.
+func (a answer) withPods() answer {
+	if a.lacksPods {
+		a.outcome = outcome{}
+	}
+	return a
 }
 
 // stream is the scheme of a connection, and closed what it gets where a request would get an error.
@@ -75,7 +85,7 @@ func (t *takeover) answerer(s side) func(route *kongstate.Route, scheme string) 
 		}
 		if route != nil && scheme == "http" {
 			if protocols := lo.FromSlicePtr(route.Protocols); len(protocols) > 0 && !lo.Some(protocols, []string{"http", "grpc", "ws"}) {
-				a := answer{outcome{status: lo.FromPtrOr(route.HTTPSRedirectStatusCode, needsUpgrade)}, route, true, true}
+				a := answer{outcome: outcome{status: lo.FromPtrOr(route.HTTPSRedirectStatusCode, needsUpgrade)}, route: route, upgrades: true, refuses: true}
 				if !a.fails() {
 					a.location = toHTTPS
 				}
@@ -99,7 +109,7 @@ func (t *takeover) answerOf(s side, route *kongstate.Route) answer {
 	switch own := runs.Of(kongstate.Termination); {
 	case route.IsStream():
 		if effect.Blocked(route) || !hasBackend {
-			a.outcome = closed
+			a.outcome, a.lacksPods = closed, !effect.Blocked(route) && route.Backend != nil
 		}
 	case effect.Blocked(route):
 		a.status, _ = terminationOf(s.Instances.ForEveryone(route, true).Of(kongstate.Termination))
@@ -112,7 +122,7 @@ func (t *takeover) answerOf(s side, route *kongstate.Route) answer {
 			a.location = toHTTPS
 		}
 	case !hasBackend && route.Blocked == nil:
-		a.status = unavailable
+		a.status, a.lacksPods = unavailable, route.Backend != nil
 	}
 	return a
 }
