@@ -54,7 +54,7 @@ func checkHashing(u *kong.Upstream) error {
 	return cmp.Or(
 		oneOf("a hash input", &on, inputs...), oneOf("a hash input", &fallback, inputs...),
 		valid("a header name", u.HashOnHeader, IsHeaderName), valid("a header name", u.HashFallbackHeader, IsHeaderName),
-		valid("a cookie name", u.HashOnCookie, isCookieName), valid("a URL path", u.HashOnCookiePath, IsServicePath),
+		valid("a cookie name", u.HashOnCookie, isCookieName), valid("a URL path for the cookie", u.HashOnCookiePath, IsServicePath),
 	)
 }
 

@@ -18,6 +18,9 @@ func CheckUpstream(u *kong.Upstream, edition Edition) error {
 	if (lo.FromPtr(u.Algorithm) == "sticky-sessions" || u.StickySessionsCookie != nil) && edition != Enterprise {
 		return errors.New("sticky sessions need Kong Enterprise")
 	}
+	if u.HostHeader != nil && !IsHostPort(*u.HostHeader) {
+		return fmt.Errorf("host_header %q is not a host", *u.HostHeader)
+	}
 	return cmp.Or(
 		oneOf("the algorithm", u.Algorithm, "round-robin", "consistent-hashing", "least-connections", "latency", "sticky-sessions"),
 		between("slots", u.Slots, 10, maxSlots),
@@ -46,7 +49,7 @@ func checkHealthchecks(checks kong.Healthcheck) error {
 		oneOf("a health check's type", passive.Type, types...),
 		between("concurrency", active.Concurrency, 1, math.MaxInt32),
 		between("the timeout", active.Timeout, 0, math.MaxUint16),
-		valid("a URL path", active.HTTPPath, IsServicePath),
+		valid("a URL path for a health check", active.HTTPPath, IsServicePath),
 		valid("a server name", active.HTTPSSni, IsUpstreamName),
 		checkThresholds(lo.FromPtr(active.Healthy), lo.FromPtr(active.Unhealthy), math.MaxUint16),
 		checkThresholds(lo.FromPtr(passive.Healthy), lo.FromPtr(passive.Unhealthy), -1),

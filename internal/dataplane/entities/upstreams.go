@@ -38,8 +38,6 @@ func readUpstream(object *store.Entry, edition kongspec.Edition) (result checked
 		result.err = errors.New("the intervals and the timeout of health checks must be whole seconds")
 	case !kongspec.IsUpstreamName(spec.Name):
 		result.err = fmt.Errorf("name must be a DNS name, and is %q", spec.Name)
-	case spec.HostHeader != nil && !kongspec.IsHostPort(*spec.HostHeader):
-		result.err = fmt.Errorf("host_header %q is not a host", *spec.HostHeader)
 	case spec.ClientCertificate != nil:
 		result.err = errors.New("client_certificate could name any namespace's certificate: use clientCertificateRef")
 	default:

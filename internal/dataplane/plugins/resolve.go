@@ -119,7 +119,7 @@ func requireStreamPlugin(in *stage.Input, route *kongstate.Route, row *kongstate
 	if row.Plugin != nil && !row.Plugin.Disabled && !row.Plugin.RunsOn(true) {
 		route.AddProblem(unlessSkipped(in, in.Report(route.Source, findings.Errorf(findings.ScopeNotSupported,
 			"%s declares a plugin that does not run on streams", row.From.Ref).At(route.Field).
-			WithHint("%s needs tcp, tls or udp among its protocols", row.To))))
+			WithHint("give %s tcp, tls or udp among its protocols if Kong allows them for its type, as for ip-restriction; otherwise remove the reference", row.To))))
 	}
 }
 

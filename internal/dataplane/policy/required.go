@@ -33,14 +33,19 @@ func RequirePlugins(in *stage.Input, routes []*kongstate.Route, instances []*kon
 			}
 			exempts := func(exemption settings.Exemption) bool { return running.isExempt(route, exemption) }
 			if !slices.ContainsFunc(requirement.AnyOf, runs) && !slices.ContainsFunc(requirement.Except, exempts) {
-				route.AddProblem(in.Report(route.Source, lacking(in, i).At(route.Field)))
+				route.AddProblem(in.Report(route.Source, lacking(in, route, i).At(route.Field)))
 			}
 		}
 	}
 }
 
-func lacking(in *stage.Input, index int) *findings.Finding {
+func lacking(in *stage.Input, route *kongstate.Route, index int) *findings.Finding {
 	requirement, more := in.Settings.Policy.Require[index], ""
+	if route.IsStream() {
+		return findings.Errorf(findings.PluginRequired, "the cluster's policy requires plugin %s for every connection", strings.Join(requirement.AnyOf, " or ")).
+			WithHint("most plugins do not run on streams; the cluster's owner can add {namespaces: [%s]}, which exempts its HTTP routes too, to require[%d].except in ConfigMap %s",
+				route.Source.Namespace, index, in.Options.Policy)
+	}
 	if slices.ContainsFunc(requirement.AnyOf, kongspec.Authenticates) {
 		more = ", with no anonymous consumer and no run_on_preflight: false"
 	}
