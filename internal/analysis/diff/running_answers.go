@@ -109,7 +109,7 @@ func (t *takeover) answerOf(s side, route *kongstate.Route) answer {
 	switch own := runs.Of(kongstate.Termination); {
 	case route.IsStream():
 		if effect.Blocked(route) || !hasBackend {
-			a.outcome, a.lacksPods = closed, !effect.Blocked(route) && route.Backend != nil
+			a.outcome, a.lacksPods = closed, route.Proxies()
 		}
 	case effect.Blocked(route):
 		a.status, _ = terminationOf(s.Instances.ForEveryone(route, true).Of(kongstate.Termination))

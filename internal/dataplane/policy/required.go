@@ -43,7 +43,8 @@ func lacking(in *stage.Input, route *kongstate.Route, index int) *findings.Findi
 	requirement, more := in.Settings.Policy.Require[index], ""
 	if route.IsStream() {
 		return findings.Errorf(findings.PluginRequired, "the cluster's policy requires plugin %s for every connection", strings.Join(requirement.AnyOf, " or ")).
-			WithHint("most plugins do not run on streams; the cluster's owner can add {namespaces: [%s]}, which exempts its HTTP routes too, to require[%d].except in ConfigMap %s",
+			WithHint("most plugins do not run on streams; the cluster's owner can add {namespaces: [%s]}, which exempts its HTTP routes too, "+
+				"to require[%d].except in ConfigMap %s",
 				route.Source.Namespace, index, in.Options.Policy)
 	}
 	if slices.ContainsFunc(requirement.AnyOf, kongspec.Authenticates) {
