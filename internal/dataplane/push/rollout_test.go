@@ -103,8 +103,8 @@ func TestAWithheldPluginLeavesNoGapAfterThePluginThatItReplaces(t *testing.T) {
 	assert.Equal(t, outcome{backend: "c", guards: "auth "}, got)
 }
 
-// Its peers serve these requests, so a new pod may lack a route but must not fail it.
-func TestANewPodGetsNoPlaceholderForReorderedRules(t *testing.T) {
+// Its peers serve these requests, and it is ready two pushes after it starts.
+func TestANewPodServesReorderedRulesFromItsSecondPush(t *testing.T) {
 	open, guarded, other := rule{path: "/a", backend: "a"}, rule{path: "/a/b", backend: "b", filter: "auth"}, rule{path: "/bb", backend: "c"}
 	orders := [][]rule{{open, guarded, other}, {guarded, other, open}, {other, open, guarded}}
 	for edits := 1; edits < len(orders); edits++ {
@@ -121,6 +121,11 @@ func TestANewPodGetsNoPlaceholderForReorderedRules(t *testing.T) {
 			run.load(1)
 			for _, route := range run.last.State.Routes {
 				assert.False(t, route.Source.Name == httpRoute.name && route.Backend == nil, "push %d has %s", pushes, *route.Name)
+			}
+			for probe := range probes {
+				if got, _ := run.kong.configs[0].settledOutcome(probe); pushes > 0 {
+					assert.Equal(t, run.asked[1].outcomes[probe], got, "push %d, %v", pushes, probes[probe])
+				}
 			}
 		}
 	}

@@ -27,6 +27,8 @@ type Config struct {
 
 	// unmarkedBody is set for a stage.
 	unmarkedBody func() render.Text
+	// prepares is the goal of a DB-less stage that has no route in the router yet.
+	prepares *Config
 	// renderer is shared with the Configs before and after, which have most entities in common.
 	renderer     *render.Renderer
 	certificates func() map[string]*kongstate.Certificate

@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"sync"
@@ -53,9 +54,22 @@ func (o Origin) meetsLaterPlugins(c *Entities) bool {
 	return o.Database || !o.FirstLoaded || c != o.Configs[0]
 }
 
+// withPreparedRoutes lets a new pod start the routes that it has prepared, although they have been edited since. It
+// plans as if their push had just been made: a worker may skip any push, so that one need not be.
+func (o Origin) withPreparedRoutes(goal *Config) Origin {
+	if len(o.Configs) != 1 || !o.FirstLoaded || o.Configs[0].isReadBack() {
+		return o
+	}
+	if earlier := o.Configs[0].config.prepares; earlier != nil && earlier != goal {
+		o.Configs = []*Entities{o.Configs[0], cmp.Or(earlier.StageFrom(o), earlier).Entities}
+	}
+	return o
+}
+
 // StageFrom returns what to push on the way to this configuration, or nil if that is the configuration itself.
 func (c *Config) StageFrom(o Origin) *Config {
 	key := o.key()
+	o = o.withPreparedRoutes(c)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if shared, known := c.stages[key]; known && shared == nil {
@@ -68,6 +82,9 @@ func (c *Config) StageFrom(o Origin) *Config {
 	stage := plan(o, c.Entities)
 	if c.stages[key] = nil; stage != nil {
 		c.stages[key] = new(weak.Make(stage))
+		if !o.Database && !stage.HasLiveRoutes() {
+			stage.prepares = c
+		}
 	}
 	return stage
 }
