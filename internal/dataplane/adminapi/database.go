@@ -64,11 +64,15 @@ func (c *Client) WriteDatabase(ctx context.Context, target *kongstate.KongState,
 	}
 	p := &pass{Client: c, skipped: map[string]bool{}, conflicts: map[rows.Key]bool{}}
 	err = p.run(ctx, wanted, options)
-	d.conflicts = p.conflicts
+	if options.ClosingOnly == nil { // Such a pass does not try the writes that met a conflict.
+		d.conflicts = p.conflicts
+	}
 	switch {
 	case p.wroteLate:
 		err = errors.Join(errLateWrite, c.noteLateWrite(ctx))
 	case err != nil:
+	case p.missedCredential:
+		err = ErrConflict
 	case len(p.faults) > 0:
 		return p.written, &RefusalError{p.status, p.faults}
 	case len(p.conflicts) > 0:

@@ -38,6 +38,8 @@ type pass struct {
 	// conflicts holds the clashes with other entities in this pass. Another writer may have caused
 	// them, so only a clash that the pass before had too is a fault.
 	conflicts map[rows.Key]bool
+	// missedCredential is set if a credential to delete was gone. It may have been made again, under another id.
+	missedCredential bool
 	// wroteLate is set if the fence closed while a write was under way.
 	wroteLate bool
 }
@@ -130,6 +132,7 @@ func (p *pass) remove(ctx context.Context, row *rows.Row) error {
 		p.database.pinned[row.Key] = true
 	case status < http.StatusMultipleChoices || status == http.StatusNotFound:
 		delete(p.database.stored, row.Key)
+		p.missedCredential = p.missedCredential || status == http.StatusNotFound && row.Kind.IsCredential()
 	default:
 		return unexpected(response)
 	}
@@ -188,7 +191,7 @@ func (p *pass) noteRefusal(ctx context.Context, row *rows.Row, response *http.Re
 		return unexpected(response)
 	}
 	if reply.Name == "primary key violation" {
-		status, reply.Message = http.StatusConflict, "an entity without the filter tag has its id"
+		status = http.StatusConflict
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -201,6 +204,9 @@ func (p *pass) noteRefusal(ctx context.Context, row *rows.Row, response *http.Re
 		}
 	}
 	name, tags := row.Label()
-	p.faults, p.status = append(p.faults, reply.faults(row.Kind.Type, name, tags)...), cmp.Or(p.status, status)
+	for _, fault := range reply.faults(row.Kind.Type, name, tags) {
+		fault.ID, fault.Taken = row.ID, status == http.StatusConflict
+		p.faults, p.status = append(p.faults, fault), cmp.Or(p.status, status)
+	}
 	return nil
 }

@@ -116,7 +116,7 @@ func (r Reply) EntityFaults() (faults []Fault) {
 	}
 	for _, entity := range entities {
 		for _, e := range entity.Errors {
-			faults = append(faults, Fault{entity.Type, entity.Name, entity.Tags, e.Field, e.Message})
+			faults = append(faults, Fault{EntityType: entity.Type, Name: entity.Name, Tags: entity.Tags, Field: e.Field, Message: e.Message})
 		}
 	}
 	return faults

@@ -33,6 +33,9 @@ type Fault struct {
 	EntityType, Name string
 	Tags             []string
 	Field, Message   string
+	// ID and Taken are known only of a database. Taken says that another entity there has the name, id or scope.
+	ID    string
+	Taken bool
 }
 
 // refusalReply is Kong's reply to a write of one entity. It holds secrets.
@@ -54,7 +57,10 @@ func (r refusalReply) faults(entityType, name string, tags []string) []Fault {
 	if r.Name != "schema violation" || len(list) == 0 {
 		list = []Fault{{Message: r.Message}}
 	}
-	return lo.Map(list, func(f Fault, _ int) Fault { return Fault{entityType, name, tags, f.Field, f.Message} })
+	return lo.Map(list, func(f Fault, _ int) Fault {
+		f.EntityType, f.Name, f.Tags = entityType, name, tags
+		return f
+	})
 }
 
 // fieldFaults lists the messages in the nested "fields" of an error, by their paths.

@@ -63,7 +63,8 @@ func (c *Client) CheckPlugins(ctx context.Context, plugins []*kongstate.Plugin) 
 		}
 		for _, plugin := range alike {
 			for _, f := range shared {
-				faults = append(faults, Fault{"plugin", plugin.Type, lo.FromSlicePtr(kongstate.Tags(plugin.Source)), f.Field, f.Message})
+				f.EntityType, f.Name, f.Tags = "plugin", plugin.Type, lo.FromSlicePtr(kongstate.Tags(plugin.Source))
+				faults = append(faults, f)
 			}
 		}
 		return faults, err

@@ -87,7 +87,11 @@ func closeBlocked(in *stage.Input, routes []*kongstate.Route, all []*kongstate.I
 	if !slices.ContainsFunc(routes, func(route *kongstate.Route) bool { return route.Blocked != nil }) {
 		return all, nil
 	}
+	taken := lo.Keyify(lo.FlatMap(lo.Values(in.Options.Rejected), func(r kongstate.Rejection, _ int) []string { return r.Withheld }))
 	withheld, instances = lo.FilterReject(all, func(i *kongstate.Instance, _ int) bool {
+		if len(taken) > 0 && lo.HasKey(taken, i.ID()) {
+			return lo.EveryBy(i.Routes(routes), func(route *kongstate.Route) bool { return route.Blocked != nil })
+		}
 		if i.Route == nil || i.Route.Blocked == nil {
 			return false
 		}

@@ -117,6 +117,8 @@ type Rejection struct {
 	Message string
 	// LeftOut names the routes that Kong refuses even when they are blocked, or has no room for.
 	LeftOut []string
+	// Withheld holds the ids of the plugin instances that a database cannot take on the object's routes or their services.
+	Withheld []string
 	// MakesRoom leaves out all the object's routes and server names, and its service if no route uses that.
 	MakesRoom bool
 }

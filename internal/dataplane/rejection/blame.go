@@ -9,8 +9,10 @@ import (
 	"github.com/kongrant/kongrant/internal/dataplane/rollout"
 
 	"github.com/go-json-experiment/json/jsontext"
+	"github.com/samber/lo"
 
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
+	"github.com/kongrant/kongrant/internal/store"
 )
 
 var matchFields = []string{"paths", "hosts", "methods", "headers", "snis", "sources", "destinations", "expression"}
@@ -32,6 +34,7 @@ func Blame(state *kongstate.KongState, faults []adminapi.Fault) []Rejection {
 			s.reject(route.Source.Ref, describe(f, nil), *route.Name)
 		case f.EntityType == "route" && route != nil:
 			s.reject(route.Source.Ref, describe(f, nil))
+		case s.confineClash(state, f):
 		case f.EntityType == "license" && state.License != nil && state.License.Source != nil:
 			s.reject(state.License.Source.Ref, describe(f, nil)) // A license has no tags.
 		case f.EntityType == "license":
@@ -45,6 +48,41 @@ func Blame(state *kongstate.KongState, faults []adminapi.Fault) []Rejection {
 	return s.list()
 }
 
+// confineClash reports whether a fault is a clash in a database that has been laid to the routes concerned.
+func (s *rejectionSet) confineClash(state *kongstate.KongState, f adminapi.Fault) bool {
+	return f.Taken && (s.leaveOutRoutesOf(state, f) || s.withholdInstance(state, f))
+}
+
+// leaveOutRoutesOf reports whether a fault is about a service or its upstream. Kong would refuse those again
+// for as long as any route, even a blocked one, keeps them in the configuration.
+func (s *rejectionSet) leaveOutRoutesOf(state *kongstate.KongState, f adminapi.Fault) (found bool) {
+	for _, service := range state.Services {
+		if f.EntityType == "service" && *service.Name == f.Name || f.EntityType == "upstream" && service.Upstream != nil && *service.Upstream.Name == f.Name {
+			found = true
+			s.reject(service.Source.Ref, describe(f, nil)).MakesRoom = service.Source.Type == store.KongServices.Kind
+			for _, route := range service.Routes {
+				s.reject(route.Source.Ref, describe(f, nil), *route.Name)
+			}
+		}
+	}
+	return found
+}
+
+// withholdInstance reports whether a fault is about a plugin on a route or service. Only the routes there
+// are blocked, since the plugin is sound wherever else it is used.
+func (s *rejectionSet) withholdInstance(state *kongstate.KongState, f adminapi.Fault) bool {
+	instance, found := lo.Find(state.Plugins, func(i *kongstate.Instance) bool { return i.Plugin.Type == f.Name && !i.Blocks && i.ID() == f.ID })
+	if !found {
+		return false
+	}
+	routes := instance.Routes(state.Routes)
+	for _, route := range routes {
+		rejection := s.reject(route.Source.Ref, describe(f, nil))
+		rejection.Withheld = append(rejection.Withheld, f.ID)
+	}
+	return len(routes) > 0
+}
+
 const withheld = " (Kong's words are withheld, since they may quote a Secret)"
 
 // describe words a fault without anything that came from a Secret. Kong may quote any part of a
@@ -53,6 +91,12 @@ func describe(f adminapi.Fault, plugin *kongstate.Plugin) string {
 	subject := strings.TrimSpace(f.EntityType + " field " + f.Field)
 	if f.Field == "" {
 		subject = f.EntityType
+	}
+	if f.Taken {
+		if !adminapi.IsSecret(f.EntityType) && f.Name != "" {
+			subject += " " + f.Name
+		}
+		return subject + " clashes with one that is in the database already; look for one without the filter tag, and rename or delete it"
 	}
 	// An error of a consumer's as a whole may be about the credentials in it.
 	if adminapi.IsSecret(f.EntityType) || f.EntityType == "consumer" && !slices.Contains([]string{"username", "custom_id"}, f.Field) {

@@ -65,9 +65,10 @@ func (s *SetAside) Add(refusal *Error, objects *store.Store) (changed bool) {
 		// Setting the object aside was not enough.
 		merged := old
 		merged.LeftOut = lo.Union(old.LeftOut, rejection.LeftOut)
+		merged.Withheld = lo.Union(old.Withheld, rejection.Withheld)
 		merged.outdated = old.outdated || rejection.outdated
 		merged.MakesRoom = old.MakesRoom || rejection.MakesRoom
-		leavesOutMore := len(merged.LeftOut) > len(old.LeftOut) || merged.MakesRoom != old.MakesRoom
+		leavesOutMore := len(merged.LeftOut) > len(old.LeftOut) || len(merged.Withheld) > len(old.Withheld) || merged.MakesRoom != old.MakesRoom
 		if leavesOutMore || merged.outdated != old.outdated {
 			merged.size += rejection.size
 			s.held[rejection.Ref] = merged
