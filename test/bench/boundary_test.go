@@ -55,6 +55,7 @@ func TestCostOfTheBoundary(t *testing.T) {
 		require.NoError(t, w.WriteYAML(manifests))
 		kong := testenv.StartKong(t, testenv.KongOptions{Env: map[string]string{
 			"KONG_NGINX_ADMIN_CLIENT_MAX_BODY_SIZE": "0", "KONG_NGINX_WORKER_PROCESSES": "2", "KONG_LMDB_MAP_SIZE": "4096m", "KONG_PROXY_ACCESS_LOG": "off",
+			"KONG_NGINX_ADMIN_CLIENT_BODY_BUFFER_SIZE": "128m",
 		}})
 		var configs [2][]byte
 		for i, trusted := range []string{"", "*"} {
