@@ -7,8 +7,8 @@ import (
 	"github.com/kongrant/kongrant/internal/dataplane/rollout"
 )
 
-// A reload takes about a third longer than its POST, so one in four times that is a third of Kong's time.
-const postsPerInterval = 4
+// Kong is busy for about twice as long as its POST takes, so one push in six times that is a third of its time.
+const postsPerInterval = 6
 
 // endpointBudget spaces the pushes that only follow pods. After a quiet spell two go at once: a rolling
 // update's first new pod and its first old one.
