@@ -64,6 +64,9 @@ func (c *Client) WriteDatabase(ctx context.Context, target *kongstate.KongState,
 	}
 	p := &pass{Client: c, skipped: map[string]bool{}, conflicts: map[rows.Key]bool{}}
 	err = p.run(ctx, wanted, options)
+	if d.search != nil {
+		d.search.before.NoteCreations(d.stored)
+	}
 	if options.ClosingOnly == nil { // Such a pass does not try the writes that met a conflict.
 		d.conflicts = p.conflicts
 	}

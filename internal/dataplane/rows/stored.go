@@ -103,6 +103,16 @@ func fingerprint(kind *Kind, f fields) uint64 {
 	return maphash.Bytes(seed, encode(f))
 }
 
+// NoteCreations marks, in the table as it was when a reading began, the rows that have been made since. The
+// reading may find one that is deleted again before it ends, which is no drift.
+func (t Table) NoteCreations(now Table) {
+	for key := range now {
+		if t[key] == nil {
+			t[key] = new(Row)
+		}
+	}
+}
+
 // Adopt corrects the table by what a database was found to hold, and reports whether anything was amiss. before
 // is the table as it was when the reading began: a row that has been written since is right as it is.
 func (t Table) Adopt(before, found Table) (drifted bool) {
