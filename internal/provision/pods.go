@@ -100,7 +100,8 @@ func (d deployment) container() corev1.Container {
 		VolumeMounts: []corev1.VolumeMount{
 			{Name: "prefix", MountPath: "/kong_prefix"},
 			{Name: "tmp", MountPath: "/tmp"},
-			{Name: "kong-admin", MountPath: "/kong-admin", ReadOnly: true}, {Name: "kong-admin-client", MountPath: "/kong-admin-client", ReadOnly: true},
+			{Name: "kong-admin", MountPath: "/kong-admin", ReadOnly: true},
+			{Name: "kong-admin-client", MountPath: "/kong-admin-client", ReadOnly: true},
 		},
 	}
 }

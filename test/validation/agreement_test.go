@@ -20,7 +20,7 @@ import (
 // refusedOnPurpose matches our messages about what Kong's schema accepts. docs/check.md lists these.
 var refusedOnPurpose = regexp.MustCompile(strings.Join([]string{
 	// It would harm other namespaces.
-	`would take more than \d+ MiB`, `over the limit of \d+ bytes`, `and the limit is 4096`, `no recursion, condition, callout or verb`,
+	`would take more than \d+ MiB`, `over the limit of \d+ bytes`, `and the limit is 4096`, `PCRE's recursion, conditions`,
 	`gives 404 to other routes' requests`,
 	`successes or failures must be from 0 to 254, not 255`, `type must be one of tcp, http, https, not "grpc`, `(concurrency|priority).* "?2147483648`,
 	`"(\*|\*[^.*][^*]*|[^*]*[^.*]\*)" is not a server name`, `a{256}.*" is not an? (host|server name)|must be a DNS name, and is ".*a{256}`,

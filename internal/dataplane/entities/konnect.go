@@ -158,7 +158,8 @@ func (t *target) checkConfigStore(vault *v1alpha1.KongVaultSpec, object store.It
 	hasID := json.Unmarshal(vault.Config.Raw, &config) == nil && lo.HasKey(config, kongstate.ConfigStoreKey)
 	switch {
 	case vault.Backend != "konnect" || hasID || cmp.Or(vault.ConfigStoreRef.Kind, name.Kind) != name.Kind:
-		return findings.Errorf(findings.InvalidObject, "configStoreRef names a %s, needs backend konnect and cannot be used together with config.%s", name.Kind, kongstate.ConfigStoreKey)
+		return findings.Errorf(findings.InvalidObject,
+			"configStoreRef names a %s, needs backend konnect and cannot be used together with config.%s", name.Kind, kongstate.ConfigStoreKey)
 	case object.Entry == nil || object.Defect != nil || controlPlaneOf(object) != t.name && controlPlaneOf(object) != unknown:
 		return kongstate.NotInEffect(findings.InvalidReference, name)
 	case object.Value.Status.ID == "":

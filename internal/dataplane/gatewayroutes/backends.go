@@ -95,7 +95,8 @@ func (t *translation) checkBackend(a *gatewayapi.Attachment, ref *backendPlan, n
 		return findings.Errorf(findings.BackendNotFound, "the reference to %s needs a port", name)
 	}
 	var found bool
-	if b.port, found = backends.FindNumberedPort(b.object, *ref.port, a.Route.Type == store.UDPRoutes.Kind); !found || *ref.port < 1 || *ref.port > math.MaxUint16 {
+	b.port, found = backends.FindNumberedPort(b.object, *ref.port, a.Route.Type == store.UDPRoutes.Kind)
+	if !found || *ref.port < 1 || *ref.port > math.MaxUint16 {
 		return findings.Errorf(findings.BackendNotFound, "%s has no port %d", name, *ref.port)
 	}
 	if b.protocol = backendProtocol(a.Route, b); b.protocol == "" {
