@@ -102,12 +102,12 @@ type membership struct {
 }
 
 var (
-	services = collection[*kongstate.Service, service]{"services", newService, func(s *kongstate.Service) uint64 { return hash(*s.Name) }, sameService}
+	services = collection[*kongstate.Service, service]{"services", newService, func(s *kongstate.Service) uint64 { return hash(*s.Name) }, SameService}
 	routes   = collection[*kongstate.Route, *kong.Route]{
-		"routes", func(r *kongstate.Route) *kong.Route { return &r.Route }, func(r *kongstate.Route) uint64 { return hash(*r.Name) }, sameRoute,
+		"routes", func(r *kongstate.Route) *kong.Route { return &r.Route }, func(r *kongstate.Route) uint64 { return hash(*r.Name) }, SameRoute,
 	}
-	upstreams = collection[*kongstate.Upstream, upstream]{"upstreams", newUpstream, func(u *kongstate.Upstream) uint64 { return hash(*u.Name) }, sameUpstream}
-	consumers = collection[*kongstate.Consumer, consumer]{"consumers", newConsumer, func(c *kongstate.Consumer) uint64 { return hash(*c.ID) }, sameConsumer}
+	upstreams = collection[*kongstate.Upstream, upstream]{"upstreams", newUpstream, func(u *kongstate.Upstream) uint64 { return hash(*u.Name) }, SameUpstream}
+	consumers = collection[*kongstate.Consumer, consumer]{"consumers", newConsumer, func(c *kongstate.Consumer) uint64 { return hash(*c.ID) }, SameConsumer}
 	groups    = collection[*kongstate.ConsumerGroup, *kong.ConsumerGroup]{
 		section: "consumer_groups", entity: func(g *kongstate.ConsumerGroup) *kong.ConsumerGroup { return &g.ConsumerGroup },
 		hash: func(g *kongstate.ConsumerGroup) uint64 { return hash(*g.Name) },
@@ -115,7 +115,7 @@ var (
 	memberships = collection[membership, membership]{
 		section: "consumer_group_consumers", entity: func(m membership) membership { return m }, hash: hash[membership],
 	}
-	plugins      = collection[*kongstate.Instance, plugin]{"plugins", newPlugin, hashInstance, sameInstance}
+	plugins      = collection[*kongstate.Instance, plugin]{"plugins", newPlugin, hashInstance, SameInstance}
 	certificates = collection[*kongstate.Certificate, *kong.Certificate]{
 		section: "certificates", entity: func(c *kongstate.Certificate) *kong.Certificate { return &c.Certificate },
 		hash: func(c *kongstate.Certificate) uint64 { return hash(*c.ID) },

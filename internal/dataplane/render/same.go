@@ -24,12 +24,13 @@ func sameList[T any](a, b []T, same func(a, b T) bool) bool {
 
 func sameTexts(a, b []*string) bool { return sameList(a, b, same) }
 
-func sameService(a, b *kongstate.Service) bool {
+// SameService reports whether two services would be written alike, with their routes.
+func SameService(a, b *kongstate.Service) bool {
 	return same(a.ID, b.ID) && same(a.Name, b.Name) && same(a.Enabled, b.Enabled) && sameTexts(a.Tags, b.Tags) &&
 		same(a.URL, b.URL) && same(a.Protocol, b.Protocol) && same(a.Host, b.Host) && same(a.Port, b.Port) && same(a.Path, b.Path) &&
 		same(a.ConnectTimeout, b.ConnectTimeout) && same(a.ReadTimeout, b.ReadTimeout) && same(a.WriteTimeout, b.WriteTimeout) &&
 		same(a.Retries, b.Retries) && same(a.CreatedAt, b.CreatedAt) && same(a.UpdatedAt, b.UpdatedAt) && sameTLS(a, b) &&
-		sameList(a.Routes, b.Routes, func(a, b *kongstate.Route) bool { return a.Proxies() == b.Proxies() && sameRoute(a, b) })
+		sameList(a.Routes, b.Routes, func(a, b *kongstate.Route) bool { return a.Proxies() == b.Proxies() && SameRoute(a, b) })
 }
 
 func sameTLS(a, b *kongstate.Service) bool {
@@ -37,7 +38,8 @@ func sameTLS(a, b *kongstate.Service) bool {
 		sameTexts(a.CACertificates, b.CACertificates) && same(clientCertificate(a), clientCertificate(b))
 }
 
-func sameRoute(a, b *kongstate.Route) bool {
+// SameRoute reports whether two routes would be written alike, but for their services.
+func SameRoute(a, b *kongstate.Route) bool {
 	return same(a.ID, b.ID) && same(a.Name, b.Name) && sameDeeply(a.Service, b.Service) && sameTexts(a.Tags, b.Tags) && sameMatch(a, b) &&
 		same(a.StripPath, b.StripPath) && same(a.PreserveHost, b.PreserveHost) && same(a.PathHandling, b.PathHandling) &&
 		same(a.RequestBuffering, b.RequestBuffering) && same(a.ResponseBuffering, b.ResponseBuffering) &&
@@ -51,7 +53,8 @@ func sameMatch(a, b *kongstate.Route) bool {
 		same(a.Expression, b.Expression) && same(a.Priority, b.Priority) && same(a.RegexPriority, b.RegexPriority)
 }
 
-func sameUpstream(a, b *kongstate.Upstream) bool {
+// SameUpstream reports whether two upstreams would be written alike, with their targets.
+func SameUpstream(a, b *kongstate.Upstream) bool {
 	return same(a.ID, b.ID) && same(a.Name, b.Name) && same(a.CreatedAt, b.CreatedAt) && sameTexts(a.Tags, b.Tags) &&
 		same(a.HostHeader, b.HostHeader) && same(a.UseSrvName, b.UseSrvName) && sameDeeply(a.ClientCertificate, b.ClientCertificate) &&
 		sameDeeply(a.Healthchecks, b.Healthchecks) && sameBalancing(a, b) && sameList(a.Targets, b.Targets, sameTarget)
@@ -71,7 +74,8 @@ func sameTarget(a, b kong.Target) bool {
 		sameDeeply(a.Upstream, b.Upstream) && same(a.CreatedAt, b.CreatedAt) && sameTexts(a.Tags, b.Tags)
 }
 
-func sameConsumer(a, b *kongstate.Consumer) bool {
+// SameConsumer reports whether two consumers would be written alike, with their credentials.
+func SameConsumer(a, b *kongstate.Consumer) bool {
 	x, y := &a.Credentials, &b.Credentials
 	return same(a.ID, b.ID) && same(a.Username, b.Username) && same(a.CustomID, b.CustomID) && same(a.CreatedAt, b.CreatedAt) && sameTexts(a.Tags, b.Tags) &&
 		sameList(x.ACLs, y.ACLs, sameDeeply) && sameList(x.BasicAuths, y.BasicAuths, sameDeeply) && sameList(x.HMACAuths, y.HMACAuths, sameDeeply) &&
@@ -79,8 +83,9 @@ func sameConsumer(a, b *kongstate.Consumer) bool {
 		sameList(x.MTLSAuths, y.MTLSAuths, sameDeeply) && sameList(x.OAuth2s, y.OAuth2s, sameDeeply)
 }
 
-// sameInstance need not work out the ids, which follow from type and handles.
-func sameInstance(a, b *kongstate.Instance) bool {
+// SameInstance reports whether two plugin instances would be written alike.
+// It need not work out the ids, which follow from type and handles.
+func SameInstance(a, b *kongstate.Instance) bool {
 	x, y := a.Plugin, b.Plugin
 	return a.Name == b.Name && a.Handles() == b.Handles() && (x.Source == y.Source && a.Binding == b.Binding || sameTexts(a.Tags(), b.Tags())) &&
 		x.Type == y.Type && x.Disabled == y.Disabled && bytes.Equal(x.Config, y.Config) &&
