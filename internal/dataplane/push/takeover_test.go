@@ -11,9 +11,12 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
+	"github.com/kongrant/kongrant/internal/dataplane/reload"
 	"github.com/kongrant/kongrant/internal/dataplane/rollout"
 	"github.com/kongrant/kongrant/internal/dataplane/stage"
+	"github.com/kongrant/kongrant/internal/dataplane/translator"
 	"github.com/kongrant/kongrant/internal/kongspec"
+	"github.com/kongrant/kongrant/internal/store"
 	"github.com/kongrant/kongrant/test/kongfake"
 )
 
@@ -61,5 +64,45 @@ func TestARouteThatIsReformedAndConfinedServesThroughout(t *testing.T) {
 		for _, route := range config.Routes {
 			assert.Nil(t, route.Expression, "push %d leaves the old match without its service", i)
 		}
+	}
+}
+
+// On the traditional router the HTTPS route redirects in place of the HTTP listener's, which goes with the first push.
+func TestARouteThatServesOnRedirectsAsItsSuccessorDoes(t *testing.T) {
+	const routes = `{apiVersion: gateway.networking.k8s.io/v1, kind: GatewayClass, metadata: {name: kong}, spec: {controllerName: konghq.com/kic-gateway-controller}}
+---
+{apiVersion: gateway.networking.k8s.io/v1, kind: Gateway, metadata: {name: main}, spec: {gatewayClassName: kong,
+  listeners: [{name: http, port: 80, protocol: HTTP}, {name: https, port: 443, protocol: HTTPS}]}}
+---
+{apiVersion: gateway.networking.k8s.io/v1, kind: HTTPRoute, metadata: {name: plain}, spec: {parentRefs: [{name: main, sectionName: http}],
+  hostnames: [shop.test], rules: [{filters: [{type: RequestRedirect, requestRedirect: {scheme: https, hostname: shop.test, statusCode: 301}}]}]}}
+---
+{apiVersion: gateway.networking.k8s.io/v1, kind: HTTPRoute, metadata: {name: secure}, spec: {parentRefs: [{name: main, sectionName: https}],
+  hostnames: [shop.test], rules: [{backendRefs: [{name: v1, port: 1}]}]}}`
+	c := &controller{T: t, objects: store.New()}
+	c.put(routes, service("v1", ""))
+	translate := func(flavor kongspec.RouterFlavor) *rollout.Config {
+		c.options = translator.Options{Offline: true, Target: translator.Target{Kong: kongspec.Target{Flavor: flavor}}}
+		return c.config()
+	}
+	peers := translate(kongspec.TraditionalCompatible)
+	require.Len(t, peers.Routes, 2)
+	for _, route := range peers.Routes {
+		route.Paths, route.SNIs, route.HTTPSRedirectStatusCode = kong.StringSlice("~/$", "/"), nil, nil
+		route.Protocols = route.Protocols[:1]
+	}
+	goal, history := translate(kongspec.Traditional), reload.NewHistory(peers.Entities)
+	for pushes := 1; ; pushes++ {
+		config, number := planPush(history, goal, true, kongspec.Traditional)
+		for _, route := range config.Routes {
+			if config.Serves(*route.Name) {
+				assert.Equal(t, 301, lo.FromPtr(route.HTTPSRedirectStatusCode), "route %s of push %d", *route.Name, pushes)
+			}
+		}
+		if config == goal {
+			break
+		}
+		require.Less(t, pushes, mostPushes)
+		history.MarkLoaded(number)
 	}
 }

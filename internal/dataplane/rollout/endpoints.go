@@ -5,9 +5,8 @@ import (
 	"reflect"
 	"slices"
 
-	"github.com/kong/go-kong/kong"
-
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
+	"github.com/kongrant/kongrant/internal/dataplane/render"
 )
 
 // CanWaitBehind reports whether c differs from last, which may be nil, only in pods that have come or gone,
@@ -45,7 +44,7 @@ func (m podMoves) add(old, next *kongstate.Upstream) (canWait bool) {
 	switch {
 	case !reflect.DeepEqual(old.Upstream, next.Upstream):
 		return false
-	case *next.Name == MarkerName || slices.EqualFunc(old.Targets, next.Targets, sameTarget):
+	case *next.Name == MarkerName || render.SameUpstream(old, next):
 		return true
 	}
 	left, joined := podsOnlyIn(old, next), podsOnlyIn(next, old)
@@ -59,8 +58,6 @@ func (m podMoves) add(old, next *kongstate.Upstream) (canWait bool) {
 	// KongTargets and weights are a user's edit. With too few pods left, Kong's retries may not find one.
 	return next.Source == nil && len(left)+len(joined) > 0 && 2*len(left) < len(old.Targets)
 }
-
-func sameTarget(a, b kong.Target) bool { return same(a.Target, b.Target) && same(a.Weight, b.Weight) }
 
 // podsOnlyIn returns the hosts of the targets that an upstream has and another lacks.
 func podsOnlyIn(upstream, other *kongstate.Upstream) (hosts []string) {

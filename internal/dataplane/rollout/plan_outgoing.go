@@ -284,5 +284,7 @@ func (p *planner) keepServing(old, next *routeVersion) {
 		service = p.retainService(old.Backend, next.Backend)
 	}
 	p.addRoute(p.narrowed(old), at.route, service)
+	// The successor may redirect in place of a route for plain HTTP, which goes now.
+	p.routes[at.route].HTTPSRedirectStatusCode = next.HTTPSRedirectStatusCode
 	p.addInstances(plugins, at)
 }
