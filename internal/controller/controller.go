@@ -99,8 +99,8 @@ type Controller struct {
 	shares sync.Map
 	// workingClient is a working node of the kind that latest is for, or nil.
 	workingClient atomic.Pointer[adminapi.Client]
-	// accepted is the last translation that a node took. It is kept only for the dump and for Konnect.
-	accepted atomic.Pointer[translation]
+	// accepted holds the last *kongstate.KongState that a node took, by its pool's gateway. It is kept only for the dump and for Konnect.
+	accepted sync.Map
 }
 
 // New prepares a controller. A process can have only one controller, because its metrics are global.

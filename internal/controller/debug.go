@@ -3,11 +3,13 @@ package controller
 import (
 	"net/http"
 	"net/http/pprof"
+	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/kong/go-kong/kong"
 	"github.com/samber/lo"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
@@ -33,14 +35,24 @@ func (c *Controller) addDebugServer() error {
 	})
 }
 
-func (c *Controller) dump(w http.ResponseWriter, _ *http.Request) {
-	accepted := c.accepted.Load()
+// acceptedBy returns what the Kong of a managed Gateway, or with no name the shared Kong, last took. It may be nil.
+func (c *Controller) acceptedBy(gateway types.NamespacedName) *kongstate.KongState {
+	value, _ := c.accepted.Load(gateway)
+	state, _ := value.(*kongstate.KongState)
+	return state
+}
+
+func (c *Controller) dump(w http.ResponseWriter, request *http.Request) {
+	gateway := request.URL.Query().Get("gateway")
+	namespace, name, _ := strings.Cut(gateway, "/")
+	accepted := c.acceptedBy(types.NamespacedName{Namespace: namespace, Name: name})
 	if accepted == nil {
-		http.Error(w, "no Kong node has accepted a configuration from this replica", http.StatusServiceUnavailable)
+		http.Error(w, "no Kong node has accepted a configuration from this replica"+
+			lo.Ternary(gateway == "", "", " for that Gateway, which must be a managed one, given as NAMESPACE/NAME"), http.StatusServiceUnavailable)
 		return
 	}
 	w.Header().Set("Content-Type", "application/json")
-	_ = render.WriteDBLess(w, redacted(*accepted.report.State)) // It fails only if the client has gone.
+	_ = render.WriteDBLess(w, redacted(*accepted)) // It fails only if the client has gone.
 }
 
 // redacted leaves out whatever came from a Secret, the license, and the settings of vaults and custom entities.

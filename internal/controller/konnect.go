@@ -5,6 +5,9 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/samber/lo"
+	"k8s.io/apimachinery/pkg/types"
+
 	"github.com/kongrant/kongrant/internal/dataplane/adminapi"
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 	"github.com/kongrant/kongrant/internal/dataplane/translator"
@@ -25,10 +28,7 @@ func (c *Controller) addKonnectJobs() (err error) {
 	if options.Mirror {
 		err = errors.Join(err, c.Add(func(ctx context.Context) error {
 			return options.RunMirror(ctx, func() *kongstate.KongState {
-				if accepted := c.accepted.Load(); accepted != nil && c.leadership.current() != nil {
-					return accepted.report.State
-				}
-				return nil
+				return lo.Ternary(c.leadership.current() != nil, c.acceptedBy(types.NamespacedName{}), nil)
 			})
 		}))
 	}

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kongrant/kongrant/internal/dataplane/rejection"
+	"github.com/kongrant/kongrant/internal/dataplane/share"
 	"github.com/kongrant/kongrant/internal/settings"
 	"github.com/kongrant/kongrant/internal/store"
 	"github.com/kongrant/kongrant/internal/wake"
@@ -106,7 +107,9 @@ func (l *loop) noteChange(objects *store.Store, entry *store.Entry) {
 	for _, p := range l.managed {
 		p.markStale(isAffected)
 	}
-	l.shared.markStale(func(t *target) bool { return isAffected(t) && !l.isOnlyForManaged(objects, entry) })
+	l.shared.markStale(func(t *target) bool {
+		return isAffected(t) && (len(l.managed) == 0 || !share.IsOnlyForManaged(objects, entry))
+	})
 }
 
 func (l *loop) setLicense(payload string) {

@@ -56,6 +56,7 @@ func (l *loop) followGateways(ctx context.Context) {
 			gone.ended = true
 			delete(l.managed, gateway)
 			l.shares.Delete(gateway)
+			l.accepted.Delete(gateway)
 			l.status.Forget(gateway)
 		}
 	}
@@ -109,13 +110,4 @@ func (p *pool) assumeTarget() {
 	if p.provisioner != nil && p.discovered && len(p.targets) == 0 && (p.isManaged() || len(p.nodes) == 0) {
 		p.targetFor(adminapi.Info{DBLess: true, Target: kongspec.Target{Flavor: kongspec.Expressions}})
 	}
-}
-
-// isOnlyForManaged reports whether an entry is a route that the shared Kong has nothing to do with.
-func (l *loop) isOnlyForManaged(objects *store.Store, entry *store.Entry) bool {
-	if len(l.managed) == 0 || entry.Defect != nil || entry.Type == store.ListenerSets.Kind {
-		return false
-	}
-	_, nothingElse := share.GatewaysOf(objects, entry)
-	return nothingElse
 }

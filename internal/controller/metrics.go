@@ -59,6 +59,8 @@ func newMetrics() *metrics {
 	return m
 }
 
+func isError(finding findings.Finding) bool { return finding.Severity == findings.Error }
+
 // tally is what the gauges take from one pool's translation.
 type tally struct {
 	denied, blocked, setAside, brokenGlobals int
@@ -73,7 +75,7 @@ func tallyOf(tr *translation) tally {
 		blocked:  lo.CountBy(result.State.Routes, func(route *kongstate.Route) bool { return route.Blocked != nil }),
 		setAside: len(tr.effective.Rejected), brokenGlobals: len(result.BrokenGlobals),
 		faults: lo.Filter(result.Findings, func(finding findings.Finding, _ int) bool {
-			return finding.Severity == findings.Error || finding.Reason == findings.LastAcceptedVersion
+			return isError(finding) || finding.Reason == findings.LastAcceptedVersion
 		}),
 	}
 }
@@ -88,7 +90,10 @@ func (m *metrics) describe(tallies []tally) {
 	faults := lo.Uniq(sum.faults)
 	m.denied.Set(float64(sum.denied))
 	m.blocked.Set(float64(sum.blocked))
-	m.errors.Set(float64(lo.CountBy(faults, func(finding findings.Finding) bool { return finding.Severity == findings.Error })))
+	m.errors.Set(float64(lo.CountBy(faults, isError)))
+	m.kic.broken.Set(float64(len(lo.FilterSliceToMap(faults, func(finding findings.Finding) ([3]string, bool, bool) {
+		return [3]string{finding.Kind, finding.Namespace, finding.Name}, true, isError(finding)
+	}))))
 	m.outdated.Set(float64(lo.CountBy(faults, func(finding findings.Finding) bool { return finding.Reason == findings.LastAcceptedVersion })))
 	m.errorsByNamespace.findings.Store(&faults)
 	m.setAside.Set(float64(sum.setAside))

@@ -13,7 +13,6 @@ import (
 
 	"github.com/kongrant/kongrant/internal/dataplane/adminapi"
 	"github.com/kongrant/kongrant/internal/dataplane/rejection"
-	"github.com/kongrant/kongrant/pkg/findings"
 )
 
 // kicMetrics are those of Kong Ingress Controller's whose meaning carries over, under its names and labels.
@@ -47,19 +46,8 @@ func newKICMetrics(factory promauto.Factory) kicMetrics {
 	}
 }
 
-// translated takes nil for a translation that gave no configuration.
-func (m kicMetrics) translated(tr *translation, took time.Duration) {
-	success := "false"
-	if tr != nil {
-		broken := map[[3]string]bool{}
-		for _, finding := range tr.report.Findings {
-			if finding.Severity == findings.Error {
-				broken[[3]string{finding.Kind, finding.Namespace, finding.Name}] = true
-			}
-		}
-		m.broken.Set(float64(len(broken)))
-		success = strconv.FormatBool(len(broken) == 0)
-	}
+func (m kicMetrics) translated(sound bool, took time.Duration) {
+	success := strconv.FormatBool(sound)
 	m.translations.WithLabelValues(success).Inc()
 	m.translationTimes.WithLabelValues(success).Observe(took.Seconds() * 1000)
 }

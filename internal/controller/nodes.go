@@ -160,8 +160,8 @@ func (p *pool) accept(node *kongNode, tr *translation) {
 	node.target.accept(tr)
 	if node.target == p.described && tr.serial >= p.publishedSerial {
 		p.publish(tr, true)
-		if (p.options.DumpConfig || p.options.Konnect.Mirror) && !p.isManaged() {
-			p.accepted.Store(tr)
+		if !p.ended && (p.options.DumpConfig || p.options.Konnect.Mirror) {
+			p.accepted.Store(p.gateway, tr.report.State)
 		}
 	}
 }

@@ -89,9 +89,7 @@ func (p *pool) translate(target *target) error {
 	next.options.OwnGateway, next.options.Accepted.Settings, next.options.License = p.isManaged(), p.settings, p.license
 	err := panics.Catch(func() error { return target.translate(p.mirror, next) })
 	p.metrics.translations.WithLabelValues().Observe(time.Since(began).Seconds())
-	if !p.isManaged() {
-		p.metrics.kic.translated(lo.Ternary(err == nil, target.latest, nil), time.Since(began))
-	}
+	p.metrics.kic.translated(err == nil && !slices.ContainsFunc(target.latest.report.Findings, isError), time.Since(began))
 	if err == nil {
 		p.settings = target.latest.report.Memory.Settings
 	} else if panics.Stack(err) != "" {

@@ -160,8 +160,6 @@ func IsReservedVariable(name string) bool {
 	return slices.ContainsFunc(reservedVariables, func(pattern string) bool { matches, _ := path.Match(pattern, name); return matches })
 }
 
-var settingName = regexp.MustCompile(`^[a-z][a-z0-9_]*$`)
-
 // Variables returns the settings as Kong's variables, and then Env.
 func (p *Parameters) Variables() (variables []corev1.EnvVar) {
 	for _, name := range slices.Sorted(maps.Keys(p.Settings)) {
@@ -173,8 +171,9 @@ func (p *Parameters) Variables() (variables []corev1.EnvVar) {
 
 func (p *Parameters) checkPods() error {
 	for _, name := range slices.Sorted(maps.Keys(p.Settings)) {
-		if !settingName.MatchString(name) {
-			return fmt.Errorf("settings: %q is not the name of a setting, such as log_level", name)
+		// Kong passes over a variable that it does not know.
+		if !isKongSetting(name) && !IsReservedVariable("KONG_"+strings.ToUpper(name)) {
+			return fmt.Errorf("settings: %q is not a setting of a DB-less Kong 3.9, such as log_level; another Kong's can go under env", name)
 		}
 	}
 	seen := map[string]bool{}

@@ -156,6 +156,22 @@ func TestManagedGateways(t *testing.T) {
 		awaitConfig("blog", "late.test")
 	})
 
+	t.Run("an upstream policy has a status while a share uses it", func(t *testing.T) {
+		const policy = "{apiVersion: configuration.konghq.com/v1beta1, kind: KongUpstreamPolicy, metadata: {namespace: shop, name: few}, spec: {slots: 77}}"
+		awaitAncestors := func(count int) {
+			integration.Eventually(t, func(c *assert.CollectT) {
+				object := &unstructured.Unstructured{Object: map[string]any{"apiVersion": "configuration.konghq.com/v1beta1", "kind": "KongUpstreamPolicy"}}
+				require.NoError(c, i.Client.Get(t.Context(), client.ObjectKey{Namespace: "shop", Name: "few"}, object))
+				ancestors, _, _ := unstructured.NestedSlice(object.Object, "status", "ancestors")
+				require.Len(c, ancestors, count)
+			})
+		}
+		i.Apply(t, policy+"\n---\n"+strings.Replace(routeIn("shop", "third.test"), "name: web}", "name: web, annotations: {konghq.com/upstream-policy: few}}", 1))
+		awaitAncestors(1)
+		i.Apply(t, routeIn("shop", "third.test"))
+		awaitAncestors(0)
+	})
+
 	t.Run("the webhook judges a route by its Gateway's share", func(t *testing.T) {
 		malformed := strings.Replace(routeIn("shop", "third.test"), "name: web},\n", "name: web, annotations: {konghq.com/plugins: 'a:b:c'}},\n", 1)
 		assert.ErrorContains(t, i.TryApply(t.Context(), malformed), "a:b:c")
@@ -215,6 +231,26 @@ func TestManagedGateways(t *testing.T) {
 			"--kong-admin-url=", "--managed-gateways-namespace="+namespace)
 		awaitNoObjects(t, i.Cluster, "shop")
 	})
+}
+
+func TestTheDumpAndMetricsCoverAShare(t *testing.T) {
+	requireLinux(t)
+	cluster, debug := testenv.StartCluster(t, testenv.ClusterOptions{}), testenv.FreeAddr(t)
+	kubelet.Start(t, cluster, kubelet.Options{Kong: (&kubelet.FakeKongs{T: t}).Run})
+	controller := integration.StartController(t, cluster, "--kong-admin-url=", "--managed-gateways-namespace="+namespace,
+		"--dump-config", fmt.Sprint("--diagnostic-server-port=", portOf(debug)))
+	broken := strings.Replace(routeIn("shop", "shop.test"), "backendRefs: [{name: web", "backendRefs: [{name: absent", 1)
+	cluster.Apply(t, managedExample("class")+"\n---\n"+broken+"\n---\n"+gatewayIn("shop", "", listener("HTTP", 80)))
+	dump := "http://" + debug + "/debug/config/successful"
+	for url, want := range map[string]string{
+		dump + "?gateway=shop/edge": "shop.test", dump + "?gateway=edge": "NAMESPACE/NAME", dump: "no Kong node",
+		controller.MetricsURL: "ingress_controller_translation_broken_resource_count 1\n",
+	} {
+		integration.Eventually(t, func(c *assert.CollectT) {
+			_, body, _ := integration.Get(url)
+			require.Contains(c, body, want)
+		})
+	}
 }
 
 func TestWithoutTheOverlayAManagedGatewaySaysSo(t *testing.T) {

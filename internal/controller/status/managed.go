@@ -140,12 +140,11 @@ func updatesOf(reports []Report) (updates []Update) {
 func combine(first, next Update) Update {
 	switch {
 	case first.Partial:
-		return Update{
-			Object: first.Object, Set: func(object store.Object) { first.Set(object); next.Set(object) }, Partial: true,
-			Basis: [2]any{first.Basis, next.Basis}, Urgent: next.Urgent,
+		both := Update{Object: first.Object, Set: func(object store.Object) { first.Set(object); next.Set(object) }, Partial: true, Urgent: next.Urgent}
+		if first.Basis != nil && next.Basis != nil {
+			both.Basis = [2]any{first.Basis, next.Basis}
 		}
-	case first.Object.Type == store.KongPluginBindings.Kind:
-		return next // The shared Kong lacks its route.
+		return both
 	case first.Urgent != next.Urgent:
 		return lo.Ternary(first.Urgent, first, next)
 	}

@@ -9,32 +9,30 @@ import (
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	"github.com/kongrant/kongrant/internal/annotations"
+	"github.com/kongrant/kongrant/internal/dataplane/stage"
 	"github.com/kongrant/kongrant/internal/store"
 	"github.com/kongrant/kongrant/pkg/findings"
 )
 
 // upstreamPolicyStatuses gives each KongUpstreamPolicy an ancestor for each routed Service or facade that names it.
 func upstreamPolicyStatuses(report Report, emit func(Update)) {
-	if len(report.UpstreamPolicies) == 0 || !report.Accepted {
-		return
-	}
 	users := map[*store.Entry][]*store.Entry{}
 	for _, service := range report.State.Services {
 		switch {
-		case service.Policy == nil:
+		case service.Policy == nil || !report.Accepted:
 		case namesPolicy(service.Facade, service.Policy):
 			users[service.Policy] = append(users[service.Policy], service.Facade)
 		default:
 			users[service.Policy] = append(users[service.Policy], service.Backends...)
 		}
 	}
-	for _, policy := range report.UpstreamPolicies {
+	for _, policy := range lo.Union(report.UpstreamPolicies, lo.Keys(users)) {
 		ancestors := lo.Uniq(users[policy])
 		slices.SortFunc(ancestors, store.CompareAge)
 		wanted := lo.Map(ancestors, func(user *store.Entry, _ int) gatewayv1.PolicyAncestorStatus {
 			return ancestorStatus(report, policy, user)
 		})
-		emit(Update{Object: policy, Urgent: len(report.About[policy]) > 0, Set: func(object store.Object) {
+		emit(Update{Object: policy, Urgent: len(report.About[policy]) > 0, Partial: true, Set: func(object store.Object) {
 			present := statusField[[]gatewayv1.PolicyAncestorStatus](object, policyAncestors.field)
 			*present = policyAncestors.merge(*present, wanted, func(entry *gatewayv1.PolicyAncestorStatus) bool {
 				// One that still names the policy, and is not routed here, may be another installation's.
@@ -43,7 +41,12 @@ func upstreamPolicyStatuses(report Report, emit func(Update)) {
 					kind = store.KongServiceFacades.Kind
 				}
 				user := report.Get(kind.Ref(policy.Namespace, string(entry.AncestorRef.Name)))
-				return entry.ControllerName == report.Statuses.Controller && (slices.Contains(ancestors, user) || !namesPolicy(user, policy))
+				isOwn := entry.ControllerName == report.Statuses.Controller
+				if namesPolicy(user, policy) {
+					return isOwn && slices.Contains(ancestors, user)
+				}
+				// A share no longer knows of a policy that it has ceased to use.
+				return isOwn || entry.ControllerName == stage.ManagedGatewayController && report.isManaged != nil
 			})
 		}})
 	}

@@ -58,10 +58,13 @@ func (s *Set) conflict(l, other *Listener) *findings.Finding {
 	// Another object's names are not for this one's owner.
 	name := lo.Ternary(other.owner == l.owner, "listener "+string(other.spec.Name), "an earlier listener of the Gateway")
 	// Server names tell HTTPS from TLS, but only for something in front of Kong, which takes one or the other on a port.
-	byServerName := l.usesTLS() && other.usesTLS() && !s.in.Options.OwnGateway
+	differ, byServerName := other.spec.Protocol != l.spec.Protocol, l.usesTLS() && other.usesTLS()
 	switch {
-	case other.spec.Protocol != l.spec.Protocol && !byServerName:
+	case differ && !byServerName:
 		return l.problem(findings.ProtocolConflict, ".protocol", "%s has its port with another protocol", name)
+	case differ && s.in.Options.OwnGateway:
+		return l.problem(findings.ProtocolConflict, ".protocol",
+			"%s has its port, and Kong cannot serve both HTTPS and TLS on one; use another port or another Gateway", name)
 	case other.host == l.host:
 		return l.problem(findings.HostnameConflict, "", "%s has the same port and hostname", name)
 	}

@@ -37,6 +37,8 @@ type Binding struct {
 	Route, Service, Consumer, Group store.Ref
 	// Global is set for a binding that has no targets and may run on every request.
 	Global bool
+	// Elsewhere says that another Kong may serve its route or Service, so it is no fault if this one does not.
+	Elsewhere bool
 	// Problem, which has been reported, is why it cannot take effect.
 	Problem *findings.Finding
 }

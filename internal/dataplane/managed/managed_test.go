@@ -40,6 +40,8 @@ func TestBadParametersAreNamed(t *testing.T) {
 	for text, want := range map[string]string{
 		"service: {typ: ClusterIP}":                                "service.typ is not a field",
 		"service: {type: ExternalName}":                            "is not LoadBalancer",
+		"settings: {untrusted_lau: 'off'}":                         `"untrusted_lau" is not a setting`,
+		"settings: {nginx_htp_gzip: 'on'}":                         `"nginx_htp_gzip" is not a setting`,
 		"replicas: two":                                            "replicas: a whole number is expected",
 		"settings: {nginx_admin_ssl_verify_client: 'off'}":         "is the controller's to set",
 		"env: [{name: KONG_DATABASE, value: postgres}]":            "is the controller's to set",

@@ -166,9 +166,13 @@ func (b *binder) trafficOf(binding *resolvedBinding) (scopes []kongstate.Scope) 
 func (b *binder) reportNoTraffic(binding *resolvedBinding) *findings.Finding {
 	target := cmp.Or(binding.Route, binding.Service)
 	problem := b.in.Missing(target, kongstate.NotInEffect(findings.InvalidReference, target))
-	if len(b.routes[binding.Route]) > 0 {
+	isService := target.Group == "" && store.Services.GetLocal(b.in.Snapshot, binding.Source, target.Name).Entry != nil
+	switch {
+	case len(b.routes[binding.Route]) > 0:
 		problem = findings.Errorf(findings.InvalidReference, "%s sends no requests to %s", binding.Route, binding.Service)
-	} else if target.Group == "" && store.Services.GetLocal(b.in.Snapshot, binding.Source, target.Name).Entry != nil {
+	case binding.Elsewhere && (isService || binding.Route.Name != ""):
+		return nil
+	case isService:
 		problem = findings.Warningf(findings.InvalidReference, "no route of this gateway uses %s", target)
 	}
 	return b.in.Report(binding.Source, problem.At(targetsField))

@@ -37,7 +37,8 @@ func AddCallers(in *stage.Input, catalog *plugins.Catalog, traffic kongstate.Tra
 		s.addPlugin(plugin)
 	}
 	declarers := lo.Filter(s.entries, func(entry *store.Entry, _ int) bool { return entry.Type == store.KongPluginBindings.Kind })
-	var absent []store.Ref
+	// A binding hears from here that its route is not attached.
+	absent := refsOf(boundRoutes(in.Snapshot))
 	for _, route := range slices.Concat(traffic.Routes, traffic.LeftOut) {
 		lack := lo.FromPtr(route.NoBackend)
 		declarers = append(append(append(declarers, route.Source), lo.FromPtr(route.Backend).Backends...), lack.Services...)
@@ -47,7 +48,7 @@ func AddCallers(in *stage.Input, catalog *plugins.Catalog, traffic kongstate.Tra
 		declarers = append(declarers, service.Backends...)
 	}
 	declarers = lo.Uniq(declarers)
-	for _, declarer := range slices.Concat(declarers, s.addAttached(append(absent, refsOf(declarers)...))) {
+	for _, declarer := range slices.Concat(declarers, s.addAttached(lo.Uniq(append(absent, refsOf(declarers)...)))) {
 		s.addDeclarer(declarer)
 	}
 	for namespace := range lo.Keyify(lo.Map(declarers, func(declarer *store.Entry, _ int) string { return declarer.Namespace })) {

@@ -12,10 +12,12 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
+	"github.com/kongrant/kongrant/internal/dataplane/share"
 	"github.com/kongrant/kongrant/internal/dataplane/stage"
 	"github.com/kongrant/kongrant/internal/dataplane/translator"
 	"github.com/kongrant/kongrant/internal/kongspec"
 	"github.com/kongrant/kongrant/internal/store"
+	"github.com/kongrant/kongrant/pkg/findings"
 	"github.com/kongrant/kongrant/test/stagetest"
 )
 
@@ -187,4 +189,25 @@ func TestAnotherTeamsChangeIsNoConcern(t *testing.T) {
 		key("blog", "new"), gateway("lab"), plugin("platform/other", "cors", ""), grant("platform/lab", "HTTPRoute/lab", "KongPlugin")) {
 		assert.False(t, reads.Concern(entry), entry.Ref)
 	}
+}
+
+func TestABindingIsJudgedByTheKongOfItsTarget(t *testing.T) {
+	binding := func(name, target string) string {
+		return fmt.Sprintf("{apiVersion: configuration.konghq.com/v1alpha1, kind: KongPluginBinding, metadata: {namespace: a, name: %s}, spec: {pluginRef: {name: cors}, targets: {%s}}}",
+			name, target)
+	}
+	toRoute := func(name string) string {
+		return binding(name, "routeRef: {group: gateway.networking.k8s.io, kind: HTTPRoute, name: "+name+"}")
+	}
+	// The route api is on b's Gateway, and has the name of a Service that a's uses.
+	objects := store.New(load(t, class(stage.ManagedGatewayController), gateway("a"), gateway("b"), service("a", ""), plugin("a/cors", "cors", ""),
+		route("a/web", "a", "a", ""), route("a/api", "b", "a", ""), strings.Replace(route("a/unattached", "a", "a", ""), "name: edge", "name: edge, port: 81", 1),
+		toRoute("web"), toRoute("api"), toRoute("unattached"), toRoute("absent"), binding("service", "serviceRef: {group: core, kind: Service, name: api}"))...)
+	faulty := func(result *translator.Result) []string {
+		return lo.FilterMap(result.Findings, func(f findings.Finding, _ int) (string, bool) { return f.Name, f.Kind == "KongPluginBinding" })
+	}
+	assert.Equal(t, []string{"absent"}, faulty(translator.Translate(objects, translator.Options{})))
+	assert.Equal(t, []string{"unattached"}, faulty(shareOf(objects, "a", translator.Options{})))
+	assert.Empty(t, faulty(shareOf(objects, "b", translator.Options{})))
+	assert.False(t, share.IsOnlyForManaged(objects, objects.Get(store.HTTPRoutes.Ref("a", "web"))), "without the route, its binding is at fault")
 }

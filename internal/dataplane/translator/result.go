@@ -36,7 +36,7 @@ type Result struct {
 	// Foreign holds the plugins that may be another controller's, and so get no status or Events:
 	// nothing on this gateway uses them, or they name another class.
 	Foreign map[*store.Entry]bool
-	// Licenses and UpstreamPolicies hold every object of those kinds, since one that is not used has a status too.
+	// Licenses and UpstreamPolicies hold every object of those kinds, since one that is not used has a status too. A share lists no policies.
 	Licenses, UpstreamPolicies []*store.Entry
 	// Statuses is what the status of our Gateway API objects should say.
 	Statuses gatewayapi.Statuses

@@ -47,10 +47,10 @@ func Translate(objects *store.Store, options Options) *Result {
 	catalog := plugins.Compile(in)
 	placement := entities.Place(in)
 
-	selfManaged, gateways := translateTarget(in, entities.SelfManaged, placement, catalog)
+	selfManaged, gateways := translateTarget(in, objects, entities.SelfManaged, placement, catalog)
 	targets := map[store.Ref]*TargetResult{entities.SelfManaged: selfManaged}
 	for _, name := range placement.ControlPlanes {
-		targets[name], _ = translateTarget(placement.InputFor(name), name, placement, catalog)
+		targets[name], _ = translateTarget(placement.InputFor(name), objects, name, placement, catalog)
 	}
 	emitted := targets[placement.Selected()]
 	emitted.State.License = licenses.Translate(in)
@@ -89,7 +89,7 @@ func effective(objects *store.Store, options Options) Options {
 }
 
 // translateTarget runs the stages for one Kong.
-func translateTarget(in *stage.Input, name store.Ref, placement *entities.Placement, catalog *plugins.Catalog) (*TargetResult, *gatewayapi.Set) {
+func translateTarget(in *stage.Input, objects *store.Store, name store.Ref, placement *entities.Placement, catalog *plugins.Catalog) (*TargetResult, *gatewayapi.Set) {
 	// Objects become services, routes and callers.
 	certificates := tls.NewRegistry(in)
 	gateways := gatewayapi.Read(in, certificates)
@@ -99,6 +99,7 @@ func translateTarget(in *stage.Input, name store.Ref, placement *entities.Placem
 		placement.PlaceShare()
 	}
 	declared := placement.Translate(in, name, certificates)
+	share.MarkBindings(in, objects, declared.Bindings)
 	traffic = kongstate.Concat(traffic, declared.Traffic)
 	authorities := certificates.AuthorityIDs()
 	awaitCallers := stage.Go(in, func(in *stage.Input) kongstate.Callers {
