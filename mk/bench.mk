@@ -15,7 +15,7 @@ GATEWAYS ?= 50
 REAL     ?= 4
 
 bench-gateways: WORKLOADS = shared/1000
-bench-gateways: CHANGES = 3
+bench-gateways: CHANGES = 5
 bench-gateways: build | $(KUBEBUILDER_ASSETS) ## The same with the tenants spread over GATEWAYS managed Gateways, REAL of them with a real Kong
 	$(BENCH) $(ISOLATED) -gateways=$(GATEWAYS) -real-kongs=$(REAL) -run TestManagedGateways
 

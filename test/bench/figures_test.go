@@ -37,7 +37,7 @@ func printTable(title string, own, peer, floor figures) {
 	ratio := func(a, b float64) string { return lo.Ternary(a > 0 && b > 0, fmt.Sprintf("%.2f", a/b), "") }
 	fmt.Printf("\n"+row, title, "kongrant", "peer", "peer / kongrant", "floor", "kongrant / floor")
 	for _, f := range own {
-		text, _ := own.cell(f.name)
+		text, _ := figures{f}.cell(f.name)
 		peerText, peerValue := peer.cell(f.name)
 		floorText, floorValue := floor.cell(f.name)
 		fmt.Printf(row, f.name, text, peerText, ratio(peerValue, f.value), floorText, ratio(f.value, floorValue))

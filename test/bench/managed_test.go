@@ -1,12 +1,15 @@
 package bench
 
 import (
+	"bytes"
 	"context"
 	"flag"
 	"fmt"
 	"net/http"
 	"net/http/httputil"
 	"net/url"
+	"os/exec"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -43,7 +46,12 @@ const (
   proxy_access_log: off, nginx_proxy_add_header: X-Worker $pid always, nginx_http_keepalive_requests: 100000000, nginx_http_keepalive_timeout: 1h}}"}}`
 	sharedClass = `{apiVersion: gateway.networking.k8s.io/v1, kind: GatewayClass, spec: {controllerName: konghq.com/kic-gateway-controller},
   metadata: {name: kong, annotations: {konghq.com/gatewayclass-unmanaged: "true"}}}`
-	memoryFigure = "controller's peak memory"
+
+	memoryFigure        = "controller's peak memory"
+	toRecorderFigure    = "plugin edit, up to the Admin API"
+	controllerCPUFigure = "controller's CPU for that, with status"
+	// fewGateways get as many tenants each as the many do.
+	fewGateways = 5
 )
 
 // ownKong has no timer of its own for a change to wait on.
@@ -59,81 +67,133 @@ func entriesOf(t testing.TB, objects []store.Object, manifests string) []*store.
 	return append(lo.Map(objects, func(object store.Object, _ int) *store.Entry { return store.KindOf(object).Entry(object, nil) }), more.Entries...)
 }
 
-// TestManagedGateways has the same objects in two layouts. kongrant gives each Gateway a Kong, and the floor is a bare
-// reload of one of those. The peer, and kongrant once more for its memory, put all Gateways on one Kong.
+// TestManagedGateways has the same tenants in two layouts. kongrant gives each Gateway a Kong, and the floor is a bare
+// reload of one of those. The peer, and kongrant once more for its memory, put all tenants on one Kong.
 func TestManagedGateways(t *testing.T) {
 	if *ours == "" {
 		t.Skip("run with make bench-gateways")
 	}
 	requireIsolation(t)
+	if _, err := exec.LookPath(*peer); *peer != "" && err != nil {
+		t.Fatalf("PEER: %v", err)
+	}
 	w := parseWorkload(t, *workloads)
 	require.True(t, w.Shape == fleet.Shared || w.Shape == fleet.Local, "WORKLOADS: the shape must be shared or local")
-	require.True(t, 2 <= *realKongs && *realKongs <= *gatewayCount && *gatewayCount <= w.Tenants, "2 ≤ REAL ≤ GATEWAYS ≤ tenants must hold")
-	w.objects = w.OverGateways(*gatewayCount)
-	w.load(t)
+	require.True(t, 2 <= *realKongs && *realKongs < *gatewayCount && *gatewayCount <= w.Tenants, "2 ≤ REAL < GATEWAYS ≤ tenants must hold")
 	// The recorders pass it their questions about Kong, so it stays empty until the floor's turn.
 	spare := startGateway(t, ownKong, w.patience())
-	// Status is written faster than by default, to shorten the wait before anything is timed.
-	command := []string{*ours, "controller", "--apiserver-qps=2000"}
-	newRun := func(t *testing.T, g *gateway) *trafficRun {
+	newRun := func(t *testing.T, w *workload, g *gateway) *trafficRun {
 		return &trafficRun{T: t, workload: w, gateway: g, probe: newProbeOn(t, fleet.GatewayName(0))}
 	}
 
-	var own, other, bare figures
-	t.Run("a Kong each", func(t *testing.T) { own = newRun(t, nil).measureManaged(command, spare) })
+	var own, few, other, bare figures
+	t.Run("few Gateways", func(t *testing.T) {
+		small := parseWorkload(t, fmt.Sprint(w.Shape, "/", w.Tenants*fewGateways / *gatewayCount))
+		small.objects = small.OverGateways(fewGateways)
+		small.load(t)
+		r := newRun(t, small, nil)
+		r.measureController(r.startManaged(fewGateways, 0, spare))
+		few = r.figures
+	})
+	w.objects = w.OverGateways(*gatewayCount)
+	w.load(t)
+	t.Run("a Kong each", func(t *testing.T) { own = newRun(t, w, nil).measureManaged(spare) })
+	for _, name := range []string{toRecorderFigure, controllerCPUFigure} {
+		own.compare(name, few, fmt.Sprint("with ", fewGateways, " Gateways"))
+	}
 	w.cluster.Delete(t, managedClass)
-	w.cluster.Apply(t, sharedClass)
 	t.Run("one Kong", func(t *testing.T) {
+		w.cluster.Apply(t, sharedClass)
+		defer w.cluster.Delete(t, sharedClass)
 		kong := startRecorder(t, spare.AdminURL, w.patience())
-		controller := startController(t, command, w.cluster, kong.URL)
+		controller := startController(t, ownCommand(), w.cluster, kong.URL)
 		kong.await(t, controller, time.Time{}, w.complete())
 		w.awaitQuiet(t)
-		_, each := own.cell(memoryFigure)
-		own.add(memoryFigure+" with one Kong", "MiB", controller.peakMiB(t))
-		own.add("a Kong each / one Kong, in memory", "", each/controller.peakMiB(t))
+		own.compare(memoryFigure, figures{{memoryFigure, "MiB", controller.peakMiB(t)}}, "with one Kong")
 	})
 	t.Run("floor", func(t *testing.T) {
-		r := newRun(t, spare)
+		r := newRun(t, w, spare)
 		r.prepare = floorOf(t, entriesOf(t, w.objects, managedClass), shareOf(0), spare, r.probe)
 		r.time(r.prepare(edit{}), r.probe.protects("/keyed"))
 		r.measureChanges()
 		bare = r.figures
 	})
+	title := fmt.Sprintf("%s over %d Gateways", w.name, *gatewayCount)
+	printTable(title, own, nil, bare)
 	if *peer != "" {
-		t.Run("peer", func(t *testing.T) {
-			other = newRun(t, startGateway(t, allModes["dbless"], 3*w.patience())).measure([]string{*peer})
-		})
+		t.Run("peer", func(t *testing.T) { other = measurePeer(t, w) })
+		printTable(title, own, other, bare)
+		fmt.Println("The layouts differ: kongrant has a Kong for each Gateway, and the peer has one Kong for all, with Ingresses in place of HTTPRoutes.")
 	}
-	printTable(fmt.Sprintf("%s over %d Gateways", w.name, *gatewayCount), own, other, bare)
-	fmt.Println("The layouts differ: kongrant has a Kong for each Gateway, and the peer has one Kong for all.")
 }
 
-// kongs is the pods of the managed Gateways.
+// ownCommand has status written faster than by default, to shorten the wait before anything is timed.
+func ownCommand(flags ...string) []string {
+	return append([]string{*ours, "controller", "--apiserver-qps=2000"}, flags...)
+}
+
+// compare puts under a figure the same from another run, and their ratio.
+func (f *figures) compare(name string, other figures, how string) {
+	at := slices.IndexFunc(*f, func(each figure) bool { return each.name == name })
+	if _, value := other.cell(name); at >= 0 && value > 0 {
+		own := (*f)[at]
+		*f = slices.Insert(*f, at+1, figure{"  " + how, own.unit, value}, figure{"  ratio", "", own.value / value})
+	}
+}
+
+// measurePeer gives the peer its best case: Ingresses, and no status to write. With HTTPRoutes, Kong Ingress Controller
+// reconciles each of them again after every push. A reload of all tenants is slow, so each sort of change is timed once.
+func measurePeer(t *testing.T, w *workload) figures {
+	w.create(t, lo.Filter(w.Objects(), func(object store.Object, _ int) bool { return store.KindOf(object) == store.Ingresses.Kind }))
+	*changes, *churnTime = 1, 0
+	r := &trafficRun{T: t, workload: w, gateway: startGateway(t, allModes["dbless"], w.patience()), probe: newProbe(t), isPeer: true}
+	return r.measure([]string{*peer, "--update-status=false", "--enable-controller-gwapi-httproute=false"})
+}
+
+// kongs is the pods of the managed Gateways. The first are real, and the rest recorders.
 type kongs struct {
-	mu        sync.Mutex
-	proxies   map[int]string
-	recorders []*kongfake.Kong
+	count, real int
+	recorders   []*loadingRecorder
+
+	mu      sync.Mutex
+	proxies map[int]string
 }
 
-func (k *kongs) start(r *trafficRun, spare *gateway) *kubelet.Node {
-	indexes := map[string]int{}
-	for index := range *gatewayCount {
+// startManaged returns once every Gateway's Kong has its share, and the controller has written all status.
+func (r *trafficRun) startManaged(count, realCount int, spare *gateway) *kongs {
+	w, k, indexes := r.workload, &kongs{count: count, real: realCount, proxies: map[int]string{}}, map[string]int{}
+	for index := range count {
 		indexes[shareOf(index).Gateway.String()] = index
-		if index >= *realKongs {
-			k.recorders = append(k.recorders, startLoadingRecorder(r.T, spare))
-		}
 	}
-	return kubelet.Start(r.T, r.workload.cluster, kubelet.Options{Namespace: "kong", Kong: func(ctx context.Context, c kubelet.Container) error {
+	k.recorders = lo.Times(count-k.real, func(int) *loadingRecorder { return startLoadingRecorder(r.T, spare) })
+	w.cluster.Apply(r, managedClass+"\n"+r.probe.manifests())
+	r.Cleanup(func() { w.cluster.Delete(r, r.probe.manifests()) })
+	node := kubelet.Start(r.T, w.cluster, kubelet.Options{Namespace: "kong", Kong: func(ctx context.Context, c kubelet.Container) error {
 		index := indexes[c.Gateway()]
-		if index >= *realKongs {
-			recorder := k.recorders[index-*realKongs]
-			return kubelet.ServeAsKong(ctx, c, recorder.Config.Handler, func() bool { return pushesTo(recorder) > 0 })
+		if index >= k.real {
+			recorder := k.recorders[index-k.real]
+			return kubelet.ServeAsKong(ctx, c, recorder.Config.Handler, func() bool { return recorder.pushes() > 0 })
 		}
 		k.mu.Lock()
 		k.proxies[index] = "http://" + c.IP.String()
 		k.mu.Unlock()
 		return kubelet.RealKong(ctx, c)
 	}})
+	shared := startRecorder(r.T, spare.AdminURL, spare.patience)
+	r.controller = startController(r.T, ownCommand("--managed-gateways-namespace=kong"), w.cluster, shared.URL)
+	require.Eventually(r, func() bool {
+		return lo.EveryBy(k.recorders, func(each *loadingRecorder) bool { return each.pushes() > 0 }) &&
+			lo.EveryBy(lo.Range(k.real), func(index int) bool { return k.serving(r, index) != nil })
+	}, 2*time.Minute+w.patience(), 500*time.Millisecond, "some Gateway has no Kong that serves")
+	r.figures.add("first configuration", "s", time.Since(r.controller.started).Seconds())
+	if !w.awaitQuiet(r.T) {
+		r.Logf("the controller was still writing to the cluster after %s", *settle)
+	}
+	node.Pause()
+	for _, recorder := range k.recorders {
+		require.Eventually(r, func() bool { return !bytes.Contains(recorder.Running(), []byte(markerPrefix)) }, w.patience(), time.Second, "a rollout does not end")
+	}
+	return k
 }
 
 // serving returns a real Kong once that has its first tenant's routes, or nil.
@@ -144,19 +204,28 @@ func (k *kongs) serving(r *trafficRun, index int) *gateway {
 	if g.ProxyURL == "" {
 		return nil
 	}
-	got, err := g.send(&http.Client{Timeout: g.patience, Transport: &http.Transport{DisableKeepAlives: true}}, r.firstTenantOf(index))
+	got, err := g.send(&http.Client{Timeout: g.patience, Transport: &http.Transport{DisableKeepAlives: true}}, k.firstTenantOf(r.workload, index))
 	return lo.Ternary(err == nil && got.status == http.StatusUnauthorized, g, nil)
 }
 
-func (r *trafficRun) firstTenantOf(index int) request {
-	return request{host: fleet.Tenant((index*r.workload.Tenants+*gatewayCount-1) / *gatewayCount) + ".test", path: "/svc-0"}
+func (k *kongs) firstTenantOf(w *workload, index int) request {
+	return request{host: fleet.Tenant((index*w.Tenants+k.count-1)/k.count) + ".test", path: "/svc-0"}
 }
 
-// startLoadingRecorder has a real Kong's plugin schemas. Unlike a recorder it shows what its worker has loaded, so that a rollout ends.
-func startLoadingRecorder(t *testing.T, spare *gateway) *kongfake.Kong {
-	kong := kongfake.Start(t, kongfake.Options{Flavor: kongspec.Expressions, MaxBodySize: 256 << 20})
+// loadingRecorder has a real Kong's plugin schemas. Unlike a recorder it shows what its worker has loaded, so that a rollout ends.
+type loadingRecorder struct {
+	*kongfake.Kong
+	// arrived is when the last push began.
+	arrived atomic.Pointer[time.Time]
+}
+
+func startLoadingRecorder(t *testing.T, spare *gateway) *loadingRecorder {
+	kong := &loadingRecorder{Kong: kongfake.Start(t, kongfake.Options{Flavor: kongspec.Expressions, MaxBodySize: 256 << 20})}
 	toSpare := httputil.NewSingleHostReverseProxy(lo.Must(url.Parse(spare.AdminURL)))
 	kong.Intercept(func(w http.ResponseWriter, request *http.Request) bool {
+		if request.Method == http.MethodPost && request.URL.Path == "/config" {
+			kong.arrived.Store(new(time.Now()))
+		}
 		asksAboutKong := request.URL.Path == "/" || strings.HasPrefix(request.URL.Path, "/schemas/")
 		if asksAboutKong {
 			toSpare.ServeHTTP(w, request)
@@ -166,31 +235,38 @@ func startLoadingRecorder(t *testing.T, spare *gateway) *kongfake.Kong {
 	return kong
 }
 
-func pushesTo(recorder *kongfake.Kong) int { return len(recorder.Accepted()) }
+func (k *loadingRecorder) pushes() int { return len(k.Accepted()) }
+
+// measureController times the controller alone, on a tenant of the last Gateway, whose Kong is a recorder.
+func (r *trafficRun) measureController(pods *kongs) {
+	const edits, pause = 15, time.Second
+	w, recorder := r.workload, pods.recorders[len(pods.recorders)-1]
+	var delays []float64
+	used := cpu(r.T, r.controller.proc.PID)
+	for range edits {
+		w.serial++
+		limit := 20_000 + w.serial
+		runtime.GC()
+		start := time.Now()
+		require.NoError(r, w.edit(fleet.Limit(w.Tenants-1, limit))(r.Context()))
+		require.Eventually(r, func() bool { return bytes.Contains(recorder.Running(), fmt.Appendf(nil, `"minute":%d`, limit)) }, w.patience(), pause)
+		delays = append(delays, recorder.arrived.Load().Sub(start).Seconds()*1000)
+		time.Sleep(time.Until(start.Add(pause)))
+	}
+	r.figures.add(toRecorderFigure, "ms", median(delays))
+	r.figures.add(controllerCPUFigure, "ms", (cpu(r.T, r.controller.proc.PID)-used).Seconds()*1000/edits)
+}
 
 // measureManaged times the probe's changes on the first Gateway, and meanwhile watches the second.
-func (r *trafficRun) measureManaged(command []string, spare *gateway) figures {
-	w, pods := r.workload, &kongs{proxies: map[int]string{}}
-	w.cluster.Apply(r, managedClass+"\n"+r.probe.manifests())
-	r.Cleanup(func() { w.cluster.Delete(r, r.probe.manifests()) })
+func (r *trafficRun) measureManaged(spare *gateway) figures {
+	w, pods := r.workload, r.startManaged(*gatewayCount, *realKongs, spare)
 	r.prepare = func(e edit) func() { return func() { w.cluster.Apply(r, e.document) } }
-	node, shared := pods.start(r, spare), startRecorder(r.T, spare.AdminURL, spare.patience)
-	r.controller = startController(r.T, append(slices.Clip(command), "--managed-gateways-namespace=kong"), w.cluster, shared.URL)
-	require.Eventually(r, func() bool {
-		return lo.EveryBy(pods.recorders, func(each *kongfake.Kong) bool { return pushesTo(each) > 0 }) &&
-			lo.EveryBy(lo.Range(*realKongs), func(index int) bool { return pods.serving(r, index) != nil })
-	}, 2*time.Minute+w.patience(), 500*time.Millisecond, "some Gateway has no Kong that serves")
-	r.figures.add("first configuration", "s", time.Since(r.controller.started).Seconds())
-	if !w.awaitQuiet(r.T) {
-		r.Logf("the controller was still writing to the cluster after %s", *settle)
-	}
-	node.Pause()
 	r.gateway = pods.serving(r, 0)
 	r.gateway.connect(r.T)
 	r.measureIdle()
 
-	pushes := func() int { return lo.SumBy(pods.recorders, pushesTo) }
-	pushesBefore, stopWatching := pushes(), r.watch(pods.serving(r, 1), r.firstTenantOf(1))
+	pushes := func() int { return lo.SumBy(pods.recorders, (*loadingRecorder).pushes) }
+	pushesBefore, stopWatching := pushes(), r.watch(pods.serving(r, 1), pods.firstTenantOf(w, 1))
 	r.measureChanges()
 	latencies := stopWatching()
 	r.figures.add("another Gateway's 99th percentile", "ms", latencies[len(latencies)*99/100])
@@ -198,9 +274,10 @@ func (r *trafficRun) measureManaged(command []string, spare *gateway) figures {
 	r.figures.add("pushes to other Gateways' recorders", "", float64(pushes()-pushesBefore))
 	r.figures.add(leaksFigure, "", float64(r.leaks.Load()))
 	r.figures.add("Kong's memory at the end", "MiB", r.gateway.memoryMiB(r.T))
-	r.figures.add(memoryFigure, "MiB", r.controller.peakMiB(r.T))
 	assert.Equal(r, pushesBefore, pushes(), "pushes to other Gateways")
 	assert.Zero(r, r.leaks.Load(), leaksFigure)
+	r.measureController(pods)
+	r.figures.add(memoryFigure, "MiB", r.controller.peakMiB(r.T))
 	return r.figures
 }
 

@@ -61,9 +61,14 @@ func (w *workload) load(t *testing.T) {
 	if w.cluster = testenv.StartCluster(t, testenv.ClusterOptions{}); w.objects == nil {
 		w.objects = w.Objects()
 	}
+	w.create(t, w.objects)
+}
+
+func (w *workload) create(t *testing.T, objects []store.Object) {
+	t.Helper()
 	var writers errgroup.Group
 	writers.SetLimit(16)
-	for _, object := range w.objects {
+	for _, object := range objects {
 		if _, isNamespace := object.(*corev1.Namespace); isNamespace {
 			require.NoError(t, w.cluster.Client.Create(t.Context(), untyped(object)))
 		} else {
