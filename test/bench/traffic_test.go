@@ -243,6 +243,11 @@ func (r *trafficRun) measureChurn() {
 	r.figures.add("under churn: share of time reloading", "%", 100*float64(lo.CountBy(loads, func(load float64) bool { return load > busy }))/float64(len(loads)))
 	r.figures.add("under churn: Kong's CPU", "cores", lo.Mean(loads))
 	for _, sort := range sorts {
-		r.figures.add("under churn: "+sort.name+", once", "ms", r.timeEdit(sort.make, func() {}).Seconds()*1000)
+		delays := lo.Times(max(*changes, 1), func(round int) float64 {
+			// The pauses differ, so that some changes meet a reload and others do not.
+			return r.timeEdit(sort.make, func() { time.Sleep(2 * r.gateway.cycle * time.Duration(round+1) / time.Duration(*changes+1)) }).Seconds() * 1000
+		})
+		r.Logf("under churn: %s: %.0f ms", sort.name, delays)
+		r.figures.add("under churn: "+sort.name, "ms", median(delays))
 	}
 }

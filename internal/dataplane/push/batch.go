@@ -20,6 +20,13 @@ func (b *endpointBudget) spend(start time.Time, took time.Duration) {
 	}
 }
 
+// bringAlong notes a push for another change. It has the pods that were waiting too, so their next turn is a whole interval later.
+func (b *endpointBudget) bringAlong(start time.Time, took time.Duration) {
+	if later := start.Add(postsPerInterval * took); b.next.After(start) && later.After(b.next) {
+		b.next = later
+	}
+}
+
 // batchEndpoints holds back a goal that only follows pods, while a DB-less Kong has been reloading for
 // those too often. Any newer goal ends the wait, and only one that can wait too takes it up again.
 func (n *Node) batchEndpoints(ctx context.Context, goal *rollout.Config) error {

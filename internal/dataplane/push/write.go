@@ -69,6 +69,8 @@ func (n *Node) writeDBLess(ctx context.Context, config, goal *rollout.Config) er
 	case reply.Accepted():
 		if config.CanWaitBehind(n.stored.last.Config()) {
 			n.endpoints.spend(start, time.Since(start))
+		} else {
+			n.endpoints.bringAlong(start, time.Since(start))
 		}
 		n.record(config.Entities, reloadMargin+reloadFactor*time.Since(start))
 		n.stored.hash, err = n.Hash(ctx)
