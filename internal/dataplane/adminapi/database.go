@@ -34,8 +34,9 @@ func (c *Client) ForgetDatabase() { c.database.remember(nil) }
 
 // WriteOptions changes the order or the extent of a write.
 type WriteOptions struct {
-	// PluginsFirst is for a database in which no route of ours is live, before or after.
+	// PluginsFirst is for a database that has no route of ours yet. LiveRoutes holds those that start to serve.
 	PluginsFirst bool
+	LiveRoutes   []*kongstate.Route
 	// ClosingOnly, if set, limits the write to deleting credentials, and to the targets of the upstreams that it accepts.
 	ClosingOnly func(upstream string) bool
 }

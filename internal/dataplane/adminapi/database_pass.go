@@ -50,7 +50,7 @@ func (p *pass) run(ctx context.Context, wanted rows.Table, options WriteOptions)
 		if options.ClosingOnly != nil {
 			plan = plan.Closing(options.ClosingOnly)
 		} else if options.PluginsFirst {
-			plan.PluginsFirst()
+			plan.PluginsFirst(options.LiveRoutes)
 		}
 		// Nothing is pruned after a refusal: what was to take an entity's place may be what Kong refused.
 		if err := p.take(ctx, slices.Concat(plan.Revoke, plan.Write)); err != nil || len(p.skipped) > 0 {

@@ -48,9 +48,11 @@ func (n *Node) writeDatabase(ctx context.Context, config, goal *rollout.Config) 
 	if err := n.checkNewPlugins(ctx, goal); err != nil {
 		return err
 	}
-	// In the first stage of a first configuration only the plugins have to load: no node has an earlier version of the rest.
-	first := !config.HasLiveRoutes() && lo.EveryBy(n.watch.Origin().Configs, func(e *rollout.Entities) bool { return len(e.Routes)+len(e.Services) == 0 })
-	written, err := n.WriteDatabase(ctx, config.State, adminapi.WriteOptions{PluginsFirst: first})
+	var options adminapi.WriteOptions
+	if config.IsStage() && lo.EveryBy(n.watch.Origin().Configs, func(e *rollout.Entities) bool { return len(e.Routes)+len(e.Services) == 0 }) {
+		options = adminapi.WriteOptions{PluginsFirst: true, LiveRoutes: config.LiveRoutes()}
+	}
+	written, err := n.WriteDatabase(ctx, config.State, options)
 	rebuild := rebuildTime(config.Entities) + written.Slowest
 	if !written.Plugins.IsZero() && len(config.Plugins) > pluginPage {
 		n.watch.Postpone(n.Info().RebuildPeriod+rebuild, n.Info().Propagation+n.Info().RebuildPeriod+reloadMargin+rebuild)
@@ -59,7 +61,8 @@ func (n *Node) writeDatabase(ctx context.Context, config, goal *rollout.Config) 
 		n.stored = stored{} // Some entities may have been written.
 		return blame(err, goal)
 	}
-	if first {
+	if options.PluginsFirst && !written.Plugins.IsZero() {
+		// What came after the plugins need not be waited for: no node has an earlier version of it, and no route uses it yet.
 		written.Routing, written.Other = time.Time{}, time.Time{}
 	}
 	lagOf := func(write time.Time, loading time.Duration) time.Duration {

@@ -150,3 +150,15 @@ func TestAWipedDatabaseIsFilledInStages(t *testing.T) {
 	c.applyUntil(func() bool { return len(konnect.Entities("routes")) == 10 })
 	assert.Len(t, lo.UniqBy(konnect.Entities("routes"), func(e kongfake.Entity) string { return fmt.Sprint(e["service"]) }), 1, "all wait at one disabled service")
 }
+
+func TestAnOpenRouteDoesNotDelayTheFirstPlugins(t *testing.T) {
+	t.Parallel()
+	konnect := kongfake.StartKonnect(t, "test", "token")
+	c := newKonnectController(t, konnect.URL, auth, withPods("open", "", 1), ingress("open", "open", "", "/open"),
+		withPods("api", "konghq.com/plugins: auth", 2), ingress("api", "api", "", "/api"))
+	requests := requestsFor(konnect, func() { c.applyUntil(func() bool { return len(konnect.Entities("routes")) == 2 }) })
+	writes := slices.DeleteFunc(requests, func(request string) bool { return strings.HasPrefix(request, "GET") || request == "POST validate" })
+	assert.Equal(t, []string{
+		"POST upstreams", "POST targets", "POST services", "POST routes", "POST plugins", "POST upstreams", "POST targets", "POST routes",
+	}, slices.Compact(writes))
+}

@@ -185,6 +185,11 @@ func keyed[T any](list []T, key func(T) string) func() map[string]T {
 // HasLiveRoutes reports whether any route is in the router.
 func (e *Entities) HasLiveRoutes() bool { return !lo.EveryBy(e.Routes, isDisabled) }
 
+// LiveRoutes returns the routes that are in the router.
+func (e *Entities) LiveRoutes() []*kongstate.Route {
+	return slices.DeleteFunc(slices.Clone(e.Routes), isDisabled)
+}
+
 // Prepare builds the tables that every next push looks at, while Kong is busy with this push.
 func (e *Entities) Prepare() {
 	e.routeByID()

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/samber/lo"
+
+	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 )
 
 // Step is a set of writes of one kind, which may go side by side.
@@ -97,15 +99,21 @@ func freeIDsAndNames(writes []*Row, stored Table, deletes []*Row, standIns bool)
 	return renamed
 }
 
-// PluginsFirst moves ahead the plugins and what they refer to, so that Kong loads them while the rest is written.
-// That is safe only while no route is live.
-func (p *Plan) PluginsFirst() {
-	scopes := map[string]bool{}
+// PluginsFirst moves ahead the plugins, what they refer to, and the live routes with their upstreams, so that Kong
+// loads them while the rest is written. That is safe only in an empty database.
+func (p *Plan) PluginsFirst(live []*kongstate.Route) {
+	// needed holds ids, and the names of upstreams.
+	needed := map[string]bool{}
+	for _, route := range live {
+		if needed[*route.ID] = true; route.Proxies() {
+			needed[*route.Backend.Host] = true
+		}
+	}
 	for _, step := range p.Write {
 		for _, row := range step.Rows {
 			if row.Kind == Plugin {
 				for id := range strings.FieldsSeq(row.Within) {
-					scopes[id] = true
+					needed[id] = true
 				}
 			}
 		}
@@ -113,7 +121,13 @@ func (p *Plan) PluginsFirst() {
 	var first, rest []Step
 	for _, step := range p.Write {
 		early, late := lo.FilterReject(step.Rows, func(row *Row, _ int) bool {
-			return slices.Contains([]*Kind{CACertificate, Certificate, Vault, Group, Service, Plugin}, row.Kind) || row.Kind.identity == "id" && scopes[row.ID]
+			switch row.Kind {
+			case Route, Consumer, Upstream:
+				return needed[row.Name]
+			case Target:
+				return needed[row.Within]
+			}
+			return row.Kind.Parent == nil
 		})
 		first, rest = append(first, Step{Kind: step.Kind, Rows: early}), append(rest, Step{Kind: step.Kind, Rows: late})
 	}

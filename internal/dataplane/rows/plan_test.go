@@ -68,12 +68,14 @@ func TestAnEncoderThatRemembersGivesTheRowsOfANewOne(t *testing.T) {
 	}
 }
 
-func TestPluginsFirstLeavesTargetsAndCredentialsForLater(t *testing.T) {
-	wanted := new(rows.Encoder).Encode(translate(fleet.Fleet{Shape: fleet.Local, Tenants: 1}))
-	plan := rows.NewPlan(nil, wanted, true)
-	plan.PluginsFirst()
+func TestPluginsFirstLeavesWhatNoLiveRouteNeedsForLater(t *testing.T) {
+	state := translate(fleet.Fleet{Shape: fleet.Local, Tenants: 1})
+	plan := rows.NewPlan(nil, new(rows.Encoder).Encode(state), true)
+	plan.PluginsFirst(state.Routes[:1])
 	steps := lo.FilterMap(plan.Write, func(step rows.Step, _ int) (string, bool) {
 		return fmt.Sprint(len(step.Rows), " ", step.Kind.Path), len(step.Rows) > 0
 	})
-	assert.Equal(t, []string{"10 consumers", "10 services", "30 plugins", "10 upstreams", "30 targets", "10 routes", "10 key-auth"}, steps)
+	assert.Equal(t, []string{
+		"1 upstreams", "3 targets", "10 consumers", "10 services", "1 routes", "30 plugins", "9 upstreams", "27 targets", "9 routes", "10 key-auth",
+	}, steps)
 }
