@@ -90,7 +90,7 @@ func decode(kind *store.Kind, raw []byte) (*store.Entry, error) {
 func needsReview(operation admissionv1.Operation, old, next *store.Entry) bool {
 	switch {
 	case next == nil:
-		return operation == admissionv1.Delete && old != nil && (isGrant(old) || kongstate.IsPlugin(old.Ref))
+		return operation == admissionv1.Delete && old != nil && (old.Type.IsGrant() || kongstate.IsPlugin(old.Ref))
 	case next.Object.GetDeletionTimestamp() != nil:
 		return false
 	case next.Type == store.Services.Kind:

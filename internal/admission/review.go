@@ -99,8 +99,10 @@ func review(cluster Cluster, old, next *store.Entry) verdict {
 	if old == nil {
 		return v
 	}
-	if isGrant(old) {
-		v.warnings = append(v.warnings, lostPermissions(cluster, old, next)...)
+	if old.Type.IsGrant() && (next == nil || revokes(old, next)) {
+		for _, kong := range cluster.kongs() {
+			v.warnings = lo.Union(v.warnings, lostPermissions(kong, old, next))
+		}
 		v.warnings = append(v.warnings, lostAdmissions(cluster, old, next)...)
 	} else if next == nil {
 		v.warnings = lostPlugin(cluster, old)
@@ -171,8 +173,7 @@ func about(object store.Ref, result *translator.Result) []findings.Finding {
 	return lo.Filter(result.Findings, func(f findings.Finding, _ int) bool {
 		// An excerpt lacks the routes that lead to a Service, so it cannot say that there are none.
 		unrouted := f.Reason == findings.InvalidReference && f.Severity == findings.Warning
-		return f.Kind == object.Kind && f.Namespace == object.Namespace && f.Name == object.Name &&
-			f.Severity != findings.Info && f.Reason != findings.Unknown && !unrouted
+		return f.Object() == object.WithoutGroup() && f.Severity != findings.Info && f.Reason != findings.Unknown && !unrouted
 	})
 }
 

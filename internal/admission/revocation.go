@@ -12,14 +12,10 @@ import (
 	"github.com/kongrant/kongrant/pkg/grants"
 )
 
-func isGrant(object *store.Entry) bool {
-	return object.Type == store.ReferenceGrants.Kind || object.Type == store.KongReferenceGrants.Kind
-}
-
 // revokes reports whether an edit may take access away. Such an edit is never refused, even if it
 // does so by spoiling a grant or a credential.
 func revokes(old, next *store.Entry) bool {
-	if !isGrant(old) {
+	if !old.Type.IsGrant() {
 		return old.Type == store.Secrets.Kind
 	}
 	before, after := store.ReadGrant(old), store.ReadGrant(next)
@@ -30,16 +26,6 @@ func revokes(old, next *store.Entry) bool {
 // lostPermissions warns of the references that only the old version of a grant permits. It names no
 // referrer: the grant's owner learns only which of its own entries are in use.
 func lostPermissions(cluster Cluster, old, next *store.Entry) (warnings []findings.Finding) {
-	if next != nil && !revokes(old, next) {
-		return nil
-	}
-	for _, kong := range cluster.kongs() {
-		warnings = lo.Union(warnings, lostPermissionsOn(kong, old, next))
-	}
-	return warnings
-}
-
-func lostPermissionsOn(cluster Cluster, old, next *store.Entry) (warnings []findings.Finding) {
 	// Referrers of one kind and namespace fare alike, so one of each will do for each target.
 	type use struct{ from, to store.Ref }
 	useOf := func(from, to store.Ref) use { from.Name = ""; return use{from, to} }
@@ -68,9 +54,6 @@ func lostPermissionsOn(cluster Cluster, old, next *store.Entry) (warnings []find
 func lostAdmissions(cluster Cluster, old, next *store.Entry) (warnings []findings.Finding) {
 	var kept []grants.From
 	if next != nil {
-		if !revokes(old, next) {
-			return nil
-		}
 		kept = store.ReadGrant(next).From
 	}
 	for _, row := range lo.FlatMap(cluster.kongs(), func(kong Cluster, _ int) []*kongstate.Reference { return effect.Admissions(kong.Result.State) }) {

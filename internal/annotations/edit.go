@@ -1,8 +1,9 @@
 package annotations
 
 import (
-	"maps"
 	"strings"
+
+	"github.com/samber/lo"
 )
 
 // WidensMatch reports whether a route may take hosts or paths that its rules do not show.
@@ -16,22 +17,15 @@ func WithPlugins(annotations map[string]string, added []PluginRef) map[string]st
 	for _, ref := range added {
 		list += "," + ref.String()
 	}
-	return with(annotations, pluginsKey, strings.TrimPrefix(list, ","))
+	return lo.Assign(annotations, map[string]string{pluginsKey: strings.TrimPrefix(list, ",")})
 }
 
 // WithPluginListOf returns a copy of the annotations that has another object's plugin list.
 func WithPluginListOf(annotations, other map[string]string) map[string]string {
-	return with(annotations, pluginsKey, other[pluginsKey])
+	return lo.Assign(annotations, map[string]string{pluginsKey: other[pluginsKey]})
 }
 
 // WithPluginTypes returns a copy of a grant's annotations that admits only these types.
 func WithPluginTypes(annotations map[string]string, types []string) map[string]string {
-	return with(annotations, pluginTypesKey, strings.Join(types, ","))
-}
-
-func with(annotations map[string]string, key, value string) map[string]string {
-	changed := make(map[string]string, len(annotations)+1)
-	maps.Copy(changed, annotations)
-	changed[key] = value
-	return changed
+	return lo.Assign(annotations, map[string]string{pluginTypesKey: strings.Join(types, ",")})
 }

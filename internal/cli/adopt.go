@@ -23,9 +23,8 @@ func newAdopt() *cobra.Command {
 		Long: `Print the least policy and grants under which requests get what they get with every namespace trusted,
 as with Kong Ingress Controller. Each entry is under a comment on what it allows. Nothing is applied:
 delete what you do not mean to allow, apply the rest, and give the controller the same --policy.`,
-		Example:           `  kongrant adopt --cluster --policy kong/policy > adoption.yaml`,
-		Args:              noArguments,
-		ValidArgsFunction: cobra.NoFileCompletions,
+		Example: `  kongrant adopt --cluster --policy kong/policy > adoption.yaml`,
+		Args:    noArguments,
 	}
 	flags.registerForReport(cmd)
 	limit := limitFlag(cmd)
@@ -60,13 +59,7 @@ func planAdoption(cmd *cobra.Command, flags *pipeline) (answer report.Adoption, 
 		policy := store.ConfigMaps.Entry(&corev1.ConfigMap{
 			ObjectMeta: metav1.ObjectMeta{Namespace: name.Namespace, Name: name.Name}, Data: map[string]string{"policy.yaml": report.Policy(plan, 1)},
 		}, nil)
-		source.added = append([]*store.Entry{policy}, added...)
-		after, err := source.decide(cmd, options)
-		if err != nil {
-			return nil, err
-		}
-		answer.Unknown = after.gaps
-		return after.Result, nil
+		return source.retranslator(cmd, options, &answer.Unknown)(append([]*store.Entry{policy}, added...))
 	})
 	return answer, err
 }

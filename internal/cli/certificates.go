@@ -19,9 +19,8 @@ func newCertificates() *cobra.Command {
 		Short: "Fill an installation's empty Secrets with TLS key pairs",
 		Long: `Give each empty Secret a self-signed key pair for the Service of the same name. A Secret that has
 a key pair keeps it. The manifests in deploy/ run this as a Job.`,
-		Example:           `  kongrant certificates -n kongrant --webhook kongrant kong-admin kong-admin-client`,
-		Args:              cobra.MinimumNArgs(1),
-		ValidArgsFunction: cobra.NoFileCompletions,
+		Example: `  kongrant certificates -n kongrant --webhook kongrant kong-admin kong-admin-client`,
+		Args:    cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, names []string) error {
 			config, err := target.clientConfig().ClientConfig()
 			if err != nil {

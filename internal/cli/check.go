@@ -45,9 +45,8 @@ come with Kong, or errors by your own Kong's with --schemas or --kong-admin-url.
 
   # In any CI, failing on warnings too
   helm template shop ./chart | kongrant check -f - --fail-on=warning -o json`,
-		Args:              noArguments,
-		ValidArgsFunction: cobra.NoFileCompletions,
-		RunE:              func(cmd *cobra.Command, _ []string) error { return f.run(cmd) },
+		Args: noArguments,
+		RunE: func(cmd *cobra.Command, _ []string) error { return f.run(cmd) },
 	}
 	f.source.registerForReport(cmd)
 	f.admin.RegisterForReading(cmd)
@@ -72,7 +71,7 @@ func (f *checkFlags) run(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	total := tally{silenced: map[findings.Finding]bool{}, usedRules: map[audit.Rule]bool{}, unchecked: map[string]bool{}}
+	total := tally{unchecked: map[string]bool{}}
 	total.findings = total.silence(aboutFiles, store.New(), rules)
 	for _, source := range sources {
 		result, list, err := f.inspect(cmd, source, &options)
@@ -122,7 +121,7 @@ func (f *checkFlags) inspect(cmd *cobra.Command, source input, options *translat
 	}
 	list = findings.Normalize(append(audited, result.Findings...))
 	if len(result.gaps) > 0 {
-		list = findings.Normalize(append(list, *findings.Warningf(findings.Unknown, "%s", result.gapNotice())))
+		list = findings.Normalize(append(list, *findings.Warningf(findings.Unknown, "%s", report.Gaps(result.gaps))))
 	}
 	return result, list, nil
 }

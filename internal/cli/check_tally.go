@@ -7,6 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/samber/lo"
+
 	"github.com/kongrant/kongrant/internal/analysis/audit"
 	"github.com/kongrant/kongrant/internal/dataplane/translator"
 	"github.com/kongrant/kongrant/internal/pluginschema"
@@ -16,9 +18,7 @@ import (
 
 // tally sums up check's results over the environments.
 type tally struct {
-	findings  []findings.Finding
-	silenced  map[findings.Finding]bool
-	usedRules map[audit.Rule]bool
+	findings, silenced []findings.Finding
 	// unchecked holds the types of plugin that have no schema.
 	unchecked map[string]bool
 	// usedBundled is set once a config has been checked against the bundled schemas.
@@ -28,19 +28,8 @@ type tally struct {
 }
 
 func (t *tally) silence(list []findings.Finding, objects *store.Store, rules []audit.Rule) []findings.Finding {
-	kept, idle := audit.Silence(list, objects, rules)
-	for _, rule := range rules {
-		t.usedRules[rule] = t.usedRules[rule] || !slices.Contains(idle, rule)
-	}
-	// Silence keeps the order.
-	rest := kept
-	for _, f := range list {
-		if len(rest) > 0 && rest[0] == f {
-			rest = rest[1:]
-		} else {
-			t.silenced[f] = true
-		}
-	}
+	kept, silenced := audit.Silence(list, objects, rules)
+	t.silenced = lo.Union(t.silenced, silenced)
 	return kept
 }
 
@@ -85,7 +74,7 @@ func (t *tally) merged() (list []findings.Finding) {
 // writeNotes keeps a clean report from passing for a verdict on what was not checked.
 func (t *tally) writeNotes(cmd *cobra.Command, rules []audit.Rule, options translator.Options) {
 	for _, rule := range rules {
-		if !t.usedRules[rule] {
+		if !slices.ContainsFunc(t.silenced, rule.Matches) {
 			note(cmd, "--ignore %s matches no finding", rule.Text)
 		}
 	}

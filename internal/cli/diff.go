@@ -50,8 +50,7 @@ is what kongrant would make of --cluster or -f. Differences of form are left out
 
   # For a pull request, with each kustomize overlay as an environment
   kongrant diff --from .base --to . --fail-on=protection-lost,outage -o markdown`,
-		Args:              noArguments,
-		ValidArgsFunction: cobra.NoFileCompletions,
+		Args: noArguments,
 	}
 	flags.registerForReport(cmd)
 	flags.admin.RegisterForReading(cmd)
@@ -167,7 +166,10 @@ func (f *diffFlags) compareSides(cmd *cobra.Command, old, changed input, options
 	for _, ref := range missing {
 		// A misspelt name must not pass for a harmless deletion.
 		if _, err := before.find(ref); err != nil {
-			return answer, fmt.Errorf("--delete: %w%s", err, lo.Ternary(old.cluster != nil && isReadOnDemand(ref), ", or nothing uses it", ""))
+			if kind := store.KindOfRef(ref); old.cluster != nil && (kind == store.Secrets.Kind || kind == store.ConfigMaps.Kind) {
+				return answer, fmt.Errorf("--delete: %w, or nothing uses it", err)
+			}
+			return answer, fmt.Errorf("--delete: %w", err)
 		}
 	}
 	return answer, nil
@@ -200,10 +202,6 @@ func (f *diffFlags) compareRunning(cmd *cobra.Command) (answer report.Diff, err 
 		return answer, fmt.Errorf("cannot read the gateway: %w", err)
 	}
 	return report.Diff{Changes: diff.CompareRunning(running, after.Result, options.Target.Flavor, after.withoutEndpoints() != nil), Unknown: after.gaps}, nil
-}
-
-func isReadOnDemand(ref store.Ref) bool {
-	return ref.Kind == store.Secrets.Kind.Kind || ref.Kind == store.ConfigMaps.Kind.Kind
 }
 
 func (f *diffFlags) sides(cmd *cobra.Command, flavor kongspec.RouterFlavor) (old, changed input, err error) {

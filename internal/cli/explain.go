@@ -10,7 +10,6 @@ import (
 	"github.com/kongrant/kongrant/internal/analysis/explain"
 	"github.com/kongrant/kongrant/internal/analysis/router"
 	"github.com/kongrant/kongrant/internal/cli/cliflags"
-	"github.com/kongrant/kongrant/internal/kongspec"
 	"github.com/kongrant/kongrant/internal/report"
 	"github.com/kongrant/kongrant/internal/store"
 )
@@ -42,7 +41,6 @@ show what is declared and does not run, and why. No request is sent, and no secr
 			}
 			return noArguments(cmd, args[1:])
 		},
-		ValidArgsFunction: cobra.NoFileCompletions,
 	}
 	q.registerForReport(cmd)
 	cmd.Flags().StringVar(&q.consumer, "consumer", "", "answer only for this KongConsumer, as `[namespace/]name`")
@@ -98,11 +96,7 @@ func (q *question) answer(cmd *cobra.Command, subject string, options explain.Op
 			return nil, err
 		}
 	}
-	if isURL {
-		answer, err = q.request(result, subject, result.Flavor, options)
-	} else {
-		answer, err = q.object(result, subject, options)
-	}
+	answer, err = q.ask(result, subject, isURL, options)
 	if err == nil {
 		answer.Unknown = result.gaps
 		source.files.Locate(answer.Findings)
@@ -110,16 +104,15 @@ func (q *question) answer(cmd *cobra.Command, subject string, options explain.Op
 	return answer, err
 }
 
-func (q *question) request(result *translated, url string, flavor kongspec.RouterFlavor, options explain.Options) (*explain.Explanation, error) {
-	request, err := router.NewRequest(q.method, url, q.headers)
-	if err != nil {
-		return nil, err
+func (q *question) ask(result *translated, subject string, isURL bool, options explain.Options) (*explain.Explanation, error) {
+	if isURL {
+		request, err := router.NewRequest(q.method, subject, q.headers)
+		if err != nil {
+			return nil, err
+		}
+		return explain.Request(result.Result, request, result.Flavor, options)
 	}
-	return explain.Request(result.Result, request, flavor, options)
-}
-
-func (q *question) object(result *translated, name string, options explain.Options) (*explain.Explanation, error) {
-	object, err := q.lookUp(result, name)
+	object, err := q.lookUp(result, subject)
 	if err != nil {
 		return nil, err
 	}

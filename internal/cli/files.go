@@ -6,6 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/samber/lo"
+
 	"github.com/kongrant/kongrant/internal/dataplane/translator"
 	"github.com/kongrant/kongrant/internal/kongspec"
 	"github.com/kongrant/kongrant/internal/manifest"
@@ -75,14 +77,8 @@ func (f *inputFlags) loadEach(cmd *cobra.Command, flavor kongspec.RouterFlavor) 
 
 func noteSkipped(cmd *cobra.Command, skipped []repository.Skipped) {
 	var reasons []string
-	paths := map[string][]string{}
-	for _, passed := range skipped {
-		if paths[passed.Why] = append(paths[passed.Why], passed.Path); !slices.Contains(reasons, passed.Why) {
-			reasons = append(reasons, passed.Why)
-		}
-	}
-	for i, why := range reasons {
-		reasons[i] = "as " + why + ": " + report.Some(paths[why])
+	for _, alike := range lo.PartitionBy(skipped, func(s repository.Skipped) string { return s.Why }) {
+		reasons = append(reasons, "as "+alike[0].Why+": "+report.Some(lo.Map(alike, func(s repository.Skipped, _ int) string { return s.Path })))
 	}
 	if len(reasons) > 0 {
 		note(cmd, "skipped %s", strings.Join(reasons, "; "))
@@ -91,27 +87,15 @@ func noteSkipped(cmd *cobra.Command, skipped []repository.Skipped) {
 
 // noteGaps writes one line for all charts, and one for each other cause. What is broken is a finding.
 func noteGaps(cmd *cobra.Command, gaps []repository.Gap) {
-	var charts, causes []string
-	places := map[string][]string{}
-	for _, gap := range gaps {
-		switch gap.Kind {
-		case repository.Chart:
-			charts = append(charts, gap.File)
-		case repository.Unread:
-			if places[gap.Message] = append(places[gap.Message], gap.String()); !slices.Contains(causes, gap.Message) {
-				causes = append(causes, gap.Message)
-			}
-		case repository.Broken:
-		}
-	}
-	switch {
+	byKind := lo.GroupBy(gaps, func(gap repository.Gap) repository.GapKind { return gap.Kind })
+	switch charts := lo.Map(byKind[repository.Chart], func(gap repository.Gap, _ int) string { return gap.File }); {
 	case len(charts) == 0:
 	case cmd.Name() == "diff":
 		note(cmd, `not read: Helm charts (%s); save the output of "helm template" for each version, and give those files to --from and --to`, report.Some(charts))
 	default:
 		note(cmd, `not read: Helm charts (%s); render one with "helm template %s | kongrant %s -f -"`, report.Some(charts), charts[0], cmd.Name())
 	}
-	for _, cause := range causes {
-		note(cmd, "not read: %s: %s", report.Some(places[cause]), cause)
+	for _, alike := range lo.PartitionBy(byKind[repository.Unread], func(gap repository.Gap) string { return gap.Message }) {
+		note(cmd, "not read: %s: %s", report.Some(lo.Map(alike, func(gap repository.Gap, _ int) string { return gap.String() })), alike[0].Message)
 	}
 }

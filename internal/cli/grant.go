@@ -10,7 +10,6 @@ import (
 
 	"github.com/kongrant/kongrant/internal/analysis/suggest"
 	"github.com/kongrant/kongrant/internal/cli/cliflags"
-	"github.com/kongrant/kongrant/internal/dataplane/translator"
 	"github.com/kongrant/kongrant/internal/report"
 	"github.com/kongrant/kongrant/internal/store"
 	"github.com/kongrant/kongrant/pkg/grants"
@@ -33,8 +32,7 @@ With --admit, it also prints the grant that lets a namespace's consumers past th
 Service, a route or a KongPlugin.`,
 		Example: `  kongrant grant -f manifests/ > grants.yaml
   kongrant grant --cluster --admit partners:service/shop/api`,
-		Args:              noArguments,
-		ValidArgsFunction: cobra.NoFileCompletions,
+		Args: noArguments,
 	}
 	flags.registerForReport(cmd)
 	cliflags.Choice(cmd, &format, "output", "o", "manifests with comments, or a report", "yaml", "json")
@@ -69,16 +67,8 @@ func suggestGrants(cmd *cobra.Command, flags *pipeline, admit []string) (answer 
 		}
 	}
 	answer.Unknown = before.gaps
-	flavor := options.Target.Flavor
-	answer.Grants, err = suggest.Grants(before.objects.Snapshot(), before.Result, admissions, flavor, func(added []*store.Entry) (*translator.Result, error) {
-		source.added = added
-		after, err := source.decide(cmd, options)
-		if err != nil {
-			return nil, err
-		}
-		answer.Unknown = after.gaps
-		return after.Result, nil
-	})
+	translate := source.retranslator(cmd, options, &answer.Unknown)
+	answer.Grants, err = suggest.Grants(before.objects.Snapshot(), before.Result, admissions, options.Target.Flavor, translate)
 	return answer, err
 }
 

@@ -27,10 +27,13 @@ denied. Objects that make the same references share a box. The exit status is 0 
 
   # A picture of one namespace and its neighbours
   kongrant graph -f manifests/ --focus shop -o dot | dot -Tsvg > shop.svg`,
-		Args:              noArguments,
-		ValidArgsFunction: cobra.NoFileCompletions,
+		Args: noArguments,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			result, err := source.run(cmd)
+			options, input, err := source.load(cmd)
+			if err != nil {
+				return err
+			}
+			result, err := input.translate(cmd, options)
 			if err != nil {
 				return err
 			}

@@ -11,6 +11,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
+	"github.com/kongrant/kongrant/internal/analysis/suggest"
 	"github.com/kongrant/kongrant/internal/cluster"
 	"github.com/kongrant/kongrant/internal/dataplane/translator"
 	"github.com/kongrant/kongrant/internal/kongspec"
@@ -75,7 +76,11 @@ func (f *inputFlags) load(cmd *cobra.Command, flavor kongspec.RouterFlavor) (sou
 		return source, errors.New(`no input: name a file or folder with -f, standard input with "-f -", or the cluster with --cluster`)
 	}
 	if f.readsCluster() {
-		if source.cluster, err = f.connect(cmd); err != nil {
+		config, err := f.restConfig(cmd)
+		if err != nil {
+			return source, err
+		}
+		if source.cluster, err = cluster.NewReader(config); err != nil {
 			return source, err
 		}
 	}
@@ -88,14 +93,6 @@ func (f *inputFlags) load(cmd *cobra.Command, flavor kongspec.RouterFlavor) (sou
 		return source, fmt.Errorf("cannot read the cluster: %w", err)
 	}
 	return source, nil
-}
-
-func (f *inputFlags) connect(cmd *cobra.Command) (*cluster.Reader, error) {
-	config, err := f.restConfig(cmd)
-	if err != nil {
-		return nil, err
-	}
-	return cluster.NewReader(config)
 }
 
 func (f *inputFlags) restConfig(cmd *cobra.Command) (*rest.Config, error) {
@@ -134,7 +131,7 @@ type translated struct {
 func (in input) translate(cmd *cobra.Command, options translator.Options) (result *translated, err error) {
 	if result, err = in.translateQuietly(cmd, options); err == nil && len(result.gaps) > 0 {
 		stderr := cmd.ErrOrStderr()
-		fmt.Fprintln(stderr, report.StyleFor(stderr).Paint(report.Yellow, "warning:"), report.Printable(result.gapNotice()))
+		fmt.Fprintln(stderr, report.StyleFor(stderr).Paint(report.Yellow, "warning:"), report.Printable(report.Gaps(result.gaps)))
 	}
 	return result, err
 }
@@ -174,9 +171,22 @@ func (in input) decide(cmd *cobra.Command, options translator.Options) (result *
 		return nil, err
 	}
 	if err = result.Check(); err != nil && len(result.gaps) > 0 {
-		err = fmt.Errorf("%w that you may read: %s", err, result.gapNotice())
+		err = fmt.Errorf("%w that you may read: %s", err, report.Gaps(result.gaps))
 	}
 	return result, err
+}
+
+// retranslator returns a function that translates the input with more objects, and keeps the gaps up to date.
+func (in input) retranslator(cmd *cobra.Command, options translator.Options, gaps *[]string) suggest.Translate {
+	return func(added []*store.Entry) (*translator.Result, error) {
+		in.added = added
+		after, err := in.decide(cmd, options)
+		if err != nil {
+			return nil, err
+		}
+		*gaps = after.gaps
+		return after.Result, nil
+	}
 }
 
 // store returns the files' objects, with what is added and deleted.
@@ -192,10 +202,6 @@ func (in input) store() *store.Store {
 		objects.Delete(ref)
 	}
 	return objects
-}
-
-func (t *translated) gapNotice() string {
-	return report.Gaps(t.gaps)
 }
 
 // noArguments is for commands whose input comes by flag. A shell expands -f *.yaml into arguments.

@@ -35,19 +35,15 @@ func (t *translated) askController(cmd *cobra.Command, options translator.Option
 		severity findings.Severity
 		reason   findings.Reason
 	}
-	verdictOf := func(f findings.Finding, _ int) verdict { return verdict{objectOf(f), f.Severity, f.Reason} }
+	verdictOf := func(f findings.Finding, _ int) verdict { return verdict{f.Object(), f.Severity, f.Reason} }
 	known := lo.Keyify(lo.Map(t.Findings, verdictOf))
 	added := lo.Reject(reported.Findings, func(f findings.Finding, _ int) bool {
 		return seesAll && !slices.Contains(kongsVerdicts, f.Reason) || lo.HasKey(known, verdictOf(f, 0))
 	})
-	failing := lo.Keyify(lo.FilterMap(added, func(f findings.Finding, _ int) (store.Ref, bool) { return objectOf(f), f.Severity == findings.Error }))
+	failing := lo.Keyify(lo.FilterMap(added, func(f findings.Finding, _ int) (store.Ref, bool) { return f.Object(), f.Severity == findings.Error }))
 	open := lo.Reject(t.Findings, func(f findings.Finding, _ int) bool {
-		return f.Reason == findings.Unknown && lo.HasKey(failing, objectOf(f))
+		return f.Reason == findings.Unknown && lo.HasKey(failing, f.Object())
 	})
 	t.Findings = findings.Normalize(slices.Concat(open, added))
 	return added, nil
-}
-
-func objectOf(f findings.Finding) store.Ref {
-	return store.Ref{Kind: f.Kind, Namespace: f.Namespace, Name: f.Name}
 }

@@ -88,6 +88,9 @@ Exit status: 0 no errors, 1 error findings, 2 unusable input or arguments.`,
 		newSync(),
 		newVersion(),
 	)
+	for _, cmd := range root.Commands() {
+		cmd.ValidArgsFunction = cobra.NoFileCompletions // Files come by flag.
+	}
 	// Left alone, "completion" answers an unknown shell with its help and exit status 0.
 	root.InitDefaultCompletionCmd()
 	completion, _ := lo.Must2(root.Find([]string{"completion"}))

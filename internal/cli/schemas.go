@@ -28,8 +28,7 @@ func newSchemas() *cobra.Command {
 checks plugin config where the gateway cannot be reached. The file holds none of your configuration.`,
 		Example: `  kongrant schemas --kong-admin-url https://kong.internal:8444 > kong-schemas.json
   kongrant check -f manifests/ --schemas kong-schemas.json`,
-		Args:              cobra.NoArgs,
-		ValidArgsFunction: cobra.NoFileCompletions,
+		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			gateway, err := admin.OneGateway()
 			if err != nil {

@@ -43,9 +43,8 @@ Nothing is pushed if the input has errors, or if Kong holds someone else's confi
   kongrant sync -f manifests/ --kong-admin-url http://localhost:8001 --dry-run
 
   kongrant sync -f manifests/ --kong-admin-url http://localhost:8001`,
-		Args:              noArguments,
-		ValidArgsFunction: cobra.NoFileCompletions,
-		RunE:              func(cmd *cobra.Command, _ []string) error { return s.run(cmd) },
+		Args: noArguments,
+		RunE: func(cmd *cobra.Command, _ []string) error { return s.run(cmd) },
 	}
 	s.source.register(cmd)
 	s.admin.Register(cmd)
@@ -165,7 +164,7 @@ func (s *syncCommand) translate(cmd *cobra.Command, target *syncTarget, source i
 		return fmt.Errorf("the Kong of the managed Gateway %s needs the expressions router, and this one has %s", target.options.Gateway, flavor)
 	}
 	if len(target.result.gaps) > 0 {
-		return errors.New(target.result.gapNotice())
+		return errors.New(report.Gaps(target.result.gaps))
 	}
 	if s.allowErrors || !findings.Any(target.result.Findings, findings.Error) {
 		return nil

@@ -9,7 +9,6 @@ import (
 	"github.com/kongrant/kongrant/internal/cli/cliflags"
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 	"github.com/kongrant/kongrant/internal/dataplane/render"
-	"github.com/kongrant/kongrant/internal/report"
 	"github.com/kongrant/kongrant/pkg/findings"
 )
 
@@ -32,8 +31,7 @@ routes that they concern blocked.`,
 
   # From a Helm chart, for decK
   helm template shop ./chart | kongrant translate -f - -n shop -o deck > kong.yaml`,
-		Args:              noArguments,
-		ValidArgsFunction: cobra.NoFileCompletions,
+		Args: noArguments,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if err := cliflags.CheckFilterTags(filterTags); err != nil {
 				return err
@@ -55,10 +53,8 @@ routes that they concern blocked.`,
 			}
 			noteMissingEndpoints(cmd, result)
 			noteManagedGateways(cmd, result)
-			if stderr := cmd.ErrOrStderr(); len(result.Findings) > 0 {
-				if err := report.Text(stderr, result.Findings, report.StyleFor(stderr)); err != nil {
-					return err
-				}
+			if err := printFindings(cmd, result.Findings); err != nil {
+				return err
 			}
 			return failOn(result.Findings, findings.Error)
 		},

@@ -65,12 +65,3 @@ func (p *pipeline) load(cmd *cobra.Command) (options translator.Options, source 
 	}
 	return options, source, err
 }
-
-// run reads and translates the input.
-func (p *pipeline) run(cmd *cobra.Command) (*translated, error) {
-	options, source, err := p.load(cmd)
-	if err != nil {
-		return nil, err
-	}
-	return source.translate(cmd, options)
-}

@@ -36,7 +36,7 @@ func (p *pool) describe(tr *translation) {
 	}
 	// A hint changes with other objects, and is not logged.
 	withoutHint := func(f findings.Finding, _ int) findings.Finding {
-		f.Hint, f.HintRelated = "", findings.Refs{}
+		f.Hint, f.HintRelated, f.Misspelt = "", findings.Refs{}, false
 		return f
 	}
 	describe := func(f findings.Finding) []any {

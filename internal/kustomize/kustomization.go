@@ -49,7 +49,7 @@ func IsFile(path string) bool {
 func read(folder string) *kustomization {
 	for _, name := range konfig.RecognizedKustomizationFileNames() {
 		path := filepath.Join(folder, name)
-		if !isRegular(path) {
+		if !IsRegular(path) {
 			continue
 		}
 		k := &kustomization{file: &manifest.File{Name: path}}
@@ -129,7 +129,7 @@ func (k *kustomization) dropResource(entry string) bool {
 		k.omit(entry, "a remote resource")
 		k.omissions[len(k.omissions)-1].IsBase = !slices.Contains([]string{".yaml", ".yml", ".json"}, filepath.Ext(entry))
 		return true
-	case isFolder(path):
+	case IsFolder(path):
 		k.bases = append(k.bases, path)
 		return false
 	}
@@ -143,7 +143,7 @@ func (k *kustomization) dropFile(entry string, list *[]string) bool {
 	case remote.MatchString(entry):
 		k.omit(entry, "a remote file")
 		return true
-	case isRegular(path):
+	case IsRegular(path):
 		*list = append(*list, path)
 	default:
 		k.fail(entry, "there is no file %s", path)
@@ -155,7 +155,7 @@ func (k *kustomization) dropFile(entry string, list *[]string) bool {
 func (k *kustomization) keepPresentSources(generator *types.GeneratorArgs) {
 	absent := func(source string) bool {
 		path := k.pathOf(source)
-		if !remote.MatchString(source) && isRegular(path) {
+		if !remote.MatchString(source) && IsRegular(path) {
 			k.others = append(k.others, path)
 			return false
 		}
@@ -219,12 +219,14 @@ func (k *kustomization) placeOf(entry string) manifest.Place {
 	return manifest.Place{File: k.file.Name, Line: 1 + bytes.Count(k.file.Text[:at], []byte("\n"))}
 }
 
-func isFolder(path string) bool {
+// IsFolder reports whether a path leads to a folder.
+func IsFolder(path string) bool {
 	info, err := os.Stat(path)
 	return err == nil && info.IsDir()
 }
 
-func isRegular(path string) bool {
+// IsRegular reports whether a path leads to a regular file.
+func IsRegular(path string) bool {
 	info, err := os.Stat(path)
 	return err == nil && info.Mode().IsRegular()
 }

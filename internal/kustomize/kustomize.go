@@ -185,7 +185,7 @@ type localFiles struct {
 }
 
 func (l *localFiles) ReadFile(path string) ([]byte, error) {
-	if !isRegular(path) {
+	if !IsRegular(path) {
 		return nil, os.ErrNotExist
 	}
 	if l.reads++; l.reads > limits.KustomizeReads {

@@ -26,7 +26,7 @@ var loadsNoFile = []string{"AnnotationsTransformer", "LabelTransformer"}
 func (k *kustomization) dropPlugin(entry string) bool {
 	text := []byte(entry)
 	if !isInline(entry) {
-		if isFolder(k.pathOf(entry)) {
+		if IsFolder(k.pathOf(entry)) {
 			// What its kustomization makes of the plugins' settings cannot be seen beforehand.
 			k.omit(entry, "a folder of plugins")
 			return true

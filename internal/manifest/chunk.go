@@ -13,7 +13,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kongrant/kongrant/internal/limits"
-	"github.com/kongrant/kongrant/internal/store"
 )
 
 const (
@@ -44,7 +43,6 @@ type chunk struct {
 	implied schema.GroupVersionKind
 
 	// The rest is what reading found.
-	entries []*store.Entry
 	origins []origin
 	// manifests counts the documents that are objects or lists of them, of any kind.
 	manifests int

@@ -56,9 +56,9 @@ func (r *reader) readPieces(c *chunk, pieces []*chunk) error {
 		return err
 	}
 	for _, piece := range pieces {
-		c.entries, c.origins = append(c.entries, piece.entries...), append(c.origins, piece.origins...)
+		c.origins = append(c.origins, piece.origins...)
 		c.manifests, c.promises, c.stray = c.manifests+piece.manifests, append(c.promises, piece.promises...), cmp.Or(c.stray, piece.stray)
-		piece.entries, piece.origins = nil, nil
+		piece.origins = nil
 	}
 	return nil
 }
@@ -84,13 +84,12 @@ func (r *reader) readWhole(c *chunk) error {
 		c.manifests++
 		return c.objects(root, c.implied, func(node *yaml.Node, gvk schema.GroupVersionKind) error {
 			at = at.next(node.Line)
-			return r.readObject(d, node, gvk, origin{c, at})
+			return r.readObject(d, node, gvk, c, at)
 		})
 	})
 }
 
-func (r *reader) readObject(d *decoder, node *yaml.Node, gvk schema.GroupVersionKind, at origin) error {
-	c := at.chunk
+func (r *reader) readObject(d *decoder, node *yaml.Node, gvk schema.GroupVersionKind, c *chunk, at spot) error {
 	entry, err := d.entry(node, gvk, r.namespace)
 	switch {
 	case err != nil:
@@ -106,7 +105,7 @@ func (r *reader) readObject(d *decoder, node *yaml.Node, gvk schema.GroupVersion
 	if entry.Defect != nil && isEncrypted(node) {
 		return c.encrypted(node)
 	}
-	c.entries, c.origins, c.promises = append(c.entries, entry), append(c.origins, at), append(c.promises, issuedSecrets(node, entry)...)
+	c.origins, c.promises = append(c.origins, origin{entry, c, at}), append(c.promises, issuedSecrets(node, entry)...)
 	for _, observe := range r.observers {
 		observe(entry)
 	}

@@ -45,7 +45,7 @@ func (d *decoder) entry(node *yaml.Node, gvk schema.GroupVersionKind, namespace 
 		return nil, fmt.Errorf("the %s has no metadata.name", kind.Kind)
 	}
 	applyDefaults(kind, object, namespace)
-	if kind == store.ReferenceGrants.Kind || kind == store.KongReferenceGrants.Kind {
+	if kind.IsGrant() {
 		defect = cmp.Or(defect, blankGrantName(node))
 	}
 	return kind.Entry(object, cmp.Or(defect, invalidName(object))), nil

@@ -11,6 +11,7 @@ import (
 	"go.yaml.in/yaml/v3"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/kongrant/kongrant/internal/store"
 	"github.com/kongrant/kongrant/pkg/findings"
 )
 
@@ -41,7 +42,7 @@ func (s *Set) Locate(list []findings.Finding) {
 // originsOf returns the origin of each finding's object, or the zero origin.
 func (s *Set) originsOf(list []findings.Finding) []origin {
 	type identity struct {
-		kind, namespace, name string
+		store.Ref
 		// An unsupported object may share the rest with a real one.
 		unsupported bool
 	}
@@ -51,17 +52,17 @@ func (s *Set) originsOf(list []findings.Finding) []origin {
 	// Findings are usually far fewer than objects.
 	all := make(map[identity]origin, len(list))
 	for _, f := range list {
-		all[identity{f.Kind, f.Namespace, f.Name, false}], all[identity{f.Kind, f.Namespace, f.Name, true}] = origin{}, origin{}
+		all[identity{f.Object(), false}], all[identity{f.Object(), true}] = origin{}, origin{}
 	}
 	for i, entry := range s.Entries {
-		if id := (identity{entry.Kind, entry.Namespace, entry.Name, entry.IsUnsupported()}); lo.HasKey(all, id) {
+		if id := (identity{entry.WithoutGroup(), entry.IsUnsupported()}); lo.HasKey(all, id) {
 			all[id] = s.origins[i]
 		}
 	}
 	origins := make([]origin, len(list))
 	for i, f := range list {
 		unsupported := f.Reason == findings.UnsupportedKind
-		origins[i] = cmp.Or(all[identity{f.Kind, f.Namespace, f.Name, unsupported}], all[identity{f.Kind, f.Namespace, f.Name, !unsupported}])
+		origins[i] = cmp.Or(all[identity{f.Object(), unsupported}], all[identity{f.Object(), !unsupported}])
 	}
 	return origins
 }

@@ -6,14 +6,15 @@
 package manifest
 
 import (
+	"cmp"
+	"context"
 	"fmt"
 	"io"
 	"runtime"
-	"slices"
-	"sync"
-	"sync/atomic"
 
 	"k8s.io/apimachinery/pkg/api/equality"
+
+	"k8s.io/client-go/util/workqueue"
 
 	"github.com/kongrant/kongrant/internal/limits"
 	"github.com/kongrant/kongrant/internal/store"
@@ -42,8 +43,9 @@ func (c Clash) Error() string {
 	return fmt.Sprintf("%s: %s is already defined, differently, at %s", c.SecondAt, c.Second.Ref, c.FirstAt)
 }
 
-// origin is where an object was written.
+// origin is an object, and where it was written.
 type origin struct {
+	entry *store.Entry
 	chunk *chunk
 	spot
 }
@@ -110,20 +112,21 @@ func collect(chunks []*chunk) *Set {
 	}
 	count := 0
 	for _, c := range chunks {
-		count += len(c.entries)
+		count += len(c.origins)
 	}
 	set := &Set{Entries: make([]*store.Entry, 0, count), origins: make([]origin, 0, count)}
 	seen := make(map[identity]int, count)
 	for _, c := range chunks {
 		set.Promises = append(set.Promises, c.promises...)
-		for i, entry := range c.entries {
+		for _, at := range c.origins {
+			entry := at.entry
 			id := identity{entry.Ref, entry.Type}
 			first, repeated := seen[id]
 			if !repeated {
 				seen[id] = len(set.Entries)
-				set.Entries, set.origins = append(set.Entries, entry), append(set.origins, c.origins[i])
+				set.Entries, set.origins = append(set.Entries, entry), append(set.origins, at)
 			} else if !same(entry, set.Entries[first]) {
-				set.Clashes = append(set.Clashes, Clash{set.Entries[first], entry, set.origins[first].place(), c.origins[i].place()})
+				set.Clashes = append(set.Clashes, Clash{set.Entries[first], entry, set.origins[first].place(), at.place()})
 			}
 		}
 	}
@@ -136,28 +139,7 @@ func same(a, b *store.Entry) bool {
 
 // inParallel runs work for 0 to count-1 on all cores, and returns the error of the lowest index.
 func inParallel(count int, work func(int) error) error {
-	var (
-		next    atomic.Int64
-		failed  atomic.Bool
-		workers sync.WaitGroup
-	)
 	errs := make([]error, count)
-	for range min(count, runtime.GOMAXPROCS(0)) {
-		workers.Go(func() {
-			for !failed.Load() {
-				i := int(next.Add(1)) - 1
-				if i >= count {
-					return
-				}
-				if errs[i] = work(i); errs[i] != nil {
-					failed.Store(true)
-				}
-			}
-		})
-	}
-	workers.Wait()
-	if i := slices.IndexFunc(errs, func(err error) bool { return err != nil }); i >= 0 {
-		return errs[i]
-	}
-	return nil
+	workqueue.ParallelizeUntil(context.Background(), runtime.GOMAXPROCS(0), count, func(i int) { errs[i] = work(i) })
+	return cmp.Or(errs...)
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
+	"github.com/samber/lo"
 	"go.yaml.in/yaml/v3"
 )
 
@@ -170,10 +171,8 @@ func mergeSources(value *yaml.Node) []*yaml.Node {
 
 // named returns the member of that name. Its value is nil if there is none.
 func named(all []member, name string) member {
-	if i := slices.IndexFunc(all, func(m member) bool { return m.name == name }); i >= 0 {
-		return all[i]
-	}
-	return member{}
+	found, _ := lo.Find(all, func(m member) bool { return m.name == name })
+	return found
 }
 
 // text returns the member's value if that is a string.

@@ -7,6 +7,8 @@ import (
 
 	"github.com/samber/lo"
 	"github.com/stretchr/testify/require"
+
+	"github.com/kongrant/kongrant/internal/store"
 )
 
 const (
@@ -44,7 +46,7 @@ func readBothWays(t *testing.T, text string) (pieceCount int) {
 		return 0
 	}
 	require.NoError(t, r.readWhole(whole))
-	require.Equal(t, whole.entries, cut.entries)
+	require.Equal(t, entriesOf(whole), entriesOf(cut))
 	require.Equal(t, fmt.Sprint(whole.origins, whole.stray), fmt.Sprint(cut.origins, cut.stray))
 	return len(pieces)
 }
@@ -65,4 +67,8 @@ func FuzzPieces(f *testing.F) {
 			readBothWays(t, text)
 		}
 	})
+}
+
+func entriesOf(c *chunk) []*store.Entry {
+	return lo.Map(c.origins, func(at origin, _ int) *store.Entry { return at.entry })
 }

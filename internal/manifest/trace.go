@@ -24,22 +24,12 @@ type Sources func(rendered, source string) []*File
 
 // Trace moves the findings that Locate placed in rendered text to the files which that was made from.
 func (s *Set) Trace(list []findings.Finding, sources Sources) {
-	entries := map[origin]*store.Entry{}
-	origins := s.originsOf(list)
-	for _, at := range origins {
-		entries[at] = nil
-	}
-	for i, at := range s.origins {
-		if _, wanted := entries[at]; wanted {
-			entries[at] = s.Entries[i]
-		}
-	}
 	t := tracer{objects: map[*File][]writtenObject{}, comments: map[*chunk][]string{}, finder: fieldFinder{}}
-	for i, at := range origins {
+	for i, at := range s.originsOf(list) {
 		if at.chunk == nil {
 			continue
 		}
-		if source := t.sourceOf(entries[at], at); source != "" {
+		if source := t.sourceOf(at); source != "" {
 			if files := sources(at.chunk.file, source); len(files) > 0 {
 				place := t.placeIn(files, &list[i])
 				list[i].File, list[i].Line = place.File, place.Line
@@ -61,9 +51,9 @@ type writtenObject struct {
 	node       *yaml.Node
 }
 
-func (t tracer) sourceOf(entry *store.Entry, at origin) string {
+func (t tracer) sourceOf(at origin) string {
 	var annotated struct{ Path, Repo string }
-	if yaml.Unmarshal([]byte(entry.Annotations()[originAnnotation]), &annotated) == nil && annotated.Path != "" && annotated.Repo == "" {
+	if yaml.Unmarshal([]byte(at.entry.Annotations()[originAnnotation]), &annotated) == nil && annotated.Path != "" && annotated.Repo == "" {
 		return annotated.Path
 	}
 	if _, scanned := t.comments[at.chunk]; !scanned {

@@ -37,8 +37,7 @@ func Explanation(w io.Writer, e *explain.Explanation, style Style, limit Limit) 
 	shown, more := cut(e.Findings, limit)
 	for _, f := range shown {
 		p.line(0)
-		about := store.Ref{Kind: f.Kind, Namespace: f.Namespace, Name: f.Name}
-		p.line(0, p.Paint(severityColors[f.Severity], string(f.Severity)), p.Paint(Bold, Printable(string(f.Reason)))+":", Printable(about.String()))
+		p.line(0, p.Paint(severityColors[f.Severity], string(f.Severity)), p.Paint(Bold, Printable(string(f.Reason)))+":", Printable(f.Object().String()))
 		p.line(2, Printable(f.Message))
 	}
 	p.more(0, more, "finding")

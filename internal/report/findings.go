@@ -12,7 +12,6 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/kongrant/kongrant/pkg/findings"
-	"github.com/kongrant/kongrant/pkg/grants"
 )
 
 var severityColors = map[findings.Severity]Color{findings.Error: Red, findings.Warning: Yellow, findings.Info: Cyan}
@@ -56,9 +55,7 @@ func Digest(w io.Writer, list []findings.Finding, style Style, limit Limit, sile
 	return out.Flush()
 }
 
-func objectOf(f findings.Finding) string {
-	return strings.TrimSpace(grants.Ref{Kind: f.Kind, Namespace: f.Namespace, Name: f.Name}.String())
-}
+func objectOf(f findings.Finding) string { return strings.TrimSpace(f.Object().String()) }
 
 // subjectOf is the object, with its environments if the input has several.
 func subjectOf(f findings.Finding) string {

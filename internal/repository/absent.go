@@ -5,10 +5,11 @@ import (
 	"maps"
 	"regexp"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/adrg/strutil/metrics"
+
+	"github.com/samber/lo"
 
 	"github.com/kongrant/kongrant/internal/store"
 	"github.com/kongrant/kongrant/pkg/findings"
@@ -60,11 +61,8 @@ func (e *Environment) takeInventory() inventory {
 	if e.replaced != nil {
 		maps.Copy(in.known, e.replaced.takeInventory().known)
 	}
-	occupied := map[string]bool{}
-	for object := range in.known {
-		occupied[object.Namespace] = true
-	}
-	in.namespaces = slices.Sorted(maps.Keys(occupied))
+	in.namespaces = lo.UniqMap(lo.Keys(in.known), func(object store.Ref, _ int) string { return object.Namespace })
+	slices.Sort(in.namespaces)
 	if i := slices.IndexFunc(e.overlays, (*overlay).hasUnbuiltBase); i >= 0 {
 		in.unbuiltBase = "a remote base of " + e.overlays[i].Folder
 	}
@@ -116,8 +114,8 @@ func (a *Absences) explain(object store.Ref) (why absence) {
 	if len(in.names[anyName]) > manyNames || store.KindOfRef(object) == store.KongPlugins.Kind && in.known[store.KongClusterPlugins.Ref("", object.Name)] {
 		return why
 	}
-	if why.meant = similarName(object.Name, in.names[anyName]); why.meant != "" {
-		return why
+	if meant, found := lo.Find(in.names[anyName], func(name string) bool { return isTypo(object.Name, name) }); found {
+		return absence{meant: meant}
 	}
 	if i := slices.IndexFunc(a.repository.Gaps, func(gap Gap) bool { return gap.mayDefine(object) }); i >= 0 {
 		why.perhapsIn = a.repository.Gaps[i].File
@@ -131,14 +129,6 @@ func (a *Absences) explain(object store.Ref) (why absence) {
 		why.elsewhere = a.repository.hasFolders
 	}
 	return why
-}
-
-// similarName returns the name that another is likely a typo of, or "".
-func similarName(name string, names []string) string {
-	if i := slices.IndexFunc(names, func(other string) bool { return isTypo(name, other) }); i >= 0 {
-		return names[i]
-	}
-	return ""
 }
 
 // isTypo allows one slip, and two in a long name or where letters only changed places. Names that
@@ -182,7 +172,7 @@ var notFound = []findings.Reason{
 // Reword makes a finding about an absent object say what the input shows of that object.
 func (a *Absences) Reword(f *findings.Finding, objects *store.Store) {
 	related := f.Related.List()
-	if f.Reason == findings.RefNotPermitted && len(related) > 0 && strings.HasPrefix(f.Message, "no grant in") && !strings.HasPrefix(f.Hint, "did you mean") {
+	if f.Reason == findings.RefNotPermitted && len(related) > 0 && !f.Misspelt {
 		a.rewordDenial(f, related[0])
 	}
 	if !slices.Contains(notFound, f.Reason) || len(related) == 0 || related[0].Name == "" || objects.Get(related[0]) != nil {

@@ -8,7 +8,6 @@ import (
 	"unicode"
 
 	"github.com/kongrant/kongrant/internal/dataplane/translator"
-	"github.com/kongrant/kongrant/internal/kustomize"
 	"github.com/kongrant/kongrant/internal/store"
 )
 
@@ -43,9 +42,7 @@ func lend(all []*Environment) {
 			}
 		}
 		for _, o := range e.overlays {
-			for _, path := range o.Resources {
-				resources[e] = append(resources[e], kustomize.RealPath(path))
-			}
+			resources[e] = append(resources[e], o.realResources()...)
 		}
 	}
 	for _, e := range all {

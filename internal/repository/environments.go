@@ -6,8 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
+
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
-	"github.com/kongrant/kongrant/internal/kustomize"
 	"github.com/kongrant/kongrant/internal/manifest"
 	"github.com/kongrant/kongrant/internal/store"
 	"github.com/kongrant/kongrant/pkg/findings"
@@ -78,8 +79,7 @@ func (r *Repository) rivalOverlays() []string {
 		if o.named || !slices.ContainsFunc(manifest.Collect([]*manifest.File{o.output}).Entries, countsAlone) {
 			continue
 		}
-		for _, path := range o.Resources {
-			path = kustomize.RealPath(path)
+		for _, path := range o.realResources() {
 			if rival := builtBy[path]; rival != nil && rival != o {
 				return []string{rival.Folder, o.Folder}
 			}
@@ -170,42 +170,32 @@ func (r *Repository) groupLoose() (groups []fileGroup, setApart []findings.Findi
 			setApart = append(setApart, *clashFinding(clash, findings.Warning).WithHint("the two folders are checked as different environments"))
 		}
 	}
-	const rest = "other files"
-	for _, group := range groupBy(r.loose, func(file *manifest.File) string {
+	placeOf := func(file *manifest.File) string {
 		if folder := filepath.Dir(file.Name); contested[folder] {
 			return folder
 		}
-		return rest
-	}) {
+		return "other files"
+	}
+	for _, together := range lo.PartitionBy(r.loose, placeOf) {
 		alone := map[string]bool{}
-		for _, clash := range r.collect(group.files).Clashes {
+		for _, clash := range r.collect(together).Clashes {
 			if counts(clash) && clash.FirstAt.File != clash.SecondAt.File {
 				alone[clash.SecondAt.File] = true
 				finding := clashFinding(clash, r.severityInOneFolder(clash))
 				setApart = append(setApart, *finding.WithHint("whichever is applied last wins: delete one, or leave it out with --exclude"))
 			}
 		}
-		groups = append(groups, groupBy(group.files, func(file *manifest.File) string {
+		nameOf := func(file *manifest.File) string {
 			if alone[file.Name] {
 				return file.Name
 			}
-			return group.name
-		})...)
+			return placeOf(file)
+		}
+		for _, files := range lo.PartitionBy(together, nameOf) {
+			groups = append(groups, fileGroup{nameOf(files[0]), files})
+		}
 	}
 	return groups, setApart
-}
-
-func groupBy(files []*manifest.File, nameOf func(*manifest.File) string) (groups []fileGroup) {
-	index := map[string]int{}
-	for _, file := range files {
-		name := nameOf(file)
-		if _, known := index[name]; !known {
-			index[name] = len(groups)
-			groups = append(groups, fileGroup{name: name})
-		}
-		groups[index[name]].files = append(groups[index[name]].files, file)
-	}
-	return groups
 }
 
 func clashFinding(clash manifest.Clash, severity findings.Severity) *findings.Finding {
@@ -226,8 +216,6 @@ func (r *Repository) placed(clash manifest.Clash) manifest.Clash {
 }
 
 func (r *Repository) overlayOf(file string) *overlay {
-	if i := slices.IndexFunc(r.overlays, func(o *overlay) bool { return o.File == file }); i >= 0 {
-		return r.overlays[i]
-	}
-	return nil
+	found, _ := lo.Find(r.overlays, func(o *overlay) bool { return o.File == file })
+	return found
 }

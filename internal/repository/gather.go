@@ -60,7 +60,7 @@ func gather(request Request) (*gathered, error) {
 	}
 	for _, path := range request.Paths {
 		switch {
-		case path != manifest.Stdin && isFolder(path):
+		case path != manifest.Stdin && kustomize.IsFolder(path):
 			g.hasFolders = true
 			g.addFolder(path, path)
 		case kustomize.IsFile(path) && g.builder.Open(filepath.Dir(path)) != nil:
@@ -119,7 +119,7 @@ func (g *gathered) addFolder(root, folder string) {
 		case isChart && (entry.Name() == chartFile || slices.Contains(chartFolders, entry.Name())):
 		case entry.IsDir():
 			g.addFolder(root, path)
-		case entry.Type() == os.ModeSymlink && isFolder(path):
+		case entry.Type() == os.ModeSymlink && kustomize.IsFolder(path):
 			g.skipped = append(g.skipped, Skipped{Path: path, Why: notFollowed})
 		case hasManifestExtension(path):
 			g.candidates = append(g.candidates, path)
@@ -151,7 +151,7 @@ func (g *gathered) readCandidates() {
 		if beside && kustomize.IsFile(path) || len(listed) > 0 && listed[kustomize.RealPath(path)] {
 			continue
 		}
-		if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		if !kustomize.IsRegular(path) {
 			g.gaps = append(g.gaps, Gap{Place: manifest.Place{File: path}, Kind: Unread, Message: "it is a broken link, or not a regular file"})
 			continue
 		}
@@ -171,9 +171,4 @@ func (g *gathered) readCandidates() {
 
 func hasManifestExtension(path string) bool {
 	return slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(path)))
-}
-
-func isFolder(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.IsDir()
 }

@@ -2,10 +2,10 @@ package repository
 
 import (
 	"io/fs"
-	"os"
 	"path/filepath"
 	"strings"
 
+	"github.com/kongrant/kongrant/internal/kustomize"
 	"github.com/kongrant/kongrant/internal/limits"
 	"github.com/kongrant/kongrant/internal/manifest"
 	"github.com/kongrant/kongrant/pkg/findings"
@@ -62,7 +62,7 @@ type sources map[string]*manifest.File
 func (s sources) open(path string) *manifest.File {
 	if _, tried := s[path]; !tried {
 		s[path] = nil
-		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
+		if kustomize.IsRegular(path) {
 			s[path], _ = manifest.Open(path, nil, limits.InputBytes) // Its findings then stay on the kustomization.
 		}
 	}

@@ -4,6 +4,8 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/samber/lo"
+
 	"github.com/kongrant/kongrant/internal/kustomize"
 	"github.com/kongrant/kongrant/internal/limits"
 	"github.com/kongrant/kongrant/internal/manifest"
@@ -16,6 +18,11 @@ type overlay struct {
 	named bool
 	// output has the name of the kustomization's file, and lines that no file has.
 	output *manifest.File
+}
+
+// realResources returns its resource files in the spelling that other overlays have for them too.
+func (o *overlay) realResources() []string {
+	return lo.Map(o.Resources, func(path string, _ int) string { return kustomize.RealPath(path) })
 }
 
 // topLevel leaves out repeats, and the kustomizations that were only found and are parts of others.

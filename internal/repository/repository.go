@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
+
 	"github.com/kongrant/kongrant/internal/manifest"
 )
 
@@ -70,19 +72,18 @@ func Read(request Request) (*Repository, error) {
 	obstacles := slices.Concat(found.obstacles, r.admitNamed(found.named))
 	r.admitLoose(found.loose)
 	r.admitOverlays()
+	hasManifests := slices.ContainsFunc(r.files(), func(file *manifest.File) bool { return file.Manifests > 0 })
 	for _, gap := range r.Gaps {
 		if !r.partial || gap.stopsEveryRun {
 			obstacles = append(obstacles, gap)
 		}
 	}
-	if len(obstacles) == 0 && !slices.ContainsFunc(r.files(), func(file *manifest.File) bool { return file.Manifests > 0 }) {
-		// Gaps are then all that there is to say.
-		for _, gap := range r.Gaps {
-			obstacles = append(obstacles, gap)
-		}
-		if len(obstacles) == 0 {
+	if len(obstacles) == 0 && !hasManifests {
+		if len(r.Gaps) == 0 {
 			return nil, fmt.Errorf("no manifests in %s", strings.Join(slices.Concat(request.Paths, request.Kustomizations), ", "))
 		}
+		// Gaps are then all that there is to say.
+		obstacles = lo.Map(r.Gaps, func(gap Gap, _ int) error { return gap })
 	}
 	return r, joinObstacles(obstacles, r.hasFolders)
 }

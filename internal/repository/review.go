@@ -24,7 +24,7 @@ func (e *Environment) Review(result *translator.Result, objects *store.Store, ab
 	for i := range result.Findings {
 		f := &result.Findings[i]
 		absences.Reword(f, objects)
-		if f.Reason == findings.InvalidObject && unused[store.Ref{Kind: f.Kind, Namespace: f.Namespace, Name: f.Name}] {
+		if f.Reason == findings.InvalidObject && unused[f.Object()] {
 			f.Severity, f.Hint = findings.Warning, "no route, plugin or consumer of this Kong uses this object"
 		}
 		if f.Reason == findings.EnterpriseOnly && f.Hint == "" && r.hasFolders {
@@ -61,7 +61,7 @@ func (e *Environment) unusedDefects(result *translator.Result) map[store.Ref]boo
 	unused := map[store.Ref]bool{}
 	for _, entry := range e.own.Entries {
 		if e.repository.hasFolders && entry.Defect != nil && !countsAlone(entry) && !isUsed(entry, result) {
-			unused[store.Ref{Kind: entry.Kind, Namespace: entry.Namespace, Name: entry.Name}] = true
+			unused[entry.WithoutGroup()] = true
 		}
 	}
 	return unused

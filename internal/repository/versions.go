@@ -7,8 +7,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"github.com/kongrant/kongrant/internal/kustomize"
 )
 
 // Version is the input on one side of a change. Root is the folder that was read, if it was only one.
@@ -45,11 +43,9 @@ func Compare(old, changed Version) (all []Comparison, err error) {
 	resources, users := map[string][]string{}, map[string]int{}
 	for _, version := range []Version{old, changed} {
 		for _, o := range version.overlays {
-			name := version.nameOf(o)
-			resources[name] = slices.Grow(resources[name], len(o.Resources))
-			for _, path := range o.Resources {
-				path = kustomize.RealPath(path)
-				resources[name] = append(resources[name], path)
+			name, paths := version.nameOf(o), o.realResources()
+			resources[name] = append(resources[name], paths...)
+			for _, path := range paths {
 				users[path]++
 			}
 		}

@@ -36,11 +36,6 @@ func (s *Snapshot) Grants() (listed []*Grant) {
 // GrantIndex returns the index of those grants.
 func (s *Snapshot) GrantIndex() *grants.Index { return s.store.grants.index }
 
-// NearMiss finds a grant that misses a denied reference by one field.
-func (s *Snapshot) NearMiss(denied grants.Reference) (grants.NearMiss, bool) {
-	return s.store.grants.index.NearMiss(denied)
-}
-
 func newGrantSet(referenceGrants, kongGrants []*Entry) *grantSet {
 	entries := slices.Concat(referenceGrants, kongGrants)
 	set, effective := &grantSet{all: make([]*Grant, len(entries))}, make([]*grants.Grant, len(entries))

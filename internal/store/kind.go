@@ -74,10 +74,7 @@ const (
 	clusterScoped scope = false
 )
 
-func define[S any, T interface {
-	*S
-	Object
-}](scope scope, group, kind string, versions ...string) Typed[T] {
+func define[S any, T pointerTo[S]](scope scope, group, kind string, versions ...string) Typed[T] {
 	k := &Kind{
 		GroupVersionKind: schema.GroupVersionKind{Group: group, Version: versions[0], Kind: kind},
 		Versions:         versions,

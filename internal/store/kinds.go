@@ -65,6 +65,9 @@ func (k *Kind) IsIngress() bool {
 	return k == Ingresses.Kind || k == TCPIngresses.Kind || k == UDPIngresses.Kind
 }
 
+// IsGrant reports whether the kind is ReferenceGrant or KongReferenceGrant.
+func (k *Kind) IsGrant() bool { return k == ReferenceGrants.Kind || k == KongReferenceGrants.Kind }
+
 func declaresPlugins(object Object) bool { return annotations.HasPlugins(object.GetAnnotations()) }
 
 func isCACertificate(object Object) bool { return annotations.IsCACertificate(object.GetLabels()) }

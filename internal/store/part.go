@@ -125,7 +125,7 @@ func concernOfPart(done lookups) func(*Entry) bool {
 	}
 	index := done.index
 	return func(entry *Entry) bool {
-		if isGrant(entry) {
+		if entry.Type.IsGrant() {
 			for _, from := range Derive(entry, ReadGrant).From {
 				if crossed[crossing{from.Namespace, entry.Namespace}] {
 					return true

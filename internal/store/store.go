@@ -69,7 +69,9 @@ func (s *Store) Put(entry *Entry) (old *Entry) {
 	if service, ok := serviceOf(entry); ok {
 		s.slices[service] = append(s.slices[service], entry)
 	}
-	s.noteGrantChange(entry)
+	if entry.Type.IsGrant() {
+		s.grants = nil
+	}
 	s.files.add(entry)
 	return old
 }
@@ -97,7 +99,9 @@ func (s *Store) Delete(ref Ref) *Entry {
 			delete(s.slices, service)
 		}
 	}
-	s.noteGrantChange(entry)
+	if entry.Type.IsGrant() {
+		s.grants = nil
+	}
 	s.files.remove(entry)
 	return entry
 }
@@ -150,16 +154,6 @@ func (t *table) settle() {
 	}
 	slices.SortFunc(t.listed, CompareAge)
 	t.settled = true
-}
-
-func (s *Store) noteGrantChange(entry *Entry) {
-	if isGrant(entry) {
-		s.grants = nil
-	}
-}
-
-func isGrant(entry *Entry) bool {
-	return entry.Type == ReferenceGrants.Kind || entry.Type == KongReferenceGrants.Kind
 }
 
 // serviceOf returns the Service that an EndpointSlice belongs to.

@@ -50,6 +50,13 @@ type Finding struct {
 	// read these, never the texts.
 	Related     Refs `json:"-"`
 	HintRelated Refs `json:"-"`
+	// Misspelt marks a denied reference whose Hint names the granted object that was probably meant.
+	Misspelt bool `json:"-"`
+}
+
+// Object names the object that the finding is about. It has no Group: compare it with Ref.WithoutGroup.
+func (f Finding) Object() grants.Ref {
+	return grants.Ref{Kind: f.Kind, Namespace: f.Namespace, Name: f.Name}
 }
 
 // Errorf starts an error finding. Whoever reports it fills in the object. Each argument that is a

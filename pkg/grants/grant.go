@@ -35,6 +35,9 @@ func (r Ref) String() string {
 	return r.Kind + " " + r.Namespace + "/" + r.Name
 }
 
+// WithoutGroup returns the form in which a finding names the object.
+func (r Ref) WithoutGroup() Ref { return Ref{Kind: r.Kind, Namespace: r.Namespace, Name: r.Name} }
+
 // Reference is one object's wish to use another.
 type Reference struct {
 	From, To Ref

@@ -132,7 +132,7 @@ func placeOf(f findings.Finding) findings.Finding {
 
 // essenceOf drops the hint, which new grants can change.
 func essenceOf(f findings.Finding) findings.Finding {
-	f.Hint, f.HintRelated = "", findings.Refs{}
+	f.Hint, f.HintRelated, f.Misspelt = "", findings.Refs{}, false
 	return f
 }
 

@@ -75,10 +75,7 @@ func callersOf(consumers []*kongstate.Consumer) []*callers {
 			byNamespace[namespace] = &callers{namespace: namespace, credentials: map[string]map[string]bool{}, targets: map[store.Ref]bool{}}
 		}
 		c := byNamespace[namespace]
-		for pluginType, count := range map[string]int{
-			"basic-auth": len(held.BasicAuths), "hmac-auth": len(held.HMACAuths), "jwt": len(held.JWTs), "key-auth": len(held.KeyAuths),
-			"mtls-auth": len(held.MTLSAuths), "oauth2": len(held.OAuth2s),
-		} {
+		for pluginType, count := range held.Counts() {
 			if count == 0 {
 				continue
 			}

@@ -3,8 +3,6 @@ package audit
 import (
 	"slices"
 
-	"github.com/go-json-experiment/json"
-
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 	"github.com/kongrant/kongrant/internal/kongspec"
 	"github.com/kongrant/kongrant/pkg/findings"
@@ -18,14 +16,10 @@ func (a *auditor) auditAnonymous() {
 		if _, seen := wanted[plugin]; seen || !kongspec.Authenticates(plugin.Type) {
 			continue
 		}
-		var config struct {
-			Anonymous string `json:"anonymous"`
-		}
 		// A name from a Secret must not be shown, and may be unknown.
 		if !slices.Contains(plugin.SecretPaths, "") && !slices.Contains(plugin.SecretPaths, "/anonymous") {
-			_ = json.Unmarshal(plugin.Config, &config) // With no config, or one that Kong refuses, it stays empty.
+			wanted[plugin] = plugin.Anonymous()
 		}
-		wanted[plugin] = config.Anonymous
 	}
 	if len(wanted) == 0 {
 		return

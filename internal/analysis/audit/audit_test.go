@@ -152,9 +152,13 @@ func TestSilence(t *testing.T) {
 		"UnusedGrant:ReferenceGrant/shop/*":     "UnusedGrant InvalidPlugin idle",
 		"InvalidPlugin:*/shop/bro*":             "UnusedGrant",
 	} {
-		kept, idle := audit.Silence(all, objects, []audit.Rule{lo.Must(audit.ParseRule(rule))})
+		parsed := lo.Must(audit.ParseRule(rule))
+		kept, silenced := audit.Silence(all, objects, []audit.Rule{parsed})
 		got := lo.Map(kept, func(f findings.Finding, _ int) string { return string(f.Reason) })
-		assert.Equal(t, want, strings.Join(got, " ")+strings.Repeat(" idle", len(idle)), rule)
+		if !slices.ContainsFunc(silenced, parsed.Matches) {
+			got = append(got, "idle")
+		}
+		assert.Equal(t, want, strings.Join(got, " "), rule)
 	}
 	for _, rule := range []string{"", "UnusedGrant:shop", "UnusedGrant:a/b/c/d", "UnusedGrant:a/["} {
 		_, err := audit.ParseRule(rule)

@@ -97,10 +97,10 @@ func firstNarrowing(callers []grants.From, open [][]*store.Entry, narrowable map
 
 // auditWidening finds the plugins that only other namespaces' callers keep from running for everyone.
 func (a *auditor) auditWidening(users map[store.Ref]*pluginUsers) {
-	warned := map[[3]string]bool{}
+	warned := map[store.Ref]bool{}
 	for _, f := range a.Findings {
 		if f.Reason == findings.Narrowed {
-			warned[[3]string{f.Kind, f.Namespace, f.Name}] = true
+			warned[f.Object()] = true
 		}
 	}
 	for plugin, u := range users {
@@ -110,7 +110,7 @@ func (a *auditor) auditWidening(users map[store.Ref]*pluginUsers) {
 			continue
 		}
 		// Narrowed asks for the same fix, so it says enough until a single caller is left.
-		if len(callers) > 1 && lo.EveryBy(narrowed, func(e *store.Entry) bool { return warned[[3]string{e.Kind, e.Namespace, e.Name}] }) {
+		if len(callers) > 1 && lo.EveryBy(narrowed, func(e *store.Entry) bool { return warned[e.WithoutGroup()] }) {
 			continue
 		}
 		oldest := slices.MinFunc(callers, store.CompareAge)

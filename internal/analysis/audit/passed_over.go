@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -43,8 +44,9 @@ func (a *auditor) auditPassedOver() {
 		}
 		a.report(example, severity, finding)
 	}
+	ours := cmp.Or(a.options.GatewayController, stage.DefaultGatewayController)
 	for object := range store.GatewayClasses.All(a.snapshot) {
-		if controller := string(object.Value.Spec.ControllerName); controller != a.gatewayController() && controller != stage.ManagedGatewayController {
+		if controller := string(object.Value.Spec.ControllerName); controller != ours && controller != stage.ManagedGatewayController {
 			severity := findings.Info
 			if strings.Contains(controller, "kong") {
 				severity = findings.Warning
@@ -53,13 +55,6 @@ func (a *auditor) auditPassedOver() {
 				At("spec.controllerName").WithHint("if that is a Kong, give --gateway-api-controller-name=%s", controller))
 		}
 	}
-}
-
-func (a *auditor) gatewayController() string {
-	if a.options.GatewayController == "" {
-		return stage.DefaultGatewayController
-	}
-	return a.options.GatewayController
 }
 
 func isMeantForKong(object *store.Entry) bool {

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
+
 	"github.com/kongrant/kongrant/internal/annotations"
 	"github.com/kongrant/kongrant/internal/store"
 	"github.com/kongrant/kongrant/pkg/findings"
@@ -29,7 +31,8 @@ func ParseRule(text string) (Rule, error) {
 	return Rule{text, parts[1], parts[2]}, nil
 }
 
-func (r Rule) matches(f *findings.Finding) bool {
+// Matches reports whether the rule silences a finding.
+func (r Rule) Matches(f findings.Finding) bool {
 	if !strings.EqualFold(r.reason, string(f.Reason)) {
 		return false
 	}
@@ -38,26 +41,17 @@ func (r Rule) matches(f *findings.Finding) bool {
 }
 
 // Silence takes out of the list what a rule matches, and the warnings and infos that their object's
-// annotation names. An object cannot silence its errors. idle holds the rules that matched nothing.
-func Silence(list []findings.Finding, objects *store.Store, rules []Rule) (kept []findings.Finding, idle []Rule) {
-	type objectReason struct{ kind, namespace, name, reason string }
-	annotated := map[objectReason]bool{}
+// annotation names. An object cannot silence its errors.
+func Silence(list []findings.Finding, objects *store.Store, rules []Rule) (kept, silenced []findings.Finding) {
+	ignored := map[store.Ref][]string{}
 	for entry := range objects.Entries() {
 		for _, reason := range annotations.IgnoredReasons(entry.Annotations()) {
-			annotated[objectReason{entry.Kind, entry.Namespace, entry.Name, strings.ToLower(reason)}] = true
+			ignored[entry.WithoutGroup()] = append(ignored[entry.WithoutGroup()], strings.ToLower(reason))
 		}
 	}
-	used := map[Rule]bool{}
-	for _, f := range list {
-		silenced := f.Severity != findings.Error && annotated[objectReason{f.Kind, f.Namespace, f.Name, strings.ToLower(string(f.Reason))}]
-		for _, rule := range rules {
-			if rule.matches(&f) {
-				silenced, used[rule] = true, true
-			}
-		}
-		if !silenced {
-			kept = append(kept, f)
-		}
-	}
-	return kept, slices.DeleteFunc(slices.Clone(rules), func(rule Rule) bool { return used[rule] })
+	silenced, kept = lo.FilterReject(list, func(f findings.Finding, _ int) bool {
+		return f.Severity != findings.Error && slices.Contains(ignored[f.Object()], strings.ToLower(string(f.Reason))) ||
+			slices.ContainsFunc(rules, func(rule Rule) bool { return rule.Matches(f) })
+	})
+	return kept, silenced
 }

@@ -49,7 +49,7 @@ func CompareRunning(running *kongstate.Running, after *translator.Result, flavor
 	}
 	t.byKey = map[changeKey]*Change{}
 	for _, finding := range slices.Backward(after.Findings) {
-		t.faults[store.Ref{Kind: finding.Kind, Namespace: finding.Namespace, Name: finding.Name}] = &finding
+		t.faults[finding.Object()] = &finding
 	}
 	t.before, t.after = t.sides(after)
 	t.findCallers()
@@ -61,7 +61,7 @@ func CompareRunning(running *kongstate.Running, after *translator.Result, flavor
 }
 
 func (t *takeover) faultOf(object *store.Entry) *findings.Finding {
-	return t.faults[store.Ref{Kind: object.Kind, Namespace: object.Namespace, Name: object.Name}]
+	return t.faults[object.WithoutGroup()]
 }
 
 // maxExamples is how many requests a change names for each route.

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/go-json-experiment/json"
 	"github.com/samber/lo"
 
 	"github.com/kongrant/kongrant/internal/dataplane/chain"
@@ -186,13 +185,8 @@ func (x *Index) Anonymous(everyone chain.Chain) (refusedBy *kongstate.Instance, 
 }
 
 func (x *Index) anonymousOf(plugin *kongstate.Plugin) string {
-	handle, read := x.anonymous[plugin]
-	if !read {
-		var config struct {
-			Anonymous string `json:"anonymous"`
-		}
-		_ = json.Unmarshal(plugin.Config, &config) // With no config, or one that Kong refuses, it stays empty.
-		handle, x.anonymous[plugin] = config.Anonymous, config.Anonymous
+	if !lo.HasKey(x.anonymous, plugin) {
+		x.anonymous[plugin] = plugin.Anonymous()
 	}
-	return handle
+	return x.anonymous[plugin]
 }

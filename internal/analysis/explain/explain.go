@@ -258,9 +258,7 @@ func (e *Explanation) addFindings(result *translator.Result, object *store.Entry
 			said[idle.Message] = true
 		}
 	}
-	all := lo.Filter(result.Findings, func(f findings.Finding, _ int) bool {
-		return f.Kind == object.Kind && f.Namespace == object.Namespace && f.Name == object.Name
-	})
+	all := lo.Filter(result.Findings, func(f findings.Finding, _ int) bool { return f.Object() == object.WithoutGroup() })
 	for _, row := range result.References {
 		if row.To == object.Ref && row.Problem != nil {
 			all = append(all, *row.Problem)

@@ -69,7 +69,7 @@ func (e *explainer) outcome(route *kongstate.Route) Outcome {
 
 func (e *explainer) reportedErrors(object *store.Entry) []findings.Finding {
 	return lo.Filter(e.options.Reported, func(f findings.Finding, _ int) bool {
-		return f.Severity == findings.Error && f.Kind == object.Kind && f.Namespace == object.Namespace && f.Name == object.Name
+		return f.Severity == findings.Error && f.Object() == object.WithoutGroup()
 	})
 }
 

@@ -52,7 +52,7 @@ func Claims(route *kongstate.Route, flavor kongspec.RouterFlavor) (claims []Clai
 		if flavor == kongspec.Traditional {
 			part = 0 // That router replaces a route whole.
 		}
-		for _, host := range orAny(route.Hosts) {
+		for _, host := range lo.FromSlicePtr(kongstate.OrAnything(route.Hosts)) {
 			single := route.Route
 			single.Hosts = kong.StringSlice(lo.Compact([]string{host})...)
 			for _, path := range pathsOf(rule) {
@@ -69,18 +69,11 @@ func Claims(route *kongstate.Route, flavor kongspec.RouterFlavor) (claims []Clai
 const expressionPriority = 0xFF << 56
 
 func pathsOf(r *rule) []string {
-	paths := lo.FromSlicePtr(r.route.Paths)
+	paths := lo.FromSlicePtr(kongstate.OrAnything(r.route.Paths))
 	if r.part == 0 {
-		return orAny(r.route.Paths)
+		return paths
 	}
 	return lo.PartitionBy(paths, pathGroup)[r.part-1]
-}
-
-func orAny(values []*string) []string {
-	if len(values) == 0 {
-		return []string{""}
-	}
-	return lo.FromSlicePtr(values)
 }
 
 // describeCriteria writes down what a route matches besides hosts, paths and an expression.

@@ -81,7 +81,7 @@ func annotate(suggested []*Grant, objects *store.Snapshot, rows []*kongstate.Ref
 			continue
 		}
 		grant.Permits = append(grant.Permits, row.From.Ref)
-		if miss, found := objects.NearMiss(grants.Reference{From: row.From.Ref, To: row.To}); found && miss.Grant.PluginTypes != nil {
+		if miss, found := objects.GrantIndex().NearMiss(grants.Reference{From: row.From.Ref, To: row.To}); found && miss.Grant.PluginTypes != nil {
 			grant.Notes = append(grant.Notes, fmt.Sprintf("It goes beyond %s, which admits only %s", miss.Grant.Ref, strings.Join(miss.Grant.PluginTypes, ", ")))
 		}
 		if row.Problem != nil {
@@ -105,7 +105,7 @@ func annotate(suggested []*Grant, objects *store.Snapshot, rows []*kongstate.Ref
 func noteTypos(suggested []*Grant, before, after []*kongstate.Reference) {
 	hints := map[[2]store.Ref]string{}
 	for _, row := range before {
-		if row.Denied() && strings.HasPrefix(row.Problem.Hint, "did you mean") {
+		if row.Denied() && row.Problem.Misspelt {
 			hints[[2]store.Ref{row.From.Ref, row.To}] = row.Problem.Hint
 		}
 	}

@@ -41,8 +41,7 @@ CONTROLLER_KONG_ADMIN_URL. A flag beats its variable.`,
 
   # Every pod behind a Service
   kongrant controller --kong-admin-svc kong/kong-admin --publish-service kong/kong-proxy`,
-		Args:              cobra.NoArgs,
-		ValidArgsFunction: cobra.NoFileCompletions,
+		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if err := setFromEnvironment(cmd.Flags()); err != nil {
 				return err

@@ -134,6 +134,7 @@ func reach[T store.Object](in *stage.Input, service *kongstate.Service, kind sto
 		// Unlike other referrers, the service does not name the object, so neither may the message.
 		denial := in.Denial(access.Reference).At(hostField)
 		denial.Message = "host " + *service.Host + " is an upstream of another namespace, and no grant there lets this service use it"
+		denial.Related = findings.Refs{}
 		row.Problem = in.Report(service.Source, denial)
 		service.AddProblem(row.Problem)
 	}

@@ -78,6 +78,15 @@ func (p *Plugin) SkipsPreflights() bool {
 	return json.Unmarshal(p.Config, &config) == nil && !config.Runs
 }
 
+// Anonymous returns the id or username of the consumer that an authentication plugin gives to callers with no credential.
+func (p *Plugin) Anonymous() string {
+	var config struct {
+		Anonymous string `json:"anonymous"`
+	}
+	_ = json.Unmarshal(p.Config, &config) // With no config, or one that Kong refuses, it stays empty.
+	return config.Anonymous
+}
+
 // termination is the config of a request-termination.
 type termination struct {
 	Status  int    `json:"status_code"`

@@ -201,11 +201,6 @@ func compareFootprints(last *rollout.Entities, next *rollout.Config) []*footprin
 }
 
 // newRoutes names an object's routes that the node does not serve yet.
-func newRoutes(f *footprint, last *rollout.Entities) (names []string) {
-	for _, route := range f.routes {
-		if !last.Serves(*route.Name) {
-			names = append(names, *route.Name)
-		}
-	}
-	return names
+func newRoutes(f *footprint, last *rollout.Entities) []string {
+	return slices.DeleteFunc(f.routeNames(), last.Serves)
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/samber/lo"
 
+	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 	"github.com/kongrant/kongrant/internal/dataplane/rollout"
 )
 
@@ -26,11 +27,8 @@ func (s *rejectionSet) shed(f *footprint, last *rollout.Entities, message string
 	return rejection
 }
 
-func (f *footprint) routeNames() (names []string) {
-	for _, route := range f.routes {
-		names = append(names, *route.Name)
-	}
-	return names
+func (f *footprint) routeNames() []string {
+	return lo.Map(f.routes, func(route *kongstate.Route, _ int) string { return *route.Name })
 }
 
 // namespaceFootprint is a namespace's part of a configuration.
@@ -61,19 +59,9 @@ func byNamespace(list []*footprint) (namespaces []*namespaceFootprint) {
 		return 2 * f.magnitude()
 	}
 	slices.SortStableFunc(list, func(a, b *footprint) int { return cmp.Compare(rank(b), rank(a)) })
-	named := map[string]*namespaceFootprint{}
-	for _, f := range list {
-		if f.size == 0 {
-			continue
-		}
-		s := named[f.owner.Namespace]
-		if s == nil {
-			s = &namespaceFootprint{}
-			named[f.owner.Namespace] = s
-			namespaces = append(namespaces, s)
-		}
-		s.size += f.size
-		s.objects = append(s.objects, f)
+	sized := lo.Filter(list, func(f *footprint, _ int) bool { return f.size != 0 })
+	for _, objects := range lo.PartitionBy(sized, func(f *footprint) string { return f.owner.Namespace }) {
+		namespaces = append(namespaces, &namespaceFootprint{lo.SumBy(objects, func(f *footprint) int { return f.size }), objects})
 	}
 	return namespaces
 }

@@ -41,7 +41,7 @@ func defectReason(object *store.Entry) findings.Reason {
 		return findings.UnsupportedKind
 	case kongstate.IsPlugin(object.Ref):
 		return findings.InvalidPlugin
-	case object.Type == store.ReferenceGrants.Kind || object.Type == store.KongReferenceGrants.Kind:
+	case object.Type.IsGrant():
 		return findings.InvalidGrant
 	}
 	return findings.InvalidObject

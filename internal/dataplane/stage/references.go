@@ -44,10 +44,11 @@ func (in *Input) Denial(denied grants.Reference) *findings.Finding {
 		} else if meant.Namespace == denied.To.Namespace {
 			name = meant.Name
 		}
+		finding.Misspelt = true
 		return finding.WithHint("did you mean %s? %s allows that", name, meant.Grant.Ref)
 	}
 	// Others rely on the name that a grant has, so the advice is never to change it.
-	if miss, found := in.Snapshot.NearMiss(denied); found && miss.Field != grants.NameField {
+	if miss, found := in.Snapshot.GrantIndex().NearMiss(denied); found && miss.Field != grants.NameField {
 		return finding.WithHint("%s", miss)
 	}
 	kind, group := store.GrantKindFor(denied.From, denied.To).Kind, func(group string) string { return group }

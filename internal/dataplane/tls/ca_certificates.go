@@ -37,13 +37,7 @@ func (r *Registry) AuthorityIDs() []string {
 }
 
 func (r *Registry) addCACertificates() {
-	var objects []*store.Entry
-	for secret := range store.Secrets.All(r.in.Snapshot) {
-		objects = append(objects, secret.Entry)
-	}
-	for configMap := range store.ConfigMaps.All(r.in.Snapshot) {
-		objects = append(objects, configMap.Entry)
-	}
+	objects := slices.Concat(store.Secrets.Listed(r.in.Snapshot), store.ConfigMaps.Listed(r.in.Snapshot))
 	slices.SortFunc(objects, store.CompareAge)
 	authorities := lo.FilterMap(objects, func(object *store.Entry, _ int) (*Authority, bool) {
 		// The label is enough: a CA certificate needs no class, but may be another's.
