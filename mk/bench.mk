@@ -7,9 +7,13 @@ ISOLATED   = -exec $(CURDIR)/test/conformance/isolate
 BENCH      = go test ./test/bench -v -count=1 -timeout 0 -kongrant=$(CURDIR)/bin/kongrant -peer=$(abspath $(PEER)) \
 	-workloads=$(WORKLOADS) -changes=$(CHANGES) $(TESTFLAGS)
 
+# LARGE is loaded last, into a DB-less Kong and without the peer. LARGE= skips it.
+LARGE ?= shared/1000
+
 bench: CHANGES = 3
 bench: build | $(KUBEBUILDER_ASSETS) ## Time changes up to the first request through KONG_BIN, beside PEER=path/to/another if given (Linux only)
 	$(BENCH) $(ISOLATED) -modes=$(MODES) -run TestToFirstRequest
+	$(if $(LARGE),$(BENCH) $(ISOLATED) -workloads=$(LARGE) -peer= -modes=dbless -changes=1 -churn=0 -run TestToFirstRequest)
 
 GATEWAYS ?= 50
 REAL     ?= 4
