@@ -11,7 +11,6 @@ import (
 	"github.com/kongrant/kongrant/internal/analysis/router"
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 	"github.com/kongrant/kongrant/internal/kongspec"
-	"github.com/kongrant/kongrant/internal/store"
 )
 
 // incomingRoute is a route of the goal that is on its way into the routers.
@@ -235,21 +234,14 @@ func (p *planner) orderOverlaps() {
 		}
 		return newClaimSet(slices.DeleteFunc(routes, p.isClosed))
 	})
-	prepared := map[store.Ref]bool{}
-	for _, route := range p.last.Routes {
-		if isDisabled(route) && route.Source != nil {
-			prepared[route.Source.Ref] = true
-		}
-	}
 	for _, a := range lo.Reject(p.incoming, func(a *incomingRoute, _ int) bool { return a.isLive() }) {
 		for _, high := range a.claims {
 			if p.isEstablished(high, high.Priority) || !p.wanted.anyOverlap(high, func(low *claim) bool { return p.mayCapture(low, high) && p.opens(low) }) {
 				continue
 			}
-			// A placeholder spares a push, so it must fail no request that is served today: here or, for an
-			// object that was edited while a new pod prepared it, on that pod's peers. But two routes that each
-			// have a path above one of the other's would wait for each other for ever without a placeholder.
-			if !prepared[a.Source.Ref] && !serving().anyOverlap(high, func(old *claim) bool { return old.Priority < high.Priority }) ||
+			// A placeholder spares a push, so it must fail no request that is served today. But two routes
+			// that each have a path above one of the other's would wait for each other for ever without one.
+			if !serving().anyOverlap(high, func(old *claim) bool { return old.Priority < high.Priority }) ||
 				!p.waitsFor(high, anyRoute) && p.reaches(a.routeVersion, a.routeVersion, map[*routeVersion]bool{}) {
 				p.addPlaceholder(p.alone(high))
 			}
