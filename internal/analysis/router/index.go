@@ -3,6 +3,7 @@ package router
 import (
 	"cmp"
 	"iter"
+	"maps"
 	"regexp/syntax"
 	"slices"
 	"strings"
@@ -13,8 +14,8 @@ import (
 // index finds the rules that may match a request, without trying all that share a host.
 type index struct {
 	rules map[indexKey][]*rule
-	// lengths holds, for a place, the field and the length of each of its rules' fragments.
-	lengths map[place][]fragmentLength
+	// lengths holds, for a place and a field, the lengths of its rules' fragments.
+	lengths map[place]map[string][]int
 }
 
 type indexKey struct {
@@ -28,12 +29,7 @@ type place struct{ host, path string }
 // fragment is text that a field contains, in lower case. The zero value asks for nothing.
 type fragment struct{ field, text string }
 
-type fragmentLength struct {
-	field  string
-	length int
-}
-
-func newIndex() index { return index{map[indexKey][]*rule{}, map[place][]fragmentLength{}} }
+func newIndex() index { return index{map[indexKey][]*rule{}, map[place]map[string][]int{}} }
 
 // add files a rule, for each of its hosts and paths, under the fragment that the fewest rules there have.
 func (x index) add(r *rule) {
@@ -55,8 +51,11 @@ func (x index) add(r *rule) {
 				})
 			}
 			x.rules[key] = append(x.rules[key], r)
-			if length := (fragmentLength{key.field, len(key.text)}); !slices.Contains(x.lengths[key.place], length) {
-				x.lengths[key.place] = append(x.lengths[key.place], length)
+			if x.lengths[key.place] == nil {
+				x.lengths[key.place] = map[string][]int{}
+			}
+			if lengths := x.lengths[key.place]; !slices.Contains(lengths[key.field], len(key.text)) {
+				lengths[key.field] = append(lengths[key.field], len(key.text))
 			}
 		}
 	}
@@ -65,11 +64,17 @@ func (x index) add(r *rule) {
 // candidates may yield a rule more than once.
 func (x index) candidates(request Request) iter.Seq[[]*rule] {
 	return func(yield func([]*rule) bool) {
+		// The request has few fields, whereas the rules of one place may each ask for another header.
+		fields := slices.AppendSeq([]string{"", expression.Host, expression.Path}, maps.Keys(request.headers))
+		for name := range request.Query {
+			fields = append(fields, expression.QueryPrefix+name)
+		}
 		for _, host := range []string{request.Host, ""} {
 			for end := range len(request.Path) + 1 {
 				at := place{host, request.Path[:end]}
-				for _, wanted := range x.lengths[at] {
-					for _, found := range request.fragments(wanted) {
+				lengths := x.lengths[at]
+				for _, field := range fields {
+					for _, found := range request.fragments(field, lengths[field]) {
 						if !yield(x.rules[indexKey{at, found}]) {
 							return
 						}
@@ -80,14 +85,16 @@ func (x index) candidates(request Request) iter.Seq[[]*rule] {
 	}
 }
 
-func (r Request) fragments(wanted fragmentLength) (all []fragment) {
-	if wanted.field == "" {
-		return []fragment{{}}
-	}
-	for _, value := range r.values(wanted.field) {
-		value = strings.ToLower(value)
-		for start := range len(value) - wanted.length + 1 {
-			all = append(all, fragment{wanted.field, value[start : start+wanted.length]})
+func (r Request) fragments(field string, lengths []int) (all []fragment) {
+	for _, length := range lengths {
+		if field == "" {
+			return []fragment{{}}
+		}
+		for _, value := range r.values(field) {
+			value = strings.ToLower(value)
+			for start := range len(value) - length + 1 {
+				all = append(all, fragment{field, value[start : start+length]})
+			}
 		}
 	}
 	return slices.Compact(all)

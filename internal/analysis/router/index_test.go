@@ -17,6 +17,7 @@ func TestARequestIsTriedOnFewOfManyRoutesThatStartAlike(t *testing.T) {
 		{`http.host == "a.test" && http.path ~ r#"^/v[0-9]+/organizations/[^/]+/Item%d$"#`, "http://a.test/v1/organizations/x/Item77", "x: y"},
 		{`http.host == "a.test" && http.path ~ r#"(?i)^/[a-z]+/item%d$"#`, "http://a.test/x/ITEM77", "x: y"},
 		{`http.host == "a.test" && any(lower(http.headers.x_team)) == "team%d"`, "http://a.test", "X-Team: Team77"},
+		{`http.host == "a.test" && any(http.headers.x_team%d) == "on"`, "http://a.test", "X-Team77: on"},
 		{`any(http.queries.v) == "1" && any(http.queries.team) ~ "^team%d$"`, "http://a.test?v=1&team=team77", "x: y"},
 		{`http.host =^ ".team%d.test"`, "http://www.team77.test", "x: y"},
 	} {
