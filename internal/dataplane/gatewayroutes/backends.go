@@ -153,7 +153,7 @@ func backendProtocol(route *store.Entry, b *backend) string {
 }
 
 // newTarget adds the one Kong service whose upstream holds the pods of all usable backends.
-func (t *translation) newTarget(a *gatewayapi.Attachment, plan *servicePlan, all []backend) ruleTarget {
+func (t *translation) newTarget(a *gatewayapi.Attachment, plan *servicePlan, name *entityName, all []backend) ruleTarget {
 	usable := make([]*backend, 0, 4) // A constant size stays on the stack.
 	var problem *findings.Finding
 	for i, b := range all {
@@ -166,8 +166,8 @@ func (t *translation) newTarget(a *gatewayapi.Attachment, plan *servicePlan, all
 		noWeight := findings.Warningf(findings.NoBackend, "the rule has no backend with a weight, so its requests fail").At(plan.field)
 		return ruleTarget{noBackend: unused(all, cmp.Or(problem, noWeight))}
 	}
-	if plan.id == nil {
-		return ruleTarget{noBackend: unused(all, t.in.Report(a.Route, findings.Errorf(findings.InvalidObject, "Kong cannot name a service %q", plan.name)))}
+	if name.id == nil {
+		return ruleTarget{noBackend: unused(all, t.in.Report(a.Route, findings.Errorf(findings.InvalidObject, "Kong cannot name a service %q", name.name)))}
 	}
 	first := usable[0]
 	tags := kongstate.Tags(a.Route)
@@ -175,8 +175,8 @@ func (t *translation) newTarget(a *gatewayapi.Attachment, plan *servicePlan, all
 		tags = kongstate.Tags(first.object.Entry)
 	}
 	result := &kongstate.Service{
-		Service: kong.Service{ID: plan.id, Name: &plan.name, Host: &plan.name, Tags: tags},
-		Source:  a.Route, Upstream: &kongstate.Upstream{Upstream: kong.Upstream{Name: &plan.name, Tags: tags}},
+		Service: kong.Service{ID: name.id, Name: &name.name, Host: &name.name, Tags: tags},
+		Source:  a.Route, Upstream: &kongstate.Upstream{Upstream: kong.Upstream{Name: &name.name, Tags: tags}},
 	}
 	if port := int(usable[len(usable)-1].port.Port); port != backends.DefaultPort {
 		result.Port = new(port)

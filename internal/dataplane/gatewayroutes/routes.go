@@ -80,7 +80,7 @@ func (t *translation) translateRoute(a *gatewayapi.Attachment, plan *routePlan) 
 		}
 	}
 	t.in.ReportAll(a.Route, plan.remarks)
-	hosts := plan.groupsOf(a.Hosts)
+	hosts := plan.groupsOf(a.Hosts, t.in.Options.Target.Flavor)
 	for _, service := range plan.services {
 		// A route that no listener serves still has its references checked, for its status.
 		backends := t.resolveBackends(a, service)
@@ -92,73 +92,39 @@ func (t *translation) translateRoute(a *gatewayapi.Attachment, plan *routePlan) 
 			t.addStreamRoutes(a, service, backends)
 			continue
 		}
-		var target ruleTarget
-		for _, group := range service.routes {
-			if target == (ruleTarget{}) && group.filters.redirect == nil {
-				target = t.newTarget(a, service, backends)
+		t.addHTTPRoutes(a, plan, service, hosts, backends)
+	}
+}
+
+func (t *translation) addHTTPRoutes(a *gatewayapi.Attachment, plan *routePlan, service *servicePlan, groups []hostGroup, backends []backend) {
+	targets := map[string]ruleTarget{}
+	for _, group := range service.routes {
+		for _, hosts := range groups {
+			// A GRPCRoute's services are named after its hosts too.
+			label, serviceName, routeName := "", service.name, group.name
+			if a.Route.Type == store.GRPCRoutes.Kind && hosts.label != "" {
+				label, serviceName = hosts.label, plan.serviceName(hosts.label, service.place)
 			}
-			for i, hosts := range hosts {
-				t.addHTTPRoute(a, group, hosts, i, target, backends)
+			if !lo.HasKey(targets, label) && group.filters.redirect == nil {
+				targets[label] = t.newTarget(a, service, serviceName, backends)
 			}
+			if hosts.label != plan.firstLabel || hosts.part > 0 {
+				routeName = plan.routeName(hosts.label, group.place, hosts.part)
+			}
+			t.addHTTPRoute(a, group, hosts, routeName, targets[label], backends)
 		}
 	}
-}
-
-// hostGroup holds the hosts that can share a Kong route, because they rank the same.
-type hostGroup struct {
-	names   []*string
-	rank    int
-	schemes kongstate.Schemes
-	port    int
-}
-
-// groupsOf uses the plan's own names if it can, for they stay the same from one translation to the next.
-func (p *routePlan) groupsOf(hosts []gatewayapi.Host) []hostGroup {
-	unchanged := func(host gatewayapi.Host, name string) bool {
-		return host.Name == name && host.Schemes == hosts[0].Schemes && host.Port == hosts[0].Port
-	}
-	if len(hosts) == 0 || !slices.EqualFunc(hosts, p.hostnames, unchanged) {
-		return groupHosts(hosts)
-	}
-	return lo.Map(p.hosts, func(group hostGroup, _ int) hostGroup {
-		return hostGroup{slices.Clip(group.names), group.rank, hosts[0].Schemes, hosts[0].Port}
-	})
-}
-
-func groupHosts(hosts []gatewayapi.Host) (groups []hostGroup) {
-	for i, host := range hosts {
-		rank := kongspec.HostRank(host.Name)
-		at := slices.IndexFunc(groups, func(g hostGroup) bool { return g.rank == rank && g.schemes == host.Schemes && g.port == host.Port })
-		if at < 0 {
-			at, groups = len(groups), append(groups, hostGroup{rank: rank, schemes: host.Schemes, port: host.Port})
-		}
-		if host.Name != "" {
-			groups[at].names = append(groups[at].names, &hosts[i].Name)
-		}
-	}
-	return groups
-}
-
-// partName keeps the plain name for the first of the routes that one rule needs.
-func partName(name *string, part int) *string {
-	if part == 0 {
-		return name
-	}
-	return new(*name + "~h" + strconv.Itoa(part))
 }
 
 var grpcProtocols = []*string{new("grpc"), new("grpcs")}
 
-func (t *translation) addHTTPRoute(a *gatewayapi.Attachment, group *matchGroup, hosts hostGroup, part int, target ruleTarget, backends []backend) {
+func (t *translation) addHTTPRoute(a *gatewayapi.Attachment, group *matchGroup, hosts hostGroup, name *entityName, target ruleTarget, backends []backend) {
 	route := &kongstate.Route{
 		Route: kong.Route{
-			Name: partName(&group.name, part), Paths: group.paths, StripPath: &no, PreserveHost: &yes,
+			ID: name.id, Name: &name.name, Paths: group.paths, StripPath: &no, PreserveHost: &yes,
 		},
 		Source: a.Route, Field: group.field, Filters: group.filters.plugins, ExtensionRefs: group.filters.extensions,
 		Guarded: group.guarded || slices.ContainsFunc(backends, backend.hidesPlugins),
-	}
-	if part == 0 {
-		route.ID = group.id
 	}
 	isGRPC := a.Route.Type == store.GRPCRoutes.Kind
 	if isGRPC {
@@ -243,15 +209,15 @@ var everySource = []*kong.CIDRPort{{IP: new("0.0.0.0/0")}, {IP: new("::/0")}}
 
 // addStreamRoutes makes a route for each port and server name, so that each can go to its oldest claimant.
 func (t *translation) addStreamRoutes(a *gatewayapi.Attachment, plan *servicePlan, backends []backend) {
-	target := t.newTarget(a, plan, backends)
-	name, part := plan.name+".0", 0
+	target := t.newTarget(a, plan, plan.name, backends)
+	name, part := plan.name.name+".0", 0
 	add := func(passesThrough bool, host string, port int) {
 		protocol := streamProtocol(a.Route)
 		if passesThrough {
 			protocol = "tls_passthrough"
 		}
 		route := &kongstate.Route{
-			Route:  kong.Route{Name: partName(&name, part), Protocols: []*string{&protocol}, Tags: kongstate.Tags(a.Route)},
+			Route:  kong.Route{Name: new(partName(name, part)), Protocols: []*string{&protocol}, Tags: kongstate.Tags(a.Route)},
 			Source: a.Route, Field: plan.field, Backend: target.service, NoBackend: target.noBackend, Claim: kongstate.Yields,
 			Guarded: slices.ContainsFunc(backends, backend.hidesPlugins),
 		}

@@ -8,7 +8,6 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
-	"github.com/kong/go-kong/kong"
 	"github.com/samber/lo"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
@@ -26,8 +25,10 @@ type routePlan struct {
 	parents   []gatewayv1.ParentReference
 	hostnames []string
 	// hosts is how they are grouped, but for the schemes, where listeners leave them as they are.
-	hosts    []hostGroup
-	services []*servicePlan
+	hosts []hostGroup
+	// prefix starts the names of its services and routes. The routes are named ahead for the hosts with firstLabel.
+	prefix, firstLabel string
+	services           []*servicePlan
 	// problems lists what Kong cannot do as asked. If no rule is without one, the route is refused.
 	problems  []*findings.Finding
 	anyUsable bool
@@ -37,10 +38,9 @@ type routePlan struct {
 
 // servicePlan is one Kong service, for the rules that have the same backends.
 type servicePlan struct {
-	name, field string
-	// id is nil if Kong does not take the name.
-	id       *string
-	backends []backendPlan
+	place, field string
+	name         *entityName
+	backends     []backendPlan
 	// timeout is in milliseconds.
 	timeout, retries *int
 	routes           []*matchGroup
@@ -56,12 +56,12 @@ type backendPlan struct {
 
 // matchGroup is one Kong route, for the matches that differ in their paths only.
 type matchGroup struct {
-	name, field string
-	id          *string
-	tags, paths []*string
-	matches     kongstate.Match
-	method      *string
-	filters     filterPlan
+	place, field string
+	name         *entityName
+	tags, paths  []*string
+	matches      kongstate.Match
+	method       *string
+	filters      filterPlan
 	// problem blocks the route, and may have cost it some criteria.
 	problem *findings.Finding
 	lost    annotations.Criteria
@@ -122,25 +122,23 @@ func readRoute(object *store.Entry, flavor kongspec.RouterFlavor) routePlan {
 		p.hostnames = append(p.hostnames, routesettings.Of(object, p.flavor).HostAliases...)
 	}
 	p.hostnames = lo.Uniq(p.hostnames)
-	p.hosts = groupHosts(lo.Map(p.hostnames, func(name string, _ int) gatewayapi.Host { return gatewayapi.Host{Name: name} }))
+	p.hosts = groupHosts(lo.Map(p.hostnames, func(name string, _ int) gatewayapi.Host { return gatewayapi.Host{Name: name} }), flavor)
+	p.prefix = fmt.Sprintf("%s.%s.%s", strings.ToLower(object.Kind), object.Namespace, object.Name)
+	p.firstLabel = hostLabel(lo.FirstOrEmpty(p.hostnames), len(p.hostnames), flavor)
 	for _, service := range p.services {
-		service.finish()
+		p.finish(service)
 	}
 	return p.routePlan
 }
 
 // finish works out what would otherwise be worked out in each translation.
-func (s *servicePlan) finish() {
-	if named := (kong.Service{Name: &s.name}); kongspec.IsName(s.name) && kongspec.IsHostname(s.name) {
-		lo.Must0(named.FillID("")) // It fails only without a name.
-		s.id = named.ID
-	}
+func (p *planner) finish(s *servicePlan) {
+	s.name = p.serviceName("", s.place)
 	s.routes = slices.DeleteFunc(s.routes, func(group *matchGroup) bool { return len(group.matches.Paths) == 0 })
 	for _, group := range s.routes {
-		route := kongstate.Route{Route: kong.Route{Name: &group.name}}
-		lo.Must0(route.FillID(""))
+		var route kongstate.Route
 		route.SetMatch(&group.matches, kongstate.AnyScheme)
-		group.id, group.paths = route.ID, slices.Clip(route.Paths)
+		group.name, group.paths = p.routeName(p.firstLabel, group.place, 0), slices.Clip(route.Paths)
 	}
 }
 
@@ -155,14 +153,10 @@ func orDefault[T any](list []T) []T {
 	return list
 }
 
-func (p *planner) name(rule int) string {
-	return fmt.Sprintf("%s.%s.%s.%d", strings.ToLower(p.object.Kind), p.object.Namespace, p.object.Name, rule)
-}
-
 func ruleField(rule int) string { return fmt.Sprintf("spec.rules[%d]", rule) }
 
 func (p *planner) newService(rule int, backends []gatewayv1.BackendRef) *servicePlan {
-	service := &servicePlan{name: p.name(rule), field: ruleField(rule)}
+	service := &servicePlan{place: fmt.Sprintf(".%d", rule), field: ruleField(rule)}
 	for i, ref := range backends {
 		service.backends = append(service.backends, backendPlan{
 			link: gatewayapi.Link(p.object, ref.Namespace, ref.Name), port: ref.Port, weight: max(int(lo.FromPtrOr(ref.Weight, 1)), 0),
@@ -197,7 +191,7 @@ func (p *planner) addRule(index int, rule *gatewayv1.HTTPRouteRule, matches []ru
 
 	for i, match := range matches {
 		p.order++
-		group := &matchGroup{name: fmt.Sprintf("%s.%d", p.name(index), i), field: field, method: match.method, lost: match.lost}
+		group := &matchGroup{place: fmt.Sprintf(".%d.%d", index, i), field: field, method: match.method, lost: match.lost}
 		var filterProblem *findings.Finding
 		group.filters, filterProblem = readFilters(p.object, rule, field, &match)
 		group.guarded = filterProblem != nil || hasBackendFilters(rule) || len(rule.BackendRefs) == 0 && group.filters.redirect == nil

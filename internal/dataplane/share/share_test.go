@@ -151,7 +151,7 @@ func TestAKongGetsNothingElse(t *testing.T) {
 	result := translator.Translate(objects, translator.Options{Gateway: types.NamespacedName{Namespace: "shop", Name: "edge"}, Trusted: stage.Trust{"shop": true}})
 	assert.Equal(t, kongspec.Expressions, result.Flavor)
 	require.Len(t, result.State.Routes, 1)
-	assert.Equal(t, []string{"log httproute.shop.web.0.0"}, instances(result))
+	assert.Equal(t, []string{"log httproute.shop.web.shop.web.test.0.0"}, instances(result))
 	require.Len(t, result.State.Vaults, 1)
 	assert.Equal(t, "used", *result.State.Vaults[0].Prefix)
 	assert.Empty(t, result.State.Consumers)
@@ -167,8 +167,8 @@ func TestPluginsCombineAsOnOneKong(t *testing.T) {
 	}
 	objects := twoTeams(t, append(gold, consumer("blog/ann", "platform:gold"),
 		route("shop/web", "shop", "shop", "platform:auth, platform:gold"), route("blog/web", "blog", "blog", "platform:auth"))...)
-	assert.Equal(t, []string{"auth httproute.shop.web.0.0"}, instances(shareOf(objects, "shop", translator.Options{})), "it is not for everyone")
-	assert.Equal(t, []string{"auth httproute.blog.web.0.0"}, instances(shareOf(objects, "blog", translator.Options{})), "it is not for all routes")
+	assert.Equal(t, []string{"auth httproute.shop.web.shop.web.test.0.0"}, instances(shareOf(objects, "shop", translator.Options{})), "it is not for everyone")
+	assert.Equal(t, []string{"auth httproute.blog.web.blog.web.test.0.0"}, instances(shareOf(objects, "blog", translator.Options{})), "it is not for all routes")
 
 	objects.Delete(store.HTTPRoutes.Ref("shop", "web"))
 	assert.Contains(t, instances(shareOf(objects, "blog", translator.Options{})), "gold blog-ann")
@@ -179,7 +179,7 @@ func TestABindingProtectsAManagedGatewaysRoute(t *testing.T) {
 		object("configuration.konghq.com/v1alpha1", "KongPluginBinding", "shop/auth", "",
 			"spec: {pluginRef: {name: auth}, targets: {routeRef: {group: gateway.networking.k8s.io, kind: HTTPRoute, name: web}}}"))
 	result := shareOf(objects, "shop", translator.Options{})
-	assert.Equal(t, []string{"auth httproute.shop.web.0.0"}, instances(result))
+	assert.Equal(t, []string{"auth httproute.shop.web.shop.web.test.0.0"}, instances(result))
 	assert.Equal(t, []string{"shop-ann"}, usernames(result))
 }
 
