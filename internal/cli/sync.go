@@ -133,6 +133,9 @@ func (s *syncCommand) prepare(cmd *cobra.Command, target *syncTarget, source inp
 	if err != nil {
 		return err
 	}
+	for _, collection := range contents.Forbidden {
+		fmt.Fprintf(cmd.ErrOrStderr(), "%s: Kong forbids reading %s, as it does without a license, so that counts as empty\n", target, collection)
+	}
 	target.options.Kong, target.options.Schemas, target.options.Accepted = target.info.Target, target.info.Schemas, contents.Memory
 	if err := s.translate(cmd, target, source); err != nil {
 		return err

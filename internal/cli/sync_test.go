@@ -67,6 +67,21 @@ func TestSyncOverwritesNobodyUnlessTold(t *testing.T) {
 	}
 }
 
+func TestSyncSaysWhatKongForbidsReading(t *testing.T) {
+	kong := kongfake.Start(t, kongfake.Options{Enterprise: true})
+	line := "sync --kong-admin-url " + kong.URL + granted
+	require.Zero(t, run(t, line, "").status)
+	kong.Intercept(func(w http.ResponseWriter, r *http.Request) bool {
+		if r.URL.Path == "/vaults" {
+			w.WriteHeader(http.StatusForbidden)
+		}
+		return r.URL.Path == "/vaults"
+	})
+	got := run(t, line, "")
+	assert.Zero(t, got.status)
+	assert.Contains(t, got.stderr, "Kong forbids reading /vaults")
+}
+
 func TestSyncRefusesBadFlags(t *testing.T) {
 	line := "sync --kong-admin-url " + kongfake.Start(t, kongfake.Options{}).URL + granted
 	for flags, message := range map[string]string{

@@ -214,5 +214,8 @@ func (p *pusher) takeOver(ctx context.Context, dbless bool) (*kongstate.Memory, 
 		return nil, err
 	}
 	contents, err := p.kong.Read(ctx)
+	if contents.Forbidden != nil {
+		p.log.Info("Kong forbids reading some collections, as it does without a license, so they count as empty", "collections", contents.Forbidden)
+	}
 	return &contents.Memory, err
 }

@@ -32,6 +32,8 @@ type Contents struct {
 	// Foreign counts the entities that were not made from Kubernetes objects, and Owners holds the objects of the others.
 	Foreign int
 	Owners  map[store.Ref]*store.Entry
+	// Forbidden lists the collections that count as empty because Kong answered 403.
+	Forbidden []string
 }
 
 // ReadContents reads a node's entities. In a database, only those with the filter tags are looked at.
@@ -128,7 +130,9 @@ var licensed = []string{"/consumer_groups", "/mtls-auths", "/vaults"}
 func each[T any](ctx context.Context, r *reader, endpoint string, visit func(*T)) {
 	for query := listQuery(r.tags, 1000); r.err == nil; {
 		next, err := get[page[T]](ctx, r.client, r.client.workspace+endpoint+"?"+query.Encode())
-		if forbidden := HasStatus(err, http.StatusForbidden) && slices.Contains(licensed, endpoint); !forbidden && !HasStatus(err, http.StatusNotFound) {
+		if HasStatus(err, http.StatusForbidden) && slices.Contains(licensed, endpoint) {
+			add(&r.Forbidden, endpoint)
+		} else if !HasStatus(err, http.StatusNotFound) {
 			r.err = err
 		}
 		for _, entity := range next.Data {

@@ -365,7 +365,10 @@ func TestCollectionsThatNeedALicenceCountAsEmpty(t *testing.T) {
 			}
 			return forbidden
 		})
-		_, err := c.node.Read(t.Context())
+		contents, err := c.node.Read(t.Context())
+		if err == nil {
+			assert.ElementsMatch(t, endpoints, contents.Forbidden)
+		}
 		return err
 	}
 	require.NoError(t, forbid("/consumer_groups", "/mtls-auths", "/vaults"))
