@@ -18,13 +18,20 @@ func KeepOwnedHosts(in *stage.Input, holders *claims.Hosts, traffic kongstate.Tr
 	if in.Settings.Ownership == nil && holders == nil {
 		return traffic
 	}
-	isRefused := func(object *store.Entry, host, field string) bool {
-		if holders != nil {
-			return holders.Check(object, host, field) != nil
-		}
-		return in.Report(object, claims.CheckOwner(in, object, host, field)) != nil
+	type use struct {
+		object *store.Entry
+		host   string
 	}
-	traffic.SNIs = slices.DeleteFunc(traffic.SNIs, func(sni *kongstate.SNI) bool { return isRefused(sni.Source, sni.Name, sni.Field) })
+	// An object gets one finding for a host, however many of its rules and certificates name that.
+	refused := map[use]bool{}
+	isRefused := func(object *store.Entry, host, field string) bool {
+		key := use{object, host}
+		if !refused[key] && (holders != nil && holders.Check(object, host, field) != nil ||
+			in.Report(object, claims.CheckOwner(in, object, host, field)) != nil) {
+			refused[key] = true
+		}
+		return refused[key]
+	}
 	traffic.Routes = slices.DeleteFunc(traffic.Routes, func(route *kongstate.Route) bool {
 		// A Gateway API route's hosts were checked against the ConfigMap as it was attached.
 		if route.IsListenersCatchAll() || holders == nil && route.Source.Group == gatewayv1.GroupName {
@@ -46,5 +53,6 @@ func KeepOwnedHosts(in *stage.Input, holders *claims.Hosts, traffic kongstate.Tr
 		*hosts = lo.Without(*hosts, lost...)
 		return len(*hosts) == 0
 	})
+	traffic.SNIs = slices.DeleteFunc(traffic.SNIs, func(sni *kongstate.SNI) bool { return isRefused(sni.Source, sni.Name, sni.Field) })
 	return traffic
 }

@@ -94,6 +94,7 @@ func readRules(entry *store.Entry, syntax pathSyntax) ingressRules {
 				rules.routes = append(rules.routes, ingressRoute{id: named.ID, name: name, field: field, hosts: hosts, backend: backend})
 			}
 			route := &rules.routes[places[key]]
+			match.Field = field
 			route.addPath(match)
 			if key.widened {
 				route.problem, route.widened = finding, true

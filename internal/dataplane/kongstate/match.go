@@ -63,7 +63,7 @@ type PathMatch struct {
 	Length int
 	// Order is the match's place in its object. The first wins a tie.
 	Order int
-	// Field is the rule that has the match.
+	// Field is the rule that has the match, or an Ingress's path.
 	Field string
 	// Forms are the Kong paths that together make the match.
 	Forms []PathForm

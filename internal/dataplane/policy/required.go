@@ -1,10 +1,12 @@
 package policy
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json"
+	"github.com/samber/lo"
 
 	"github.com/kongrant/kongrant/internal/dataplane/chain"
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
@@ -33,7 +35,7 @@ func RequirePlugins(in *stage.Input, routes []*kongstate.Route, instances []*kon
 			}
 			exempts := func(exemption settings.Exemption) bool { return running.isExempt(route, exemption) }
 			if !slices.ContainsFunc(requirement.AnyOf, runs) && !slices.ContainsFunc(requirement.Except, exempts) {
-				route.AddProblem(in.Report(route.Source, lacking(in, route, i).At(route.Field)))
+				route.AddProblem(in.Report(route.Source, lacking(in, route, i)))
 			}
 		}
 	}
@@ -45,7 +47,7 @@ func lacking(in *stage.Input, route *kongstate.Route, index int) *findings.Findi
 		return findings.Errorf(findings.PluginRequired, "the cluster's policy requires plugin %s for every connection", strings.Join(requirement.AnyOf, " or ")).
 			WithHint("most plugins do not run on streams; the cluster's owner can add {namespaces: [%s]}, which exempts its HTTP routes too, "+
 				"to require[%d].except in ConfigMap %s",
-				route.Source.Namespace, index, in.Options.Policy)
+				route.Source.Namespace, index, in.Options.Policy).At(route.Field)
 	}
 	if slices.ContainsFunc(requirement.AnyOf, kongspec.Authenticates) {
 		more = ", with no anonymous consumer and no run_on_preflight: false"
@@ -53,7 +55,13 @@ func lacking(in *stage.Input, route *kongstate.Route, index int) *findings.Findi
 	if slices.ContainsFunc(requirement.Except, func(exemption settings.Exemption) bool { return exemption.Paths != nil }) {
 		more += "; a route for an exempt path must match nothing else, and must not strip or rewrite it"
 	}
-	return findings.Errorf(findings.PluginRequired, "the cluster's policy requires plugin %s for every request%s", strings.Join(requirement.AnyOf, " or "), more).
+	// One route can have several paths, of which the first may be exempt.
+	path := lo.FindOrElse(route.PathMatches(), lo.FirstOrEmpty(route.PathMatches()), func(path kongstate.PathMatch) bool {
+		return !slices.ContainsFunc(requirement.Except, func(exemption settings.Exemption) bool { return isAmong(path, exemption.Paths) })
+	})
+	form := lo.FirstOrEmpty(path.Forms)
+	return findings.Errorf(findings.PluginRequired, "the cluster's policy requires plugin %s for requests to %s%s",
+		strings.Join(requirement.AnyOf, " or "), lo.Ternary(form.Whole, form.Start, form.Text), more).At(cmp.Or(path.Field, route.Field)).
 		WithHint("name such a plugin on the route or its Service; or the cluster's owner can add to require[%d].except in ConfigMap %s", index, in.Options.Policy)
 }
 
@@ -101,20 +109,19 @@ func hasOnlyHosts(route *kongstate.Route, patterns []string) bool {
 }
 
 func hasOnlyPaths(route *kongstate.Route, patterns []string) bool {
-	for _, path := range route.PathMatches() {
-		for _, form := range path.Forms {
-			covers := func(pattern string) bool {
-				if folder, isFolder := strings.CutSuffix(pattern, "/*"); isFolder {
-					return strings.HasPrefix(form.Start, folder+"/") || form.Whole && form.Start == folder
-				}
-				return form.Whole && form.Start == pattern
+	return !route.IsStream() && lo.EveryBy(route.PathMatches(), func(path kongstate.PathMatch) bool { return isAmong(path, patterns) })
+}
+
+// isAmong reports whether the patterns cover every request path that a path matches.
+func isAmong(path kongstate.PathMatch, patterns []string) bool {
+	return lo.EveryBy(path.Forms, func(form kongstate.PathForm) bool {
+		return slices.ContainsFunc(patterns, func(pattern string) bool {
+			if folder, isFolder := strings.CutSuffix(pattern, "/*"); isFolder {
+				return strings.HasPrefix(form.Start, folder+"/") || form.Whole && form.Start == folder
 			}
-			if !slices.ContainsFunc(patterns, covers) {
-				return false
-			}
-		}
-	}
-	return !route.IsStream()
+			return form.Whole && form.Start == pattern
+		})
+	})
 }
 
 // keepsPath reports whether the backend is asked for the path that was matched. Otherwise an exempt

@@ -56,6 +56,7 @@ func TestAHostBelongsToItsOldestNamespace(t *testing.T) {
 		refused   string
 	}{
 		"a path":                   {[]string{shop, lab}, "lab"},
+		"two rules, reported once": {[]string{shop, strings.Replace(httpRouteOf("lab", 2021, "lab", "shop.test", login), "rules: [", "rules: [{}, ", 1)}, "lab"},
 		"an alias with a port":     {[]string{shop, ingressOf("lab", 2021, "konghq.com/host-aliases: 'Shop.Test:8000'", "lab.test", "/login")}, "lab"},
 		"a KongRoute":              {[]string{shop, madeIn("lab", 2021, kongObject("KongRoute", "lab", "", "hosts: [SHOP.test.], paths: [/login]"))}, "lab"},
 		"its own Gateway":          {[]string{shopRoute, httpRouteOf("lab", 2021, "lab", "shop.test", login)}, "lab"},

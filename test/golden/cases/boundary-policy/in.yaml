@@ -42,7 +42,10 @@ spec:
   ingressClassName: kong
   rules:
   - host: shop.test
-    http: {paths: [{path: /open, pathType: ImplementationSpecific, backend: {service: {name: api, port: {number: 80}}}}]}
+    http:
+      paths:
+      - {path: /.well-known/acme-challenge/other, pathType: ImplementationSpecific, backend: {service: {name: api, port: {number: 80}}}}
+      - {path: /open, pathType: ImplementationSpecific, backend: {service: {name: api, port: {number: 80}}}}
 ---
 apiVersion: networking.k8s.io/v1
 kind: Ingress
