@@ -1,8 +1,11 @@
 package store
 
 import (
+	"hash/maphash"
 	"slices"
 	"sync"
+
+	"github.com/samber/lo"
 )
 
 // lookups is what a Snapshot has been asked for.
@@ -23,27 +26,30 @@ type Reads struct {
 	// Missed lists the objects that were looked for in vain, some more than once.
 	Missed []Ref
 	// sought is built on first use, to keep that work out of the translation.
-	sought func() map[read]bool
+	// It holds hashes, in order. A collision would only cost a translation.
+	sought func() []uint64
 	// ofPart is set if the view was a part.
 	ofPart func(*Entry) bool
 }
 
-type read struct {
-	kind *Kind
-	key  objectKey
+var readSeed = maphash.MakeSeed()
+
+func hashRead(kind *Kind, key objectKey) uint64 {
+	return maphash.Comparable(readSeed, lo.T2(kind, key))
 }
 
 // Reads returns what has been looked up so far.
 func (s *Snapshot) Reads() Reads {
 	done := *s.lookups
-	reads := Reads{Missed: slices.Clip(done.missed), sought: sync.OnceValue(func() map[read]bool {
-		sought := make(map[read]bool, len(done.found)+len(done.missed))
+	reads := Reads{Missed: slices.Clip(done.missed), sought: sync.OnceValue(func() []uint64 {
+		sought := make([]uint64, 0, len(done.found)+len(done.missed))
 		for _, entry := range done.found {
-			sought[read{entry.Type, objectKey{entry.Namespace, entry.Name}}] = true
+			sought = append(sought, hashRead(entry.Type, objectKey{entry.Namespace, entry.Name}))
 		}
 		for _, ref := range done.missed {
-			sought[read{KindOfRef(ref), objectKey{ref.Namespace, ref.Name}}] = true
+			sought = append(sought, hashRead(KindOfRef(ref), objectKey{ref.Namespace, ref.Name}))
 		}
+		slices.Sort(sought)
 		return sought
 	})}
 	if s.isPart() {
@@ -71,8 +77,10 @@ func (r Reads) Concern(entry *Entry) bool {
 	if r.ofPart != nil && r.ofPart(entry) || r.ofPart == nil && (entry.Defect != nil || entry.Type.Matters(entry.Object)) {
 		return true
 	}
+	read := hashRead(entry.Type, objectKey{entry.Namespace, entry.Name})
 	if service, ok := serviceOf(entry); ok {
-		return r.sought()[read{Services.Kind, service}]
+		read = hashRead(Services.Kind, service)
 	}
-	return r.sought()[read{entry.Type, objectKey{entry.Namespace, entry.Name}}]
+	_, sought := slices.BinarySearch(r.sought(), read)
+	return sought
 }
