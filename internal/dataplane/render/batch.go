@@ -10,8 +10,8 @@ import (
 	"github.com/go-json-experiment/json"
 )
 
-// batchSize is the mean number of entities in a batch.
-const batchSize = 128
+// batchSize is the mean number of entities in a batch. A smaller one lets two versions share more of their text.
+const batchSize = 32
 
 // batch is a run of entities, which is encoded or kept as a whole.
 type batch struct {
