@@ -109,20 +109,12 @@ func (c *Client) compare(ctx context.Context, job comparison) (rows.Table, []dif
 
 // compareThrough returns errors that may quote secrets.
 func (c *Client) compareThrough(ctx context.Context, reader *kong.Client, job comparison) (_ rows.Table, actions []diff.EntityAction, _ error) {
-	info, tags := c.Info(), c.ownTags()
-	selection := dump.Config{
-		SelectorTags: tags, KonnectControlPlane: info.controlPlane, IsConsumerGroupScopedPluginSupported: info.Target.Edition == kongspec.Enterprise,
-		SkipCACerts: c.options.SkipCACertificates,
-	}
-	raw, err := dump.Get(ctx, reader, selection)
+	entities := &listing{Client: c, reader: reader, stored: rows.NewStored(), keeps: job.target != nil}
+	raw, err := entities.readAll(ctx)
 	if err != nil {
 		return nil, nil, err
 	}
-	// The reconciler lists these whatever their tags, and would delete someone else's on our consumer.
-	raw.MTLSAuths = slices.DeleteFunc(raw.MTLSAuths, func(c *kong.MTLSAuth) bool { return !lo.Every(lo.FromSlicePtr(c.Tags), tags) })
-	// kongrant writes none of these, so it deletes none.
-	raw.FilterChains, raw.Keys, raw.KeySets, raw.Partials = nil, nil, nil, nil
-	stored := rows.Stored(raw)
+	stored := entities.stored.Table
 	if job.target == nil || len(stored) == 0 && !job.listsAll {
 		return stored, nil, nil
 	}
@@ -131,7 +123,7 @@ func (c *Client) compareThrough(ctx context.Context, reader *kong.Client, job co
 	if err != nil {
 		return nil, nil, err
 	}
-	goal, err := c.goalState(ctx, reader, job.target, current, selection)
+	goal, err := c.goalState(ctx, reader, job.target, current)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -151,9 +143,11 @@ func (c *Client) compareThrough(ctx context.Context, reader *kong.Client, job co
 	return stored, actions, errors.Join(errs...)
 }
 
-func (c *Client) goalState(
-	ctx context.Context, reader *kong.Client, target *kongstate.KongState, current *state.KongState, selection dump.Config,
-) (*state.KongState, error) {
+func (c *Client) goalState(ctx context.Context, reader *kong.Client, target *kongstate.KongState, current *state.KongState) (*state.KongState, error) {
+	selection := dump.Config{
+		SelectorTags: c.ownTags(), KonnectControlPlane: c.Info().controlPlane, SkipCACerts: c.options.SkipCACertificates,
+		IsConsumerGroupScopedPluginSupported: c.Info().Target.Edition == kongspec.Enterprise,
+	}
 	content, err := render.Deck(target, selection.SelectorTags)
 	if err != nil {
 		return nil, err

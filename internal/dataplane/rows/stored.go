@@ -5,58 +5,49 @@ import (
 	"hash/maphash"
 	"io"
 
-	"github.com/kong/go-database-reconciler/pkg/utils"
 	"github.com/kong/go-kong/kong"
 	"github.com/samber/lo"
 )
 
-// Stored returns the rows of the entities that were read from a database. None has a Body.
-func Stored(raw *utils.KongRawState) Table {
-	table := Table{}
+// Stored collects the rows of the entities that are read from a database. None has a Body.
+type Stored struct {
+	Table Table
 	// parents holds the Name in the key of each id.
-	parents := map[*Kind]map[string]string{Upstream: {}, Consumer: {}}
-	add := func(kind *Kind, entities []fields) {
-		for _, f := range entities {
-			var parent string
-			if kind.Parent != nil {
-				if parent = parents[kind.Parent][f.reference(kind.Parent.Type)]; parent == "" {
-					continue // It belongs to someone else's entity.
-				}
-			}
-			row := newRow(kind, parent, f)
-			if table[row.Key], row.fingerprint = row, fingerprint(kind, f); parents[kind] != nil {
-				parents[kind][row.ID] = row.Name
-			}
-		}
-	}
-	add(CACertificate, allFields(raw.CACertificates))
-	add(Certificate, allFields(raw.Certificates))
-	add(SNI, allFields(raw.SNIs))
-	add(Vault, allFields(raw.Vaults))
-	add(Upstream, allFields(raw.Upstreams))
-	add(Target, allFields(raw.Targets))
-	add(Service, allFields(raw.Services))
-	add(Route, allFields(raw.Routes))
-	add(Plugin, allFields(raw.Plugins))
-	add(Consumer, allFields(raw.Consumers))
-	add(ACL, allFields(raw.ACLGroups))
-	add(BasicAuth, lo.Map(raw.BasicAuths, func(c *kong.BasicAuthOptions, _ int) fields { return fieldsOf(&c.BasicAuth) }))
-	add(HMACAuth, allFields(raw.HMACAuths))
-	add(JWT, allFields(raw.JWTAuths))
-	add(KeyAuth, allFields(raw.KeyAuths))
-	add(MTLSAuth, allFields(raw.MTLSAuths))
-	add(OAuth2, allFields(raw.Oauth2Creds))
-	for _, group := range raw.ConsumerGroups {
-		add(Group, []fields{fieldsOf(group.ConsumerGroup)})
-		for _, consumer := range group.Consumers {
-			if parents[Consumer][*consumer.ID] != "" {
-				row := newRow(Membership, *group.ConsumerGroup.ID, membership(*consumer.ID))
-				table[row.Key] = row
-			}
-		}
-	}
-	return table
+	parents map[*Kind]map[string]string
 }
+
+// NewStored returns a Stored with no rows.
+func NewStored() Stored {
+	return Stored{Table{}, map[*Kind]map[string]string{Upstream: {}, Consumer: {}}}
+}
+
+// Add takes one of go-kong's entities, after its parent.
+func Add[Entity any](s Stored, kind *Kind, entity Entity) {
+	f, parent := fieldsOf(entity), ""
+	if kind.Parent != nil {
+		if parent = s.parents[kind.Parent][f.reference(kind.Parent.Type)]; parent == "" {
+			return // It belongs to someone else's entity.
+		}
+	}
+	row := newRow(kind, parent, f)
+	if s.Table[row.Key], row.fingerprint = row, fingerprint(kind, f); s.parents[kind] != nil {
+		s.parents[kind][row.ID] = row.Name
+	}
+}
+
+// AddGroup takes a group and its memberships, after the consumers.
+func (s Stored) AddGroup(group *kong.ConsumerGroupObject) {
+	Add(s, Group, group.ConsumerGroup)
+	for _, consumer := range group.Consumers {
+		if s.parents[Consumer][*consumer.ID] != "" {
+			row := newRow(Membership, *group.ConsumerGroup.ID, membership(*consumer.ID))
+			s.Table[row.Key] = row
+		}
+	}
+}
+
+// IDs returns those of the upstreams or the consumers.
+func (s Stored) IDs(parent *Kind) []string { return lo.Keys(s.parents[parent]) }
 
 // Confirm gives each stored row the Body of the wanted row in its place, unless its id is among those that differ.
 func (t Table) Confirm(wanted Table, differing map[string]bool) {
