@@ -7,8 +7,6 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/samber/lo"
-
 	"github.com/kongrant/kongrant/internal/cluster/order"
 	"github.com/kongrant/kongrant/internal/store"
 	"github.com/kongrant/kongrant/internal/wake"
@@ -35,6 +33,7 @@ type Mirror struct {
 
 	incomplete error
 	unlisted   map[*store.Kind]bool
+	history    history
 }
 
 // NewMirror returns an empty mirror, which Run fills.
@@ -76,7 +75,10 @@ func (m *Mirror) Update(changed func(*store.Entry)) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	for ref, next := range changes {
-		m.set(ref, next.Entry, changed)
+		m.set(ref, next.Entry, func(entry *store.Entry) {
+			m.history.add(entry)
+			changed(entry)
+		})
 		if next.Unread {
 			m.unread[ref] = true
 		} else {
@@ -130,18 +132,13 @@ func (m *Mirror) Read(read func(*store.Store)) {
 	read(m.objects)
 }
 
-// Find returns the entry that a finding is about, or nil. It is for the owner.
-func (m *Mirror) Find(kindName, namespace, name string) *store.Entry {
-	kind := kindsByName()[kindName]
-	if kind == nil {
-		return nil
+// Preserve is for the owner. It returns a function, for any goroutine, that makes a store of the objects as they are now.
+func (m *Mirror) Preserve() func() *store.Store {
+	if m.history.listed == nil {
+		m.history.listed = slices.Collect(m.objects.Entries())
 	}
-	return m.objects.Get(kind.Ref(namespace, name))
+	return m.history.replay
 }
-
-var kindsByName = sync.OnceValue(func() map[string]*store.Kind {
-	return lo.KeyBy(store.Kinds(), func(kind *store.Kind) string { return kind.Kind })
-})
 
 // Latest returns an entry's object with its present status, or nil if the entry is out of date.
 // The caller must not change it.

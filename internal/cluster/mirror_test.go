@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"io"
-	"maps"
 	"math/rand/v2"
 	"net/http"
 	"net/url"
@@ -109,7 +108,7 @@ func (s *secretServer) endWatch(cause error) {
 // The API server's watches lag, break and expire, and the server itself goes down.
 func TestSecretsCatchUpAfterAnyMixOfChangesAndOutages(t *testing.T) {
 	names := []string{"a", "b", "c", "d"}
-	scope := Scope{Without: lo.Without(slices.Collect(maps.Keys(kindsByName())), store.Secrets.Kind.Kind)}
+	scope := Scope{Without: lo.Without(lo.Map(store.Kinds(), func(kind *store.Kind, _ int) string { return kind.Kind }), store.Secrets.Kind.Kind)}
 	for _, name := range names[1:] {
 		scope.Order.Settings = append(scope.Order.Settings, store.Secrets.Ref("shop", name))
 	}

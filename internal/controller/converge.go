@@ -6,8 +6,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/samber/lo"
-
 	"github.com/kongrant/kongrant/internal/controller/status"
 	"github.com/kongrant/kongrant/internal/dataplane/push"
 	"github.com/kongrant/kongrant/internal/dataplane/rejection"
@@ -20,7 +18,7 @@ import (
 // converge brings the node to an offer, less what Kong rejects.
 func (node *kongNode) converge(ctx context.Context, next *offer) error {
 	input, setAside := next.input, next.setAside.Clone()
-	objects := sync.OnceValue(func() *store.Store { return store.New(input.entries...) })
+	objects := sync.OnceValue(input.objects)
 	return push.Convergence{
 		SetAside: &setAside, Objects: objects,
 		Apply: func(ctx context.Context, _ *rollout.Config) error { return node.apply(ctx, next.translation) },
@@ -31,7 +29,7 @@ func (node *kongNode) converge(ctx context.Context, next *offer) error {
 				return nil, reload.ErrSuperseded
 			}
 			node.log.Info("Setting aside what Kong has refused", "reason", refusal.Error())
-			retry := &offer{translation: input.translate(objects(), &setAside, input.finder(), next.config), epoch: next.epoch, isRetry: true}
+			retry := &offer{translation: input.translate(objects(), &setAside, next.config), epoch: next.epoch, isRetry: true}
 			if !node.offered.CompareAndSwap(next, retry) {
 				retry.config.Supersede()
 			}
@@ -71,7 +69,7 @@ type input struct {
 	// serial orders translations.
 	serial  int
 	options translator.Options
-	entries []*store.Entry
+	objects func() *store.Store
 }
 
 // translation is one result on its way to the nodes of a target.
@@ -84,16 +82,10 @@ type translation struct {
 	config    *rollout.Config
 }
 
-// translate takes a store that holds in.entries. previous may be nil.
-func (in input) translate(objects *store.Store, setAside *rejection.SetAside, find status.Finder, previous *rollout.Config) *translation {
+// translate takes a store that holds the same as in.objects(). previous may be nil.
+func (in input) translate(objects *store.Store, setAside *rejection.SetAside, previous *rollout.Config) *translation {
 	options := setAside.Exclude(in.options, objects)
 	result := translator.Translate(objects, options)
 	options.Accepted = result.Memory
-	return &translation{in, setAside.Clone(), options, status.NewReport(result, find), previous.Next(result.State)}
-}
-
-// finder looks in the entries, for a goroutine that may not ask the mirror.
-func (in input) finder() status.Finder {
-	byName := lo.KeyBy(in.entries, func(entry *store.Entry) [3]string { return [3]string{entry.Kind, entry.Namespace, entry.Name} })
-	return func(kind, namespace, name string) *store.Entry { return byName[[3]string{kind, namespace, name}] }
+	return &translation{in, setAside.Clone(), options, status.NewReport(result, objects), previous.Next(result.State)}
 }

@@ -34,8 +34,6 @@ type loop struct {
 	konnect konnectAccess
 	// license is the last one from Konnect, or "".
 	license string
-	// entries lists the mirror's objects for all translations until the next change, or is nil.
-	entries []*store.Entry
 
 	graceEnded     wake.Signal
 	loggedObstacle string
@@ -100,7 +98,6 @@ func (l *loop) sync(ctx context.Context) (obstacle error) {
 
 // noteChange takes an entry that has come or gone.
 func (l *loop) noteChange(objects *store.Store, entry *store.Entry) {
-	l.entries = nil
 	l.konnect.noteChange(entry)
 	l.gatewaysChanged = l.gatewaysChanged || entry.Type == store.Gateways.Kind || entry.Type == store.GatewayClasses.Kind
 	isAffected := func(t *target) bool { return t.isAffectedBy(entry) }

@@ -11,7 +11,6 @@ import (
 
 	"github.com/kongrant/kongrant/internal/dataplane/translator"
 	"github.com/kongrant/kongrant/internal/panics"
-	"github.com/kongrant/kongrant/internal/store"
 )
 
 // grace is how long a first configuration waits for nodes that may know what ran before.
@@ -82,10 +81,7 @@ func (p *pool) sync() (obstacle error) {
 func (p *pool) translate(target *target) error {
 	p.serial++
 	began := time.Now()
-	if p.entries == nil {
-		p.mirror.Read(func(objects *store.Store) { p.entries = slices.Collect(objects.Entries()) })
-	}
-	next := input{p.serial, p.translation, p.entries}
+	next := input{p.serial, p.translation, p.mirror.Preserve()}
 	next.options.OwnGateway, next.options.Accepted.Settings, next.options.License = p.isManaged(), p.settings, p.license
 	err := panics.Catch(func() error { return target.translate(p.mirror, next) })
 	p.metrics.translations.WithLabelValues().Observe(time.Since(began).Seconds())

@@ -56,7 +56,7 @@ func (t *target) translate(mirror *cluster.Mirror, in input) error {
 	previous := lo.FromPtr(t.latest).config
 	var next *translation
 	mirror.Read(func(objects *store.Store) {
-		next = in.translate(objects, &t.setAside, mirror.Find, previous)
+		next = in.translate(objects, &t.setAside, previous)
 	})
 	if err := next.report.Check(); err != nil {
 		return err

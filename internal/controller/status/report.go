@@ -2,6 +2,8 @@
 package status
 
 import (
+	"github.com/samber/lo"
+
 	"github.com/kongrant/kongrant/internal/cluster"
 	"github.com/kongrant/kongrant/internal/dataplane/translator"
 	"github.com/kongrant/kongrant/internal/provision"
@@ -40,15 +42,18 @@ type Report struct {
 	isManaged func(parent store.Ref) bool
 }
 
-// Finder returns the entry that a result was made from, or nil.
-type Finder func(kind, namespace, name string) *store.Entry
+// kinds has them by the name that a finding gives.
+var kinds = lo.KeyBy(store.Kinds(), func(kind *store.Kind) string { return kind.Kind })
 
-// NewReport sorts a result's findings by object.
-func NewReport(result *translator.Result, find Finder) Report {
+// NewReport sorts a result's findings by object. The store is the one that the result was made from.
+func NewReport(result *translator.Result, objects *store.Store) Report {
 	report := Report{Result: result, About: map[*store.Entry][]*findings.Finding{}}
 	for i := range result.Findings {
 		finding := &result.Findings[i]
-		object := find(finding.Kind, finding.Namespace, finding.Name)
+		var object *store.Entry
+		if kind := kinds[finding.Kind]; kind != nil {
+			object = objects.Get(kind.Ref(finding.Namespace, finding.Name))
+		}
 		if result.Foreign[object] {
 			continue
 		}
