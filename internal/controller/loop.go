@@ -35,12 +35,12 @@ type loop struct {
 	// license is the last one from Konnect, or "".
 	license string
 
-	graceEnded     wake.Signal
+	waitEnded      wake.Signal
 	loggedObstacle string
 }
 
 func (c *Controller) runLoop(ctx context.Context) {
-	l := &loop{Controller: c, graceEnded: wake.New(), managed: map[types.NamespacedName]*pool{}, gatewaysChanged: true}
+	l := &loop{Controller: c, waitEnded: wake.New(), managed: map[types.NamespacedName]*pool{}, gatewaysChanged: true}
 	l.shared = l.newPool(types.NamespacedName{}, c.options.Translation)
 	defer l.pushers.Wait()
 	defer func() {
@@ -60,7 +60,7 @@ func (c *Controller) runLoop(ctx context.Context) {
 		case task := <-c.tasks:
 			task(l)
 		case <-c.mirror.Arrived():
-		case <-l.graceEnded:
+		case <-l.waitEnded:
 		case <-review.C:
 			for _, p := range l.pools() {
 				p.markStale((*target).dependsOnTime)

@@ -13,8 +13,12 @@ import (
 	"github.com/kongrant/kongrant/internal/panics"
 )
 
-// grace is how long a first configuration waits for nodes that may know what ran before.
-const grace = 2 * time.Second
+const (
+	// grace is how long a first configuration waits for nodes that may know what ran before.
+	grace = 2 * time.Second
+	// A translation that no Kong waits for is put off for idleShare times as long as the last took, up to longestDelay.
+	idleShare, longestDelay = 50, 5 * time.Second
+)
 
 // pool is the Kong nodes that serve the same objects. Only the loop's goroutine touches it.
 type pool struct {
@@ -52,7 +56,7 @@ func (p *pool) discovers() bool { return p.isManaged() || p.Controller.discovers
 
 func (p *pool) startGrace() {
 	p.graceEnds = time.Now().Add(grace)
-	time.AfterFunc(grace, p.graceEnded.Send)
+	time.AfterFunc(grace, p.waitEnded.Send)
 }
 
 func (p *pool) markStale(test func(*target) bool) {
@@ -68,7 +72,7 @@ func (p *pool) sync() (obstacle error) {
 	}
 	p.assumeTarget()
 	for _, target := range p.targets {
-		if target.stale {
+		if target.stale && !p.putsOff(target) {
 			obstacle = cmp.Or(p.translate(target), obstacle)
 		}
 	}
@@ -76,6 +80,19 @@ func (p *pool) sync() (obstacle error) {
 		p.describe(p.described.latest)
 	}
 	return obstacle
+}
+
+// putsOff spares the managed Gateways a translation of the whole cluster after each change, if that serves only status and the webhook.
+func (p *pool) putsOff(target *target) bool {
+	if p.isManaged() || len(p.nodes) > 0 || len(p.managed) == 0 {
+		return false
+	}
+	if target.due.IsZero() {
+		delay := min(idleShare*target.took, longestDelay)
+		target.due = time.Now().Add(delay)
+		time.AfterFunc(delay, p.waitEnded.Send)
+	}
+	return time.Now().Before(target.due)
 }
 
 func (p *pool) translate(target *target) error {
@@ -87,7 +104,7 @@ func (p *pool) translate(target *target) error {
 	p.metrics.translations.WithLabelValues().Observe(time.Since(began).Seconds())
 	p.metrics.kic.translated(err == nil && !slices.ContainsFunc(target.latest.report.Findings, isError), time.Since(began))
 	if err == nil {
-		p.settings = target.latest.report.Memory.Settings
+		p.settings, target.took, target.due = target.latest.report.Memory.Settings, time.Since(began), time.Time{}
 	} else if panics.Stack(err) != "" {
 		// The target keeps its last configuration, and stays stale, so the next change is translated again.
 		p.metrics.panics.Inc()

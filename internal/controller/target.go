@@ -35,6 +35,9 @@ type target struct {
 
 	latest *translation
 	stale  bool
+	// took is how long latest took to make. due is set while the next is put off.
+	took time.Duration
+	due  time.Time
 }
 
 // sameTarget reports whether two nodes take the same configuration.

@@ -1,16 +1,14 @@
 package status
 
 import (
-	"maps"
 	"reflect"
 
 	"github.com/kongrant/kongrant/internal/store"
 )
 
-// checklist remembers the statuses that were right in the last round, as nearly all are in the next.
+// checklist remembers the statuses that were found right, as nearly all are again.
 type checklist struct {
 	right map[*store.Entry]check
-	round int
 
 	// accepted and addresses are what any Set may take from a Report besides the translation.
 	accepted  bool
@@ -20,11 +18,10 @@ type checklist struct {
 type check struct {
 	latest store.Object
 	basis  any
-	round  int
 }
 
 func (c *checklist) startRound(report Report) {
-	if c.round++; c.right == nil || c.accepted != report.Accepted || !reflect.DeepEqual(c.addresses, report.Addresses) {
+	if c.right == nil || c.accepted != report.Accepted || !reflect.DeepEqual(c.addresses, report.Addresses) {
 		c.right, c.accepted, c.addresses = map[*store.Entry]check{}, report.Accepted, report.Addresses
 	}
 }
@@ -34,11 +31,7 @@ func (c *checklist) isRight(update Update, latest store.Object) bool {
 	last, known := c.right[update.Object]
 	right := known && last.latest == latest && reflect.DeepEqual(last.basis, update.Basis) || desired(update, latest) == nil
 	if right && update.Basis != nil {
-		c.right[update.Object] = check{latest, update.Basis, c.round}
+		c.right[update.Object] = check{latest, update.Basis}
 	}
 	return right
-}
-
-func (c *checklist) endRound() {
-	maps.DeleteFunc(c.right, func(_ *store.Entry, last check) bool { return last.round != c.round })
 }

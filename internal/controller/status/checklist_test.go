@@ -32,7 +32,6 @@ func TestAStatusIsWorkedOutAgainOnlyIfAnInputDiffers(t *testing.T) {
 			var list checklist
 			round := func(in inputs, points ...networkingv1.IngressLoadBalancerIngress) bool {
 				list.startRound(in.report)
-				defer list.endRound()
 				set := func(object store.Object) { object.(*networkingv1.Ingress).Status.LoadBalancer.Ingress = points }
 				return list.isRight(Update{Object: entry, Basis: in.basis, Set: set}, in.latest)
 			}

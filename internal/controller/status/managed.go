@@ -20,7 +20,10 @@ import (
 
 // Observe replaces the state of a managed Gateway's Kong. It must come before that Gateway's first report.
 func (w *Writer) Observe(gateway types.NamespacedName, seen provision.Observation) {
-	w.change(func() { w.observations[gateway] = seen })
+	w.change(func() {
+		w.observations[gateway] = seen
+		w.renew(gateway)
+	})
 }
 
 // Forget drops all that is known of a managed Gateway.
@@ -111,46 +114,6 @@ func undeployedGateways(report Report, emit func(Update)) {
 	}
 }
 
-// updatesOf returns one Update for each object, which the reports of several Kongs may cover.
-func updatesOf(reports []Report) (updates []Update) {
-	places := map[*store.Entry]int{}
-	for _, report := range reports {
-		for _, source := range sources {
-			source(report, func(update Update) {
-				update.accepted = report.Accepted
-				if update.Basis != nil && report.OwnGateway {
-					// The checklist follows only the first report.
-					update.Basis = [2]any{update.Basis, report.Accepted}
-				}
-				if place, known := places[update.Object]; known {
-					updates[place] = combine(updates[place], update)
-					return
-				}
-				if len(reports) > 1 {
-					places[update.Object] = len(updates)
-				}
-				updates = append(updates, update)
-			})
-		}
-	}
-	return updates
-}
-
-// combine lets a fault on any Kong show, and otherwise that some Kong has taken the object.
-func combine(first, next Update) Update {
-	switch {
-	case first.Partial:
-		both := Update{Object: first.Object, Set: func(object store.Object) { first.Set(object); next.Set(object) }, Partial: true, Urgent: next.Urgent}
-		if first.Basis != nil && next.Basis != nil {
-			both.Basis = [2]any{first.Basis, next.Basis}
-		}
-		return both
-	case first.Urgent != next.Urgent:
-		return lo.Ternary(first.Urgent, first, next)
-	}
-	return lo.Ternary(first.accepted || !next.accepted, first, next)
-}
-
 // forEvents returns one report with the findings and the routes of all.
 func forEvents(reports []Report) Report {
 	all := reports[0]
@@ -159,10 +122,9 @@ func forEvents(reports []Report) Report {
 	}
 	result, target, state := *all.Result, *all.TargetResult, *all.State
 	all.Result, result.TargetResult, target.State, all.About = &result, &target, &state, maps.Clone(all.About)
-	state.Routes, state.Services, result.References = slices.Clip(state.Routes), slices.Clip(state.Services), slices.Clip(result.References)
+	state.Routes, state.Services = slices.Clip(state.Routes), slices.Clip(state.Services)
 	for _, report := range reports[1:] {
 		state.Routes, state.Services = append(state.Routes, report.State.Routes...), append(state.Services, report.State.Services...)
-		result.References = append(result.References, report.References...)
 		for object, list := range report.About {
 			all.About[object] = lo.UniqBy(slices.Concat(all.About[object], list), func(finding *findings.Finding) string { return finding.Message })
 		}

@@ -3,6 +3,7 @@ package status
 
 import (
 	"github.com/samber/lo"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kongrant/kongrant/internal/cluster"
 	"github.com/kongrant/kongrant/internal/dataplane/translator"
@@ -34,6 +35,9 @@ type Report struct {
 	// ElectionID tells this installation's entry in a KongLicense's status from others'.
 	ElectionID string
 
+	// gateway has no name for the shared Kong.
+	gateway types.NamespacedName
+	emitted *emitted
 	// published holds the addresses of each Service that a Gateway may name.
 	published map[string][]string
 	// seen is set for the share of a managed Gateway.

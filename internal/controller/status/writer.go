@@ -70,6 +70,7 @@ type Writer struct {
 	written writtenEvents
 	pacer   pacer
 	checked checklist
+	backlog backlog
 }
 
 // NewWriter returns a Writer that writes nothing until Run.
@@ -78,19 +79,31 @@ func NewWriter(client *cluster.Client, mirror *cluster.Mirror, options Options) 
 		options: options, client: client, mirror: mirror, news: wake.New(),
 		written: writtenEvents{events: map[string]writtenEvent{}}, pacer: pacer{recent: map[store.Ref]*rate.Limiter{}},
 		reports: map[types.NamespacedName]Report{}, observations: map[types.NamespacedName]provision.Observation{},
+		backlog: backlog{covered: map[types.NamespacedName][]*store.Entry{}, due: map[*store.Entry]bool{}},
 	}
 }
 
 // Publish replaces the report of a managed Gateway, or with no name the shared Kong's. It never waits.
 func (w *Writer) Publish(gateway types.NamespacedName, report Report) {
+	report.gateway, report.emitted = gateway, &emitted{}
 	w.change(func() { w.reports[gateway] = report })
 }
 
+// renew has a report count as new. The caller holds mu.
+func (w *Writer) renew(gateway types.NamespacedName) {
+	if report, exists := w.reports[gateway]; exists {
+		report.emitted = &emitted{}
+		w.reports[gateway] = report
+	}
+}
+
 // SetAddresses replaces the proxy's addresses.
-func (w *Writer) SetAddresses(addresses []string) { w.change(func() { w.addresses = addresses }) }
+func (w *Writer) SetAddresses(addresses []string) { w.changeAll(func() { w.addresses = addresses }) }
 
 // SetUDPAddresses replaces the proxy's addresses for UDP.
-func (w *Writer) SetUDPAddresses(addresses []string) { w.change(func() { w.udpAddresses = addresses }) }
+func (w *Writer) SetUDPAddresses(addresses []string) {
+	w.changeAll(func() { w.udpAddresses = addresses })
+}
 
 func (w *Writer) get(ref store.Ref) (entry *store.Entry) {
 	w.mirror.Read(func(objects *store.Store) { entry = objects.Get(ref) })
@@ -99,7 +112,7 @@ func (w *Writer) get(ref store.Ref) (entry *store.Entry) {
 
 // SetGatewayAPIRelease replaces the release of the cluster's CRDs.
 func (w *Writer) SetGatewayAPIRelease(release cluster.GatewayAPIRelease) {
-	w.change(func() { w.release = release })
+	w.changeAll(func() { w.release = release })
 }
 
 func (w *Writer) change(change func()) {
@@ -107,6 +120,16 @@ func (w *Writer) change(change func()) {
 	defer w.mu.Unlock()
 	change()
 	w.news.Send()
+}
+
+// changeAll is for what bears on every report.
+func (w *Writer) changeAll(change func()) {
+	w.change(func() {
+		change()
+		for gateway := range w.reports {
+			w.renew(gateway)
+		}
+	})
 }
 
 // write is one request to the API server.
@@ -119,6 +142,8 @@ type write struct {
 // Run writes until ctx ends. Only the leader runs it.
 func (w *Writer) Run(ctx context.Context) {
 	pause := gather
+	// Another leader may have written since the last term.
+	recheckAll := time.After(0)
 	next, due := time.NewTimer(0), time.Now()
 	defer next.Stop()
 	schedule := func(wait time.Duration) {
@@ -134,7 +159,12 @@ func (w *Writer) Run(ctx context.Context) {
 		case <-w.news:
 			schedule(pause)
 		case <-w.mirror.StatusChanged():
-			schedule(recheck)
+			if recheckAll == nil {
+				recheckAll = time.After(recheck)
+			}
+		case <-recheckAll:
+			recheckAll = nil
+			w.changeAll(func() {})
 		case <-next.C:
 			began := time.Now()
 			var writes []write
@@ -171,9 +201,19 @@ func (w *Writer) plan() (writes []write) {
 func (w *Writer) planStatus(reports []Report) (writes []write) {
 	w.pacer.startRound()
 	w.checked.startRound(reports[0])
-	defer w.checked.endRound()
-	for _, update := range updatesOf(reports) {
-		if w.checked.isRight(update, w.mirror.Latest(update.Object)) || update.Paced && !w.pacer.admits(update.Object.Ref) {
+	w.backlog.take(reports)
+	updates, uncovered := w.backlog.updates(reports)
+	for _, object := range uncovered {
+		delete(w.checked.right, object)
+	}
+	w.backlog.due = map[*store.Entry]bool{}
+	for _, update := range updates {
+		if w.checked.isRight(update, w.mirror.Latest(update.Object)) {
+			continue
+		}
+		// It stays due until a round finds it right, whatever becomes of the write.
+		w.backlog.due[update.Object] = true
+		if update.Paced && !w.pacer.admits(update.Object.Ref) {
 			continue
 		}
 		// It is worked out again when its turn comes, so that a long queue holds no copies.
