@@ -33,6 +33,8 @@ type Attachment struct {
 	// These are the causes behind the route's conditions. NotAccepted is why no rule is in effect,
 	// PartiallyInvalid why some are not, and UnresolvedRefs the first reference that failed.
 	NotAccepted, PartiallyInvalid, UnresolvedRefs *findings.Finding
+	// Unused has the settings that the rules are served without.
+	Unused []*findings.Finding
 
 	parents []parent
 	// gateways holds the Gateways and ListenerSets that admit the route, or are taken to.

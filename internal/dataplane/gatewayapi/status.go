@@ -269,7 +269,7 @@ func (a *Attachment) note(problem *findings.Finding) {
 // conditions gives all routes of one generation that have no problem the same list, kept in healthy.
 func (a *Attachment) conditions(p parent, healthy map[int64][]metav1.Condition) []metav1.Condition {
 	refusal := cmp.Or(p.refusal, a.NotAccepted)
-	if cmp.Or(refusal, a.UnresolvedRefs, a.PartiallyInvalid) == nil {
+	if cmp.Or(refusal, a.UnresolvedRefs, a.PartiallyInvalid) == nil && a.Unused == nil {
 		generation := a.Route.Object.GetGeneration()
 		if healthy[generation] == nil {
 			healthy[generation] = []metav1.Condition{verdict(a.Route, accepted, nil), verdict(a.Route, resolvedRefs, nil)}
@@ -277,6 +277,10 @@ func (a *Attachment) conditions(p parent, healthy map[int64][]metav1.Condition) 
 		return healthy[generation]
 	}
 	conditions := []metav1.Condition{verdict(a.Route, accepted, refusal), verdict(a.Route, resolvedRefs, a.UnresolvedRefs)}
+	if refusal == nil {
+		// PartiallyInvalid would say that a rule is dropped.
+		conditions[0].Message = strings.Join(lo.Uniq(lo.Map(a.Unused, func(f *findings.Finding, _ int) string { return f.Message })), "; ")
+	}
 	if refusal == nil && a.PartiallyInvalid != nil {
 		conditions = append(conditions, condition(a.Route, string(gatewayv1.RouteConditionPartiallyInvalid), true, string(a.PartiallyInvalid.Reason),
 			"Dropped Rule: "+a.PartiallyInvalid.Field+": "+a.PartiallyInvalid.Message))

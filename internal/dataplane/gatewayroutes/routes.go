@@ -79,7 +79,9 @@ func (t *translation) translateRoute(a *gatewayapi.Attachment, plan *routePlan) 
 			a.NotAccepted = cmp.Or(a.NotAccepted, reported)
 		}
 	}
-	t.in.ReportAll(a.Route, plan.remarks)
+	t.in.ReportAll(a.Route, plan.repeats)
+	t.in.ReportAll(a.Route, plan.unused)
+	a.Unused = plan.unused
 	hosts := plan.groupsOf(a.Hosts, t.in.Options.Target.Flavor)
 	for _, service := range plan.services {
 		// A route that no listener serves still has its references checked, for its status.

@@ -32,8 +32,8 @@ type routePlan struct {
 	// problems lists what Kong cannot do as asked. If no rule is without one, the route is refused.
 	problems  []*findings.Finding
 	anyUsable bool
-	// remarks lists what leaves the rules served: a match that an earlier rule has, or a setting with no effect.
-	remarks []*findings.Finding
+	// These leave the rules served: a match that an earlier rule has, and a setting with no effect.
+	repeats, unused []*findings.Finding
 }
 
 // servicePlan is one Kong service, for the rules that have the same backends.
@@ -180,7 +180,7 @@ func (p *planner) addRule(index int, rule *gatewayv1.HTTPRouteRule, matches []ru
 	service := p.newService(index, lo.Map(rule.BackendRefs, func(ref gatewayv1.HTTPBackendRef, _ int) gatewayv1.BackendRef { return ref.BackendRef }))
 	field := service.field
 	ruleProblem := cmp.Or(service.readAttempts(rule), unsupportedIn(rule, field))
-	p.remarks = append(p.remarks, unusedRetrySettings(rule.Retry, field)...)
+	p.unused = append(p.unused, unusedRetrySettings(rule.Retry, field)...)
 	isHTTP := p.object.Type == store.HTTPRoutes.Kind
 	// As Kong Ingress Controller does, HTTP rules with the same backends share the first one's service.
 	if target := identity(rule.BackendRefs, rule.Timeouts, service.retries); isHTTP && p.byTarget[target] != nil {
@@ -233,7 +233,7 @@ func (p *planner) addMatch(group *matchGroup, match *ruleMatch) {
 		key := identity(match.path.Class, match.path.Forms[0].Text, methods, match.headers, match.queries)
 		if first := cmp.Or(p.firsts[key], group); first != group {
 			if first.field != group.field {
-				p.remarks = append(p.remarks, findings.Errorf(findings.Conflict,
+				p.repeats = append(p.repeats, findings.Errorf(findings.Conflict,
 					"an earlier match of this route has the same requests, so this one gets none").At(match.path.Field))
 			}
 			return

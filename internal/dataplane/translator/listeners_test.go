@@ -45,6 +45,20 @@ func TestHTTPSAndTLSShareAPortOnlyBeforeASharedKong(t *testing.T) {
 	assert.Equal(t, []string{"web", "db"}, linesWith(onOwnKong(t, gateway), "Conflicted=True/ProtocolConflict"))
 }
 
+func TestStatusNamesTheRetrySettingsThatHaveNoEffect(t *testing.T) {
+	const redirect = "filters: [{type: RequestRedirect, requestRedirect: {hostname: b.test}}]"
+	result := onOwnKong(t, withListeners("name: http, port: 80, protocol: HTTP"),
+		gatewayObject("HTTPRoute", "a", "parentRefs: [{name: kong}], hostnames: [a.test], rules: [{retry: {codes: [503], backoff: 1s}, "+redirect+"}]"),
+		gatewayObject("HTTPRoute", "b", "parentRefs: [{name: kong}], hostnames: [b.test], rules: [{retry: {attempts: 2}, "+redirect+"}]"))
+	messages := map[string]string{}
+	for _, route := range result.Statuses.Routes {
+		messages[route.Object.Name] = route.Desired[0].Conditions[0].Message
+	}
+	assert.Empty(t, linesWith(result, "=False"))
+	assert.Regexp(t, "^retry.codes has no effect: .*; retry.backoff has no effect", messages["a"])
+	assert.Empty(t, messages["b"])
+}
+
 func TestOverlappingTLSConfig(t *testing.T) {
 	gateway := withListeners("name: a, port: 443, protocol: HTTPS, hostname: foo.example.com", "name: b, port: 443, protocol: HTTPS, hostname: foo.example.org",
 		"name: c, port: 443, protocol: HTTPS, hostname: '*.example.com'", "name: d, port: 8443, protocol: HTTPS, hostname: bar.example.com",
