@@ -5,6 +5,7 @@ import (
 	"context"
 	"flag"
 	"fmt"
+	"math/rand/v2"
 	"net/http"
 	"net/http/httputil"
 	"net/url"
@@ -36,6 +37,7 @@ import (
 var (
 	gatewayCount = flag.Int("gateways", 50, "how many managed Gateways the tenants are spread over")
 	realKongs    = flag.Int("real-kongs", 4, "how many of those get a real Kong, from 2 up; the rest get recorders")
+	timeLimit    = flag.Duration("limit", 12*time.Minute, "TestManagedGateways gives the peer no further change that may end later than this")
 )
 
 const (
@@ -77,7 +79,7 @@ func TestManagedGateways(t *testing.T) {
 	if _, err := exec.LookPath(*peer); *peer != "" && err != nil {
 		t.Fatalf("PEER: %v", err)
 	}
-	w := parseWorkload(t, *workloads)
+	w, deadline := parseWorkload(t, *workloads), time.Now().Add(*timeLimit)
 	require.True(t, w.Shape == fleet.Shared || w.Shape == fleet.Local, "WORKLOADS: the shape must be shared or local")
 	require.True(t, 2 <= *realKongs && *realKongs < *gatewayCount && *gatewayCount <= w.Tenants, "2 ≤ REAL < GATEWAYS ≤ tenants must hold")
 	// The recorders pass it their questions about Kong, so it stays empty until the floor's turn.
@@ -108,7 +110,12 @@ func TestManagedGateways(t *testing.T) {
 		kong := startRecorder(t, spare.AdminURL, w.patience())
 		controller := startController(t, ownCommand(), w.cluster, kong.URL)
 		kong.await(t, controller, time.Time{}, w.complete())
-		w.awaitQuiet(t)
+		// The peak comes with a change, when two configurations are held.
+		for range 3 {
+			c, began := w.nextChange(t, "plugin edit", rand.New(rand.NewPCG(*seed, 0)), nil), time.Now()
+			require.NoError(t, c.make(t.Context()))
+			kong.await(t, controller, began, c.shows)
+		}
 		own.compare(memoryFigure, figures{{memoryFigure, "MiB", controller.peakMiB(t)}}, "with one Kong")
 	})
 	t.Run("floor", func(t *testing.T) {
@@ -121,7 +128,7 @@ func TestManagedGateways(t *testing.T) {
 	title := fmt.Sprintf("%s over %d Gateways", w.name, *gatewayCount)
 	printTable(title, own, nil, bare)
 	if *peer != "" {
-		t.Run("peer", func(t *testing.T) { other = measurePeer(t, w) })
+		t.Run("peer", func(t *testing.T) { other = measurePeer(t, w, deadline) })
 		printTable(title, own, other, bare)
 		fmt.Println("The layouts differ: kongrant has a Kong for each Gateway, and the peer has one Kong for all, with Ingresses in place of HTTPRoutes.")
 	}
@@ -142,12 +149,27 @@ func (f *figures) compare(name string, other figures, how string) {
 }
 
 // measurePeer gives the peer its best case: Ingresses, and no status to write. With HTTPRoutes, Kong Ingress Controller
-// reconciles each of them again after every push. A reload of all tenants is slow, so each sort of change is timed once.
-func measurePeer(t *testing.T, w *workload) figures {
+// reconciles each of them again after every push. A reload of all tenants is slow, so each sort of change is timed
+// once, and after the first only while there is time.
+func measurePeer(t *testing.T, w *workload, deadline time.Time) figures {
 	w.create(t, lo.Filter(w.Objects(), func(object store.Object, _ int) bool { return store.KindOf(object) == store.Ingresses.Kind }))
-	*changes, *churnTime = 1, 0
 	r := &trafficRun{T: t, workload: w, gateway: startGateway(t, allModes["dbless"], w.patience()), probe: newProbe(t), isPeer: true}
-	return r.measure([]string{*peer, "--update-status=false", "--enable-controller-gwapi-httproute=false"})
+	w.cluster.Apply(t, r.probe.manifests())
+	r.prepare = func(e edit) func() { return func() { w.cluster.Apply(t, e.document) } }
+	command := []string{*peer, "--update-status=false", "--enable-controller-gwapi-httproute=false"}
+	start := func() { r.controller = startController(t, command, w.cluster, r.gateway.AdminURL) }
+	r.figures.add("first configuration", "s", r.time(start, r.probe.complete(w)).Seconds())
+	for _, sort := range sorts {
+		began := time.Now()
+		r.gateway.awaitRest(t)
+		r.figures.add(sort.name, "ms", r.timeEdit(sort.make, func() {}).Seconds()*1000)
+		// The next may take half as long again.
+		if time.Until(deadline) < time.Since(began)*3/2 {
+			break
+		}
+	}
+	r.figures.add(memoryFigure, "MiB", r.controller.peakMiB(t))
+	return r.figures
 }
 
 // kongs is the pods of the managed Gateways. The first are real, and the rest recorders.
@@ -179,8 +201,7 @@ func (r *trafficRun) startManaged(count, realCount int, spare *gateway) *kongs {
 		k.mu.Unlock()
 		return kubelet.RealKong(ctx, c)
 	}})
-	shared := startRecorder(r.T, spare.AdminURL, spare.patience)
-	r.controller = startController(r.T, ownCommand("--managed-gateways-namespace=kong"), w.cluster, shared.URL)
+	r.controller = startController(r.T, ownCommand("--managed-gateways-namespace=kong"), w.cluster, "")
 	require.Eventually(r, func() bool {
 		return lo.EveryBy(k.recorders, func(each *loadingRecorder) bool { return each.pushes() > 0 }) &&
 			lo.EveryBy(lo.Range(k.real), func(index int) bool { return k.serving(r, index) != nil })

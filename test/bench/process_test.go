@@ -48,7 +48,9 @@ func proxyPort(t *testing.T, adminURL string) int {
 
 func startController(t *testing.T, command []string, cluster *testenv.Cluster, adminURL string) *process {
 	t.Helper()
-	cluster.Apply(t, fmt.Sprintf(proxyService, proxyPort(t, adminURL)))
+	if adminURL != "" {
+		cluster.Apply(t, fmt.Sprintf(proxyService, proxyPort(t, adminURL)))
+	}
 	log, err := os.Create(filepath.Join(t.ArtifactDir(), "controller.log"))
 	require.NoError(t, err)
 	cmd := exec.CommandContext(t.Context(), command[0], command[1:]...) //nolint:gosec // The person who runs the benchmark names it.
