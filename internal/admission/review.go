@@ -47,10 +47,13 @@ type Share struct {
 // kongsFor returns the cluster as each Kong that an object is for sees it.
 func (c Cluster) kongsFor(object *store.Entry) (views []Cluster) {
 	gateways, nothingElse := share.GatewaysOf(c.Objects, object)
-	if own := share.ClassOf(c.Objects.Snapshot(), lo.Ternary(object.Type == store.Gateways.Kind, object, nil)); own != nil {
+	if object.Type == store.Gateways.Kind && share.ClassOf(c.Objects.Snapshot(), object) != nil {
 		gateways, nothingElse = []*store.Entry{object}, true
 	}
-	for _, gateway := range lo.Ternary(c.Options.IgnoreManagedClasses, nil, gateways) {
+	if c.Options.IgnoreManagedClasses {
+		return []Cluster{c}
+	}
+	for _, gateway := range gateways {
 		view := c
 		view.Options.Gateway, view.Options.OwnGateway = types.NamespacedName{Namespace: gateway.Namespace, Name: gateway.Name}, true
 		// A new Gateway has no translation yet, and so nobody holds anything there.

@@ -1,6 +1,7 @@
 package annotations
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -104,10 +105,7 @@ func Tags(annotations map[string]string) ([]string, *findings.Finding) {
 		return nil, r.problems[0]
 	}
 	tags := r.list(tagsKey, strings.TrimSpace, IsUserTag, `a tag of one's own: "/", control characters and k8s-…: are not allowed`)
-	if r.problems != nil {
-		return nil, r.problems[0]
-	}
-	return tags, nil
+	return tags, cmp.Or(r.problems...)
 }
 
 // IsUserTag reports whether users may give an entity this tag.

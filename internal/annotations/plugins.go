@@ -1,9 +1,12 @@
 package annotations
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/samber/lo"
 
 	"github.com/kongrant/kongrant/pkg/findings"
 	"github.com/kongrant/kongrant/pkg/relations"
@@ -85,12 +88,8 @@ func isMisspeltPluginsKey(key string) bool {
 func Combine(annotations map[string]string) (relations.Combine, *findings.Finding) {
 	r := reader{values: annotations}
 	mode := r.oneOf(combineKey, string(relations.Auto), string(relations.Never), string(relations.Always))
-	r.refuseMisspelt(combineKey)
-	if len(r.problems) > 0 {
-		return relations.Auto, r.problems[0]
-	}
-	if mode == nil {
-		return relations.Auto, nil
+	if r.refuseMisspelt(combineKey); mode == nil || r.problems != nil {
+		return relations.Auto, cmp.Or(r.problems...)
 	}
 	return relations.Combine(*mode), nil
 }
@@ -98,12 +97,9 @@ func Combine(annotations map[string]string) (relations.Combine, *findings.Findin
 // Enforced reports whether a global plugin asks to run for every request. One that asks wrongly does too.
 func Enforced(annotations map[string]string) (bool, *findings.Finding) {
 	r := reader{values: annotations}
-	value := r.oneOf(enforceKey, "true", "false")
+	enforced := lo.FromPtr(r.flag(enforceKey))
 	r.refuseMisspelt(enforceKey)
-	if len(r.problems) > 0 {
-		return true, r.problems[0]
-	}
-	return value != nil && *value == "true", nil
+	return enforced || r.problems != nil, cmp.Or(r.problems...)
 }
 
 // PluginTypes returns the only plugin types that a grant admits, or nil if it sets no such limit.
@@ -127,13 +123,12 @@ func IsPluginType(text string) bool {
 
 // refuseMisspelt fails on a key that was probably meant to be this one, which restricts something.
 func (r *reader) refuseMisspelt(key string) {
-	for _, other := range keysWhere(r.values, func(other string) bool { return isMisspelt(other, key) }) {
+	isMisspelt := func(other string) bool {
+		return other != key && (Resembles(other, key) || other == kongPrefix+strings.TrimPrefix(key, kongrantPrefix))
+	}
+	for _, other := range keysWhere(r.values, isMisspelt) {
 		r.fail(other, "there is no such annotation (is it %s?)", key)
 	}
-}
-
-func isMisspelt(other, key string) bool {
-	return other != key && (Resembles(other, key) || other == kongPrefix+strings.TrimPrefix(key, kongrantPrefix))
 }
 
 func keysWhere(annotations map[string]string, test func(string) bool) []string {

@@ -9,6 +9,7 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/kongrant/kongrant/internal/kongspec"
+	"github.com/kongrant/kongrant/internal/lazy"
 	"github.com/kongrant/kongrant/pkg/findings"
 )
 
@@ -165,10 +166,7 @@ func (r *reader) headers(flavor kongspec.RouterFlavor) map[string][]string {
 			r.fail(key, "%s", err)
 			continue
 		}
-		if headers == nil {
-			headers = map[string][]string{}
-		}
-		headers[name] = values
+		lazy.Set(&headers, name, values)
 	}
 	return headers
 }

@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 
 	"github.com/samber/lo"
@@ -81,7 +82,17 @@ func (f *checkFlags) run(cmd *cobra.Command) error {
 		total.add(result, total.silence(list, result.objects, rules), options)
 	}
 	list := total.merged()
-	if err := f.write(cmd, list, len(total.silenced)); err != nil {
+	switch stdout := cmd.OutOrStdout(); f.format {
+	case "json":
+		err = report.JSON(stdout, list)
+	case "sarif":
+		err = report.SARIF(stdout, list)
+	case "github":
+		err = report.GitHub(stdout, list)
+	default:
+		err = report.Digest(stdout, list, report.StyleFor(stdout), f.limit(), len(total.silenced))
+	}
+	if err != nil {
 		return err
 	}
 	if f.source.routerNote != "" {
@@ -119,11 +130,10 @@ func (f *checkFlags) inspect(cmd *cobra.Command, source input, options *translat
 	for _, share := range shares {
 		audited = append(audited, share.Findings...)
 	}
-	list = findings.Normalize(append(audited, result.Findings...))
 	if len(result.gaps) > 0 {
-		list = findings.Normalize(append(list, *findings.Warningf(findings.Unknown, "%s", report.Gaps(result.gaps))))
+		audited = append(audited, *findings.Warningf(findings.Unknown, "%s", report.Gaps(result.gaps)))
 	}
-	return result, list, nil
+	return result, findings.Normalize(append(audited, result.Findings...)), nil
 }
 
 // translateForGateway takes the target and schemas from the gateway, and adds its own verdicts on config.
@@ -158,22 +168,12 @@ func (t *translated) coverage() audit.Coverage {
 	}
 }
 
-func (f *checkFlags) write(cmd *cobra.Command, list []findings.Finding, silenced int) error {
-	switch stdout := cmd.OutOrStdout(); f.format {
-	case "json":
-		return report.JSON(stdout, list)
-	case "sarif":
-		return report.SARIF(stdout, list)
-	case "github":
-		return report.GitHub(stdout, list)
-	default:
-		return report.Digest(stdout, list, report.StyleFor(stdout), f.limit(), silenced)
-	}
+func note(cmd *cobra.Command, format string, args ...any) {
+	say(cmd.ErrOrStderr(), report.Cyan, "note:", fmt.Sprintf(format, args...))
 }
 
-func note(cmd *cobra.Command, format string, args ...any) {
-	stderr := cmd.ErrOrStderr()
-	fmt.Fprintln(stderr, report.StyleFor(stderr).Paint(report.Cyan, "note:"), report.Printable(fmt.Sprintf(format, args...)))
+func say(stderr io.Writer, color report.Color, label, text string) {
+	fmt.Fprintln(stderr, report.StyleFor(stderr).Paint(color, label), report.Printable(text))
 }
 
 func failOn(list []findings.Finding, threshold findings.Severity) error {

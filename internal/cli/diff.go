@@ -84,25 +84,17 @@ is what kongrant would make of --cluster or -f. Differences of form are left out
 	return cmd
 }
 
-func (f *diffFlags) check() error {
-	overlaid := f.input.readsFiles() || len(f.deleted) > 0
-	switch {
-	case f.input.readsCluster() == (len(f.from) > 0):
-		return errors.New("name the old state with either --from or --cluster, or a running Kong with --kong-admin-url")
-	case overlaid == (len(f.to) > 0):
-		return errors.New("name either the new state with --to, or a change with -f and --delete")
-	case lo.Count(slices.Concat(f.from, f.to, f.input.paths), "-") > 1:
-		return errors.New("standard input is named twice")
-	}
-	return nil
-}
-
 func (f *diffFlags) compare(cmd *cobra.Command) (answer report.Diff, err error) {
 	if cmd.Flags().Changed("kong-admin-url") {
 		return f.compareRunning(cmd)
 	}
-	if err := f.check(); err != nil {
-		return answer, err
+	switch overlaid := f.input.readsFiles() || len(f.deleted) > 0; {
+	case f.input.readsCluster() == (len(f.from) > 0):
+		return answer, errors.New("name the old state with either --from or --cluster, or a running Kong with --kong-admin-url")
+	case overlaid == (len(f.to) > 0):
+		return answer, errors.New("name either the new state with --to, or a change with -f and --delete")
+	case lo.Count(slices.Concat(f.from, f.to, f.input.paths), "-") > 1:
+		return answer, errors.New("standard input is named twice")
 	}
 	options, err := f.options(cmd)
 	if err != nil {
@@ -201,7 +193,7 @@ func (f *diffFlags) compareRunning(cmd *cobra.Command) (answer report.Diff, err 
 	if err != nil {
 		return answer, fmt.Errorf("cannot read the gateway: %w", err)
 	}
-	return report.Diff{Changes: diff.CompareRunning(running, after.Result, options.Target.Flavor, after.withoutEndpoints() != nil), Unknown: after.gaps}, nil
+	return report.Diff{Changes: diff.CompareRunning(running, after.Result, options.Target.Flavor, len(after.withoutEndpoints()) > 0), Unknown: after.gaps}, nil
 }
 
 func (f *diffFlags) sides(cmd *cobra.Command, flavor kongspec.RouterFlavor) (old, changed input, err error) {

@@ -1,12 +1,13 @@
 package cli
 
 import (
-	"maps"
 	"slices"
 
+	"github.com/samber/lo"
 	"github.com/spf13/cobra"
 
 	"github.com/kongrant/kongrant/internal/analysis/diff"
+	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 	"github.com/kongrant/kongrant/internal/dataplane/translator"
 	"github.com/kongrant/kongrant/internal/report"
 	"github.com/kongrant/kongrant/internal/repository"
@@ -57,16 +58,11 @@ func stillBlocked(before, after *translated) []string {
 	if after.source.cluster != nil {
 		return nil
 	}
-	lacking := func(side *translated) map[string]bool {
-		names := map[string]bool{}
-		for _, route := range side.State.Routes {
-			if cause := route.Blocked; cause != nil &&
-				slices.Contains([]findings.Reason{findings.RefNotPermitted, findings.PluginNotFound, findings.BackendNotFound}, cause.Reason) {
-				names[route.Source.String()] = true
-			}
-		}
-		return names
+	lacking := func(side *translated) []string {
+		return lo.FilterMap(side.State.Routes, func(route *kongstate.Route, _ int) (string, bool) {
+			reasons := []findings.Reason{findings.RefNotPermitted, findings.PluginNotFound, findings.BackendNotFound}
+			return route.Source.String(), route.Blocked != nil && slices.Contains(reasons, route.Blocked.Reason)
+		})
 	}
-	was := lacking(before)
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(lacking(after))), func(name string) bool { return !was[name] })
+	return slices.Sorted(slices.Values(lo.Intersect(lacking(before), lacking(after))))
 }

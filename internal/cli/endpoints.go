@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/samber/lo"
 	"github.com/spf13/cobra"
 
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
@@ -20,12 +21,9 @@ func (t *translated) withoutEndpoints() (services []*kongstate.Service) {
 	lacksSlices := func(backend *store.Entry) bool {
 		return backend.Type == store.Services.Kind && len(snapshot.EndpointSlicesOf(backend)) == 0
 	}
-	for _, service := range t.State.Services {
-		if service.Upstream != nil && len(service.Upstream.Targets) == 0 && service.Problem == nil && slices.ContainsFunc(service.Backends, lacksSlices) {
-			services = append(services, service)
-		}
-	}
-	return services
+	return lo.Filter(t.State.Services, func(service *kongstate.Service, _ int) bool {
+		return service.LacksTargets() && slices.ContainsFunc(service.Backends, lacksSlices)
+	})
 }
 
 const endpointsAdvice = `use --cluster, or annotate the Service with ingress.kubernetes.io/service-upstream: "true"`
@@ -42,7 +40,7 @@ func backendNames(services []*kongstate.Service) string {
 }
 
 func noteMissingEndpoints(cmd *cobra.Command, result *translated) {
-	if services := result.withoutEndpoints(); services != nil {
+	if services := result.withoutEndpoints(); len(services) > 0 {
 		note(cmd, "the files have no EndpointSlice for %s, so requests get 503: %s", backendNames(services), endpointsAdvice)
 	}
 }

@@ -26,7 +26,13 @@ func (f *inputFlags) readFiles(cmd *cobra.Command, paths, kustomizations []strin
 	if err != nil {
 		return nil, err
 	}
-	noteSkipped(cmd, files.Skipped)
+	var reasons []string
+	for _, alike := range lo.PartitionBy(files.Skipped, func(s repository.Skipped) string { return s.Why }) {
+		reasons = append(reasons, "as "+alike[0].Why+": "+report.Some(lo.Map(alike, func(s repository.Skipped, _ int) string { return s.Path })))
+	}
+	if len(reasons) > 0 {
+		note(cmd, "skipped %s", strings.Join(reasons, "; "))
+	}
 	noteGaps(cmd, files.Gaps)
 	return files, nil
 }
@@ -73,16 +79,6 @@ func (f *inputFlags) loadEach(cmd *cobra.Command, flavor kongspec.RouterFlavor) 
 		note(cmd, "checking %d environments: %s", len(names), report.Some(names))
 	}
 	return sources, slices.Concat(files.Findings(), files.Unchecked(), setApart), nil
-}
-
-func noteSkipped(cmd *cobra.Command, skipped []repository.Skipped) {
-	var reasons []string
-	for _, alike := range lo.PartitionBy(skipped, func(s repository.Skipped) string { return s.Why }) {
-		reasons = append(reasons, "as "+alike[0].Why+": "+report.Some(lo.Map(alike, func(s repository.Skipped, _ int) string { return s.Path })))
-	}
-	if len(reasons) > 0 {
-		note(cmd, "skipped %s", strings.Join(reasons, "; "))
-	}
 }
 
 // noteGaps writes one line for all charts, and one for each other cause. What is broken is a finding.

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/util/validation"
 
@@ -60,11 +61,9 @@ func suggestGrants(cmd *cobra.Command, flags *pipeline, admit []string) (answer 
 	if err != nil {
 		return answer, err
 	}
-	admissions := make([]grants.Reference, len(admit))
-	for i, text := range admit {
-		if admissions[i], err = parseAdmission(text, before); err != nil {
-			return answer, fmt.Errorf("--admit: %w", err)
-		}
+	admissions, err := lo.MapErr(admit, func(text string, _ int) (grants.Reference, error) { return parseAdmission(text, before) })
+	if err != nil {
+		return answer, fmt.Errorf("--admit: %w", err)
 	}
 	answer.Unknown = before.gaps
 	translate := source.retranslator(cmd, options, &answer.Unknown)

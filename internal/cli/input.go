@@ -130,8 +130,7 @@ type translated struct {
 // translate fills in the findings' files and lines, and says on standard error what could not be read.
 func (in input) translate(cmd *cobra.Command, options translator.Options) (result *translated, err error) {
 	if result, err = in.translateQuietly(cmd, options); err == nil && len(result.gaps) > 0 {
-		stderr := cmd.ErrOrStderr()
-		fmt.Fprintln(stderr, report.StyleFor(stderr).Paint(report.Yellow, "warning:"), report.Printable(report.Gaps(result.gaps)))
+		say(cmd.ErrOrStderr(), report.Yellow, "warning:", report.Gaps(result.gaps))
 	}
 	return result, err
 }
@@ -155,7 +154,16 @@ func (in input) decide(cmd *cobra.Command, options translator.Options) (result *
 	if in.cluster == nil {
 		options.Offline = true
 		for again := true; again; again = in.files.Borrow(result.Result) {
-			result.objects = in.store()
+			result.objects = store.New(in.files.Entries()...)
+			for _, entry := range in.added {
+				stored := result.objects.Get(entry.Ref)
+				applied := cluster.Applied(entry, stored)
+				applied.Newcomer = stored == nil
+				result.objects.Put(applied)
+			}
+			for _, ref := range in.deleted {
+				result.objects.Delete(ref)
+			}
 			result.Result = translator.Translate(result.objects, options)
 		}
 	} else {
@@ -187,21 +195,6 @@ func (in input) retranslator(cmd *cobra.Command, options translator.Options, gap
 		*gaps = after.gaps
 		return after.Result, nil
 	}
-}
-
-// store returns the files' objects, with what is added and deleted.
-func (in input) store() *store.Store {
-	objects := store.New(in.files.Entries()...)
-	for _, entry := range in.added {
-		stored := objects.Get(entry.Ref)
-		applied := cluster.Applied(entry, stored)
-		applied.Newcomer = stored == nil
-		objects.Put(applied)
-	}
-	for _, ref := range in.deleted {
-		objects.Delete(ref)
-	}
-	return objects
 }
 
 // noArguments is for commands whose input comes by flag. A shell expands -f *.yaml into arguments.

@@ -46,7 +46,7 @@ func RunAs(ctx context.Context, program string, args []string, stdin io.Reader, 
 	default:
 		// Cobra's suggestions and joined errors span lines; indenting marks them as one message.
 		lines := strings.Split(strings.TrimSpace(strings.ReplaceAll(err.Error(), "\t", "  ")), "\n")
-		fmt.Fprintln(stderr, report.StyleFor(stderr).Paint(report.Red, "error:"), report.Printable(lines[0]))
+		say(stderr, report.Red, "error:", lines[0])
 		for _, line := range lines[1:] {
 			if line != "" {
 				fmt.Fprintln(stderr, " ", report.Printable(line))
@@ -74,20 +74,8 @@ Exit status: 0 no errors, 1 error findings, 2 unusable input or arguments.`,
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w\nSee %q.", err, cmd.CommandPath()+" --help") //nolint:revive,staticcheck // It is printed as it is.
 	})
-	root.AddCommand(
-		newTranslate(),
-		newCheck(),
-		newExplain(),
-		newDiff(),
-		newGrant(),
-		newAdopt(),
-		controllercmd.New(),
-		newGraph(),
-		newSchemas(),
-		newCertificates(),
-		newSync(),
-		newVersion(),
-	)
+	root.AddCommand(newTranslate(), newCheck(), newExplain(), newDiff(), newGrant(), newAdopt(), controllercmd.New(),
+		newGraph(), newSchemas(), newCertificates(), newSync(), newVersion())
 	for _, cmd := range root.Commands() {
 		cmd.ValidArgsFunction = cobra.NoFileCompletions // Files come by flag.
 	}

@@ -6,7 +6,6 @@ import (
 	"io"
 	"os"
 
-	"github.com/samber/lo"
 	"github.com/spf13/cobra"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -61,22 +60,11 @@ func inspectGateway(cmd *cobra.Command, admin *cliflags.Admin, options *translat
 	return gateway, nil
 }
 
-// schemaFile is the flag that names the output of "kongrant schemas".
-type schemaFile struct{ path string }
-
-func (f *schemaFile) register(cmd *cobra.Command) {
-	cmd.Flags().StringVar(&f.path, "schemas", "", "`path` of a file from \"kongrant schemas\", to check plugin config against")
-	lo.Must0(cmd.MarkFlagFilename("schemas", "json"))
-}
-
-// apply makes the options those of the gateway that the file came from.
-func (f *schemaFile) apply(cmd *cobra.Command, options *translator.Options) error {
-	if !cmd.Flags().Changed("schemas") {
-		return nil
-	}
-	catalog, err := f.read()
+// applySchemas makes the options those of the gateway that the output of "kongrant schemas" came from.
+func applySchemas(cmd *cobra.Command, path string, options *translator.Options) error {
+	catalog, err := readCatalog(path)
 	if err != nil {
-		return fmt.Errorf("--schemas %q: %w", f.path, err)
+		return fmt.Errorf("--schemas %q: %w", path, err)
 	}
 	options.Schemas = pluginschema.ParseAll(catalog.Plugins)
 	options.Target.Plugins = options.Schemas.Traits()
@@ -86,8 +74,8 @@ func (f *schemaFile) apply(cmd *cobra.Command, options *translator.Options) erro
 	return nil
 }
 
-func (f *schemaFile) read() (*pluginschema.Catalog, error) {
-	file, err := os.Open(f.path)
+func readCatalog(path string) (*pluginschema.Catalog, error) {
+	file, err := os.Open(path)
 	if err != nil {
 		return nil, errors.Unwrap(err) // The caller names the path.
 	}

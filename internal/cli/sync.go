@@ -105,11 +105,7 @@ func (s *syncCommand) run(cmd *cobra.Command) error {
 	if err := s.syncAll(cmd, targets); err != nil {
 		return err
 	}
-	all := findings.Normalize(lo.FlatMap(targets, func(t *syncTarget, _ int) []findings.Finding { return t.result.Findings }))
-	if err := printFindings(cmd, all); err != nil {
-		return err
-	}
-	return failOn(all, findings.Error)
+	return reportFindings(cmd, findings.Normalize(lo.FlatMap(targets, func(t *syncTarget, _ int) []findings.Finding { return t.result.Findings })))
 }
 
 // konnectAccess translates the input once to find the way to the control plane.
@@ -119,7 +115,7 @@ func (s *syncCommand) konnectAccess(cmd *cobra.Command, options translator.Optio
 	if err != nil {
 		return "", "", err
 	}
-	if url, token, err = result.Operator.ControlPlane.Access(); err != nil {
+	if url, token, err = result.Operator.Access(); err != nil {
 		return "", "", fmt.Errorf("cannot reach Konnect: %w", err)
 	}
 	return url, token, nil
@@ -172,7 +168,7 @@ func (s *syncCommand) translate(cmd *cobra.Command, target *syncTarget, source i
 	if s.allowErrors || !findings.Any(target.result.Findings, findings.Error) {
 		return nil
 	}
-	if err := printFindings(cmd, target.result.Findings); err != nil {
+	if err := reportFindings(cmd, target.result.Findings); !errors.Is(err, errFindings) {
 		return err
 	}
 	fmt.Fprintf(cmd.ErrOrStderr(), "%s: not synced, because of the errors above; --allow-errors pushes the rest\n", target)
@@ -282,10 +278,10 @@ func (s *syncCommand) sync(cmd *cobra.Command, target *syncTarget) error {
 	return err
 }
 
-// printFindings writes findings, if there are any, to standard error.
-func printFindings(cmd *cobra.Command, list []findings.Finding) error {
+// reportFindings writes findings, if there are any, to standard error, and ends the command if one is an error.
+func reportFindings(cmd *cobra.Command, list []findings.Finding) error {
 	if len(list) == 0 {
 		return nil
 	}
-	return report.Text(cmd.ErrOrStderr(), list, report.StyleFor(cmd.ErrOrStderr()))
+	return cmp.Or(report.Text(cmd.ErrOrStderr(), list, report.StyleFor(cmd.ErrOrStderr())), failOn(list, findings.Error))
 }

@@ -2,14 +2,11 @@ package cli
 
 import (
 	"errors"
-	"io"
 
 	"github.com/spf13/cobra"
 
 	"github.com/kongrant/kongrant/internal/cli/cliflags"
-	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 	"github.com/kongrant/kongrant/internal/dataplane/render"
-	"github.com/kongrant/kongrant/pkg/findings"
 )
 
 func newTranslate() *cobra.Command {
@@ -48,15 +45,20 @@ routes that they concern blocked.`,
 			if len(result.gaps) > 0 {
 				return errors.New("no configuration is printed, because it would be incomplete: use an account that may read all of it")
 			}
-			if err := writeConfig(cmd.OutOrStdout(), result.State, format, filterTags); err != nil {
+			switch stdout := cmd.OutOrStdout(); format {
+			case "deck":
+				err = render.WriteDeck(stdout, result.State, filterTags)
+			case "yaml":
+				err = render.WriteDBLessYAML(stdout, result.State)
+			default:
+				err = render.WriteDBLess(stdout, result.State)
+			}
+			if err != nil {
 				return err
 			}
 			noteMissingEndpoints(cmd, result)
 			noteManagedGateways(cmd, result)
-			if err := printFindings(cmd, result.Findings); err != nil {
-				return err
-			}
-			return failOn(result.Findings, findings.Error)
+			return reportFindings(cmd, result.Findings)
 		},
 	}
 	source.register(cmd)
@@ -64,14 +66,4 @@ routes that they concern blocked.`,
 	cmd.Flags().StringSliceVar(&filterTags, "kong-admin-filter-tag", []string{render.DefaultFilterTag},
 		"with -o deck, the select `tag` that keeps decK from others' entities; repeatable")
 	return cmd
-}
-
-func writeConfig(w io.Writer, state *kongstate.KongState, format string, filterTags []string) error {
-	switch format {
-	case "deck":
-		return render.WriteDeck(w, state, filterTags)
-	case "yaml":
-		return render.WriteDBLessYAML(w, state)
-	}
-	return render.WriteDBLess(w, state)
 }

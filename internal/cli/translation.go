@@ -3,6 +3,7 @@ package cli
 import (
 	"fmt"
 
+	"github.com/samber/lo"
 	"github.com/spf13/cobra"
 
 	"github.com/kongrant/kongrant/internal/cli/cliflags"
@@ -14,7 +15,7 @@ import (
 type pipeline struct {
 	input       inputFlags
 	translation cliflags.Translation
-	schemas     schemaFile
+	schemas     string
 	// routerNote says where the router flavor is from, if it was looked for in the cluster.
 	routerNote string
 }
@@ -22,7 +23,8 @@ type pipeline struct {
 func (p *pipeline) register(cmd *cobra.Command) {
 	p.input.register(cmd)
 	p.translation.Register(cmd)
-	p.schemas.register(cmd)
+	cmd.Flags().StringVar(&p.schemas, "schemas", "", "`path` of a file from \"kongrant schemas\", to check plugin config against")
+	lo.Must0(cmd.MarkFlagFilename("schemas", "json"))
 	cliflags.RegisterSettings(cmd, cliflags.DefaultSettings)
 }
 
@@ -42,7 +44,9 @@ func (p *pipeline) options(cmd *cobra.Command) (options translator.Options, err 
 	if p.input.partial && p.input.readsCluster() && !cmd.Flags().Changed("router-flavor") && !cmd.Flags().Changed("kong-admin-url") {
 		p.findRouter(cmd, &options)
 	}
-	err = p.schemas.apply(cmd, &options)
+	if cmd.Flags().Changed("schemas") {
+		err = applySchemas(cmd, p.schemas, &options)
+	}
 	return options, err
 }
 

@@ -1,10 +1,6 @@
 package cluster
 
-import (
-	"github.com/prometheus/client_golang/prometheus"
-
-	"github.com/kongrant/kongrant/internal/store"
-)
+import "github.com/prometheus/client_golang/prometheus"
 
 type metrics struct {
 	stale   *prometheus.GaugeVec
@@ -24,12 +20,6 @@ func newMetrics() metrics {
 			Name: "kongrant_held_changes", Help: "Objects whose changes have waited for over two seconds, because what bears on them cannot be read.",
 		}),
 	}
-}
-
-// declare makes a kind's series exist before its first failure.
-func (m metrics) declare(kind *store.Kind) {
-	m.stale.WithLabelValues(kind.Kind)
-	m.errors.WithLabelValues(kind.Kind)
 }
 
 // Collectors returns the metrics of the client's watches, for a registry.

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/kongrant/kongrant/internal/cluster/order"
+	"github.com/kongrant/kongrant/internal/lazy"
 	"github.com/kongrant/kongrant/internal/store"
 )
 
@@ -116,10 +117,8 @@ func (r *requests) finish(selection order.Selection, waiters []func(*store.Entry
 func (r *requests) merge(selections []order.Selection) map[order.Selection][]order.Selection {
 	byKind := map[*store.Kind]map[string][]order.Selection{}
 	for _, selection := range selections {
-		if byKind[selection.Kind] == nil {
-			byKind[selection.Kind] = map[string][]order.Selection{}
-		}
-		byKind[selection.Kind][selection.Namespace] = append(byKind[selection.Kind][selection.Namespace], selection)
+		byNamespace := lazy.Map(byKind, selection.Kind)
+		byNamespace[selection.Namespace] = append(byNamespace[selection.Namespace], selection)
 	}
 	lists := map[order.Selection][]order.Selection{}
 	for kind, byNamespace := range byKind {

@@ -37,7 +37,13 @@ func (r *Reader) Translate(ctx context.Context, change Change, options translato
 		return unread || promised != nil && promised(ref)
 	}
 	for {
-		objects := r.after(change)
+		objects := store.New(lo.Values(r.objects)...)
+		for _, entry := range change.Apply {
+			objects.Put(Applied(entry, r.objects[entry.Ref]))
+		}
+		for _, ref := range change.Delete {
+			objects.Delete(ref)
+		}
 		result := translator.Translate(objects, options)
 		again, err := r.tryNamespaces(ctx, lo.Keys(missed))
 		for _, kind := range []*store.Kind{store.Secrets.Kind, store.ConfigMaps.Kind} {
@@ -51,17 +57,6 @@ func (r *Reader) Translate(ctx context.Context, change Change, options translato
 			return objects, result, err
 		}
 	}
-}
-
-func (r *Reader) after(change Change) *store.Store {
-	objects := store.New(lo.Values(r.objects)...)
-	for _, entry := range change.Apply {
-		objects.Put(Applied(entry, r.objects[entry.Ref]))
-	}
-	for _, ref := range change.Delete {
-		objects.Delete(ref)
-	}
-	return objects
 }
 
 // Applied gives an object the age and uid that it would have in the cluster, whatever its file says.

@@ -17,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/tools/cache"
 
+	"github.com/kongrant/kongrant/internal/lazy"
 	"github.com/kongrant/kongrant/internal/store"
 )
 
@@ -76,7 +77,9 @@ func (c *Client) newWatcher(query Query, deliver func([]change)) *watcher {
 
 func (w *watcher) run(ctx context.Context) {
 	w.log = logr.FromContextOrDiscard(ctx).WithValues("kind", w.Kind.Kind, "namespace", w.Namespace)
-	w.client.metrics.declare(w.Kind)
+	// The kind's series exist before its first failure.
+	w.client.metrics.stale.WithLabelValues(w.Kind.Kind)
+	w.client.metrics.errors.WithLabelValues(w.Kind.Kind)
 	// The watcher logs a failure once, where a Reflector would log every attempt.
 	ctx = logr.NewContext(ctx, logr.Discard())
 	for ctx.Err() == nil {
@@ -272,10 +275,7 @@ func (w *watcher) replace(items []any, resourceVersion string, absent bool) {
 }
 
 func (w *watcher) record(entry *store.Entry) {
-	if w.resourceVersions[entry.Namespace] == nil {
-		w.resourceVersions[entry.Namespace] = map[string]string{}
-	}
-	w.resourceVersions[entry.Namespace][entry.Name] = entry.Object.GetResourceVersion()
+	lazy.Map(w.resourceVersions, entry.Namespace)[entry.Name] = entry.Object.GetResourceVersion()
 }
 
 func (w *watcher) advance(position string, changes ...change) {

@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
 	"github.com/go-logr/logr"
+	"github.com/samber/lo"
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/time/rate"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -179,33 +181,21 @@ func (s *watches) missingKind() error {
 // isLeftOut reports whether a namespace is watched only for its publish Service, and shows no route and no consumer.
 // A role need give no more there than the rights to find Kong.
 func (s *watches) isLeftOut(namespace string) bool {
-	if namespace == "" || namespace != s.scope.OptionalNamespace {
-		return false
-	}
-	for _, w := range s.all {
+	return namespace != "" && namespace == s.scope.OptionalNamespace && !slices.ContainsFunc(s.all, func(w *watcher) bool {
 		findsKong := w.Kind == store.Services.Kind || w.Kind == store.EndpointSlices.Kind
-		if w.Namespace == namespace && !findsKong && w.count(order.Selection{}) > 0 {
-			return false
-		}
-	}
-	return true
+		return w.Namespace == namespace && !findsKong && w.count(order.Selection{}) > 0
+	})
 }
 
 // covering returns the watchers that deliver part of a selection.
-func (s *watches) covering(selection order.Selection) (watchers []*watcher) {
-	for _, w := range s.byKind[selection.Kind] {
-		if w.Namespace == "" || selection.Namespace == "" || w.Namespace == selection.Namespace {
-			watchers = append(watchers, w)
-		}
-	}
-	return watchers
+func (s *watches) covering(selection order.Selection) []*watcher {
+	return lo.Filter(s.byKind[selection.Kind], func(w *watcher, _ int) bool {
+		return w.Namespace == "" || selection.Namespace == "" || w.Namespace == selection.Namespace
+	})
 }
 
-func (s *watches) count(selection order.Selection) (count int) {
-	for _, w := range s.covering(selection) {
-		count += w.count(selection)
-	}
-	return count
+func (s *watches) count(selection order.Selection) int {
+	return lo.SumBy(s.covering(selection), func(w *watcher) int { return w.count(selection) })
 }
 
 // Confirm implements order.Cluster.

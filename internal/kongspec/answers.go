@@ -27,3 +27,6 @@ var (
 		"tcp-log", "udp-log",
 	}
 )
+
+// CommonMethods are the methods that HTTP itself defines.
+var CommonMethods = []string{"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS", "TRACE", "CONNECT"}

@@ -13,12 +13,14 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/samber/lo"
 	"sigs.k8s.io/kustomize/api/krusty"
 	"sigs.k8s.io/kustomize/api/resmap"
 	"sigs.k8s.io/kustomize/api/types"
 	"sigs.k8s.io/kustomize/kyaml/filesys"
 	"sigs.k8s.io/kustomize/kyaml/openapi"
 
+	"github.com/kongrant/kongrant/internal/lazy"
 	"github.com/kongrant/kongrant/internal/limits"
 	"github.com/kongrant/kongrant/internal/manifest"
 	"github.com/kongrant/kongrant/internal/panics"
@@ -33,11 +35,7 @@ type Builder struct {
 
 // NewBuilder returns a Builder that reads files only below the roots and the kustomizations' folders.
 func NewBuilder(roots ...string) *Builder {
-	b := &Builder{loaded: map[string]*kustomization{}}
-	for _, root := range roots {
-		b.roots = append(b.roots, RealPath(root))
-	}
-	return b
+	return &Builder{roots: lo.Map(roots, func(root string, _ int) string { return RealPath(root) }), loaded: map[string]*kustomization{}}
 }
 
 // RealPath gives one spelling to all paths of a file.
@@ -50,11 +48,7 @@ func RealPath(path string) string {
 }
 
 func (b *Builder) load(folder string) *kustomization {
-	key := RealPath(folder)
-	if _, known := b.loaded[key]; !known {
-		b.loaded[key] = read(folder)
-	}
-	return b.loaded[key]
+	return lazy.Get(b.loaded, RealPath(folder), func() *kustomization { return read(folder) })
 }
 
 // Overlay is a kustomization with all that it lists, directly or through its bases.
@@ -132,10 +126,13 @@ func (b *Builder) Build(o *Overlay) (text []byte, faults []*manifest.Fault) {
 	case files.refusal != "":
 		return nil, []*manifest.Fault{{Place: manifest.Place{File: o.File, Line: 1}, Message: files.refusal}}
 	}
-	if faults = syntaxFaults(slices.Concat(o.Resources, o.Patches)); faults == nil {
-		faults = []*manifest.Fault{{Place: manifest.Place{File: o.File, Line: 1}, Message: describe(err)}}
+	// kustomize's errors give no lines.
+	for _, path := range slices.Concat(o.Resources, o.Patches) {
+		if file, err := manifest.Open(path, nil, limits.InputBytes); err == nil {
+			faults = append(faults, manifest.SyntaxFault(file))
+		}
 	}
-	return nil, faults
+	return nil, lo.CoalesceSliceOrEmpty(lo.Compact(faults), []*manifest.Fault{{Place: manifest.Place{File: o.File, Line: 1}, Message: describe(err)}})
 }
 
 func withSources(objects resmap.ResMap, folder string) ([]byte, error) {
@@ -162,18 +159,6 @@ func withSources(objects resmap.ResMap, folder string) ([]byte, error) {
 
 func isLineBreak(r rune) bool { return strings.ContainsRune("\r\n\u0085\u2028\u2029", r) }
 
-// syntaxFaults finds the lines that kustomize's errors do not give.
-func syntaxFaults(paths []string) (faults []*manifest.Fault) {
-	for _, path := range paths {
-		if file, err := manifest.Open(path, nil, limits.InputBytes); err == nil {
-			if fault := manifest.SyntaxFault(file); fault != nil {
-				faults = append(faults, fault)
-			}
-		}
-	}
-	return faults
-}
-
 // localFiles is the disk as one build sees it.
 type localFiles struct {
 	filesys.FileSystem
@@ -199,8 +184,11 @@ func (l *localFiles) ReadFile(path string) ([]byte, error) {
 			return json.Marshal(k.Kustomization)
 		}
 	}
-	resolved := RealPath(path)
-	if !slices.ContainsFunc(l.roots, func(root string) bool { return IsBelow(resolved, root) }) {
+	holds := func(root string) bool {
+		relative, err := filepath.Rel(root, RealPath(path))
+		return err == nil && filepath.IsLocal(relative)
+	}
+	if !slices.ContainsFunc(l.roots, holds) {
 		return l.refuse("it lists %s, which is outside the working folder and every kustomization's", path)
 	}
 	file, err := manifest.Open(path, nil, int64(limits.InputBytes-l.bytes))
@@ -220,10 +208,4 @@ func (l *localFiles) ReadFile(path string) ([]byte, error) {
 func (l *localFiles) refuse(format string, args ...any) ([]byte, error) {
 	l.refusal = fmt.Sprintf(format, args...)
 	return nil, errors.New(l.refusal)
-}
-
-// IsBelow reports whether a path is a folder or lies in it. Both must be spelt from the same place.
-func IsBelow(path, folder string) bool {
-	relative, err := filepath.Rel(folder, path)
-	return err == nil && filepath.IsLocal(relative)
 }

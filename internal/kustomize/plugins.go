@@ -21,6 +21,8 @@ var urlValue = regexp.MustCompile(`(?i)["=]https?:`)
 // loadsNoFile names the built-in plugins in which a URL is only text.
 var loadsNoFile = []string{"AnnotationsTransformer", "LabelTransformer"}
 
+const invalidPlugin = "the settings of a plugin are not valid"
+
 // dropPlugin reports whether an entry of generators, transformers or validators would run a program
 // or reach the network.
 func (k *kustomization) dropPlugin(entry string) bool {
@@ -41,9 +43,13 @@ func (k *kustomization) dropPlugin(entry string) bool {
 		}
 		text = file.Text
 	}
-	plugins, err := parsePlugins(text)
+	if manifest.SyntaxFault(&manifest.File{Text: text}) != nil {
+		k.fail(entry, invalidPlugin)
+		return true
+	}
+	plugins, err := provider.NewDepProvider().GetResourceFactory().SliceFromBytes(text)
 	if err != nil {
-		k.fail(entry, "the settings of a plugin are not valid")
+		k.fail(entry, invalidPlugin)
 		return true
 	}
 	if len(plugins) > 0 && !slices.ContainsFunc(plugins, func(plugin *resource.Resource) bool { return !k.listSOPSFiles(plugin) }) {
@@ -54,13 +60,6 @@ func (k *kustomization) dropPlugin(entry string) bool {
 		return true
 	}
 	return false
-}
-
-func parsePlugins(text []byte) ([]*resource.Resource, error) {
-	if fault := manifest.SyntaxFault(&manifest.File{Text: text}); fault != nil {
-		return nil, fault
-	}
-	return provider.NewDepProvider().GetResourceFactory().SliceFromBytes(text)
 }
 
 func reachesOut(plugin *resource.Resource) bool {

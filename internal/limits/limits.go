@@ -4,6 +4,7 @@ package limits
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"sync/atomic"
@@ -82,10 +83,7 @@ func (e *Expansion) check(node, alias *yaml.Node, depth int) (int, error) {
 		return alias.Line, fmt.Errorf("aliases expand to more than the limit of %d MiB", e.Limit>>20)
 	}
 	if node.Kind == yaml.AliasNode {
-		if alias == nil {
-			alias = node
-		}
-		return e.check(node.Alias, alias, depth)
+		return e.check(node.Alias, cmp.Or(alias, node), depth)
 	}
 	for _, child := range node.Content {
 		if line, err := e.check(child, alias, depth+1); err != nil {

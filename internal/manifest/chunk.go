@@ -29,8 +29,6 @@ var (
 	jsonParsers = sync.Pool{New: func() any { return &jsonParser{words: map[string]string{}} }}
 )
 
-const templateAdvice = `this looks like a Helm template: pipe the output of "helm template" into "-f -"`
-
 // chunk is a run of whole documents, which can be parsed by itself. Its lines count from 1.
 type chunk struct {
 	file        string
@@ -109,11 +107,15 @@ func (c *chunk) place(line int) Place {
 }
 
 func (c *chunk) errorf(line int, format string, args ...any) *Fault {
-	fault := &Fault{Place: c.place(line), Message: fmt.Sprintf(format, args...)}
-	if strings.HasSuffix(fault.Message, templateAdvice) {
-		fault.Cause = Template
+	return &Fault{Place: c.place(line), Message: fmt.Sprintf(format, args...)}
+}
+
+// invalidYAML tells by its cause what kind of fault it is.
+func (c *chunk) invalidYAML(line int, message string, cause Cause) *Fault {
+	if cause == Template {
+		message += `; this looks like a Helm template: pipe the output of "helm template" into "-f -"`
 	}
-	return fault
+	return &Fault{c.place(line), "invalid YAML: " + message, cause}
 }
 
 // documents parses the chunk and visits the root of each document, which visit must not keep.

@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"bytes"
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
@@ -72,20 +73,17 @@ func (d *decoder) fail(message func() string) {
 func (d *decoder) mustBe(want string) { d.fail(func() string { return "must be " + want }) }
 
 func (d *decoder) expect(got, want shape) bool {
-	if got != want {
-		d.fail(func() string { return fmt.Sprintf("must be %s, not %s%s", want, got, adviceOn(got, want)) })
-	}
-	return got == want
-}
-
-func adviceOn(got, want shape) string {
+	var advice string
 	switch {
+	case got == want:
+		return true
 	case want == str && (got == boolean || got == number):
-		return ": put it in quotes"
+		advice = ": put it in quotes"
 	case want == list && got == mapping:
-		return `: start each entry with "- "`
+		advice = `: start each entry with "- "`
 	}
-	return ""
+	d.fail(func() string { return fmt.Sprintf("must be %s, not %s%s", want, got, advice) })
+	return false
 }
 
 func (d *decoder) value(node *yaml.Node, out reflect.Value) {
@@ -111,9 +109,16 @@ func (d *decoder) value(node *yaml.Node, out reflect.Value) {
 			d.number(text, out)
 		}
 	case kind == reflect.Interface || layoutOf(out.Type()).decodesItself:
-		d.viaJSON(node, out)
+		// These read their own JSON, as times and plugin configuration do.
+		if json.Unmarshal(d.appendJSON(nil, node), out.Addr().Interface()) != nil {
+			d.mustBe(describe(out.Type()))
+		}
 	case kind == reflect.Slice && out.Type().Elem().Kind() == reflect.Uint8:
-		d.bytes(got, text, out)
+		if decoded, err := base64.StdEncoding.DecodeString(text); got == str && err == nil {
+			out.SetBytes(decoded)
+		} else {
+			d.mustBe("a base64 string")
+		}
 	case kind == reflect.Slice:
 		if d.expect(got, list) {
 			items := target(node).Content
@@ -133,14 +138,6 @@ func (d *decoder) number(text string, out reflect.Value) {
 		out.SetInt(whole)
 	} else if json.Unmarshal([]byte(text), out.Addr().Interface()) != nil {
 		d.mustBe(fmt.Sprintf("a whole number that fits %s", out.Kind()))
-	}
-}
-
-func (d *decoder) bytes(got shape, text string, out reflect.Value) {
-	if decoded, err := base64.StdEncoding.DecodeString(text); got == str && err == nil {
-		out.SetBytes(decoded)
-	} else {
-		d.mustBe("a base64 string")
 	}
 }
 
@@ -204,13 +201,6 @@ func (d *decoder) fields(node *yaml.Node, out reflect.Value) {
 	})
 }
 
-// viaJSON serves the types that read their own JSON, such as times and plugin configuration.
-func (d *decoder) viaJSON(node *yaml.Node, out reflect.Value) {
-	if json.Unmarshal(d.appendJSON(nil, node), out.Addr().Interface()) != nil {
-		d.mustBe(describe(out.Type()))
-	}
-}
-
 // appendJSON writes compact JSON with sorted keys, so that equal values are equal bytes.
 func (d *decoder) appendJSON(out []byte, node *yaml.Node) []byte {
 	switch got, text := resolve(node); got {
@@ -219,12 +209,12 @@ func (d *decoder) appendJSON(out []byte, node *yaml.Node) []byte {
 		d.eachMember(node, true, func(m member) {
 			out = append(d.appendJSON(append(appendQuoted(out, m.name), ':'), m.value), ',')
 		})
-		return closeJSON(out, '}')
+		return append(bytes.TrimSuffix(out, []byte(",")), '}')
 	case list:
 		out = append(out, '[')
 		items := target(node).Content
 		d.eachItem(items, func(i int) { out = append(d.appendJSON(out, items[i]), ',') })
-		return closeJSON(out, ']')
+		return append(bytes.TrimSuffix(out, []byte(",")), ']')
 	case str:
 		return appendQuoted(out, text)
 	case invalid:
@@ -239,11 +229,4 @@ func appendQuoted(out []byte, text string) []byte {
 	// The only error is for invalid UTF-8, which the parsers have refused.
 	out, _ = jsontext.AppendQuote(out, text)
 	return out
-}
-
-func closeJSON(out []byte, closer byte) []byte {
-	if out[len(out)-1] == ',' {
-		out = out[:len(out)-1]
-	}
-	return append(out, closer)
 }

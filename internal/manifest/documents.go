@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -45,7 +46,7 @@ func (r *reader) read(c *chunk) error {
 	}
 	err := r.readPieces(c, pieces)
 	// The cut may be to blame, or an item's alias of another's anchor. Only the whole can tell.
-	if err != nil && (limits.CheckSize(c.text) == nil || strings.Contains(err.Error(), unknownAnchor)) {
+	if fault, isFault := errors.AsType[*Fault](err); isFault && (limits.CheckSize(c.text) == nil || fault.Cause == LooseAlias) {
 		return r.readWhole(c)
 	}
 	return err

@@ -58,6 +58,8 @@ const (
 	Encrypted
 	// PastLimit is too large, too deep, or has aliases that expand too far.
 	PastLimit
+	// LooseAlias has an alias that names no anchor of its document.
+	LooseAlias
 )
 
 func (f *Fault) Error() string { return f.String() + ": " + f.Message }

@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"errors"
+	"slices"
 
 	"go.yaml.in/yaml/v3"
 
@@ -26,42 +27,26 @@ func (r *reader) inspect(c *chunk, root *yaml.Node) error {
 	if line, err := r.aliases.Check(root); err != nil {
 		return &Fault{c.place(line), err.Error(), PastLimit}
 	}
-	if line, problem := formProblem(root, root.Line); problem != "" {
-		return c.errorf(line, "invalid YAML: %s", problem)
-	}
-	return nil
+	return c.checkForm(root, root.Line)
 }
 
-func formProblem(node *yaml.Node, firstLine int) (line int, problem string) {
+func (c *chunk) checkForm(node *yaml.Node, firstLine int) error {
 	if node.Kind == yaml.AliasNode && node.Alias.Line < firstLine {
-		return node.Line, unknownAnchor
+		return c.invalidYAML(node.Line, unknownAnchor, LooseAlias)
 	}
 	for i, child := range node.Content {
-		if line, problem := formProblem(child, firstLine); problem != "" {
-			return line, problem
+		if err := c.checkForm(child, firstLine); err != nil {
+			return err
 		}
-		if node.Kind == yaml.MappingNode && i%2 == 0 {
-			if problem := keyProblem(child, node.Content[i+1]); problem != "" {
-				return child.Line, problem
-			}
-		}
-	}
-	return 0, ""
-}
-
-func keyProblem(key, value *yaml.Node) string {
-	switch target(key).Kind {
-	case yaml.MappingNode:
-		return "a key is itself a mapping; " + templateAdvice
-	case yaml.SequenceNode:
-		return "a key is itself a list"
-	}
-	if isMerge(key) {
-		for _, source := range mergeSources(value) {
-			if target(source).Kind != yaml.MappingNode {
-				return `"<<" takes a mapping or a list of mappings`
-			}
+		switch kind := target(child).Kind; {
+		case node.Kind != yaml.MappingNode || i%2 == 1:
+		case kind == yaml.MappingNode:
+			return c.invalidYAML(child.Line, "a key is itself a mapping", Template)
+		case kind == yaml.SequenceNode:
+			return c.invalidYAML(child.Line, "a key is itself a list", Malformed)
+		case isMerge(child) && slices.ContainsFunc(mergeSources(node.Content[i+1]), func(source *yaml.Node) bool { return target(source).Kind != yaml.MappingNode }):
+			return c.invalidYAML(child.Line, `"<<" takes a mapping or a list of mappings`, Malformed)
 		}
 	}
-	return ""
+	return nil
 }

@@ -11,6 +11,7 @@ import (
 	"go.yaml.in/yaml/v3"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/kongrant/kongrant/internal/lazy"
 	"github.com/kongrant/kongrant/internal/store"
 	"github.com/kongrant/kongrant/pkg/findings"
 )
@@ -29,10 +30,8 @@ func (s *Set) Locate(list []findings.Finding) {
 		if list[i].Field == "" {
 			continue
 		}
-		if wanted[at.chunk] == nil {
-			wanted[at.chunk] = map[spot][]*findings.Finding{}
-		}
-		wanted[at.chunk][at.spot] = append(wanted[at.chunk][at.spot], &list[i])
+		bySpot := lazy.Map(wanted, at.chunk)
+		bySpot[at.spot] = append(bySpot[at.spot], &list[i])
 	}
 	chunks := slices.Collect(maps.Keys(wanted))
 	// An item may not parse by itself, and then the object's first line has to do.
@@ -128,10 +127,7 @@ func (f fieldFinder) find(node *yaml.Node, path string) reach {
 			node, line = node.Content[i], node.Content[i].Line
 			continue
 		}
-		if f[node] == nil {
-			f[node] = lo.KeyBy(members(nil, node), func(m member) string { return m.name })
-		}
-		m, found := f[node][name]
+		m, found := lazy.Get(f, node, func() map[string]member { return lo.KeyBy(members(nil, node), func(m member) string { return m.name }) })[name]
 		if !found {
 			break
 		}

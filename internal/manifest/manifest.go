@@ -125,16 +125,12 @@ func collect(chunks []*chunk) *Set {
 			if !repeated {
 				seen[id] = len(set.Entries)
 				set.Entries, set.origins = append(set.Entries, entry), append(set.origins, at)
-			} else if !same(entry, set.Entries[first]) {
+			} else if other := set.Entries[first]; !equality.Semantic.DeepEqual(entry.Object, other.Object) || !equality.Semantic.DeepEqual(entry.Defect, other.Defect) {
 				set.Clashes = append(set.Clashes, Clash{set.Entries[first], entry, set.origins[first].place(), at.place()})
 			}
 		}
 	}
 	return set
-}
-
-func same(a, b *store.Entry) bool {
-	return equality.Semantic.DeepEqual(a.Object, b.Object) && equality.Semantic.DeepEqual(a.Defect, b.Defect)
 }
 
 // inParallel runs work for 0 to count-1 on all cores, and returns the error of the lowest index.

@@ -22,31 +22,27 @@ var (
 func (c *chunk) syntaxError(err error, taken int) error {
 	parts := parserMessage.FindStringSubmatch(err.Error())
 	reported, _ := strconv.Atoi(parts[1])
-	line, message := yamlline.OfFault(c.text[:taken], max(reported, 1), err), parts[2]
+	line, message, cause := yamlline.OfFault(c.text[:taken], max(reported, 1), err), parts[2], Malformed
 	switch {
 	case badEncoding.MatchString(message):
 		message = "the file must be UTF-8 text without control characters"
 	case strings.HasPrefix(message, "unknown anchor"):
-		message = unknownAnchor
+		message, cause = unknownAnchor, LooseAlias
 	case badCollection.MatchString(message) && reported+1 < line:
 		message += fmt.Sprintf(" (in the list or mapping that starts on line %d)", c.linesBefore+reported+1)
 	}
-	return c.errorf(line, "invalid YAML: %s%s", message, likelyCause(lineOf(c.text, line-1), lineOf(c.text, line)))
-}
-
-// likelyCause names what is hard to see, or to tell from the parser's words.
-func likelyCause(previous, line string) string {
-	switch {
-	case strings.Contains(previous+line, "{{"), strings.Contains(previous+line, "{%"):
-		return "; " + templateAdvice
-	case strings.HasPrefix(strings.TrimLeft(line, " "), "\t"):
-		return "; indent with spaces, not tabs"
-	case strings.HasPrefix(line, "```"):
-		return "; remove the Markdown code fence"
-	case strings.Contains(previous+line, "\u00a0"):
-		return "; this line or the one before has a no-break space (U+00A0)"
+	// These are hard to see, or to tell from the parser's words.
+	switch own, both := lineOf(c.text, line), lineOf(c.text, line-1)+lineOf(c.text, line); {
+	case strings.Contains(both, "{{"), strings.Contains(both, "{%"):
+		cause = Template
+	case strings.HasPrefix(strings.TrimLeft(own, " "), "\t"):
+		message += "; indent with spaces, not tabs"
+	case strings.HasPrefix(own, "```"):
+		message += "; remove the Markdown code fence"
+	case strings.Contains(both, "\u00a0"):
+		message += "; this line or the one before has a no-break space (U+00A0)"
 	}
-	return ""
+	return c.invalidYAML(line, message, cause)
 }
 
 func lineOf(text []byte, number int) string {

@@ -7,6 +7,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/kongrant/kongrant/internal/lazy"
 	"github.com/kongrant/kongrant/internal/limits"
 	"github.com/kongrant/kongrant/internal/store"
 	"github.com/kongrant/kongrant/pkg/findings"
@@ -56,10 +57,7 @@ func (t tracer) sourceOf(at origin) string {
 	if yaml.Unmarshal([]byte(at.entry.Annotations()[originAnnotation]), &annotated) == nil && annotated.Path != "" && annotated.Repo == "" {
 		return annotated.Path
 	}
-	if _, scanned := t.comments[at.chunk]; !scanned {
-		t.comments[at.chunk] = sourceComments(at.chunk.text)
-	}
-	if comments := t.comments[at.chunk]; at.line <= len(comments) {
+	if comments := lazy.Get(t.comments, at.chunk, func() []string { return sourceComments(at.chunk.text) }); at.line <= len(comments) {
 		return comments[at.line-1]
 	}
 	return ""
@@ -117,24 +115,22 @@ func stepsOf(path string) (steps int) {
 
 // objectsIn returns the objects of a file up to its first fault, of which a template has many.
 func (t tracer) objectsIn(file *File) []writtenObject {
-	if _, parsed := t.objects[file]; parsed || limits.CheckSize(file.Text) != nil {
-		return t.objects[file]
-	}
-	t.objects[file] = nil
-	aliases := limits.Expansion{Limit: limits.AliasBytes}
-	for parser := yaml.NewDecoder(bytes.NewReader(file.Text)); ; {
-		var document yaml.Node
-		if parser.Decode(&document) != nil {
-			return t.objects[file]
+	return lazy.Get(t.objects, file, func() (objects []writtenObject) {
+		aliases := limits.Expansion{Limit: limits.AliasBytes}
+		for parser, fits := yaml.NewDecoder(bytes.NewReader(file.Text)), limits.CheckSize(file.Text) == nil; ; {
+			var document yaml.Node
+			if !fits || parser.Decode(&document) != nil {
+				return objects
+			}
+			root := document.Content[0]
+			if _, err := aliases.Check(root); err != nil {
+				return objects
+			}
+			for _, node := range append(named(members(nil, root), "items").items(), root) {
+				objects = append(objects, writtenObject{textAt(node, "kind"), textAt(node, "metadata.name"), node})
+			}
 		}
-		root := document.Content[0]
-		if _, err := aliases.Check(root); err != nil {
-			return t.objects[file]
-		}
-		for _, node := range append(named(members(nil, root), "items").items(), root) {
-			t.objects[file] = append(t.objects[file], writtenObject{textAt(node, "kind"), textAt(node, "metadata.name"), node})
-		}
-	}
+	})
 }
 
 var keyLine = regexp.MustCompile(`^[\s-]*["']?([^\s"':]+)`)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/kongrant/kongrant/internal/analysis/diff"
 	"github.com/kongrant/kongrant/internal/analysis/effect"
+	"github.com/kongrant/kongrant/internal/phrase"
 )
 
 // what says in a phrase what a change does, and for whom.
@@ -69,14 +70,10 @@ func (w wording) where(c *diff.Change) string {
 	if len(c.Requests) > 0 {
 		place += ", as for " + w.text(c.Requests[0])
 	}
-	if c.ControlPlane.Name != "" {
-		place += " in " + w.text(c.ControlPlane.String())
-	}
-	if c.Gateway.Name != "" {
-		place += " in " + w.text(c.Gateway.String())
-	}
-	if c.Environment != "" {
-		place += " in " + w.text(c.Environment)
+	for _, within := range []string{c.ControlPlane.String(), c.Gateway.String(), c.Environment} {
+		if strings.TrimSpace(within) != "" {
+			place += " in " + w.text(within)
+		}
 	}
 	return place
 }
@@ -111,35 +108,32 @@ func verdict(changes []*diff.Change) string {
 		return "No change in effect."
 	}
 	namespaces := func(list []*diff.Change) string {
-		return count(len(lo.UniqBy(list, func(c *diff.Change) string { return c.Namespace })), "namespace")
+		return phrase.Count(len(lo.UniqBy(list, func(c *diff.Change) string { return c.Namespace })), "namespace")
 	}
 	losses := lo.Filter(changes, func(c *diff.Change, _ int) bool { return c.ProtectionLost })
 	edits := lo.CountBy(changes, func(c *diff.Change) bool { return c.Unjudged })
-	sentences := []string{count(len(changes), "change") + " in " + namespaces(changes) + "."}
+	sentences := []string{phrase.Count(len(changes), "change") + " in " + namespaces(changes) + "."}
 	if len(losses) > 0 {
 		sentences = append(sentences, "Protection is lost in "+namespaces(losses)+".")
 	}
-	if down := routesDown(changes); down == 1 {
-		sentences = append(sentences, "1 route stops serving.")
-	} else if down > 1 {
-		sentences = append(sentences, count(down, "route")+" stop serving.")
-	}
-	if edits > 0 {
-		sentences = append(sentences, "Review "+count(edits, "edit")+" to the config of a protection: it may be weaker now.")
-	}
-	if len(losses)+edits == 0 {
-		sentences = append(sentences, "No protection is lost.")
-	}
-	return strings.Join(sentences, " ")
-}
-
-func routesDown(changes []*diff.Change) (down int) {
+	down := 0
 	for _, c := range changes {
 		if c.Outage && c.Callers.Count == 0 {
 			down += len(c.Routes)
 		}
 	}
-	return down
+	if down == 1 {
+		sentences = append(sentences, "1 route stops serving.")
+	} else if down > 1 {
+		sentences = append(sentences, phrase.Count(down, "route")+" stop serving.")
+	}
+	if edits > 0 {
+		sentences = append(sentences, "Review "+phrase.Count(edits, "edit")+" to the config of a protection: it may be weaker now.")
+	}
+	if len(losses)+edits == 0 {
+		sentences = append(sentences, "No protection is lost.")
+	}
+	return strings.Join(sentences, " ")
 }
 
 func namespaceOf(c *diff.Change) string { return cmp.Or(c.Namespace, "(cluster)") }

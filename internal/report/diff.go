@@ -9,6 +9,7 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/kongrant/kongrant/internal/analysis/diff"
+	"github.com/kongrant/kongrant/internal/phrase"
 )
 
 // Diff is the answer of the diff command.
@@ -97,7 +98,7 @@ func (d Diff) Markdown(w io.Writer, limit Limit) error {
 			fmt.Fprintf(out, "| %s | **%s** %s | %s | %s |\n", words.text(namespaceOf(c)), c.Kind, words.text(c.Subject), words.what(c), words.where(c))
 		}
 		if more > 0 {
-			fmt.Fprintf(out, "\n… and %s: %s\n", count(more, "more change"), words.tally(section.changes[len(shown):]))
+			fmt.Fprintf(out, "\n… and %s: %s\n", phrase.Count(more, "more change"), words.tally(section.changes[len(shown):]))
 		}
 	}
 	return out.Flush()

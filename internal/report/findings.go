@@ -11,6 +11,7 @@ import (
 
 	"github.com/samber/lo"
 
+	"github.com/kongrant/kongrant/internal/phrase"
 	"github.com/kongrant/kongrant/pkg/findings"
 )
 
@@ -68,10 +69,10 @@ func subjectOf(f findings.Finding) string {
 // Some lists the first few names, and counts the rest.
 func Some(names []string) string {
 	const shown = 4
-	if len(names) <= shown {
-		return strings.Join(names, ", ")
+	if len(names) > shown {
+		return phrase.List(names, shown-1, len(names))
 	}
-	return fmt.Sprintf("%s and %d more", strings.Join(names[:shown-1], ", "), len(names)-shown+1)
+	return strings.Join(names, ", ")
 }
 
 func summary(list []findings.Finding) string {

@@ -7,6 +7,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/kongrant/kongrant/internal/analysis/suggest"
+	"github.com/kongrant/kongrant/internal/phrase"
 )
 
 // Grants is the answer of the grant command.
@@ -27,7 +28,7 @@ func (g Grants) YAML(w io.Writer, style Style, limit Limit) error {
 		p.line(0, "# No reference is", lo.Ternary(len(g.Unknown) > 0, "known to be denied.", "denied."))
 	case 1:
 	default:
-		p.line(0, "#", count(len(g.Grants), "grant")+". Their comments hold if all of them are applied.")
+		p.line(0, "#", phrase.Count(len(g.Grants), "grant")+". Their comments hold if all of them are applied.")
 	}
 	for _, grant := range g.Grants {
 		manifest, err := yaml.Marshal(grant.Manifest)
@@ -49,7 +50,7 @@ func (p page) grantComment(grant *suggest.Grant) {
 		p.change(c, "# "+kind, "#  ")
 	}
 	if more > 0 {
-		p.line(0, "# … and", count(more, "more change")+":", p.tally(grant.Changes[len(changes):]))
+		p.line(0, "# … and", phrase.Count(more, "more change")+":", p.tally(grant.Changes[len(changes):]))
 	}
 	if len(changes) == 0 {
 		p.line(0, "# It changes no route or plugin just now.")
@@ -59,6 +60,6 @@ func (p page) grantComment(grant *suggest.Grant) {
 		p.line(0, "#", Printable(note)+".")
 	}
 	if more > 0 {
-		p.line(0, "# … and", count(more, "more note"))
+		p.line(0, "# … and", phrase.Count(more, "more note"))
 	}
 }

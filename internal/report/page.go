@@ -12,6 +12,7 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/kongrant/kongrant/internal/analysis/effect"
+	"github.com/kongrant/kongrant/internal/phrase"
 	"github.com/kongrant/kongrant/internal/store"
 )
 
@@ -49,11 +50,7 @@ func (w wording) text(text string) string {
 // inline joins the first entries of a list that has total entries in all.
 func inline[T any](w wording, list []T, total int, describe func(T) string) string {
 	shown, _ := cut(list, min(w.limit, inlineEntries))
-	text := strings.Join(lo.Map(shown, func(entry T, _ int) string { return w.text(describe(entry)) }), ", ")
-	if more := total - len(shown); more > 0 {
-		text += fmt.Sprintf(" and %d more", more)
-	}
-	return text
+	return phrase.List(lo.Map(shown, func(entry T, _ int) string { return w.text(describe(entry)) }), len(shown), total)
 }
 
 func (w wording) objects(refs []store.Ref) string {
@@ -71,10 +68,6 @@ func (w wording) routes(routes []effect.Route) string {
 }
 
 func routeName(route effect.Route) string { return route.Match + " (" + route.Object.String() + ")" }
-
-func count(n int, noun string) string {
-	return fmt.Sprintf("%d %s%s", n, noun, lo.Ternary(n == 1, "", "s"))
-}
 
 // page writes text for a terminal.
 type page struct {
@@ -94,7 +87,7 @@ func (p page) line(indent int, parts ...string) {
 
 func (p page) more(indent, n int, noun string) {
 	if n > 0 {
-		p.line(indent, "… and", count(n, "more "+noun), "(--limit=0 shows all)")
+		p.line(indent, "… and", phrase.Count(n, "more "+noun), "(--limit=0 shows all)")
 	}
 }
 

@@ -1,6 +1,7 @@
 package repository
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"regexp"
@@ -8,9 +9,9 @@ import (
 	"sync"
 
 	"github.com/adrg/strutil/metrics"
-
 	"github.com/samber/lo"
 
+	"github.com/kongrant/kongrant/internal/manifest"
 	"github.com/kongrant/kongrant/internal/store"
 	"github.com/kongrant/kongrant/pkg/findings"
 )
@@ -80,11 +81,7 @@ type Absences struct {
 
 // Absences returns what the input says about the objects that the environment lacks.
 func (e *Environment) Absences(withCluster bool) *Absences {
-	a := &Absences{repository: e.repository, inventory: sync.OnceValue(e.takeInventory), withCluster: withCluster}
-	if a.repository == nil {
-		a.repository = &Repository{}
-	}
-	return a
+	return &Absences{repository: cmp.Or(e.repository, &Repository{}), inventory: sync.OnceValue(e.takeInventory), withCluster: withCluster}
 }
 
 func (a *Absences) of(object store.Ref) absence {
@@ -117,7 +114,8 @@ func (a *Absences) explain(object store.Ref) (why absence) {
 	if meant, found := lo.Find(in.names[anyName], func(name string) bool { return isTypo(object.Name, name) }); found {
 		return absence{meant: meant}
 	}
-	if i := slices.IndexFunc(a.repository.Gaps, func(gap Gap) bool { return gap.mayDefine(object) }); i >= 0 {
+	mayDefine := func(outline manifest.Outline) bool { return outline.MayBe(object) }
+	if i := slices.IndexFunc(a.repository.Gaps, func(gap Gap) bool { return slices.ContainsFunc(gap.outlines, mayDefine) }); i >= 0 {
 		why.perhapsIn = a.repository.Gaps[i].File
 	} else {
 		why.perhapsIn = in.unbuiltBase

@@ -100,14 +100,9 @@ func (r *Repository) collect(files []*manifest.File) *manifest.Set {
 	return set
 }
 
-// severityInOneFolder is less for Ingresses that may be no Kong's, because neither names our class.
-func (r *Repository) severityInOneFolder(clash manifest.Clash) findings.Severity {
-	for _, entry := range []*store.Entry{clash.First, clash.Second} {
-		if class := kongstate.MetadataOf(entry).Class; entry.Kind != store.Ingresses.Kind.Kind || class != nil && *class == r.ingressClass {
-			return findings.Error
-		}
-	}
-	return findings.Warning
+func (r *Repository) isSurelyOurs(entry *store.Entry) bool {
+	class := kongstate.MetadataOf(entry).Class
+	return entry.Kind != store.Ingresses.Kind.Kind || class != nil && *class == r.ingressClass
 }
 
 // countsAlone reports whether an object bears on Kong even if nothing refers to it.
@@ -124,7 +119,7 @@ func (r *Repository) Environments() (all []*Environment, setApart []findings.Fin
 	}
 	groups, setApart := r.groupLoose()
 	for _, group := range groups {
-		add(group.name, group.files)
+		add(group.Key, group.Value)
 	}
 	for _, o := range r.overlays {
 		add(o.Folder, []*manifest.File{o.output}, o)
@@ -155,14 +150,9 @@ func (r *Repository) Environments() (all []*Environment, setApart []findings.Fin
 	return all, setApart, joinObstacles(obstacles, r.hasFolders)
 }
 
-type fileGroup struct {
-	name  string
-	files []*manifest.File
-}
-
 // groupLoose keeps files together unless they define one object differently. Each folder with such a
 // file is then a group, and so is each file that contradicts its own folder.
-func (r *Repository) groupLoose() (groups []fileGroup, setApart []findings.Finding) {
+func (r *Repository) groupLoose() (groups []lo.Entry[string, []*manifest.File], setApart []findings.Finding) {
 	contested := map[string]bool{}
 	for _, clash := range r.collect(r.loose).Clashes {
 		if first, second := filepath.Dir(clash.FirstAt.File), filepath.Dir(clash.SecondAt.File); counts(clash) && first != second {
@@ -181,7 +171,11 @@ func (r *Repository) groupLoose() (groups []fileGroup, setApart []findings.Findi
 		for _, clash := range r.collect(together).Clashes {
 			if counts(clash) && clash.FirstAt.File != clash.SecondAt.File {
 				alone[clash.SecondAt.File] = true
-				finding := clashFinding(clash, r.severityInOneFolder(clash))
+				// It is less grave for Ingresses that may be no Kong's, because neither names our class.
+				finding := clashFinding(clash, findings.Warning)
+				if r.isSurelyOurs(clash.First) || r.isSurelyOurs(clash.Second) {
+					finding.Severity = findings.Error
+				}
 				setApart = append(setApart, *finding.WithHint("whichever is applied last wins: delete one, or leave it out with --exclude"))
 			}
 		}
@@ -192,7 +186,7 @@ func (r *Repository) groupLoose() (groups []fileGroup, setApart []findings.Findi
 			return placeOf(file)
 		}
 		for _, files := range lo.PartitionBy(together, nameOf) {
-			groups = append(groups, fileGroup{nameOf(files[0]), files})
+			groups = append(groups, lo.Entry[string, []*manifest.File]{Key: nameOf(files[0]), Value: files})
 		}
 	}
 	return groups, setApart

@@ -89,8 +89,3 @@ func routesOrConfigures(outline manifest.Outline) bool {
 		return kind.Kind == outline.Kind && kind.Matters(kind.New())
 	})
 }
-
-// mayDefine reports whether an object could be in the gap.
-func (g Gap) mayDefine(object store.Ref) bool {
-	return slices.ContainsFunc(g.outlines, func(outline manifest.Outline) bool { return outline.MayBe(object) })
-}

@@ -5,7 +5,10 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/samber/lo"
+
 	"github.com/kongrant/kongrant/internal/kustomize"
+	"github.com/kongrant/kongrant/internal/lazy"
 	"github.com/kongrant/kongrant/internal/limits"
 	"github.com/kongrant/kongrant/internal/manifest"
 	"github.com/kongrant/kongrant/pkg/findings"
@@ -22,10 +25,7 @@ func (e *Environment) Locate(list []findings.Finding) {
 		byLender[lender] = append(byLender[lender], i)
 	}
 	for lender, indexes := range byLender {
-		part := make([]findings.Finding, len(indexes))
-		for i, index := range indexes {
-			part[i] = list[index]
-		}
+		part := lo.Map(indexes, func(index, _ int) findings.Finding { return list[index] })
 		lender.own.Locate(part)
 		for i := range part {
 			if e.repository.overlayOf(part[i].File) != nil {
@@ -60,13 +60,12 @@ func (r *Repository) sourcesOf(rendered, source string) (files []*manifest.File)
 type sources map[string]*manifest.File
 
 func (s sources) open(path string) *manifest.File {
-	if _, tried := s[path]; !tried {
-		s[path] = nil
+	return lazy.Get(s, path, func() (file *manifest.File) {
 		if kustomize.IsRegular(path) {
-			s[path], _ = manifest.Open(path, nil, limits.InputBytes) // Its findings then stay on the kustomization.
+			file, _ = manifest.Open(path, nil, limits.InputBytes) // Its findings then stay on the kustomization.
 		}
-	}
-	return s[path]
+		return file
+	})
 }
 
 // searchDepth is how many folders below the working folder the source of piped input is looked for.

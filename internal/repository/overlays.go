@@ -63,16 +63,6 @@ func (r *Repository) build(builder *kustomize.Builder, overlays []*overlay) {
 	}
 }
 
-func (r *Repository) admitOverlays() {
-	r.overlays = slices.DeleteFunc(r.overlays, func(o *overlay) bool {
-		fault := o.output.Fault
-		if fault != nil {
-			r.addFailure(o, &manifest.Fault{Place: manifest.Place{File: o.File, Line: 1}, Message: "in what it builds, " + fault.Message, Cause: fault.Cause})
-		}
-		return fault != nil
-	})
-}
-
 // addFailure records an overlay that gives no objects. The other environments can still be checked.
 func (r *Repository) addFailure(o *overlay, faults ...*manifest.Fault) {
 	var outlines []manifest.Outline

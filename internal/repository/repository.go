@@ -70,8 +70,23 @@ func Read(request Request) (*Repository, error) {
 		return nil, err
 	}
 	obstacles := slices.Concat(found.obstacles, r.admitNamed(found.named))
-	r.admitLoose(found.loose)
-	r.admitOverlays()
+	// Other tools' files are told from manifests that cannot be read.
+	for _, file := range found.loose {
+		if file.Fault == nil {
+			r.loose = append(r.loose, file)
+		} else if gap, isManifest := gapIn(file); isManifest {
+			r.Gaps = append(r.Gaps, gap)
+		} else {
+			r.Skipped = append(r.Skipped, Skipped{Path: file.Name, Why: notManifests})
+		}
+	}
+	r.overlays = slices.DeleteFunc(r.overlays, func(o *overlay) bool {
+		fault := o.output.Fault
+		if fault != nil {
+			r.addFailure(o, &manifest.Fault{Place: manifest.Place{File: o.File, Line: 1}, Message: "in what it builds, " + fault.Message, Cause: fault.Cause})
+		}
+		return fault != nil
+	})
 	hasManifests := slices.ContainsFunc(r.files(), func(file *manifest.File) bool { return file.Manifests > 0 })
 	for _, gap := range r.Gaps {
 		if !r.partial || gap.stopsEveryRun {
@@ -120,17 +135,4 @@ func (r *Repository) admitNamed(files []*manifest.File) (obstacles []error) {
 		}
 	}
 	return obstacles
-}
-
-// admitLoose tells other tools' files from manifests that cannot be read.
-func (r *Repository) admitLoose(files []*manifest.File) {
-	for _, file := range files {
-		if file.Fault == nil {
-			r.loose = append(r.loose, file)
-		} else if gap, isManifest := gapIn(file); isManifest {
-			r.Gaps = append(r.Gaps, gap)
-		} else {
-			r.Skipped = append(r.Skipped, Skipped{Path: file.Name, Why: notManifests})
-		}
-	}
 }

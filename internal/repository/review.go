@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"slices"
 
+	"github.com/samber/lo"
+
 	"github.com/kongrant/kongrant/internal/dataplane/translator"
 	"github.com/kongrant/kongrant/internal/store"
 	"github.com/kongrant/kongrant/pkg/findings"
@@ -20,7 +22,10 @@ func (e *Environment) Review(result *translator.Result, objects *store.Store, ab
 	if r == nil {
 		return nil
 	}
-	unused := e.unusedDefects(result)
+	unused := lo.FilterSliceToMap(e.own.Entries, func(entry *store.Entry) (store.Ref, bool, bool) {
+		// A folder may happen to hold defective objects that nothing uses.
+		return entry.WithoutGroup(), true, r.hasFolders && entry.Defect != nil && !countsAlone(entry) && !isUsed(entry, result)
+	})
 	for i := range result.Findings {
 		f := &result.Findings[i]
 		absences.Reword(f, objects)
@@ -54,17 +59,6 @@ func (e *Environment) Review(result *translator.Result, objects *store.Store, ab
 	}
 	result.Findings = findings.Normalize(result.Findings)
 	return joinObstacles(obstacles, r.hasFolders)
-}
-
-// unusedDefects returns the defective objects that a folder happens to hold.
-func (e *Environment) unusedDefects(result *translator.Result) map[store.Ref]bool {
-	unused := map[store.Ref]bool{}
-	for _, entry := range e.own.Entries {
-		if e.repository.hasFolders && entry.Defect != nil && !countsAlone(entry) && !isUsed(entry, result) {
-			unused[entry.WithoutGroup()] = true
-		}
-	}
-	return unused
 }
 
 // isUsed reports whether a translation looked an object up.

@@ -1,8 +1,12 @@
 package store
 
 import (
+	"cmp"
 	"slices"
 
+	"github.com/samber/lo"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	"github.com/kongrant/kongrant/internal/annotations"
@@ -83,4 +87,28 @@ func GrantKindFor(from, to Ref) *Kind {
 		return KongReferenceGrants.Kind
 	}
 	return ReferenceGrants.Kind
+}
+
+// GrantSpec writes a grant's entries as a manifest has them, with core as the name of the core group.
+func GrantSpec(referrers []grants.From, targets []grants.To, core string) (spec gatewayv1.ReferenceGrantSpec) {
+	for _, from := range referrers {
+		spec.From = append(spec.From, gatewayv1.ReferenceGrantFrom{
+			Group: gatewayv1.Group(cmp.Or(from.Group, core)), Kind: gatewayv1.Kind(from.Kind), Namespace: gatewayv1.Namespace(from.Namespace),
+		})
+	}
+	for _, to := range targets {
+		spec.To = append(spec.To, gatewayv1.ReferenceGrantTo{
+			Group: gatewayv1.Group(cmp.Or(to.Group, core)), Kind: gatewayv1.Kind(to.Kind), Name: lo.EmptyableToPtr(gatewayv1.ObjectName(to.Name)),
+		})
+	}
+	return spec
+}
+
+// GrantEntry makes a grant of either kind.
+func GrantEntry(kind *Kind, metadata metav1.ObjectMeta, spec gatewayv1.ReferenceGrantSpec) *Entry {
+	object, converter := kind.New(), runtime.DefaultUnstructuredConverter
+	// Both kinds have this shape.
+	lo.Must0(converter.FromUnstructured(lo.Must(converter.ToUnstructured(&gatewayv1.ReferenceGrant{ObjectMeta: metadata, Spec: spec})), object))
+	object.GetObjectKind().SetGroupVersionKind(kind.GroupVersionKind)
+	return kind.Entry(object, nil)
 }

@@ -25,9 +25,12 @@ func (s *Snapshot) Defective() iter.Seq[*Entry] {
 }
 
 // All yields the objects of this kind that matter by themselves, oldest first.
-func (t Typed[T]) All(s *Snapshot) iter.Seq[Item[T]] {
+func (t Typed[T]) All(s *Snapshot) iter.Seq[Item[T]] { return t.Items(t.Listed(s)) }
+
+// Items gives entries of this kind their type.
+func (t Typed[T]) Items(entries []*Entry) iter.Seq[Item[T]] {
 	return func(yield func(Item[T]) bool) {
-		for _, entry := range t.Listed(s) {
+		for _, entry := range entries {
 			if !yield(t.Item(entry)) {
 				return
 			}

@@ -46,7 +46,9 @@ func UnknownKind(gvk schema.GroupVersionKind) *Defect {
 	defect := &Defect{Field: "kind", Message: fmt.Sprintf("kind %s of %s is not supported", gvk.Kind, gvk.GroupVersion())}
 	if meant := Meant(gvk); meant != nil {
 		defect.Message += fmt.Sprintf(": kongrant reads kind %s of %s", meant.Kind, meant.GroupVersion())
-		defect.Field = lo.Ternary(meant.Kind == gvk.Kind, "apiVersion", "kind")
+		if meant.Kind == gvk.Kind {
+			defect.Field = "apiVersion"
+		}
 	}
 	return defect
 }

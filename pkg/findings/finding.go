@@ -76,9 +76,11 @@ func (f *Finding) Naming(refs ...grants.Ref) *Finding {
 	return f
 }
 
-// At sets the field at fault.
+// At sets the field at fault. A nil finding stays nil.
 func (f *Finding) At(field string) *Finding {
-	f.Field = field
+	if f != nil {
+		f.Field = field
+	}
 	return f
 }
 

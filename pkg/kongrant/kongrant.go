@@ -140,17 +140,16 @@ func translateManifests(paths []string, stream io.Reader, options Options) (*Res
 		return nil, err
 	}
 	whole.Locate(translation.Findings)
-	var skipped []string
-	for _, passed := range input.Skipped {
-		skipped = append(skipped, passed.Path)
-	}
-	return newResult(translation, skipped)
+	return newResult(translation, lo.Map(input.Skipped, func(passed repository.Skipped, _ int) string { return passed.Path }))
 }
 
 func translate(objects *store.Store, options Options) (*translator.Result, error) {
 	target := translator.Target{Kong: kongspec.Target{Edition: kongspec.Community, Flavor: options.RouterFlavor}}
 	if options.Enterprise {
 		target.Edition = kongspec.Enterprise
+	}
+	if options.Now.IsZero() {
+		options.Now = time.Now()
 	}
 	trusted, err := stage.ParseTrust(options.TrustedNamespaces)
 	if err != nil {
@@ -165,9 +164,9 @@ func translate(objects *store.Store, options Options) (*translator.Result, error
 		Policy:            options.Policy,
 		ClusterDomain:     options.ClusterDomain,
 		Offline:           true,
-		IngressClass:      cmp.Or(options.IngressClass, "kong"),
+		IngressClass:      options.IngressClass,
 		SkipUnresolved:    options.SkipUnresolvedPlugins,
-		Now:               lo.Ternary(options.Now.IsZero(), time.Now(), options.Now),
+		Now:               options.Now,
 		Operator:          stage.OperatorOptions{ControlPlane: options.ControlPlane, GlobalBindingNamespaces: options.GlobalBindingNamespaces},
 	}), nil
 }

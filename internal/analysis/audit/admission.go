@@ -3,6 +3,8 @@ package audit
 import (
 	"cmp"
 
+	"github.com/samber/lo"
+
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 	"github.com/kongrant/kongrant/internal/store"
 	"github.com/kongrant/kongrant/pkg/findings"
@@ -15,14 +17,11 @@ func (a *auditor) auditAdmission() {
 		if example == nil {
 			continue
 		}
-		for namespace, consumers := range holders {
+		for namespace, consumers := range lo.OmitBy(holders, func(namespace string, _ []*kongstate.Consumer) bool { return admitted[namespace] }) {
 			for _, consumer := range consumers {
-				if !admitted[namespace] {
-					a.report(consumer.Source, findings.Warning, findings.Warningf(findings.NotAdmitted,
-						"no route admits this consumer, so its %s credential gets 403", pluginType).
-						At("credentials").WithHint("a route's owner can admit it: for %s, with `kongrant grant --admit %s:%s/%s/%s`",
-						example.Ref, namespace, example.Kind, example.Namespace, example.Name))
-				}
+				a.warn(consumer.Source, findings.NotAdmitted, "no route admits this consumer, so its %s credential gets 403", pluginType).
+					At("credentials").WithHint("a route's owner can admit it: for %s, with `kongrant grant --admit %s:%s/%s/%s`",
+					example.Ref, namespace, example.Kind, example.Namespace, example.Name)
 			}
 		}
 	}

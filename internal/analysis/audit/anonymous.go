@@ -3,6 +3,8 @@ package audit
 import (
 	"slices"
 
+	"github.com/samber/lo"
+
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 	"github.com/kongrant/kongrant/internal/kongspec"
 	"github.com/kongrant/kongrant/pkg/findings"
@@ -26,16 +28,13 @@ func (a *auditor) auditAnonymous() {
 	}
 	handles := map[string]bool{"": true}
 	for _, consumer := range a.State.Consumers {
-		handles[*consumer.ID] = true
-		if consumer.Username != nil {
-			handles[*consumer.Username] = true
-		}
+		handles[*consumer.ID], handles[lo.FromPtr(consumer.Username)] = true, true
 	}
 	for plugin, handle := range wanted {
 		if !handles[handle] {
-			a.report(plugin.Source, findings.Warning, findings.Warningf(findings.InvalidReference,
+			a.warn(plugin.Source, findings.InvalidReference,
 				"no consumer in the input has the username or id %q; if there is none, requests without credentials get 500", handle).
-				At("config.anonymous").WithHint("add a KongConsumer with username: %s", handle))
+				At("config.anonymous").WithHint("add a KongConsumer with username: %s", handle)
 		}
 	}
 }

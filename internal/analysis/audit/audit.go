@@ -3,8 +3,7 @@
 package audit
 
 import (
-	"fmt"
-	"strings"
+	"github.com/samber/lo"
 
 	"github.com/kongrant/kongrant/internal/dataplane/chain"
 	"github.com/kongrant/kongrant/internal/dataplane/translator"
@@ -32,7 +31,7 @@ type auditor struct {
 	options   translator.Options
 	covers    Coverage
 	instances *chain.Index
-	found     []findings.Finding
+	found     []*findings.Finding
 }
 
 // Run returns the findings, in no particular order, about a translation of the objects and the shares of its managed Gateways.
@@ -46,45 +45,27 @@ func Run(objects *store.Store, result *translator.Result, options translator.Opt
 		a.auditRollback()
 	}
 	for _, a.Result = range kongs {
-		a.auditKong()
+		a.instances = chain.NewIndex(a.State.Plugins)
+		users := a.usersOfPlugins()
+		a.auditNarrowing(users)
+		a.auditWidening(users)
+		a.auditGlobalOverrides()
+		a.auditAuthentication()
+		a.auditAdmission()
+		a.auditListeners()
+		a.auditAnonymous()
+		a.auditEndpoints()
 	}
-	return a.found
+	return lo.FromSlicePtr(a.found)
 }
 
-func (a *auditor) auditKong() {
-	a.instances = chain.NewIndex(a.State.Plugins)
-	users := a.usersOfPlugins()
-	a.auditNarrowing(users)
-	a.auditWidening(users)
-	a.auditGlobalOverrides()
-	a.auditAuthentication()
-	a.auditAdmission()
-	a.auditListeners()
-	a.auditAnonymous()
-	a.auditEndpoints()
-}
-
-func (a *auditor) report(object *store.Entry, severity findings.Severity, finding *findings.Finding) {
-	finding.Severity, finding.Kind, finding.Namespace, finding.Name = severity, object.Kind, object.Namespace, object.Name
-	a.found = append(a.found, *finding)
+// warn records a warning, and returns it to be completed.
+func (a *auditor) warn(object *store.Entry, reason findings.Reason, format string, args ...any) *findings.Finding {
+	finding := findings.Warningf(reason, format, args...)
+	finding.Kind, finding.Namespace, finding.Name = object.Kind, object.Namespace, object.Name
+	a.found = append(a.found, finding)
+	return finding
 }
 
 // examples is how many names of a longer list a finding shows.
 const examples = 3
-
-// some lists the first names of total.
-func some(names []string, total int) string {
-	names = names[:min(len(names), examples)]
-	text := strings.Join(names, ", ")
-	if total > len(names) {
-		text += fmt.Sprintf(" and %d more", total-len(names))
-	}
-	return text
-}
-
-func count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", n, noun)
-}

@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
+	"github.com/kongrant/kongrant/internal/lazy"
+	"github.com/kongrant/kongrant/internal/phrase"
 	"github.com/kongrant/kongrant/pkg/findings"
 )
 
@@ -22,11 +24,11 @@ func (a *auditor) auditAuthentication() {
 				open[instance.Plugin] = append(open[instance.Plugin], route)
 			}
 		}
-		namespaces := some(slices.Sorted(maps.Keys(holders)), len(holders))
+		namespaces := phrase.List(slices.Sorted(maps.Keys(holders)), examples, len(holders))
 		for plugin, routes := range open {
-			a.report(plugin.Source, findings.Warning, findings.Warningf(findings.AuthWithoutACL,
-				"on %s it runs with no acl plugin, so a %s credential from any namespace gets in", count(len(routes), "route"), pluginType).At("plugin").
-				WithHint("%s has such a route, and namespaces %s hold credentials; add an acl plugin and give consumers groups", routes[0].Source.Ref, namespaces))
+			a.warn(plugin.Source, findings.AuthWithoutACL,
+				"on %s it runs with no acl plugin, so a %s credential from any namespace gets in", phrase.Count(len(routes), "route"), pluginType).At("plugin").
+				WithHint("%s has such a route, and namespaces %s hold credentials; add an acl plugin and give consumers groups", routes[0].Source.Ref, namespaces)
 		}
 	}
 }
@@ -36,11 +38,8 @@ func (a *auditor) credentialHolders() map[string]map[string][]*kongstate.Consume
 	holders := map[string]map[string][]*kongstate.Consumer{}
 	for _, consumer := range a.State.Consumers {
 		for pluginType, count := range consumer.Credentials.Counts() {
-			if holders[pluginType] == nil {
-				holders[pluginType] = map[string][]*kongstate.Consumer{}
-			}
-			if namespace := consumer.Source.Namespace; count > 0 {
-				holders[pluginType][namespace] = append(holders[pluginType][namespace], consumer)
+			if byNamespace := lazy.Map(holders, pluginType); count > 0 {
+				byNamespace[consumer.Source.Namespace] = append(byNamespace[consumer.Source.Namespace], consumer)
 			}
 		}
 	}

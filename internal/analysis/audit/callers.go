@@ -9,6 +9,8 @@ import (
 	"github.com/kongrant/kongrant/internal/annotations"
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 	"github.com/kongrant/kongrant/internal/kongspec"
+	"github.com/kongrant/kongrant/internal/lazy"
+	"github.com/kongrant/kongrant/internal/phrase"
 	"github.com/kongrant/kongrant/internal/store"
 	"github.com/kongrant/kongrant/pkg/findings"
 	"github.com/kongrant/kongrant/pkg/grants"
@@ -31,11 +33,9 @@ func (a *auditor) usersOfPlugins() map[store.Ref]*pluginUsers {
 		if instance.Traffic == nil || instance.CopyOf != nil || plugin.Source.Type != store.KongPlugins.Kind || plugin.Disabled || plugin.Combine != relations.Auto {
 			continue
 		}
-		users := all[plugin.Source.Ref]
-		if users == nil {
-			users = &pluginUsers{plugin, map[string]*store.Entry{}, map[*store.Entry]bool{}, map[*store.Entry]bool{}}
-			all[plugin.Source.Ref] = users
-		}
+		users := lazy.Get(all, plugin.Source.Ref, func() *pluginUsers {
+			return &pluginUsers{plugin, map[string]*store.Entry{}, map[*store.Entry]bool{}, map[*store.Entry]bool{}}
+		})
 		if traffic := instance.Traffic.From; instance.Caller != nil {
 			users.narrowed[traffic], users.callers[instance.Caller.From] = true, true
 		} else if users.reliant[traffic.Namespace] == nil {
@@ -69,25 +69,22 @@ func (a *auditor) auditNarrowing(users map[store.Ref]*pluginUsers) {
 			} else if named != nil && (grant.PluginTypes == nil || slices.Contains(grant.PluginTypes, named.plugin.Type)) {
 				open = [][]*store.Entry{{named.plugin.Source}}
 			}
-			if finding := firstNarrowing(callers, open, narrowable); finding != nil {
-				a.report(grant.Entry, findings.Warning, finding.At(fmt.Sprintf("spec.to[%d]", i)))
-			}
+			a.warnOfFirstNarrowing(grant.Entry, callers, open, narrowable).At(fmt.Sprintf("spec.to[%d]", i))
 		}
 	}
 }
 
-func firstNarrowing(callers []grants.From, open [][]*store.Entry, narrowable map[store.Ref]*pluginUsers) *findings.Finding {
+func (a *auditor) warnOfFirstNarrowing(grant *store.Entry, callers []grants.From, open [][]*store.Entry, users map[store.Ref]*pluginUsers) *findings.Finding {
 	for _, entries := range open {
 		for _, plugin := range entries {
-			users := narrowable[plugin.Ref]
 			for _, from := range callers {
-				others := len(users.reliant)
-				if users.reliant[from.Namespace] != nil {
+				others := len(users[plugin.Ref].reliant)
+				if users[plugin.Ref].reliant[from.Namespace] != nil {
 					others--
 				}
 				if others > 0 {
-					return findings.Warningf(findings.CouldNarrow, "a %s in namespace %s that names %s would take %s off all other requests in %s",
-						from.Kind, from.Namespace, plugin.Ref, users.plugin.Type, count(others, "namespace")).WithHint("%s", annotations.CombineAdvice)
+					return a.warn(grant, findings.CouldNarrow, "a %s in namespace %s that names %s would take %s off all other requests in %s",
+						from.Kind, from.Namespace, plugin.Ref, users[plugin.Ref].plugin.Type, phrase.Count(others, "namespace")).WithHint("%s", annotations.CombineAdvice)
 				}
 			}
 		}
@@ -97,12 +94,9 @@ func firstNarrowing(callers []grants.From, open [][]*store.Entry, narrowable map
 
 // auditWidening finds the plugins that only other namespaces' callers keep from running for everyone.
 func (a *auditor) auditWidening(users map[store.Ref]*pluginUsers) {
-	warned := map[store.Ref]bool{}
-	for _, f := range a.Findings {
-		if f.Reason == findings.Narrowed {
-			warned[f.Object()] = true
-		}
-	}
+	warned := lo.FilterSliceToMap(a.Findings, func(f findings.Finding) (store.Ref, bool, bool) {
+		return f.Object(), true, f.Reason == findings.Narrowed
+	})
 	for plugin, u := range users {
 		callers, narrowed := lo.Keys(u.callers), lo.Keys(u.narrowed)
 		if len(callers) == 0 || lo.SomeBy(callers, func(caller *store.Entry) bool { return caller.Namespace == plugin.Namespace }) ||
@@ -113,10 +107,9 @@ func (a *auditor) auditWidening(users map[store.Ref]*pluginUsers) {
 		if len(callers) > 1 && lo.EveryBy(narrowed, func(e *store.Entry) bool { return warned[e.WithoutGroup()] }) {
 			continue
 		}
-		oldest := slices.MinFunc(callers, store.CompareAge)
-		a.report(u.plugin.Source, findings.Info, findings.Warningf(findings.CouldWiden,
-			"it runs only for %s outside its namespace; when the last one leaves, it applies to every request", count(len(callers), "caller")).
-			WithHint("%s is such a caller; %s", oldest.Ref, annotations.CombineAdvice))
+		a.warn(u.plugin.Source, findings.CouldWiden,
+			"it runs only for %s outside its namespace; when the last one leaves, it applies to every request", phrase.Count(len(callers), "caller")).
+			WithHint("%s is such a caller; %s", slices.MinFunc(callers, store.CompareAge).Ref, annotations.CombineAdvice).Severity = findings.Info
 	}
 }
 
@@ -128,8 +121,8 @@ func (a *auditor) auditGlobalOverrides() {
 			continue
 		}
 		if global := a.instances.At(instance.Plugin.Type, kongstate.Scope{}); global != nil && !global.Plugin.Disabled {
-			a.report(instance.Caller.From, findings.Warning, findings.Warningf(findings.Overrides, "for this caller, %s replaces the gateway-wide %s plugin",
-				instance.Caller.To, instance.Plugin.Type).At(instance.Caller.Field).WithHint("that is %s", global.Plugin.Source.Ref))
+			a.warn(instance.Caller.From, findings.Overrides, "for this caller, %s replaces the gateway-wide %s plugin",
+				instance.Caller.To, instance.Plugin.Type).At(instance.Caller.Field).WithHint("that is %s", global.Plugin.Source.Ref)
 		}
 	}
 }

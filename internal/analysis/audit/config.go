@@ -31,7 +31,7 @@ func Config(result *translator.Result, options translator.Options) []findings.Fi
 	types := slices.Sorted(maps.Keys(schemas))
 	for _, plugin := range a.Plugins {
 		warn := func(field, format string, args ...any) {
-			a.report(plugin.Source, findings.Warning, findings.Warningf(findings.SuspectConfig, format, args...).At(field).WithHint(advice, kongVersion))
+			a.warn(plugin.Source, findings.SuspectConfig, format, args...).At(field).WithHint(advice, kongVersion)
 		}
 		schema := schemas[plugin.Type]
 		if schema == nil {
@@ -46,5 +46,5 @@ func Config(result *translator.Result, options translator.Options) []findings.Fi
 			warn(fault.Field, "%s", fault.Message)
 		}
 	}
-	return a.found
+	return lo.FromSlicePtr(a.found)
 }

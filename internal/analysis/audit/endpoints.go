@@ -11,13 +11,10 @@ func (a *auditor) auditEndpoints() {
 		return
 	}
 	for _, service := range a.State.Services {
-		if service.Upstream == nil || len(service.Upstream.Targets) > 0 || service.Problem != nil {
-			continue
-		}
 		for _, backend := range service.Backends {
-			if backend.Type == store.Services.Kind && backend.Object.GetUID() != "" && a.covers(store.EndpointSlices.Kind, backend.Namespace) {
-				a.report(backend, findings.Warning, findings.Warningf(findings.NoEndpoints, "no pod is ready on the port that a route uses, so requests get 503").
-					WithHint("check the Service's selector and targetPort, and the pods' readiness"))
+			if service.LacksTargets() && backend.Type == store.Services.Kind && backend.Object.GetUID() != "" && a.covers(store.EndpointSlices.Kind, backend.Namespace) {
+				a.warn(backend, findings.NoEndpoints, "no pod is ready on the port that a route uses, so requests get 503").
+					WithHint("check the Service's selector and targetPort, and the pods' readiness")
 			}
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync"
 
 	"github.com/samber/lo"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -12,6 +13,8 @@ import (
 	"github.com/kongrant/kongrant/internal/analysis/effect"
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 	"github.com/kongrant/kongrant/internal/dataplane/translator"
+	"github.com/kongrant/kongrant/internal/lazy"
+	"github.com/kongrant/kongrant/internal/phrase"
 	"github.com/kongrant/kongrant/internal/store"
 	"github.com/kongrant/kongrant/pkg/findings"
 	"github.com/kongrant/kongrant/pkg/grants"
@@ -35,14 +38,10 @@ func (a *auditor) auditGrantUse(kongs []*translator.Result) {
 		if row.Grant == nil {
 			continue
 		}
-		use, known := uses[row.Grant.Ref]
-		if !known {
-			use = grantUse{map[grants.From]bool{}, map[store.Ref]bool{}}
-			uses[row.Grant.Ref] = use
-		}
+		use := lazy.Get(uses, row.Grant.Ref, func() grantUse { return grantUse{map[grants.From]bool{}, map[store.Ref]bool{}} })
 		use.from[grants.From{Group: row.From.Group, Kind: row.From.Kind, Namespace: row.From.Namespace}], use.to[row.To] = true, true
 	}
-	var targets targetIndex
+	targets := sync.OnceValue(func() targetIndex { return indexTargets(slices.Collect(a.objects.Entries())) })
 	for _, grant := range a.soundGrants() {
 		use := uses[grant.Ref]
 		seen := lo.Filter(grant.From, func(from grants.From, _ int) bool {
@@ -55,10 +54,7 @@ func (a *auditor) auditGrantUse(kongs []*translator.Result) {
 		}
 		a.auditReferrers(grant, use)
 		if len(use.to) > 0 && lo.SomeBy(grant.To, func(to grants.To) bool { return to.Name == "" }) {
-			if targets == nil {
-				targets = indexTargets(slices.Collect(a.objects.Entries()))
-			}
-			a.auditTargets(grant, use, targets)
+			a.auditTargets(grant, use, targets())
 		}
 	}
 }
@@ -71,14 +67,13 @@ func (a *auditor) soundGrants() []*store.Grant {
 func (a *auditor) auditReferrers(grant *store.Grant, use grantUse) {
 	const caveat = "unless another controller or ingress class needs it"
 	if len(use.from) == 0 {
-		a.report(grant.Entry, findings.Info, findings.Warningf(findings.UnusedGrant, "nothing uses this grant").At("spec").WithHint("remove it, %s", caveat))
+		a.warn(grant.Entry, findings.UnusedGrant, "nothing uses this grant").At("spec").WithHint("remove it, %s", caveat).Severity = findings.Info
 		return
 	}
 	for i, from := range grant.From {
 		if !use.from[from] {
-			a.report(grant.Entry, findings.Info, findings.Warningf(findings.UnusedGrant,
-				"no %s in namespace %s uses this grant", from.Kind, cmp.Or(from.Namespace, `""`)).
-				At(fmt.Sprintf("spec.from[%d]", i)).WithHint("remove this entry, %s", caveat))
+			a.warn(grant.Entry, findings.UnusedGrant, "no %s in namespace %s uses this grant", from.Kind, cmp.Or(from.Namespace, `""`)).
+				At(fmt.Sprintf("spec.from[%d]", i)).WithHint("remove this entry, %s", caveat).Severity = findings.Info
 		}
 	}
 }
@@ -108,19 +103,14 @@ func (a *auditor) auditTargets(grant *store.Grant, use grantUse, targets targetI
 				}
 			}
 		}
-		var finding *findings.Finding
-		switch {
-		case kind == store.Secrets.Kind:
-			// No input shows all the Secrets of a namespace.
-			finding = findings.Warningf(findings.BroadGrant, "an entry of spec.to has no name, so the grant opens every Secret in its namespace")
-		case len(spare) > 0:
-			finding = findings.Warningf(findings.BroadGrant,
-				"an entry of spec.to has no name, so the grant also opens objects that nobody uses through it: %s %s", to.Kind, some(spare, spareCount))
-		default:
-			continue
+		opens := "opens every Secret in its namespace" // No input shows all the Secrets of a namespace.
+		if kind != store.Secrets.Kind {
+			opens = "also opens objects that nobody uses through it: " + to.Kind + " " + phrase.List(spare, examples, spareCount)
 		}
-		finding.At(fmt.Sprintf("spec.to[%d]", i)).WithHint("give an entry with a name to each one in use: %s", cmp.Or(some(used, len(used)), "there is none"))
-		a.report(grant.Entry, findings.Warning, finding)
+		if kind == store.Secrets.Kind || len(spare) > 0 {
+			a.warn(grant.Entry, findings.BroadGrant, "an entry of spec.to has no name, so the grant %s", opens).At(fmt.Sprintf("spec.to[%d]", i)).
+				WithHint("give an entry with a name to each one in use: %s", cmp.Or(phrase.List(used, examples, len(used)), "there is none"))
+		}
 	}
 }
 

@@ -19,8 +19,8 @@ func (a *auditor) auditListeners() {
 			a.auditListener(status.Object, i, listener)
 		}
 		if allowed := lo.FromPtr(lo.FromPtr(spec.AllowedListeners).Namespaces); selectsAll(allowed.From, allowed.Selector) {
-			a.report(status.Object, findings.Warning, findings.Warningf(findings.OpenListener, "every namespace can add listeners and ports to it").
-				At("spec.allowedListeners.namespaces.from").WithHint("select the namespaces by label"))
+			a.warn(status.Object, findings.OpenListener, "every namespace can add listeners and ports to it").
+				At("spec.allowedListeners.namespaces.from").WithHint("select the namespaces by label")
 		}
 	}
 	for _, status := range a.Statuses.ListenerSets {
@@ -40,9 +40,8 @@ func (a *auditor) auditListener(owner *store.Entry, index int, listener gatewayv
 	if hasHosts {
 		orOwners = ", or give hostnames owners with --hostname-ownership"
 	}
-	a.report(owner, findings.Warning, findings.Warningf(findings.OpenListener, "listener %s takes routes from every namespace", listener.Name).
-		At(fmt.Sprintf("spec.listeners[%d].allowedRoutes.namespaces.from", index)).
-		WithHint("select the namespaces by label%s", orOwners))
+	a.warn(owner, findings.OpenListener, "listener %s takes routes from every namespace", listener.Name).
+		At(fmt.Sprintf("spec.listeners[%d].allowedRoutes.namespaces.from", index)).WithHint("select the namespaces by label%s", orOwners)
 }
 
 func selectsAll(from *gatewayv1.FromNamespaces, selector *metav1.LabelSelector) bool {

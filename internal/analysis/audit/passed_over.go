@@ -8,6 +8,7 @@ import (
 
 	"github.com/kongrant/kongrant/internal/annotations"
 	"github.com/kongrant/kongrant/internal/dataplane/stage"
+	"github.com/kongrant/kongrant/internal/phrase"
 	"github.com/kongrant/kongrant/internal/store"
 	"github.com/kongrant/kongrant/pkg/findings"
 )
@@ -37,22 +38,20 @@ func (a *auditor) auditPassedOver() {
 		if i := slices.IndexFunc(objects, isMeantForKong); i >= 0 {
 			example, severity = objects[i], findings.Warning
 		}
-		finding := findings.Warningf(findings.PassedOver, "ingress class %q is not checked, which leaves out %s", name, count(len(objects), "object")).
+		finding := a.warn(example, findings.PassedOver, "ingress class %q is not checked, which leaves out %s", name, phrase.Count(len(objects), "object")).
 			WithHint("if that class is a Kong's, give --ingress-class=%s", name)
-		if annotations.Resembles(name, class.Name) {
+		if finding.Severity = severity; annotations.Resembles(name, class.Name) {
 			finding.WithHint("did you mean %s? If that class is another Kong's, give --ingress-class=%s", class.Name, name)
 		}
-		a.report(example, severity, finding)
 	}
 	ours := cmp.Or(a.options.GatewayController, stage.DefaultGatewayController)
 	for object := range store.GatewayClasses.All(a.snapshot) {
 		if controller := string(object.Value.Spec.ControllerName); controller != ours && controller != stage.ManagedGatewayController {
-			severity := findings.Info
-			if strings.Contains(controller, "kong") {
-				severity = findings.Warning
+			finding := a.warn(object.Entry, findings.PassedOver, "its Gateways and their routes are not checked: its controller is %s", controller).
+				At("spec.controllerName").WithHint("if that is a Kong, give --gateway-api-controller-name=%s", controller)
+			if !strings.Contains(controller, "kong") {
+				finding.Severity = findings.Info
 			}
-			a.report(object.Entry, severity, findings.Warningf(findings.PassedOver, "its Gateways and their routes are not checked: its controller is %s", controller).
-				At("spec.controllerName").WithHint("if that is a Kong, give --gateway-api-controller-name=%s", controller))
 		}
 	}
 }
@@ -78,12 +77,11 @@ func (a *auditor) auditForeignAnnotations(ingress *store.Entry) {
 		if protects {
 			outcome = "the requests that it would refuse get through"
 		}
-		a.report(ingress, findings.Warning, findings.Warningf(findings.UnsupportedAnnotation, "annotation %s is another controller's, so %s", key, outcome).
-			At("metadata.annotations["+key+"]").WithHint("with Kong, use %s", equivalent))
+		a.warn(ingress, findings.UnsupportedAnnotation, "annotation %s is another controller's, so %s", key, outcome).
+			At("metadata.annotations["+key+"]").WithHint("with Kong, use %s", equivalent)
 	}
 	if slices.Sort(rest); rest != nil {
-		a.report(ingress, findings.Warning, findings.Warningf(findings.UnsupportedAnnotation,
-			"another controller's annotations have no effect: %s", some(rest, len(rest))).
-			At("metadata.annotations["+rest[0]+"]"))
+		a.warn(ingress, findings.UnsupportedAnnotation, "another controller's annotations have no effect: %s", phrase.List(rest, examples, len(rest))).
+			At("metadata.annotations[" + rest[0] + "]")
 	}
 }

@@ -48,17 +48,17 @@ func (a *auditor) auditRollback() {
 	for _, row := range a.References {
 		// Kong Operator's kinds have no other grant, and that controller serves none of them.
 		if row.Plugin != nil && row.Grant != nil && row.Grant.Kind == store.KongReferenceGrants.Kind.Kind && !row.From.Type.Operator {
-			a.report(a.objects.Get(row.Grant.Ref), findings.Warning, findings.Warningf(findings.BreaksRollback,
+			a.warn(a.objects.Get(row.Grant.Ref), findings.BreaksRollback,
 				"Kong Ingress Controller reads no KongReferenceGrant, and would serve requests without %s", row.To).
-				WithHint("a ReferenceGrant with the same spec works with both controllers"))
+				WithHint("a ReferenceGrant with the same spec works with both controllers")
 		}
 	}
 }
 
 func (a *auditor) stopsPushes(object *store.Entry, field, cause, remedy string) {
 	if !object.Type.Operator {
-		a.report(object, findings.Warning, findings.Warningf(findings.BreaksRollback, "%s, so Kong would refuse every push from Kong Ingress Controller", cause).
-			At(field).WithHint("to be able to go back to that controller, %s", remedy))
+		a.warn(object, findings.BreaksRollback, "%s, so Kong would refuse every push from Kong Ingress Controller", cause).
+			At(field).WithHint("to be able to go back to that controller, %s", remedy)
 	}
 }
 

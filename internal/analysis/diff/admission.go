@@ -1,12 +1,14 @@
 package diff
 
 import (
-	"fmt"
 	"maps"
 	"slices"
-	"strings"
+
+	"github.com/samber/lo"
 
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
+	"github.com/kongrant/kongrant/internal/lazy"
+	"github.com/kongrant/kongrant/internal/phrase"
 	"github.com/kongrant/kongrant/internal/store"
 )
 
@@ -34,9 +36,7 @@ func (c *comparison) onlyAdmittedBy(own, other kongstate.Admission) []string {
 		for _, audience := range requirement.Audiences {
 			pair := audiencePair{own: audience}
 			if len(own) == len(other) {
-				if place := slices.IndexFunc(other[i].Audiences, func(a *kongstate.Audience) bool { return a.Group == audience.Group }); place >= 0 {
-					pair.other = other[i].Audiences[place]
-				}
+				pair.other, _ = lo.Find(other[i].Audiences, func(a *kongstate.Audience) bool { return a.Group == audience.Group })
 			}
 			for _, namespace := range c.differenceOf(pair) {
 				candidates[namespace] = true
@@ -50,23 +50,19 @@ func (c *comparison) onlyAdmittedBy(own, other kongstate.Admission) []string {
 
 // differenceOf remembers its answers, since thousands of routes may share an audience of as many namespaces.
 func (c *comparison) differenceOf(pair audiencePair) []string {
-	if _, known := c.differences[pair]; !known {
-		c.differences[pair] = slices.DeleteFunc(slices.Sorted(maps.Keys(pair.own.Namespaces)), func(namespace string) bool {
+	return lazy.Get(c.differences, pair, func() []string {
+		return slices.DeleteFunc(slices.Sorted(maps.Keys(pair.own.Namespaces)), func(namespace string) bool {
 			return pair.other != nil && pair.other.Namespaces[namespace]
 		})
-	}
-	return c.differences[pair]
+	})
 }
 
 func consumersOf(namespaces []string) string {
 	const shown = 10
-	switch {
-	case len(namespaces) == 1:
+	if len(namespaces) == 1 {
 		return "the consumers of namespace " + namespaces[0]
-	case len(namespaces) > shown:
-		return fmt.Sprintf("the consumers of namespaces %s and %d more", strings.Join(namespaces[:shown], ", "), len(namespaces)-shown)
 	}
-	return "the consumers of namespaces " + strings.Join(namespaces, ", ")
+	return "the consumers of namespaces " + phrase.List(namespaces, shown, len(namespaces))
 }
 
 func grantsFor(namespaces []string, admission kongstate.Admission) (refs []store.Ref) {

@@ -8,6 +8,7 @@ import (
 	"github.com/kongrant/kongrant/internal/analysis/effect"
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 	"github.com/kongrant/kongrant/internal/kongspec"
+	"github.com/kongrant/kongrant/internal/lazy"
 )
 
 // compareOwnPlugins compares the instances that follow a consumer to every route. They are reported
@@ -80,10 +81,7 @@ func (c *comparison) checkOverrides(route *kongstate.Route, everyone caller) {
 		if len(paired) > 0 {
 			key.route = route
 		}
-		if !lo.HasKey(c.overrides, key) {
-			c.overrides[key] = c.overridesOf(guard, route, paired)
-		}
-		if change := c.overrides[key]; change != nil {
+		if change := lazy.Get(c.overrides, key, func() *Change { return c.overridesOf(guard, route, paired) }); change != nil {
 			change.Routes = append(change.Routes, effect.Describe(route))
 		}
 	}

@@ -17,7 +17,7 @@ import (
 func (c *comparison) compareEntities() {
 	before, after := c.before.State, c.after.State
 	compareAll(c, "service", before.Services, after.Services,
-		func(s *kongstate.Service) (string, *store.Entry) { return *s.Name, s.Source },
+		func(s *kongstate.Service) entity { return entity{*s.Name, s.Source, s.Tags} },
 		func(a, b *kongstate.Service) []string {
 			old, oldUpstream, upstream := a.Service, lo.FromPtr(a.Upstream), lo.FromPtr(b.Upstream)
 			if a.Upstream != nil && b.Upstream != nil && oldUpstream.Source == nil && upstream.Source == nil {
@@ -26,47 +26,47 @@ func (c *comparison) compareEntities() {
 			}
 			return append(changedFields(old, b.Service), changedFields(oldUpstream, upstream)...)
 		})
-	compareAll(c, "consumer", before.Consumers, after.Consumers,
-		func(consumer *kongstate.Consumer) (string, *store.Entry) {
-			return consumer.Source.String(), consumer.Source
-		},
+	compareAll(c, "consumer", before.Consumers, after.Consumers, func(e *kongstate.Consumer) entity { return entityOf(e.Source) },
 		func(a, b *kongstate.Consumer) []string {
-			fields := append(changedFields(a.Consumer, b.Consumer), changedFields(a.Credentials, b.Credentials)...)
-			if !slices.EqualFunc(a.Groups, b.Groups, func(x, y *kongstate.ConsumerGroup) bool { return x.Source.Ref == y.Source.Ref }) {
-				fields = append(fields, "groups")
-			}
-			return fields
+			sameGroups := slices.EqualFunc(a.Groups, b.Groups, func(x, y *kongstate.ConsumerGroup) bool { return x.Source.Ref == y.Source.Ref })
+			return slices.Concat(changedFields(a.Consumer, b.Consumer), changedFields(a.Credentials, b.Credentials), unless(sameGroups, "groups"))
 		})
-	compareAll(c, "consumer group", before.ConsumerGroups, after.ConsumerGroups,
-		func(g *kongstate.ConsumerGroup) (string, *store.Entry) { return g.Source.String(), g.Source },
+	compareAll(c, "consumer group", before.ConsumerGroups, after.ConsumerGroups, func(e *kongstate.ConsumerGroup) entity { return entityOf(e.Source) },
 		func(a, b *kongstate.ConsumerGroup) []string { return changedFields(a.ConsumerGroup, b.ConsumerGroup) })
-	compareAll(c, "TLS host", before.SNIs, after.SNIs,
-		func(s *kongstate.SNI) (string, *store.Entry) { return s.Name, s.Source },
-		func(a, b *kongstate.SNI) []string {
-			return changedFields(a.Certificate.Certificate, b.Certificate.Certificate)
-		})
-	compareAll(c, "certificate", before.Certificates, after.Certificates,
-		func(certificate *kongstate.Certificate) (string, *store.Entry) {
-			return certificate.Source.String(), certificate.Source
-		},
+	compareAll(c, "TLS host", before.SNIs, after.SNIs, sniEntity, func(a, b *kongstate.SNI) []string {
+		return changedFields(a.Certificate.Certificate, b.Certificate.Certificate)
+	})
+	compareAll(c, "certificate", before.Certificates, after.Certificates, func(e *kongstate.Certificate) entity { return entityOf(e.Source) },
 		func(a, b *kongstate.Certificate) []string { return changedFields(a.Certificate, b.Certificate) })
-	compareAll(c, "CA certificate", before.CACertificates, after.CACertificates,
-		func(ca *kongstate.CACertificate) (string, *store.Entry) { return ca.Source.String(), ca.Source },
+	compareAll(c, "CA certificate", before.CACertificates, after.CACertificates, func(e *kongstate.CACertificate) entity { return entityOf(e.Source) },
 		func(a, b *kongstate.CACertificate) []string { return changedFields(a.CACertificate, b.CACertificate) })
-	compareAll(c, "vault", before.Vaults, after.Vaults,
-		func(v *kongstate.Vault) (string, *store.Entry) { return v.Source.String(), v.Source },
+	compareAll(c, "vault", before.Vaults, after.Vaults, func(e *kongstate.Vault) entity { return entityOf(e.Source) },
 		func(a, b *kongstate.Vault) []string { return changedFields(a.Vault, b.Vault) })
 	compareAll(c, "custom entity", before.CustomEntities, after.CustomEntities,
-		func(e *kongstate.CustomEntity) (string, *store.Entry) {
-			return fmt.Sprint(e.Source.Ref, e.Type, e.Parent.Handles()), e.Source
+		func(e *kongstate.CustomEntity) entity {
+			return entity{name: fmt.Sprint(e.Source.Ref, e.Type, e.Parent.Handles()), source: e.Source}
 		},
 		func(a, b *kongstate.CustomEntity) []string {
-			return changedFields(kongstate.CustomEntity{Fields: a.Fields}, kongstate.CustomEntity{Fields: b.Fields})
+			return unless(reflect.DeepEqual(a.Fields, b.Fields), "fields")
 		})
-	compareAll(c, "license", declaredLicense(before), declaredLicense(after),
-		func(l *kongstate.License) (string, *store.Entry) { return "", l.Source },
+	compareAll(c, "license", declaredLicense(before), declaredLicense(after), func(l *kongstate.License) entity { return entity{source: l.Source} },
 		func(a, b *kongstate.License) []string { return changedFields(a.License, b.License) })
 }
+
+// entity is the name that something has on both sides, with its object and tags.
+type entity struct {
+	name   string
+	source *store.Entry
+	tags   []*string
+}
+
+// entityOf is for what an object has only one of.
+func entityOf(source *store.Entry) entity { return entity{name: source.String(), source: source} }
+
+func sniEntity(s *kongstate.SNI) entity           { return entity{s.Name, s.Source, s.Tags} }
+func consumerEntity(c *kongstate.Consumer) entity { return entity{nameOf(c), c.Source, c.Tags} }
+func vaultEntity(v *kongstate.Vault) entity       { return entity{*v.Prefix, v.Source, v.Tags} }
+func caEntity(ca *kongstate.CACertificate) entity { return entity{*ca.ID, ca.Source, ca.Tags} }
 
 func declaredLicense(state *kongstate.KongState) []*kongstate.License {
 	if state.License == nil || state.License.Source == nil {
@@ -75,16 +75,16 @@ func declaredLicense(state *kongstate.KongState) []*kongstate.License {
 	return []*kongstate.License{state.License}
 }
 
-func compareAll[T any](c *comparison, subject string, before, after []*T, identify func(*T) (string, *store.Entry), differences func(a, b *T) []string) {
-	report := func(kind Kind, entity *T, fields []string) {
-		_, source := identify(entity)
+func compareAll[T any](c *comparison, subject string, before, after []*T, identify func(*T) entity, differences func(a, b *T) []string) {
+	report := func(kind Kind, changed *T, fields []string) {
+		source := identify(changed).source
 		others := lo.Reject(c.after.ReferencesOf(source), func(row *kongstate.Reference, _ int) bool { return kongstate.IsPlugin(row.To) })
 		c.add(Change{
 			Kind: kind, Namespace: source.Namespace, Subject: subject, Detail: strings.Join(fields, ", "),
 			Objects: []store.Ref{source.Ref}, Grants: effect.Grants(others),
 		})
 	}
-	key := func(entity *T) string { name, _ := identify(entity); return name }
+	key := func(item *T) string { return identify(item).name }
 	unmatched := lo.KeyBy(before, key)
 	for _, now := range after {
 		name := key(now)

@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"reflect"
 
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/kong/go-kong/kong"
 	"github.com/samber/lo"
 
@@ -30,9 +28,7 @@ func pairRoutes(before, after []*kongstate.Route) twins {
 	}
 	name := func(route *kongstate.Route) string { return *route.Name }
 	pairBy(name, sameMatch)
-	pairBy(func(route *kongstate.Route) string {
-		return route.Source.String() + string(lo.Must(json.Marshal(matchOf(route), json.Deterministic(true), jsontext.AllowInvalidUTF8(true))))
-	}, sameMatch)
+	pairBy(func(route *kongstate.Route) string { return route.Source.String() + string(encode(matchOf(route))) }, sameMatch)
 	pairBy(name, func(_, _ *kongstate.Route) bool { return true })
 	return pairs
 }

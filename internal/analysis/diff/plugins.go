@@ -12,6 +12,7 @@ import (
 	"github.com/kongrant/kongrant/internal/dataplane/chain"
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 	"github.com/kongrant/kongrant/internal/kongspec"
+	"github.com/kongrant/kongrant/internal/lazy"
 	"github.com/kongrant/kongrant/internal/store"
 )
 
@@ -195,10 +196,8 @@ func (l *callerChanges) add(consumer *kongstate.Consumer, own swap, namespace st
 			// Giving a caller another tier is how tiers are used.
 			change.Direction, change.ProtectionLost, change.Unjudged = "", false, true
 		}
-		if l.byKey == nil {
-			l.byKey = map[callerKey]*Change{}
-		}
-		l.byKey[key], l.changes = change, append(l.changes, change)
+		lazy.Set(&l.byKey, key, change)
+		l.changes = append(l.changes, change)
 	}
 	change.Callers.add(consumer)
 	change.cite(own.after)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/kongrant/kongrant/internal/analysis/effect"
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
+	"github.com/kongrant/kongrant/internal/lazy"
 	"github.com/kongrant/kongrant/internal/store"
 	"github.com/kongrant/kongrant/pkg/findings"
 )
@@ -54,11 +55,9 @@ func (c *comparison) findDeclared() map[store.Ref]map[store.Ref]bool {
 	declared := map[store.Ref]map[store.Ref]bool{}
 	for _, route := range c.before.State.Routes {
 		for _, backend := range backendsOf(route) {
-			if declared[backend] == nil {
-				declared[backend] = map[store.Ref]bool{}
-			}
+			targets := lazy.Map(declared, backend)
 			for _, row := range c.before.Declared(route) {
-				declared[backend][row.To] = true
+				targets[row.To] = true
 			}
 		}
 	}
@@ -124,14 +123,10 @@ func (c *comparison) describePlugins(route *kongstate.Route) string {
 
 // gaveUpPlugin reports whether a plugin that failed was taken off a route, and no other put in its place.
 func (c *comparison) gaveUpPlugin(old, now *kongstate.Route) bool {
-	count := func(rows []*kongstate.Reference, failed bool) int {
-		return lo.CountBy(rows, func(row *kongstate.Reference) bool {
-			return kongstate.IsPlugin(row.To) && (row.Problem != nil) == failed
-		})
-	}
+	isPlugin := func(row *kongstate.Reference) bool { return kongstate.IsPlugin(row.To) }
+	failed := func(row *kongstate.Reference) bool { return isPlugin(row) && row.Problem != nil }
 	before, after := c.before.Declared(old), c.after.Declared(now)
-	return count(after, true) < count(before, true) &&
-		count(after, true)+count(after, false) < count(before, true)+count(before, false)
+	return lo.CountBy(after, failed) < lo.CountBy(before, failed) && lo.CountBy(after, isPlugin) < lo.CountBy(before, isPlugin)
 }
 
 // checkExposure reports a new way to a backend that lacks a protection which every old way had, or

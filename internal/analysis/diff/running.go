@@ -60,10 +60,6 @@ func CompareRunning(running *kongstate.Running, after *translator.Result, flavor
 	return sorted(t.changes)
 }
 
-func (t *takeover) faultOf(object *store.Entry) *findings.Finding {
-	return t.faults[object.WithoutGroup()]
-}
-
 // maxExamples is how many requests a change names for each route.
 const maxExamples = 3
 
@@ -122,7 +118,8 @@ func (t *takeover) compareConnections() {
 // compareAnswers reports what differs for some requests, and whether they reach a backend on both sides.
 func (t *takeover) compareAnswers(old, now answer, examples []string) (proxied bool) {
 	// A Service that is scaled to zero comes back, so its routes count as served, unless the other side has pods already.
-	if !old.proxied() && !now.proxied() && !lacksService(now.route) {
+	lacksService := now.route != nil && lo.FromPtr(now.route.Blocked).Reason == findings.BackendNotFound
+	if !old.proxied() && !now.proxied() && !lacksService {
 		old, now = old.withPods(), now.withPods()
 	}
 	change := Change{Kind: Changed, Subject: "requests", Requests: examples, Detail: fmt.Sprintf("they get %s in place of %s", now, old)}
@@ -152,10 +149,6 @@ func (t *takeover) compareAnswers(old, now answer, examples []string) (proxied b
 	return old.proxied() && now.proxied()
 }
 
-func lacksService(route *kongstate.Route) bool {
-	return route != nil && route.Blocked != nil && route.Blocked.Reason == findings.BackendNotFound
-}
-
 func (t *takeover) describeServing(a answer) string {
 	text := "get " + a.String()
 	if a.proxied() && a.route.Backend != nil {
@@ -178,7 +171,7 @@ func (t *takeover) outage(change Change, old, now answer) Change {
 		change.Kind, change.Detail = Blocked, whyBlocked(now.route)
 	case now.route == nil || now.status == notFound:
 		change.Kind = Removed
-		if fault := t.faultOf(old.route.Source); fault != nil {
+		if fault := t.faults[old.route.Source.WithoutGroup()]; fault != nil {
 			change.Detail += fmt.Sprintf(": %s (%s)", fault.Message, fault.Reason)
 		}
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/kongrant/kongrant/internal/analysis/effect"
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 	"github.com/kongrant/kongrant/internal/kongspec"
+	"github.com/kongrant/kongrant/internal/lazy"
 )
 
 const (
@@ -92,10 +93,7 @@ func (t *takeover) answerer(s side) func(route *kongstate.Route, scheme string) 
 				return a
 			}
 		}
-		if !lo.HasKey(known, route) {
-			known[route] = t.answerOf(s, route)
-		}
-		return known[route]
+		return lazy.Get(known, route, func() answer { return t.answerOf(s, route) })
 	}
 }
 
@@ -129,14 +127,12 @@ func (t *takeover) answerOf(s side, route *kongstate.Route) answer {
 
 // terminationOf returns the status that a request-termination, or nil, gives to every request.
 func terminationOf(instance *kongstate.Instance) (status int, terminates bool) {
-	config := struct {
-		Status  int    `json:"status_code"`
-		Trigger string `json:"trigger"`
-	}{Status: unavailable}
-	if instance == nil || json.Unmarshal(instance.Plugin.Config, &config) != nil || config.Trigger != "" {
-		return 0, false
+	if instance != nil {
+		if status, always, _ := instance.Plugin.Termination(); always {
+			return status, true
+		}
 	}
-	return config.Status, true
+	return 0, false
 }
 
 func outcomeOf(answering *kongstate.Instance) outcome {

@@ -10,32 +10,24 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
-	"github.com/kongrant/kongrant/internal/store"
 	"github.com/kongrant/kongrant/pkg/findings"
 )
 
 // compareRest reports the entities that bear on no route in particular.
 func (t *takeover) compareRest() {
 	before, after := t.before.State, t.after.State
-	compareAll(&t.comparison, "consumer", before.Consumers, after.Consumers,
-		func(c *kongstate.Consumer) (string, *store.Entry) { return nameOf(c), c.Source }, t.consumerDifferences)
-	compareAll(&t.comparison, "TLS host", before.SNIs, after.SNIs,
-		func(s *kongstate.SNI) (string, *store.Entry) { return s.Name, s.Source },
-		func(a, b *kongstate.SNI) []string {
-			return unless(pemText(a.Certificate.Cert) == pemText(b.Certificate.Cert), b.Name+" gets another certificate")
-		})
-	compareAll(&t.comparison, "CA certificate", before.CACertificates, after.CACertificates,
-		func(ca *kongstate.CACertificate) (string, *store.Entry) { return *ca.ID, ca.Source },
-		func(a, b *kongstate.CACertificate) []string {
-			return unless(pemText(a.Cert) == pemText(b.Cert), "cert")
-		})
-	compareAll(&t.comparison, "vault", before.Vaults, after.Vaults,
-		func(v *kongstate.Vault) (string, *store.Entry) { return *v.Prefix, v.Source },
-		func(a, b *kongstate.Vault) []string {
-			// Kong fills in the rest of the config.
-			same := reflect.DeepEqual(encode(lo.PickByKeys(a.Config, lo.Keys(b.Config))), encode(lo.Assign(b.Config)))
-			return append(unless(*a.Name == *b.Name, "name"), unless(same, "config")...)
-		})
+	compareAll(&t.comparison, "consumer", before.Consumers, after.Consumers, consumerEntity, t.consumerDifferences)
+	compareAll(&t.comparison, "TLS host", before.SNIs, after.SNIs, sniEntity, func(a, b *kongstate.SNI) []string {
+		return unless(pemText(a.Certificate.Cert) == pemText(b.Certificate.Cert), b.Name+" gets another certificate")
+	})
+	compareAll(&t.comparison, "CA certificate", before.CACertificates, after.CACertificates, caEntity, func(a, b *kongstate.CACertificate) []string {
+		return unless(pemText(a.Cert) == pemText(b.Cert), "cert")
+	})
+	compareAll(&t.comparison, "vault", before.Vaults, after.Vaults, vaultEntity, func(a, b *kongstate.Vault) []string {
+		// Kong fills in the rest of the config.
+		same := reflect.DeepEqual(encode(lo.PickByKeys(a.Config, lo.Keys(b.Config))), encode(lo.Assign(b.Config)))
+		return append(unless(*a.Name == *b.Name, "name"), unless(same, "config")...)
+	})
 }
 
 func unless(same bool, difference string) []string {
@@ -52,7 +44,7 @@ func (t *takeover) consumerDifferences(old, now *kongstate.Consumer) []string {
 		return lo.Map(c.Groups, func(group *kongstate.ConsumerGroup, _ int) string { return *group.Name })
 	}
 	fields := append(unless(lo.FromPtr(old.CustomID) == lo.FromPtr(now.CustomID), "custom_id"), unless(lo.ElementsMatch(groups(old), groups(now)), "groups")...)
-	if fault := t.faultOf(now.Source); old == now || fault != nil && fault.Reason == findings.Unknown {
+	if fault := t.faults[now.Source.WithoutGroup()]; old == now || fault != nil && fault.Reason == findings.Unknown {
 		return fields
 	}
 	before, after := credentialsOf(old), credentialsOf(now)

@@ -13,6 +13,7 @@ import (
 	"github.com/kongrant/kongrant/internal/analysis/effect"
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 	"github.com/kongrant/kongrant/internal/dataplane/translator"
+	"github.com/kongrant/kongrant/internal/lazy"
 	"github.com/kongrant/kongrant/internal/store"
 )
 
@@ -46,18 +47,12 @@ func nameOf(consumer *kongstate.Consumer) string {
 // addKept adds the entities of a database that a push leaves alone.
 func (t *takeover) addKept(now *kongstate.KongState) {
 	old := t.running
-	routes := keep(t, "route", &now.Routes, old.Routes, func(r *kongstate.Route) (string, []*string, *store.Entry) { return *r.Name, r.Tags, r.Source })
-	services := keep(t, "service", &now.Services, old.Services, func(s *kongstate.Service) (string, []*string, *store.Entry) {
-		return *s.Name, s.Tags, s.Source
-	})
-	consumers := keep(t, "consumer", &now.Consumers, old.Consumers, func(c *kongstate.Consumer) (string, []*string, *store.Entry) {
-		return nameOf(c), c.Tags, c.Source
-	})
-	keep(t, "TLS host", &now.SNIs, old.SNIs, func(s *kongstate.SNI) (string, []*string, *store.Entry) { return s.Name, s.Tags, s.Source })
-	keep(t, "vault", &now.Vaults, old.Vaults, func(v *kongstate.Vault) (string, []*string, *store.Entry) { return *v.Prefix, v.Tags, v.Source })
-	keep(t, "CA certificate", &now.CACertificates, old.CACertificates, func(ca *kongstate.CACertificate) (string, []*string, *store.Entry) {
-		return *ca.ID, ca.Tags, ca.Source
-	})
+	routes := keep(t, "route", &now.Routes, old.Routes, func(r *kongstate.Route) entity { return entity{*r.Name, r.Source, r.Tags} })
+	services := keep(t, "service", &now.Services, old.Services, func(s *kongstate.Service) entity { return entity{*s.Name, s.Source, s.Tags} })
+	consumers := keep(t, "consumer", &now.Consumers, old.Consumers, consumerEntity)
+	keep(t, "TLS host", &now.SNIs, old.SNIs, sniEntity)
+	keep(t, "vault", &now.Vaults, old.Vaults, vaultEntity)
+	keep(t, "CA certificate", &now.CACertificates, old.CACertificates, caEntity)
 	for _, instance := range old.Plugins {
 		scope := kongstate.Scope{Route: routes[instance.Route], Service: services[instance.Service], Consumer: consumers[instance.Consumer], Group: instance.Group}
 		// Kong deletes a plugin with what it is attached to.
@@ -68,18 +63,17 @@ func (t *takeover) addKept(now *kongstate.KongState) {
 }
 
 // keep adds the old entities that stay to the new ones. It returns what each old entity is afterwards.
-func keep[T any](t *takeover, subject string, now *[]*T, old []*T, identify func(*T) (name string, tags []*string, source *store.Entry)) map[*T]*T {
-	byName := lo.KeyBy(*now, func(entity *T) string { name, _, _ := identify(entity); return name })
+func keep[T any](t *takeover, subject string, now *[]*T, old []*T, identify func(*T) entity) map[*T]*T {
+	byName := lo.KeyBy(*now, func(item *T) string { return identify(item).name })
 	successors := make(map[*T]*T, len(old))
 	*now = slices.Clip(*now)
-	for _, entity := range old {
-		name, tags, _ := identify(entity)
-		switch successors[entity] = byName[name]; {
-		case !t.running.Keeps(tags):
-		case byName[name] == nil:
-			successors[entity], *now = entity, append(*now, entity)
+	for _, item := range old {
+		switch successors[item] = byName[identify(item).name]; {
+		case !t.running.Keeps(identify(item).tags):
+		case successors[item] == nil:
+			successors[item], *now = item, append(*now, item)
 		default:
-			_, _, source := identify(byName[name])
+			source := identify(successors[item]).source
 			t.add(Change{
 				Kind: Unknown, Namespace: source.Namespace, Subject: subject, Objects: []store.Ref{source.Ref},
 				Detail: "it cannot be written, because Kong has one of that name without the tag " + strings.Join(t.running.FilterTags, ", "),
@@ -101,15 +95,13 @@ func (t *takeover) inOneForm(instances []*kongstate.Instance, declared map[store
 	for _, instance := range instances {
 		p := instance.Plugin
 		k := key{p.Source, p.Type, string(p.Config), strings.Join(p.Protocols, ","), p.Disabled}
-		if !lo.HasKey(done, k) {
-			done[k] = t.plainForm(*p, declared[p.Source.Ref])
-		}
+		plain := lazy.Get(done, k, func() *kongstate.Plugin { return t.plainForm(*p, declared[p.Source.Ref]) })
 		if quoted := encode(t.tlsGuard); t.tlsGuard != "" && isGenerated(instance) && bytes.Contains(p.Config, quoted[:len(quoted)-1]) {
 			t.httpOnly[instance.Route] = true
 		}
-		if done[k] != nil {
+		if plain != nil {
 			own := *instance
-			own.Plugin, own.Confines, own.Displaced = done[k], false, nil
+			own.Plugin, own.Confines, own.Displaced = plain, false, nil
 			copies = append(copies, &own)
 		}
 	}

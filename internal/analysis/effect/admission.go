@@ -4,7 +4,10 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/samber/lo"
+
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
+	"github.com/kongrant/kongrant/internal/lazy"
 	"github.com/kongrant/kongrant/internal/store"
 )
 
@@ -31,20 +34,13 @@ func Admissions(state *kongstate.KongState) (rows []*kongstate.Reference) {
 	for _, route := range state.Routes {
 		for _, requirement := range route.Admission {
 			for _, audience := range requirement.Audiences {
-				if audience.Grants == nil {
-					continue
+				if audience.Grants != nil {
+					lazy.Map(targets, audience)[targetOf(audience, requirement)] = true
 				}
-				if targets[audience] == nil {
-					targets[audience] = map[store.Ref]bool{}
-				}
-				targets[audience][targetOf(audience, requirement)] = true
 			}
 		}
 	}
-	consumers := map[string][]*store.Entry{}
-	for _, consumer := range state.Consumers {
-		consumers[consumer.Source.Namespace] = append(consumers[consumer.Source.Namespace], consumer.Source)
-	}
+	consumers := lo.GroupByMap(state.Consumers, func(c *kongstate.Consumer) (string, *store.Entry) { return c.Source.Namespace, c.Source })
 	for audience, refs := range targets {
 		for namespace, grants := range audience.Grants {
 			admitted := consumers[namespace]

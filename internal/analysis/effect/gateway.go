@@ -32,11 +32,3 @@ func Gateways(translations ...Translation) []store.Ref {
 	slices.SortFunc(names, CompareRefs)
 	return slices.Compact(names)
 }
-
-// Gateway indexes one gateway. One that the translation lacks is empty.
-func (t Translation) Gateway(name store.Ref) *Index {
-	if name == (store.Ref{}) {
-		return newIndex(t.TargetResult, t)
-	}
-	return newIndex(lo.ValueOr(t.Checked, name, &translator.TargetResult{State: &kongstate.KongState{}}), t)
-}

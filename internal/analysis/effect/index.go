@@ -13,6 +13,7 @@ import (
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 	"github.com/kongrant/kongrant/internal/dataplane/translator"
 	"github.com/kongrant/kongrant/internal/kongspec"
+	"github.com/kongrant/kongrant/internal/lazy"
 	"github.com/kongrant/kongrant/internal/store"
 	"github.com/kongrant/kongrant/pkg/findings"
 )
@@ -34,7 +35,12 @@ type Index struct {
 	anonymous  map[*kongstate.Plugin]string
 }
 
-func newIndex(result *translator.TargetResult, t Translation) *Index {
+// Gateway indexes one gateway. One that the translation lacks is empty.
+func (t Translation) Gateway(name store.Ref) *Index {
+	result := t.TargetResult
+	if name != (store.Ref{}) {
+		result = lo.ValueOr(t.Checked, name, &translator.TargetResult{State: &kongstate.KongState{}})
+	}
 	state := result.State
 	x := &Index{
 		TargetResult: result,
@@ -175,18 +181,11 @@ func (x *Index) Anonymous(everyone chain.Chain) (refusedBy *kongstate.Instance, 
 		if !kongspec.Authenticates(instance.Plugin.Type) {
 			continue
 		}
-		handle := x.anonymousOf(instance.Plugin)
+		handle := lazy.Get(x.anonymous, instance.Plugin, instance.Plugin.Anonymous)
 		if handle == "" {
 			return instance, nil
 		}
 		as = x.byHandle[handle]
 	}
 	return nil, as
-}
-
-func (x *Index) anonymousOf(plugin *kongstate.Plugin) string {
-	if !lo.HasKey(x.anonymous, plugin) {
-		x.anonymous[plugin] = plugin.Anonymous()
-	}
-	return x.anonymous[plugin]
 }

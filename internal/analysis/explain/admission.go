@@ -4,7 +4,10 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/samber/lo"
+
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
+	"github.com/kongrant/kongrant/internal/lazy"
 	"github.com/kongrant/kongrant/internal/store"
 )
 
@@ -33,7 +36,7 @@ func (e *explainer) admissions(route *kongstate.Route) (all []Admission) {
 	for _, requirement := range route.Admission {
 		admission, listed := Admission{Plugin: requirement.Plugin.Source.Ref}, map[string]bool{}
 		for _, audience := range requirement.Audiences {
-			namespaces := e.namespacesOf(audience)
+			namespaces := lazy.Get(e.admitted, audience, func() []string { return lo.Slice(slices.Sorted(maps.Keys(audience.Namespaces)), 0, maxAdmitted) })
 			admission.More += len(audience.Namespaces) - len(namespaces)
 			for _, namespace := range namespaces {
 				if !listed[namespace] {
@@ -47,13 +50,6 @@ func (e *explainer) admissions(route *kongstate.Route) (all []Admission) {
 		all = append(all, admission)
 	}
 	return all
-}
-
-func (e *explainer) namespacesOf(audience *kongstate.Audience) []string {
-	if _, known := e.admitted[audience]; !known {
-		e.admitted[audience] = slices.Sorted(maps.Keys(audience.Namespaces))[:min(len(audience.Namespaces), maxAdmitted)]
-	}
-	return e.admitted[audience]
 }
 
 func admitted(namespace string, audience *kongstate.Audience, requirement kongstate.Requirement) Admitted {

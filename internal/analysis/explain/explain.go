@@ -162,7 +162,7 @@ func (e *explainer) addObject(object *store.Entry) {
 	if own := e.consumersOf(object); len(own) > 0 && e.chosen == nil {
 		e.chosen = own
 	}
-	routes := lo.Reject(e.routesOf(object), isPriorityCopy)
+	routes := lo.Reject(e.routesOf(object), func(route *kongstate.Route, _ int) bool { return route.PriorityCopy })
 	switch {
 	case len(routes) > 0:
 		namespaces := lo.Uniq(lo.Map(routes, func(route *kongstate.Route, _ int) string { return route.Source.Namespace }))
@@ -178,8 +178,6 @@ func (e *explainer) addObject(object *store.Entry) {
 	}
 	e.addRoutes(routes)
 }
-
-func isPriorityCopy(route *kongstate.Route, _ int) bool { return route.PriorityCopy }
 
 func (e *explainer) note(format string, args ...any) {
 	e.Notes = append(e.Notes, fmt.Sprintf(format, args...))

@@ -9,6 +9,7 @@ import (
 	"github.com/kongrant/kongrant/internal/analysis/effect"
 	"github.com/kongrant/kongrant/internal/dataplane/chain"
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
+	"github.com/kongrant/kongrant/internal/lazy"
 	"github.com/kongrant/kongrant/internal/store"
 )
 
@@ -16,30 +17,24 @@ import (
 type idleList struct {
 	entries []Idle
 	places  map[idleKey]int
-	named   map[namedIdle]bool
+	named   map[idleKey]bool
 	// seen holds the plugins that some chain accounts for.
 	seen map[*kongstate.Plugin]bool
 }
 
 type idleKey struct {
-	plugin  store.Ref
-	message string
-}
-
-type namedIdle struct {
-	place int
-	by    store.Ref
+	plugin, namedBy store.Ref
+	message         string
 }
 
 func (l *idleList) add(plugin store.Ref, reason, message string, namedBy ...store.Ref) {
-	place, known := l.places[idleKey{plugin, message}]
-	if !known {
-		place = len(l.entries)
-		l.places[idleKey{plugin, message}], l.entries = place, append(l.entries, Idle{Plugin: plugin, Reason: reason, Message: message})
-	}
+	place := lazy.Get(l.places, idleKey{plugin: plugin, message: message}, func() int {
+		l.entries = append(l.entries, Idle{Plugin: plugin, Reason: reason, Message: message})
+		return len(l.entries) - 1
+	})
 	for _, by := range namedBy {
-		if !l.named[namedIdle{place, by}] {
-			l.named[namedIdle{place, by}], l.entries[place].NamedBy = true, append(l.entries[place].NamedBy, by)
+		if key := (idleKey{plugin, by, message}); !l.named[key] {
+			l.named[key], l.entries[place].NamedBy = true, append(l.entries[place].NamedBy, by)
 		}
 	}
 }

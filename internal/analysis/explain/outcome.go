@@ -11,6 +11,7 @@ import (
 	"github.com/kongrant/kongrant/internal/dataplane/chain"
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 	"github.com/kongrant/kongrant/internal/kongspec"
+	"github.com/kongrant/kongrant/internal/lazy"
 	"github.com/kongrant/kongrant/internal/store"
 	"github.com/kongrant/kongrant/pkg/findings"
 )
@@ -23,7 +24,9 @@ func (e *explainer) outcome(route *kongstate.Route) Outcome {
 			outcome.Notes = append(outcome.Notes, note)
 		}
 	}
-	outcome.Reported = e.reportedErrors(route.Source)
+	outcome.Reported = lo.Filter(e.options.Reported, func(f findings.Finding, _ int) bool {
+		return f.Severity == findings.Error && f.Object() == route.Source.WithoutGroup()
+	})
 	outcome.Incomplete = e.options.hides(store.KongClusterPlugins.Kind, store.KongPlugins.Kind, store.KongPluginBindings.Kind)
 	if effect.Blocked(route) {
 		outcome.Blocked, outcome.Reported = route.Blocked, nil
@@ -42,7 +45,7 @@ func (e *explainer) outcome(route *kongstate.Route) Outcome {
 		outcome.AnonymousAs = &as.Source.Ref
 	}
 
-	idle := idleList{places: map[idleKey]int{}, named: map[namedIdle]bool{}, seen: map[*kongstate.Plugin]bool{}}
+	idle := idleList{places: map[idleKey]int{}, named: map[idleKey]bool{}, seen: map[*kongstate.Plugin]bool{}}
 	places := map[string]int{}
 	callers := e.chosen
 	if callers == nil {
@@ -52,12 +55,10 @@ func (e *explainer) outcome(route *kongstate.Route) Outcome {
 	for _, consumer := range callers {
 		plugins := e.focus(e.ChainFor(everyone, route, consumer))
 		idle.addChain(plugins, consumer == nil || e.chosen != nil)
-		key := signature(plugins)
-		place, known := places[key]
-		if !known {
-			place, places[key] = len(outcome.Chains), len(outcome.Chains)
+		place := lazy.Get(places, signature(plugins), func() int {
 			outcome.Chains = append(outcome.Chains, Chain{Plugins: e.steps(plugins)})
-		}
+			return len(outcome.Chains) - 1
+		})
 		if consumer != nil && (place > 0 || e.chosen != nil) {
 			outcome.Chains[place].Consumers = append(outcome.Chains[place].Consumers, consumer.Source.Ref)
 		}
@@ -65,12 +66,6 @@ func (e *explainer) outcome(route *kongstate.Route) Outcome {
 	e.addDeclared(&idle, route)
 	outcome.NotRunning, e.work = idle.entries, e.work+len(callers)+len(idle.named)
 	return outcome
-}
-
-func (e *explainer) reportedErrors(object *store.Entry) []findings.Finding {
-	return lo.Filter(e.options.Reported, func(f findings.Finding, _ int) bool {
-		return f.Severity == findings.Error && f.Object() == object.WithoutGroup()
-	})
 }
 
 // focus keeps of a chain what the question is about.
@@ -102,10 +97,8 @@ func signature(plugins chain.Chain) string {
 func (e *explainer) steps(plugins chain.Chain) []Step {
 	return lo.Map(plugins.Runs, func(instance *kongstate.Instance, _ int) Step {
 		plugin := instance.Plugin
-		if !lo.HasKey(e.settings, plugin) {
-			e.settings[plugin] = effect.Settings(plugin)
-		}
-		step := Step{Origin: originOf(instance), Grants: effect.Grants(effect.Links(instance)), Config: e.settings[plugin]}
+		config := lazy.Get(e.settings, plugin, func() []effect.Setting { return effect.Settings(plugin) })
+		step := Step{Origin: originOf(instance), Grants: effect.Grants(effect.Links(instance)), Config: config}
 		step.NamedBy = lo.Reject(namersOf(instance), func(ref store.Ref, _ int) bool {
 			return instance.Consumer != nil && ref == instance.Consumer.Source.Ref
 		})

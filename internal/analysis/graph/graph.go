@@ -109,11 +109,10 @@ func pluginsAndGrants(objects *store.Store, result *translator.Result) map[store
 	}
 	// This has the plugins that are valid, and of KongClusterPlugins only those of our class.
 	for ref, plugin := range result.Plugins {
-		node := Node{Ref: ref, PluginType: plugin.Type}
+		nodes[ref] = Node{Ref: ref, PluginType: plugin.Type}
 		if plugin.Disabled {
-			node.State = Disabled
+			nodes[ref] = Node{Ref: ref, PluginType: plugin.Type, State: Disabled}
 		}
-		nodes[ref] = node
 	}
 	for _, instance := range result.State.Plugins {
 		if plugin := instance.Plugin; instance.Scope == (kongstate.Scope{}) && !plugin.Disabled {

@@ -13,6 +13,7 @@ import (
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 	"github.com/kongrant/kongrant/internal/kongspec"
 	"github.com/kongrant/kongrant/internal/kongspec/expression"
+	"github.com/kongrant/kongrant/internal/lazy"
 )
 
 // Claim is a route's claim to the requests of one host and one path, or of its whole expression.
@@ -33,7 +34,7 @@ type Claim struct {
 
 // Claims returns what a route adds to the router.
 func Claims(route *kongstate.Route, flavor kongspec.RouterFlavor) (claims []Claim) {
-	if route.Proxies() && !lo.FromPtrOr(route.Backend.Enabled, true) {
+	if isDisabled(route) {
 		return nil
 	}
 	criteria := describeCriteria(&route.Route)
@@ -84,10 +85,7 @@ func describeCriteria(route *kong.Route) string {
 			return fmt.Sprint(lo.FromPtr(end.IP), ":", lo.FromPtr(end.Port))
 		})
 	}
-	protocols := sorted(route.Protocols)
-	if len(protocols) == 0 {
-		protocols = []string{"http", "https"}
-	}
+	protocols := lo.CoalesceSliceOrEmpty(sorted(route.Protocols), []string{"http", "https"})
 	headers := lo.MapKeys(route.Headers, func(_ []string, name string) string { return strings.ToLower(name) })
 	return fmt.Sprintf("%q %q %q %q %q %q ", protocols, sorted(route.Methods), headers, sorted(route.SNIs), ends(route.Sources), ends(route.Destinations))
 }
@@ -114,9 +112,7 @@ const streamField = "stream"
 func requirements(root expression.Node, stream bool) map[string][]*expression.Predicate {
 	required := map[string][]*expression.Predicate{streamField: {expression.Compare(streamField, expression.Equals, strconv.FormatBool(stream))}}
 	for predicate := range expression.Predicates(root) {
-		if _, known := required[predicate.Field]; !known {
-			required[predicate.Field] = needs(root, predicate.Field)
-		}
+		lazy.Get(required, predicate.Field, func() []*expression.Predicate { return needs(root, predicate.Field) })
 	}
 	return required
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 	"github.com/kongrant/kongrant/internal/kongspec"
 	"github.com/kongrant/kongrant/internal/kongspec/expression"
+	"github.com/kongrant/kongrant/internal/lazy"
 )
 
 // conditionOf returns what a route with an expression asks of a request, or nil if that cannot be read.
@@ -47,11 +48,10 @@ func (r *Router) passes(p *expression.Predicate, value string) bool {
 	if p.Operator != expression.Matches {
 		return compares(p, value)
 	}
-	pattern, known := r.patterns[p.Operand]
-	if !known {
-		pattern, _ = regexp.Compile(p.Operand) // Only a PCRE pattern fails, and then matches nothing here.
-		r.patterns[p.Operand] = pattern
-	}
+	pattern := lazy.Get(r.patterns, p.Operand, func() *regexp.Regexp {
+		compiled, _ := regexp.Compile(p.Operand) // Only a PCRE pattern fails, and then matches nothing here.
+		return compiled
+	})
 	return pattern != nil && pattern.MatchString(value)
 }
 

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/kongrant/kongrant/internal/kongspec/expression"
+	"github.com/kongrant/kongrant/internal/lazy"
 )
 
 // index finds the rules that may match a request, without trying all that share a host.
@@ -28,8 +29,6 @@ type place struct{ host, path string }
 
 // fragment is text that a field contains, in lower case. The zero value asks for nothing.
 type fragment struct{ field, text string }
-
-func newIndex() index { return index{map[indexKey][]*rule{}, map[place]map[string][]int{}} }
 
 // add files a rule, for each of its hosts and paths, under the fragment that the fewest rules there have.
 func (x index) add(r *rule) {
@@ -51,10 +50,7 @@ func (x index) add(r *rule) {
 				})
 			}
 			x.rules[key] = append(x.rules[key], r)
-			if x.lengths[key.place] == nil {
-				x.lengths[key.place] = map[string][]int{}
-			}
-			if lengths := x.lengths[key.place]; !slices.Contains(lengths[key.field], len(key.text)) {
+			if lengths := lazy.Map(x.lengths, key.place); !slices.Contains(lengths[key.field], len(key.text)) {
 				lengths[key.field] = append(lengths[key.field], len(key.text))
 			}
 		}

@@ -26,12 +26,10 @@ type Router struct {
 
 // New indexes the routes.
 func New(routes []*kongstate.Route, flavor kongspec.RouterFlavor) *Router {
-	r := &Router{
-		byRoute: make(map[*kongstate.Route][]*rule, len(routes)), index: newIndex(),
-		patterns: map[string]*regexp.Regexp{},
-	}
+	r := &Router{byRoute: make(map[*kongstate.Route][]*rule, len(routes)), patterns: map[string]*regexp.Regexp{}}
+	r.index = index{map[indexKey][]*rule{}, map[place]map[string][]int{}}
 	for _, route := range routes {
-		if route.IsStream() || route.Proxies() && !lo.FromPtrOr(route.Backend.Enabled, true) {
+		if route.IsStream() || isDisabled(route) {
 			continue
 		}
 		rules := rulesOf(route, flavor)
@@ -44,6 +42,10 @@ func New(routes []*kongstate.Route, flavor kongspec.RouterFlavor) *Router {
 		}
 	}
 	return r
+}
+
+func isDisabled(route *kongstate.Route) bool {
+	return route.Proxies() && !lo.FromPtrOr(route.Backend.Enabled, true)
 }
 
 // texts describes each predicate that a rule needs of a field, or gives the fallback if there is none.

@@ -17,21 +17,16 @@ func existingIn(objects *store.Snapshot) existing {
 	e := existing{map[store.Ref]bool{}, map[string][]string{}}
 	for _, grant := range objects.Grants() {
 		e.names[grant.Ref] = true
-		if fault := faultOf(grant); fault != "" {
+		describe := func(fault string) {
 			e.invalid[grant.Namespace] = append(e.invalid[grant.Namespace], fmt.Sprintf("%s is invalid: %s", grant.Ref, fault))
+		}
+		if grant.Entry.Defect != nil {
+			describe(grant.Entry.Defect.Message)
+		} else if len(grant.Problems) > 0 {
+			describe(grant.Problems[0].Message)
 		}
 	}
 	return e
-}
-
-func faultOf(grant *store.Grant) string {
-	switch {
-	case grant.Entry.Defect != nil:
-		return grant.Entry.Defect.Message
-	case len(grant.Problems) > 0:
-		return grant.Problems[0].Message
-	}
-	return ""
 }
 
 // place returns a free name for a new grant, and notes on the grants that may have been meant to do its job.

@@ -7,7 +7,6 @@ import (
 
 	"github.com/samber/lo"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	"github.com/kongrant/kongrant/internal/store"
@@ -35,23 +34,11 @@ func newGrant(holders []holder, targets []grants.To, existing existing) *Grant {
 	ref, notes := existing.place(kind.Ref(namespace, fmt.Sprintf("from-%s-%x", cmp.Or(from[0].Namespace, "cluster"), sum[:4])))
 	return &Grant{ref: ref, Notes: notes, Manifest: Manifest{
 		APIVersion: kind.Group + "/" + version, Kind: kind.Kind, Metadata: metav1.ObjectMeta{Namespace: namespace, Name: ref.Name},
-		Spec: gatewayv1.ReferenceGrantSpec{
-			From: lo.Map(from, func(f grants.From, _ int) gatewayv1.ReferenceGrantFrom {
-				return gatewayv1.ReferenceGrantFrom{
-					Group: gatewayv1.Group(cmp.Or(f.Group, core)), Kind: gatewayv1.Kind(f.Kind), Namespace: gatewayv1.Namespace(f.Namespace),
-				}
-			}),
-			To: lo.Map(targets, func(t grants.To, _ int) gatewayv1.ReferenceGrantTo {
-				return gatewayv1.ReferenceGrantTo{Group: gatewayv1.Group(cmp.Or(t.Group, core)), Kind: gatewayv1.Kind(t.Kind), Name: new(gatewayv1.ObjectName(t.Name))}
-			}),
-		},
+		Spec: store.GrantSpec(from, targets, core),
 	}}
 }
 
-// entry reads the manifest as the store would get it.
+// entry is the manifest as the store would get it.
 func (g *Grant) entry() *store.Entry {
-	kind := lo.Ternary(g.ref.Kind == grants.KongReferenceGrant, store.KongReferenceGrants.Kind, store.ReferenceGrants.Kind)
-	object, converter := kind.New(), runtime.DefaultUnstructuredConverter
-	lo.Must0(converter.FromUnstructured(lo.Must(converter.ToUnstructured(&g.Manifest)), object)) // Both kinds have this shape.
-	return kind.Entry(object, nil)
+	return store.GrantEntry(store.KindOfRef(g.ref), g.Manifest.Metadata, g.Manifest.Spec)
 }

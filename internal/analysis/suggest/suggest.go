@@ -59,8 +59,7 @@ func Grants(objects *store.Snapshot, before *translator.Result, admissions []gra
 		}
 		if len(needs) == 0 {
 			if after != before {
-				annotate(suggested, objects, slices.Concat(after.References, effect.Admissions(after.State)), diff.Compare(before, after, flavor, nil))
-				noteTypos(suggested, before.References, after.References)
+				annotate(suggested, objects, before.References, slices.Concat(after.References, effect.Admissions(after.State)), diff.Compare(before, after, flavor, nil))
 			}
 			return suggested, nil
 		}
@@ -73,7 +72,7 @@ func Grants(objects *store.Snapshot, before *translator.Result, admissions []gra
 	}
 }
 
-func annotate(suggested []*Grant, objects *store.Snapshot, rows []*kongstate.Reference, changes []*diff.Change) {
+func annotate(suggested []*Grant, objects *store.Snapshot, before, rows []*kongstate.Reference, changes []*diff.Change) {
 	byRef := lo.KeyBy(suggested, func(grant *Grant) store.Ref { return grant.ref })
 	for _, row := range rows {
 		grant := byRef[lo.FromPtr(row.Grant).Ref]
@@ -96,25 +95,20 @@ func annotate(suggested []*Grant, objects *store.Snapshot, rows []*kongstate.Ref
 			}
 		}
 	}
-	for _, grant := range suggested {
-		grant.Permits, grant.Notes = lo.Uniq(grant.Permits), lo.Uniq(grant.Notes)
-	}
-}
-
-// noteTypos keeps a misspelt name from being sent to a plugin's owners.
-func noteTypos(suggested []*Grant, before, after []*kongstate.Reference) {
-	hints := map[[2]store.Ref]string{}
+	// A misspelt name must not be sent to a plugin's owners.
+	typos := map[[2]store.Ref]string{}
 	for _, row := range before {
 		if row.Denied() && row.Problem.Misspelt {
-			hints[[2]store.Ref{row.From.Ref, row.To}] = row.Problem.Hint
+			typos[[2]store.Ref{row.From.Ref, row.To}] = row.Problem.Hint
 		}
 	}
-	byRef := lo.KeyBy(suggested, func(grant *Grant) store.Ref { return grant.ref })
-	for _, row := range after {
-		hint, grant := hints[[2]store.Ref{row.From.Ref, row.To}], byRef[lo.FromPtr(row.Grant).Ref]
-		if note := "It may not be needed: " + hint; hint != "" && grant != nil && !slices.Contains(grant.Notes, note) {
-			grant.Notes = append(grant.Notes, note)
+	for _, row := range rows {
+		if hint, grant := typos[[2]store.Ref{row.From.Ref, row.To}], byRef[lo.FromPtr(row.Grant).Ref]; hint != "" && grant != nil {
+			grant.Notes = append(grant.Notes, "It may not be needed: "+hint)
 		}
+	}
+	for _, grant := range suggested {
+		grant.Permits, grant.Notes = lo.Uniq(grant.Permits), lo.Uniq(grant.Notes)
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 	"go.yaml.in/yaml/v3"
@@ -45,7 +46,10 @@ func ApplySettings(flags *pflag.FlagSet, skip ...string) error {
 		var problem error
 		switch flag := flags.Lookup(name); {
 		case !slices.Contains(settingNames(), name):
-			problem = unknownSetting(name)
+			problem = fmt.Errorf("it is not one of %s", strings.Join(settingNames(), ", "))
+			if meant, found := lo.Find(settingNames(), func(known string) bool { return annotations.Resembles(name, known) }); found {
+				problem = fmt.Errorf("it is not a setting: did you mean %s?", meant)
+			}
 		case seen[name]:
 			problem = errors.New("it is given twice")
 		case flag != nil && !flag.Changed && !slices.Contains(skip, name):
@@ -59,15 +63,6 @@ func ApplySettings(flags *pflag.FlagSet, skip ...string) error {
 		}
 	}
 	return err
-}
-
-func unknownSetting(name string) error {
-	for _, known := range settingNames() {
-		if annotations.Resembles(name, known) {
-			return fmt.Errorf("it is not a setting: did you mean %s?", known)
-		}
-	}
-	return fmt.Errorf("it is not one of %s", strings.Join(settingNames(), ", "))
 }
 
 // readSettings returns names and values in turn.

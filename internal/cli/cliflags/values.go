@@ -44,7 +44,7 @@ func ObjectName(name *types.NamespacedName) pflag.Value { return objectName{name
 
 type objectName struct{ *types.NamespacedName }
 
-func (n objectName) String() string { return lo.Ternary(n.Name == "", "", n.NamespacedName.String()) }
+func (n objectName) String() string { return strings.TrimPrefix(n.NamespacedName.String(), "/") }
 
 func (n objectName) Type() string { return "namespace/name" }
 

@@ -117,7 +117,13 @@ func (f *controllerFlags) options(cmd *cobra.Command) (o controller.Options, err
 		return o, err
 	}
 	o.AdminURLs, o.MetricsByRBAC, o.Translation.ForeignCAs = f.admin.URLs, f.metricsFilter == "rbac", o.Admin.SkipCACertificates
-	if err := f.addKonnect(cmd.Flags(), &o); err != nil {
+	if f.toKonnect {
+		if o.Translation.Operator.ControlPlane.Name == "" || o.AdminService.Name != "" || cmd.Flags().Changed("kong-admin-url") {
+			return o, errors.New("--sync-to-konnect needs --control-plane, and excludes --kong-admin-url and --kong-admin-svc")
+		}
+		o.Translation.Operator.Konnect, o.AdminURLs = true, nil
+	}
+	if o.Konnect, err = f.konnect.options(o.Admin.FilterTags); err != nil {
 		return o, err
 	}
 	for _, url := range o.AdminURLs {
@@ -126,13 +132,7 @@ func (f *controllerFlags) options(cmd *cobra.Command) (o controller.Options, err
 		}
 	}
 	o.Translation.KongHosts = cliflags.KongHosts(o.AdminURLs, o.AdminService, o.PublishService, o.PublishUDPService)
-	if err := checkManaged(o); err != nil {
-		return o, err
-	}
-	if o.WriteRate < 1 || o.WriteBurst < 1 {
-		return o, errors.New("--apiserver-qps and --apiserver-burst must be at least 1")
-	}
-	if err := f.narrow(&o.Scope, o.Translation); err != nil {
+	if err := cmp.Or(checkRest(o), f.narrow(&o.Scope, o.Translation)); err != nil {
 		return o, err
 	}
 	o.ElectionLease.Namespace = cmp.Or(o.ElectionLease.Namespace, os.Getenv("POD_NAMESPACE"))
@@ -141,26 +141,16 @@ func (f *controllerFlags) options(cmd *cobra.Command) (o controller.Options, err
 	return o, err
 }
 
-func (f *controllerFlags) addKonnect(flags *pflag.FlagSet, o *controller.Options) (err error) {
-	if f.toKonnect {
-		if o.Translation.Operator.ControlPlane.Name == "" || o.AdminService.Name != "" || flags.Changed("kong-admin-url") {
-			return errors.New("--sync-to-konnect needs --control-plane, and excludes --kong-admin-url and --kong-admin-svc")
-		}
-		o.Translation.Operator.Konnect, o.AdminURLs = true, nil
-	}
-	o.Konnect, err = f.konnect.options(o.Admin.FilterTags)
-	return err
-}
-
-func checkManaged(o controller.Options) error {
-	switch {
-	case o.ManagedNamespace == "":
-	case validation.IsDNS1123Label(o.ManagedNamespace) != nil:
+func checkRest(o controller.Options) error {
+	switch managed := o.ManagedNamespace != ""; {
+	case managed && validation.IsDNS1123Label(o.ManagedNamespace) != nil:
 		return fmt.Errorf("--managed-gateways-namespace: %q is not the name of a namespace", o.ManagedNamespace)
-	case o.Translation.Gateway.Name != "" || o.Translation.Operator.ControlPlane.Name != "":
+	case managed && (o.Translation.Gateway.Name != "" || o.Translation.Operator.ControlPlane.Name != ""):
 		return errors.New("--managed-gateways-namespace cannot go with --gateway-to-reconcile or --control-plane")
-	case slices.Contains(o.Scope.Without, store.Gateways.Kind.Kind):
+	case managed && slices.Contains(o.Scope.Without, store.Gateways.Kind.Kind):
 		return errors.New("--managed-gateways-namespace needs Gateway API, which another flag turns off")
+	case o.WriteRate < 1 || o.WriteBurst < 1:
+		return errors.New("--apiserver-qps and --apiserver-burst must be at least 1")
 	}
 	return nil
 }

@@ -122,5 +122,3 @@ func (s *Sequencer) closingPart(n *node, old *store.Entry) *store.Entry {
 	}
 	return old
 }
-
-func copyOf(entry *store.Entry) store.Object { return entry.Object.DeepCopyObject().(store.Object) }

@@ -9,7 +9,6 @@ import (
 
 	"github.com/kongrant/kongrant/internal/annotations"
 	"github.com/kongrant/kongrant/internal/store"
-	apisv1 "github.com/kongrant/kongrant/pkg/apis/configuration/v1"
 	"github.com/kongrant/kongrant/pkg/apis/configuration/v1alpha1"
 )
 
@@ -63,7 +62,7 @@ func (s *Sequencer) losesMembership(n *node) bool {
 	if n.Kind != store.KongConsumers.Kind || n.admitted == nil || n.seen == nil {
 		return s.mayBeDenied(n.admitted) && !sameCredential(n.admitted, n.seen)
 	}
-	credentials := func(entry *store.Entry) []string { return entry.Object.(*apisv1.KongConsumer).Credentials }
+	credentials := func(entry *store.Entry) []string { return store.KongConsumers.Item(entry).Value.Credentials }
 	return slices.ContainsFunc(lo.Without(credentials(n.admitted), credentials(n.seen)...), func(name string) bool {
 		return s.mayBeDenied(s.admittedSecret(n.Namespace, name))
 	})

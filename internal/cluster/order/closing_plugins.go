@@ -44,10 +44,8 @@ func (s *Sequencer) addsPlugin(n *node) bool {
 func isUnsettled(n *node) bool { return n.hold != nil || n.data != nil && n.admitted == nil }
 
 func (s *Sequencer) withAddedPlugins(n *node, old *store.Entry) *store.Entry {
-	var before, kept []string
-	for _, ref := range pluginList(old) {
-		before = append(before, ref.String())
-	}
+	var kept []string
+	before := lo.Map(pluginList(old), func(ref annotations.PluginRef, _ int) string { return ref.String() })
 	var added []annotations.PluginRef
 	complete := true
 	for _, ref := range pluginList(n.seen) {
@@ -61,10 +59,10 @@ func (s *Sequencer) withAddedPlugins(n *node, old *store.Entry) *store.Entry {
 		}
 	}
 	// A facade's first list replaces its Service's, and so may open something.
-	if len(added) == 0 || old.Type == store.KongServiceFacades.Kind && before == nil {
+	if len(added) == 0 || old.Type == store.KongServiceFacades.Kind && len(before) == 0 {
 		return old
 	}
-	object := copyOf(old)
+	object := old.Object.DeepCopyObject().(store.Object)
 	if complete && slices.Equal(kept, before) {
 		object.SetAnnotations(annotations.WithPluginListOf(old.Annotations(), n.seen.Annotations()))
 	} else {

@@ -4,11 +4,10 @@ import (
 	"slices"
 
 	"github.com/samber/lo"
-	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 
 	"github.com/kongrant/kongrant/internal/annotations"
 	"github.com/kongrant/kongrant/internal/store"
-	"github.com/kongrant/kongrant/pkg/apis/configuration/v1alpha1"
 	"github.com/kongrant/kongrant/pkg/grants"
 )
 
@@ -78,42 +77,19 @@ func (o Options) commonGrant(old, next *store.Entry) *store.Entry {
 	case covers(after, before):
 		return old
 	}
-	var spec gatewayv1.ReferenceGrantSpec
-	for _, from := range lo.Intersect(before.From, after.From) {
-		spec.From = append(spec.From, gatewayv1.ReferenceGrantFrom{
-			Group: gatewayv1.Group(from.Group), Kind: gatewayv1.Kind(from.Kind), Namespace: gatewayv1.Namespace(from.Namespace),
-		})
-	}
-	for _, to := range lo.Union(before.To, after.To) {
-		if names(before, to) && names(after, to) {
-			spec.To = append(spec.To, gatewayv1.ReferenceGrantTo{
-				Group: gatewayv1.Group(to.Group), Kind: gatewayv1.Kind(to.Kind), Name: lo.EmptyableToPtr(gatewayv1.ObjectName(to.Name)),
-			})
-		}
-	}
+	targets := slices.DeleteFunc(lo.Union(before.To, after.To), func(to grants.To) bool { return !names(before, to) || !names(after, to) })
+	spec := store.GrantSpec(lo.Intersect(before.From, after.From), targets, "")
 	if spec.From == nil || spec.To == nil {
 		return nil
 	}
-	common := copyOf(old)
-	switch grant := common.(type) {
-	case *gatewayv1.ReferenceGrant:
-		grant.Spec = spec
-	case *v1alpha1.KongReferenceGrant:
-		grant.Spec = v1alpha1.KongReferenceGrantSpec{}
-		for _, from := range spec.From {
-			grant.Spec.From = append(grant.Spec.From, v1alpha1.GrantFrom{Group: from.Group, Kind: from.Kind, Namespace: string(from.Namespace)})
-		}
-		for _, to := range spec.To {
-			grant.Spec.To = append(grant.Spec.To, v1alpha1.GrantTo(to))
-		}
-	}
+	metadata := meta.AsPartialObjectMetadata(old.Object).ObjectMeta
 	if types := after.PluginTypes; types != nil {
 		if before.PluginTypes != nil {
 			types = lo.Intersect(before.PluginTypes, types)
 		}
-		common.SetAnnotations(annotations.WithPluginTypes(old.Annotations(), types))
+		metadata.Annotations = annotations.WithPluginTypes(old.Annotations(), types)
 	}
-	return old.Type.Entry(common, nil)
+	return store.GrantEntry(old.Type, metadata, spec)
 }
 
 // covers reports whether the wide grant permits all that the narrow grant does.

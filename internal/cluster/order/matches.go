@@ -7,6 +7,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/samber/lo"
 	networkingv1 "k8s.io/api/networking/v1"
 	"k8s.io/utils/ptr"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
@@ -108,11 +109,7 @@ func matchesOf(entry *store.Entry) (matches []match) {
 	case *gatewayv1.GRPCRoute:
 		matches = combine(object.Spec.Hostnames, nil)
 	case *v1alpha1.KongRoute:
-		var prefixes []string
-		for _, path := range object.Spec.Paths {
-			prefixes = append(prefixes, literalPrefix(strings.TrimPrefix(path, "~"), false))
-		}
-		matches = combine(object.Spec.Hosts, prefixes)
+		matches = combine(object.Spec.Hosts, lo.Map(object.Spec.Paths, func(path string, _ int) string { return literalPrefix(strings.TrimPrefix(path, "~"), false) }))
 	default:
 		// No path starts so. Stream routes overlap each other, and such HTTP routes as have no path.
 		return []match{{pathPrefix: "stream"}}
@@ -155,11 +152,8 @@ func combine[Host ~string](hosts []Host, prefixes []string) (matches []match) {
 	if len(hosts) == 0 || len(hosts) > maxMatches {
 		hosts = []Host{""}
 	}
-	if len(prefixes) == 0 {
-		prefixes = []string{""}
-	}
 	for _, host := range hosts {
-		for _, prefix := range prefixes {
+		for _, prefix := range lo.CoalesceSliceOrEmpty(prefixes, []string{""}) {
 			matches = append(matches, match{literalHost(string(host)), prefix})
 		}
 	}

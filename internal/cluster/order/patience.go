@@ -47,10 +47,8 @@ func (s *Sequencer) stopWaiting(b *batch, ready map[*batch]bool) (stopped bool) 
 // ready holds the batches that lack nothing required, so a change that waits only for this batch is not counted.
 func (b *batch) awaited(ready map[*batch]bool) map[Selection]need {
 	if b.step != verified {
-		for _, level := range b.pending {
-			if level == required {
-				return nil
-			}
+		if slices.Contains(lo.Values(b.pending), required) {
+			return nil
 		}
 		return b.pending
 	}

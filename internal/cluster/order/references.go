@@ -17,6 +17,7 @@ import (
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	"github.com/kongrant/kongrant/internal/annotations"
+	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 	"github.com/kongrant/kongrant/internal/store"
 	"github.com/kongrant/kongrant/pkg/apis/common"
 	apisv1 "github.com/kongrant/kongrant/pkg/apis/configuration/v1"
@@ -241,17 +242,11 @@ func (r *references) addServiceSettings(settings annotations.Service) {
 }
 
 func (r *references) addIngress(spec networkingv1.IngressSpec) {
-	useBackend := func(backend *networkingv1.IngressBackend) {
-		if backend != nil && backend.Service != nil {
+	for _, backend := range kongstate.IngressBackends(spec) {
+		if backend.Service != nil {
 			r.use(store.Services.Kind, backend.Service.Name)
-		} else if backend != nil && backend.Resource != nil {
+		} else if backend.Resource != nil {
 			r.use(store.KongServiceFacades.Kind, backend.Resource.Name)
-		}
-	}
-	useBackend(spec.DefaultBackend)
-	for _, rule := range spec.Rules {
-		for _, path := range ptr.Deref(rule.HTTP, networkingv1.HTTPIngressRuleValue{}).Paths {
-			useBackend(&path.Backend)
 		}
 	}
 	for _, tls := range spec.TLS {

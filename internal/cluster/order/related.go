@@ -7,6 +7,7 @@ import (
 	"github.com/samber/lo"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
+	"github.com/kongrant/kongrant/internal/lazy"
 	"github.com/kongrant/kongrant/internal/store"
 )
 
@@ -42,10 +43,8 @@ func (n *needs[T]) add(member T, level need) {
 		n.of[member] = min(known, level)
 		return
 	}
-	if n.of == nil {
-		n.of = map[T]need{}
-	}
-	n.members, n.of[member] = append(n.members, member), level
+	n.members = append(n.members, member)
+	lazy.Set(&n.of, member, level)
 }
 
 // related is all that bears on the requests that a batch may change.
@@ -81,11 +80,11 @@ func (s *Sequencer) relatedTo(b *batch) *related {
 		}
 	}
 	for _, namespace := range slices.Sorted(maps.Keys(users)) {
+		level := dependent
 		if namespace == b.namespace {
-			s.addNamespace(r, b, namespace, users[namespace], required)
-		} else {
-			s.addNamespace(r, b, namespace, users[namespace], dependent)
+			level = required
 		}
+		s.addNamespace(r, b, namespace, users[namespace], level)
 	}
 	// An heir has not agreed to depend on the changed route, so it is never suspended.
 	heirs := byNamespace(s.heirsOf(changed))
@@ -156,13 +155,9 @@ func rivalKinds(routes []*node) (kinds []*store.Kind) {
 		if n.Kind.Group == gatewayv1.GroupName {
 			wanted = append(slices.Clip(wanted), store.BackendTLSPolicies.Kind)
 		}
-		for _, kind := range wanted {
-			if !slices.Contains(kinds, kind) {
-				kinds = append(kinds, kind)
-			}
-		}
+		kinds = append(kinds, wanted...)
 	}
-	return kinds
+	return lo.Uniq(kinds)
 }
 
 func (r *related) addCollections(namespace string, level need, kinds ...*store.Kind) {
@@ -179,11 +174,7 @@ func (r *related) addKinds(kinds []*store.Kind) {
 
 // overlapping returns a namespace's routes that may compete with some routes for a request.
 func (s *Sequencer) overlapping(b *batch, namespace string, routes []*node) []*node {
-	var matches []match
-	for _, n := range routes {
-		matches = append(matches, n.matches...)
-	}
-	matches = summarize(matches)
+	matches := summarize(lo.FlatMap(routes, func(n *node, _ int) []match { return n.matches }))
 	return slices.DeleteFunc(slices.Clone(s.routes[namespace]), func(n *node) bool {
 		// Were later creations of the same watch waited for, a long run of them would admit nothing until its end.
 		createdLater := n.Kind == b.kind && namespace == b.namespace && n.admitted == nil && n.hold.first > b.serial

@@ -78,20 +78,15 @@ func (s *Sequencer) fetch(n *node) {
 		n.data.fetching = false
 		// The object may have been deleted since, or have gone out of use.
 		if n.hold != nil && serial >= n.hold.first && serial > n.hold.seen {
-			s.receiveData(n, unlessDeleted(entry), serial)
+			if entry = unlessDeleted(entry); n.hold.seen == 0 && n.seen == nil && entry != nil && entry.Object.GetResourceVersion() == n.data.unchanged {
+				n.seen, n.hold.seen = entry, serial
+				s.admit(n, entry, serial)
+			} else {
+				s.receive(n, entry, serial)
+			}
 		}
 		if n.awaitsData() {
 			s.fetch(n)
 		}
 	})
-}
-
-func (s *Sequencer) receiveData(n *node, entry *store.Entry, serial int) {
-	unchanged := n.hold.seen == 0 && n.seen == nil && entry != nil && entry.Object.GetResourceVersion() == n.data.unchanged
-	if !unchanged {
-		s.receive(n, entry, serial)
-		return
-	}
-	n.seen, n.hold.seen = entry, serial
-	s.admit(n, entry, serial)
 }

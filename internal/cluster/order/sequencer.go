@@ -210,7 +210,12 @@ func (s *Sequencer) publish(n *node, entry *store.Entry) {
 
 // Advance starts the requests that held changes need, and returns what has been admitted since the last call.
 func (s *Sequencer) Advance() Progress {
-	s.closeOverdue()
+	for _, n := range s.held {
+		if n.hold != nil && !n.hold.overdue && time.Since(n.hold.since) >= closeAfter {
+			n.hold.overdue = true
+			s.close(n)
+		}
+	}
 	for moved := true; moved; {
 		s.plan()
 		verified := s.verify()
@@ -245,13 +250,4 @@ func (s *Sequencer) Advance() Progress {
 		wakeAt(s.firstLists.confirmed.Add(startPatience))
 	}
 	return progress
-}
-
-func (s *Sequencer) closeOverdue() {
-	for _, n := range s.held {
-		if n.hold != nil && !n.hold.overdue && time.Since(n.hold.since) >= closeAfter {
-			n.hold.overdue = true
-			s.close(n)
-		}
-	}
 }

@@ -87,7 +87,7 @@ func (r *rig) apply(manifests ...string) {
 
 func (r *rig) put(entry *store.Entry) {
 	r.revision++
-	object := copyOf(entry)
+	object := entry.Object.DeepCopyObject().(store.Object)
 	object.SetResourceVersion(strconv.Itoa(r.revision))
 	entry = entry.Type.Entry(object, entry.Defect)
 	r.stored[Selection{entry.Type, entry.Namespace, entry.Name}] = entry

@@ -80,13 +80,11 @@ func configureTLS(in *stage.Input, certificates *tls.Registry, result *kongstate
 	if name := settings.ClientCert; name != "" {
 		var problem *findings.Finding
 		result.ClientCert, problem = certificates.KeyPair(store.Secrets.Ref(object.Namespace, name), store.Secrets.GetLocal(in.Snapshot, object, name).Entry)
-		if problem != nil {
-			result.AddProblem(in.Report(object, problem.At(annotations.ClientCertField)))
-		}
+		result.AddProblem(in.Report(object, problem.At(annotations.ClientCertField)))
 	}
 	trust := func(name store.Ref, holder *store.Entry, field string) {
 		if ca := certificates.CACertificateIn(holder); ca != nil {
-			result.CACertificates = append(result.CACertificates, ca.ID)
+			result.Trust(ca.ID)
 			return
 		}
 		absent := findings.Errorf(findings.InvalidCertificate, "%s does not exist or is not a CA certificate in effect", name)
@@ -98,5 +96,4 @@ func configureTLS(in *stage.Input, certificates *tls.Registry, result *kongstate
 	for _, name := range settings.CAConfigMaps {
 		trust(store.ConfigMaps.Ref(object.Namespace, name), store.ConfigMaps.GetLocal(in.Snapshot, object, name).Entry, annotations.CAConfigMapsField)
 	}
-	result.CACertificates = lo.Uniq(result.CACertificates)
 }

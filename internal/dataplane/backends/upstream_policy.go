@@ -18,13 +18,9 @@ import (
 // applyUpstreamPolicy returns the policy, or nil if it does not exist.
 func applyUpstreamPolicy(in *stage.Input, upstream *kongstate.Upstream, referrer *store.Entry, name string) *store.Entry {
 	policy := store.KongUpstreamPolicies.GetLocal(in.Snapshot, referrer, name)
-	var entity kong.Upstream
-	if policy.Entry != nil {
-		entity = upstreamFor(&policy.Value.Spec)
-	}
-	if problem := applyBalancing(in, upstream, store.KongUpstreamPolicies.Ref(referrer.Namespace, name), policy.Entry, entity, "spec"); problem != nil {
-		in.Report(referrer, problem.At(annotations.UpstreamPolicyField))
-	}
+	entity := upstreamFor(lo.FromPtr(policy.Value).Spec)
+	problem := applyBalancing(in, upstream, store.KongUpstreamPolicies.Ref(referrer.Namespace, name), policy.Entry, entity, "spec")
+	in.Report(referrer, problem.At(annotations.UpstreamPolicyField))
 	return policy.Entry
 }
 
@@ -47,7 +43,7 @@ func applyBalancing(in *stage.Input, upstream *kongstate.Upstream, name store.Re
 	return in.Missing(name, findings.Errorf(findings.InvalidUpstreamPolicy, "%s %s, so Kong's default balancing applies", name, verdict))
 }
 
-func upstreamFor(spec *kongv1beta1.KongUpstreamPolicySpec) kong.Upstream {
+func upstreamFor(spec kongv1beta1.KongUpstreamPolicySpec) kong.Upstream {
 	on, fallback := lo.FromPtr(spec.HashOn), lo.FromPtr(spec.HashOnFallback)
 	upstream := kong.Upstream{
 		Algorithm: spec.Algorithm, Slots: spec.Slots,

@@ -131,8 +131,7 @@ func (c *Chain) stopAtBlock() {
 // CompareTypes orders types of plugin as Kong runs them.
 func CompareTypes(a, b string) int {
 	rank := func(pluginType string) int {
-		priority, known := kongspec.Priority(pluginType)
-		if known {
+		if priority, known := kongspec.Priority(pluginType); known {
 			return priority
 		}
 		return math.MinInt

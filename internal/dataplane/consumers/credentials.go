@@ -59,7 +59,7 @@ func addDeclaredCredentials(in *stage.Input, consumers []*kongstate.Consumer, de
 	}
 	for consumer, objects := range declared {
 		for _, object := range objects {
-			in.Report(object, kongstate.NotInEffect(findings.InvalidReference, consumer.Ref).At(kongstate.ConsumerRefField))
+			in.Report(object, kongstate.NotInEffect(consumer.Ref).At(kongstate.ConsumerRefField))
 		}
 	}
 }

@@ -49,11 +49,6 @@ var (
 // those that blocked routes have lost.
 func Block(in *stage.Input, routes []*kongstate.Route, protections *plugins.Protections, made plugins.Instances) (instances, withheld []*kongstate.Instance) {
 	requireWebSocketPlugins(in, routes, made.All)
-	markBlocked(in, routes, protections, made)
-	return closeBlocked(in, routes, made.All)
-}
-
-func markBlocked(in *stage.Input, routes []*kongstate.Route, protections *plugins.Protections, made plugins.Instances) {
 	var missingGlobal *findings.Finding
 	if len(made.BrokenGlobals) > 0 && !in.Options.SkipUnresolved && !in.Options.ServeWithoutBrokenGlobals {
 		missingGlobal = made.BrokenGlobals[0].Problem
@@ -80,6 +75,7 @@ func markBlocked(in *stage.Input, routes []*kongstate.Route, protections *plugin
 		route.AddProblem(missingGlobal)
 		route.Blocked = route.Problem
 	}
+	return closeBlocked(in, routes, made.All)
 }
 
 // closeBlocked takes instances that are settled and named, so that blocking changes none on another route.
@@ -90,7 +86,7 @@ func closeBlocked(in *stage.Input, routes []*kongstate.Route, all []*kongstate.I
 	taken := lo.Keyify(lo.FlatMap(lo.Values(in.Options.Rejected), func(r kongstate.Rejection, _ int) []string { return r.Withheld }))
 	withheld, instances = lo.FilterReject(all, func(i *kongstate.Instance, _ int) bool {
 		if len(taken) > 0 && lo.HasKey(taken, i.ID()) {
-			return lo.EveryBy(i.Routes(routes), func(route *kongstate.Route) bool { return route.Blocked != nil })
+			return lo.EveryBy(i.Routes(), func(route *kongstate.Route) bool { return route.Blocked != nil })
 		}
 		if i.Route == nil || i.Route.Blocked == nil {
 			return false

@@ -48,7 +48,7 @@ func TestAServiceIsLeftOutWithItsLastRoute(t *testing.T) {
 		in, objects := stagetest.Input(t, options, stagetest.Service("api", 2020))
 		traffic := kongstate.Traffic{Services: []*kongstate.Service{{Source: objects[0]}}}
 		for _, name := range []string{"a", "b"} {
-			traffic.AddRoute(&kongstate.Route{Route: kong.Route{Name: &name}, Source: objects[0], Backend: traffic.Services[0]})
+			traffic.Routes = append(traffic.Routes, &kongstate.Route{Route: kong.Route{Name: &name}, Source: objects[0], Backend: traffic.Services[0]})
 		}
 
 		traffic = enforce.LeaveOut(in, traffic)

@@ -15,6 +15,7 @@ import (
 	"github.com/kongrant/kongrant/internal/annotations"
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 	"github.com/kongrant/kongrant/internal/dataplane/tls"
+	"github.com/kongrant/kongrant/internal/lazy"
 	"github.com/kongrant/kongrant/internal/store"
 	"github.com/kongrant/kongrant/pkg/apis/configuration/v1alpha1"
 	konnectv1alpha1 "github.com/kongrant/kongrant/pkg/apis/konnect/v1alpha1"
@@ -35,8 +36,12 @@ type login struct {
 	problem *findings.Finding
 }
 
-// Access returns the address of the control plane's entities, and the token for it.
-func (k *Konnect) Access() (address, token string, err error) {
+// Access returns the address of the selected control plane's entities, and the token for it.
+func (o Outcome) Access() (address, token string, err error) {
+	k := o.ControlPlane
+	if err := o.Check(); err != nil {
+		return "", "", err
+	}
 	if problem := k.login.problem; problem != nil {
 		return "", "", fmt.Errorf("%s %s/%s: %s", problem.Kind, problem.Namespace, problem.Name, problem.Message)
 	}
@@ -46,23 +51,12 @@ func (k *Konnect) Access() (address, token string, err error) {
 	return k.login.server.JoinPath("v2", "control-planes", k.id, "core-entities").String(), k.login.token, nil
 }
 
-// KonnectAccess is Access for the selected control plane, and needs no translation.
-func (p *Placement) KonnectAccess() (address, token string, err error) {
-	if err := (Outcome{ControlPlane: p.konnect, selected: p.selected}).Check(); err != nil {
-		return "", "", err
-	}
-	return p.konnect.Access()
-}
-
 // checkKonnect checks the objects that describe Konnect: all of them, or the selected control plane's.
 func (p *Placement) checkKonnect() {
 	snapshot, all := p.root.Snapshot.Whole(), p.selected == SelfManaged
 	logins := map[*store.Entry]login{}
 	loginOf := func(object *store.Entry) login {
-		if !lo.HasKey(logins, object) {
-			logins[object] = p.readLogin(store.AuthConfigurations.Item(object))
-		}
-		return logins[object]
+		return lazy.Get(logins, object, func() login { return p.readLogin(store.AuthConfigurations.Item(object)) })
 	}
 	for object := range store.ControlPlanes.All(snapshot) {
 		if !all && object.Ref != p.selected {
@@ -161,7 +155,7 @@ func (t *target) checkConfigStore(vault *v1alpha1.KongVaultSpec, object store.It
 		return findings.Errorf(findings.InvalidObject,
 			"configStoreRef names a %s, needs backend konnect and cannot be used together with config.%s", name.Kind, kongstate.ConfigStoreKey)
 	case object.Entry == nil || object.Defect != nil || controlPlaneOf(object) != t.name && controlPlaneOf(object) != unknown:
-		return kongstate.NotInEffect(findings.InvalidReference, name)
+		return kongstate.NotInEffect(name)
 	case object.Value.Status.ID == "":
 		// Files have no status, so this is no mistake where the vault is only checked.
 		problem := findings.Errorf(findings.NotProgrammed, "%s has no status.id yet, so the vault is left out", name)

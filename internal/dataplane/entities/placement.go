@@ -7,6 +7,7 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/kongrant/kongrant/internal/annotations"
+	"github.com/kongrant/kongrant/internal/lazy"
 	"github.com/kongrant/kongrant/internal/store"
 	"github.com/kongrant/kongrant/pkg/apis/common"
 	apisv1 "github.com/kongrant/kongrant/pkg/apis/configuration/v1"
@@ -32,13 +33,12 @@ var (
 // sort gives each object to its target.
 func (p *Placement) sort() {
 	targetNamed := func(name store.Ref) *target {
-		if p.targets[name] == nil {
-			p.targets[name] = newTarget(p, name)
+		return lazy.Get(p.targets, name, func() *target {
 			if name != SelfManaged {
 				p.ControlPlanes = append(p.ControlPlanes, name)
 			}
-		}
-		return p.targets[name]
+			return newTarget(p, name)
+		})
 	}
 	targetNamed(p.selected)
 	for _, kind := range slices.Concat(memberKinds, entityKinds) {

@@ -64,7 +64,7 @@ func standIn(route kong.Route) kong.Route {
 	}
 	if !lo.EveryBy(lo.FromSlicePtr(route.Methods), kongspec.IsMethod) {
 		// With none at all it would rank lower.
-		route.Methods = append(route.Methods, kong.StringSlice("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS", "TRACE", "CONNECT")...)
+		route.Methods = append(route.Methods, kong.StringSlice(kongspec.CommonMethods...)...)
 	}
 	return route
 }
@@ -105,7 +105,7 @@ func (t *target) addRoutes() {
 			t.declared.Traffic.AddLeftOut(leftOut)
 		}
 		if !omitted {
-			t.declared.Traffic.AddRoute(route)
+			t.declared.Traffic.Routes = append(t.declared.Traffic.Routes, route)
 			t.chooseID(object.Entry, spec.ID)
 			t.reportOn(object.Entry).entityProblem = &route.Problem
 		}
@@ -127,7 +127,7 @@ func (t *target) configureRoute(route *kongstate.Route, spec *v1alpha1.KongRoute
 	route.Tags = kongstate.Tags(route.Source)
 	route.PreserveHost, route.StripPath = spec.PreserveHost, spec.StripPath
 	route.RequestBuffering, route.ResponseBuffering = spec.RequestBuffering, spec.ResponseBuffering
-	if len(route.Protocols) > 0 && strings.HasPrefix(*route.Protocols[0], "grpc") {
+	if route.IsGRPC() {
 		// Kong cannot strip a gRPC path, which is the method's name.
 		route.StripPath = new(false)
 	}

@@ -100,15 +100,11 @@ func (t *target) addServiceCertificates(service *kongstate.Service) {
 		service.ClientCert, problem = entityOf(t, store.KongCertificates, t.certificates, service.Source, *ref, clientCertificateField)
 		service.AddProblem(problem)
 	}
-	var trusted []*string
 	for i, ref := range spec.CACertificateRefs {
 		ca, problem := entityOf(t, store.KongCACertificates, t.authorities, service.Source, ref, fmt.Sprintf("spec.caCertificateRefs[%d]", i))
 		if service.AddProblem(problem); problem == nil {
-			trusted = append(trusted, ca.ID)
+			service.Trust(ca.ID)
 		}
-	}
-	if trusted != nil {
-		service.CACertificates = lo.Uniq(trusted)
 	}
 }
 

@@ -2,6 +2,9 @@ package entities
 
 import (
 	"iter"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 	"github.com/kongrant/kongrant/internal/dataplane/stage"
@@ -53,13 +56,7 @@ func (t *target) admitMembers() (members []*store.Entry) {
 }
 
 func each[T store.Object](t *target, kind store.Typed[T]) iter.Seq[store.Item[T]] {
-	return func(yield func(store.Item[T]) bool) {
-		for _, object := range t.objects[kind.Kind] {
-			if !yield(kind.Item(object)) {
-				return
-			}
-		}
-	}
+	return kind.Items(t.objects[kind.Kind])
 }
 
 // admit takes charge of an object, and returns why its own controlPlaneRef does not let it in. Such
@@ -129,7 +126,7 @@ func entityOf[T store.Object, E any](t *target, kind store.Typed[T], entities ma
 	target, row := follow(t.Placement, kind, from, ref, field)
 	entity := entities[target.Entry]
 	if entity == nil {
-		t.fail(row, kongstate.NotInEffect(findings.InvalidReference, row.To))
+		t.fail(row, kongstate.NotInEffect(row.To))
 	}
 	return entity, row.Problem
 }
@@ -138,7 +135,7 @@ func (t *target) addCredentials() {
 	for _, kind := range store.KongCredentials {
 		for _, object := range t.objects[kind] {
 			// Kong Operator makes such an object for each Secret that the consumer lists, and those are read anyway.
-			if ownedByConsumer(object) {
+			if slices.ContainsFunc(object.Object.GetOwnerReferences(), func(owner metav1.OwnerReference) bool { return owner.Kind == store.KongConsumers.Kind.Kind }) {
 				continue
 			}
 			t.admit(object)
@@ -152,13 +149,4 @@ func (t *target) addCredentials() {
 			}
 		}
 	}
-}
-
-func ownedByConsumer(object *store.Entry) bool {
-	for _, owner := range object.Object.GetOwnerReferences() {
-		if owner.Kind == store.KongConsumers.Kind.Kind {
-			return true
-		}
-	}
-	return false
 }

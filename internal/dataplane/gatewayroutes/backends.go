@@ -80,10 +80,7 @@ func (t *translation) resolveBackend(a *gatewayapi.Attachment, ref *backendPlan,
 		return row.Problem
 	}
 	b.name = row.To
-	problem := t.checkBackend(a, ref, row.To, b)
-	if problem != nil {
-		row.Problem = t.in.Report(a.Route, problem.At(ref.field))
-	}
+	row.Problem = t.in.Report(a.Route, t.checkBackend(a, ref, row.To, b).At(ref.field))
 	return row.Problem
 }
 
@@ -196,7 +193,10 @@ func (t *translation) newTarget(a *gatewayapi.Attachment, plan *servicePlan, nam
 	target := ruleTarget{service: result, policy: first.policy}
 	if result.Problem == nil {
 		t.secure(result, first.policy)
-		plan.limitTime(result)
+		if plan.timeout != nil {
+			result.ConnectTimeout, result.ReadTimeout, result.WriteTimeout = plan.timeout, plan.timeout, plan.timeout
+		}
+		result.Retries = cmp.Or(plan.retries, result.Retries)
 		result.Upstream.Targets = weighTargets(usable)
 		for _, b := range usable {
 			backends.AddDraining(t.in, result.Upstream, b.object, b.port)
@@ -237,16 +237,8 @@ func (t *translation) secure(result *kongstate.Service, policy *gatewayapi.TLSPo
 	result.Protocol, result.TLSVerify, result.Upstream.HostHeader = new("https"), &yes, &policy.Hostname
 	result.CACertificates = nil
 	for _, authority := range policy.Authorities {
-		result.CACertificates = append(result.CACertificates, t.certificates.Trust(authority).ID)
+		result.Trust(t.certificates.Trust(authority).ID)
 	}
-	result.CACertificates = lo.Uniq(result.CACertificates)
-}
-
-func (s *servicePlan) limitTime(result *kongstate.Service) {
-	if s.timeout != nil {
-		result.ConnectTimeout, result.ReadTimeout, result.WriteTimeout = s.timeout, s.timeout, s.timeout
-	}
-	result.Retries = cmp.Or(s.retries, result.Retries)
 }
 
 // weighTargets spreads each backend's weight over its addresses.

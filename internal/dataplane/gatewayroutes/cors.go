@@ -25,7 +25,6 @@ type corsConfig struct {
 }
 
 var (
-	corsMethods = []string{"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS", "TRACE", "CONNECT"}
 	corsOrigin  = regexp.MustCompile(`^https?://((\*\.)?([a-z0-9-]+\.)*[a-z0-9-]+|\*)(:[0-9]{1,5})?$`)
 	defaultPort = regexp.MustCompile(`^(http://.*):80$|^(https://.*):443$`)
 )
@@ -45,7 +44,7 @@ func (r *filterReader) readCORS(filter *gatewayv1.HTTPCORSFilter) (err error) {
 	if name, found := lo.Find(names, func(name string) bool { return name != "*" && !kongspec.IsHeaderName(name) }); found {
 		return fmt.Errorf("%q is not a header name that Kong takes", name)
 	}
-	if unknown := lo.Without(lo.Without(methods, corsMethods...), "*"); len(unknown) > 0 {
+	if unknown := lo.Without(lo.Without(methods, kongspec.CommonMethods...), "*"); len(unknown) > 0 {
 		return fmt.Errorf("%q is not an HTTP method", unknown[0])
 	}
 	if config.Origins, err = originPatterns(texts(filter.AllowOrigins)); err != nil {
@@ -59,7 +58,7 @@ func (r *filterReader) readCORS(filter *gatewayv1.HTTPCORSFilter) (err error) {
 	}
 	anyMethod := slices.Contains(methods, "*")
 	if anyMethod {
-		config.Methods = corsMethods
+		config.Methods = kongspec.CommonMethods
 	}
 	r.cors, r.onResponse = config, completePreflight(anyMethod, config.ExposedHeaders)
 	return nil

@@ -235,7 +235,7 @@ func (t *translation) addStreamRoutes(a *gatewayapi.Attachment, plan *servicePla
 		}
 		route.AddProblem(t.in.Validate(a.Route))
 		if part++; port != 0 || host != "" {
-			t.traffic.AddRoute(route)
+			t.traffic.Routes = append(t.traffic.Routes, route)
 		}
 	}
 	for _, host := range a.Hosts {

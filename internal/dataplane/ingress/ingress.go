@@ -100,7 +100,11 @@ func (t *translation) addRoute(object ingress, rule *ingressRoute) {
 		config := lo.Must(json.Marshal(map[string]replace{"replace": {settings.Rewrite}}, jsontext.AllowInvalidUTF8(true)))
 		route.Filters = []*kongstate.Plugin{kongstate.Generated(object.Entry, "request-transformer", config)}
 	}
-	t.attachBackend(route, &rule.backend, lo.Ternary(rule.isDefault, nil, &rootPath))
+	servicePath := &rootPath
+	if rule.isDefault {
+		servicePath = nil
+	}
+	t.attachBackend(route, &rule.backend, servicePath)
 	routesettings.Add(&t.traffic, route, settings, annotations.Criteria{})
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/kongrant/kongrant/internal/annotations"
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 	"github.com/kongrant/kongrant/internal/kongspec"
+	"github.com/kongrant/kongrant/internal/lazy"
 	"github.com/kongrant/kongrant/internal/store"
 	"github.com/kongrant/kongrant/pkg/findings"
 )
@@ -81,10 +82,11 @@ func readRules(entry *store.Entry, syntax pathSyntax) ingressRules {
 			}
 			key := routeKey{host, backend.backendKey, finding != nil && finding.Severity == findings.Error}
 			if !lo.HasKey(places, key) {
-				name := strings.Join([]string{entry.Namespace, entry.Name, backend.name, strings.ReplaceAll(host, "*", "_"), backend.port.String()}, ".")
+				middle, end := backend.name+"."+strings.ReplaceAll(host, "*", "_"), backend.port.String()
 				if backend.facade {
-					name = strings.Join([]string{entry.Namespace, entry.Name, strings.ReplaceAll(host, "*", "_"), backend.name, "svc.facade"}, ".")
+					middle, end = strings.ReplaceAll(host, "*", "_")+"."+backend.name, "svc.facade"
 				}
+				name := entry.Namespace + "." + entry.Name + "." + middle + "." + end
 				if key.widened {
 					name += "~unmatched"
 				}
@@ -117,10 +119,7 @@ func (r *ingressRoute) addPath(match kongstate.PathMatch) {
 		r.paths = append(r.paths, &match.Forms[i].Text)
 	}
 	if key := [2]string{match.Forms[0].Text, lo.LastOrEmpty(match.Forms).Text}; !r.known[key] {
-		if r.known == nil {
-			r.known = map[[2]string]bool{}
-		}
-		r.known[key] = true
+		lazy.Set(&r.known, key, true)
 		match.Order = len(r.match.Paths)
 		r.match.Paths = append(r.match.Paths, match)
 	}

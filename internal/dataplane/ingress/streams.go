@@ -82,5 +82,5 @@ func (t *translation) addStream(object *store.Entry, index int, rule kongv1beta1
 		route.LeftOut = &kongstate.LeftOut{AnyHost: true}
 	}
 	t.attachBackend(route, new(nameBackend(key, serviceSuffix)), nil)
-	t.traffic.AddRoute(route)
+	t.traffic.Routes = append(t.traffic.Routes, route)
 }

@@ -3,6 +3,8 @@ package kongstate
 import (
 	"slices"
 
+	"github.com/samber/lo"
+
 	"github.com/kongrant/kongrant/internal/store"
 	"github.com/kongrant/kongrant/pkg/grants"
 )
@@ -57,11 +59,7 @@ func (r Requirement) GrantTarget() *store.Entry {
 
 // Groups returns the names of the audiences.
 func (r Requirement) Groups() []string {
-	groups := make([]string, len(r.Audiences))
-	for i, audience := range r.Audiences {
-		groups[i] = audience.Group
-	}
-	return groups
+	return lo.Map(r.Audiences, func(audience *Audience, _ int) string { return audience.Group })
 }
 
 // Admission says whose consumers get past a route's authentication and its acl's allow list. With no requirement, anyone's do.

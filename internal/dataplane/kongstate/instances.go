@@ -27,10 +27,11 @@ func (s Scope) HasCaller() bool { return s.Consumer != nil || s.Group != nil }
 func (s Scope) HasTraffic() bool { return s.Service != nil || s.Route != nil }
 
 // Routes returns the scope's route, else those of its service.
-func (s Scope) Routes(all []*Route) []*Route {
-	return lo.Filter(all, func(r *Route, _ int) bool {
-		return r == s.Route || s.Route == nil && s.Service != nil && r.Backend == s.Service
-	})
+func (s Scope) Routes() []*Route {
+	if s.Route != nil {
+		return []*Route{s.Route}
+	}
+	return lo.FromPtr(s.Service).Routes
 }
 
 // NarrowestTraffic returns the scope of the route alone, else that of the service, else the empty one.

@@ -65,5 +65,5 @@ func (t *Traffic) AddWidened(route *Route, lost annotations.Criteria) {
 			}
 		}
 	}
-	t.AddRoute(route)
+	t.Routes = append(t.Routes, route)
 }

@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"github.com/samber/lo"
+	networkingv1 "k8s.io/api/networking/v1"
 
 	"github.com/kongrant/kongrant/internal/annotations"
 	"github.com/kongrant/kongrant/internal/kongspec"
@@ -128,4 +129,15 @@ func classNamedBy(object *store.Entry) *string {
 		return store.Ingresses.Item(object).Value.Spec.IngressClassName
 	}
 	return name
+}
+
+// IngressBackends returns an Ingress's default backend, if it has one, and that of each path.
+func IngressBackends(spec networkingv1.IngressSpec) []*networkingv1.IngressBackend {
+	backends := lo.Compact([]*networkingv1.IngressBackend{spec.DefaultBackend})
+	for _, rule := range spec.Rules {
+		for _, path := range lo.FromPtr(rule.HTTP).Paths {
+			backends = append(backends, &path.Backend)
+		}
+	}
+	return backends
 }

@@ -87,32 +87,30 @@ func (p *Plugin) Anonymous() string {
 	return config.Anonymous
 }
 
-// termination is the config of a request-termination.
-type termination struct {
-	Status  int    `json:"status_code"`
-	Trigger string `json:"trigger"`
-	// Echo answers with the request, and so with any header that another plugin has added for the backend.
-	Echo bool `json:"echo"`
-}
-
-func (p *Plugin) termination() (config termination, refuses bool) {
-	config.Status = 503
+// Termination returns the status of a request-termination, or 0 for another plugin. always says that it
+// waits for no trigger, and echoes that it answers with the request, and so with any header that was added for the backend.
+func (p *Plugin) Termination() (status int, always, echoes bool) {
+	config := struct {
+		Status  int    `json:"status_code"`
+		Trigger string `json:"trigger"`
+		Echo    bool   `json:"echo"`
+	}{Status: 503}
 	if p.Type != Termination || p.Config != nil && json.Unmarshal(p.Config, &config) != nil {
-		return config, false
+		return 0, false, false
 	}
-	return config, config.Status >= 400 && !config.Echo
+	return config.Status, config.Trigger == "", config.Echo
 }
 
 // TerminatesWithError reports whether the plugin is a request-termination that can only answer with an error.
 func (p *Plugin) TerminatesWithError() bool {
-	_, refuses := p.termination()
-	return refuses
+	status, _, echoes := p.Termination()
+	return status >= 400 && !echoes
 }
 
 // AlwaysRefuses reports whether the plugin is a request-termination that gives every request an error.
 func (p *Plugin) AlwaysRefuses() bool {
-	config, refuses := p.termination()
-	return refuses && config.Trigger == ""
+	status, always, echoes := p.Termination()
+	return status >= 400 && !echoes && always
 }
 
 // FunctionConfig is the config of a pre-function or post-function that runs Lua in the access phase.

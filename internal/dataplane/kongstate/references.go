@@ -30,6 +30,6 @@ func (r *Reference) Denied() bool {
 }
 
 // NotInEffect is the finding for a reference to an object that did not become an entity here.
-func NotInEffect(reason findings.Reason, object store.Ref) *findings.Finding {
-	return findings.Errorf(reason, "%s does not exist, is not in effect, or belongs to another control plane", object)
+func NotInEffect(object store.Ref) *findings.Finding {
+	return findings.Errorf(findings.InvalidReference, "%s does not exist, is not in effect, or belongs to another control plane", object)
 }

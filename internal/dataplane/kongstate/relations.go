@@ -1,6 +1,7 @@
 package kongstate
 
 import (
+	"github.com/kongrant/kongrant/internal/lazy"
 	"github.com/kongrant/kongrant/internal/store"
 	"github.com/kongrant/kongrant/pkg/relations"
 )
@@ -40,12 +41,10 @@ func getPluginRelations(attachments []Attachment) (sets []*Relations) {
 	for i := range attachments {
 		attachment := &attachments[i]
 		key := attachment.Via.RelationKey()
-		set := byKey[key]
-		if set == nil {
-			set = &Relations{RelationKey: key}
-			byKey[key] = set
-			sets = append(sets, set)
-		}
+		set := lazy.Get(byKey, key, func() *Relations {
+			sets = append(sets, &Relations{RelationKey: key})
+			return sets[len(sets)-1]
+		})
 		side := &set.Traffic
 		if attachment.HasCaller() {
 			side = &set.Callers

@@ -69,6 +69,13 @@ func (s *Service) Declarers() []*store.Entry {
 	return s.Backends
 }
 
+// Trust adds the id of a CA certificate, once.
+func (s *Service) Trust(id *string) {
+	if !slices.Contains(s.CACertificates, id) {
+		s.CACertificates = append(s.CACertificates, id)
+	}
+}
+
 // Route is a Kong route. It ends up served, Blocked or LeftOut.
 type Route struct {
 	kong.Route
@@ -247,4 +254,9 @@ type Script struct {
 // IsDisabled reports whether Kong will drop the route, because its service is not enabled.
 func (r *Route) IsDisabled() bool {
 	return r.Backend != nil && r.Problem == nil && !lo.FromPtrOr(r.Backend.Enabled, true)
+}
+
+// LacksTargets reports whether a service that is otherwise sound has an empty upstream.
+func (s *Service) LacksTargets() bool {
+	return s.Upstream != nil && len(s.Upstream.Targets) == 0 && s.Problem == nil
 }

@@ -5,15 +5,12 @@ type Traffic struct {
 	Services []*Service
 	// Upstreams is filled in once services have their names.
 	Upstreams []*Upstream
-	// Routes have names, and their backends are among Services.
+	// Routes have names, and their backends are among Services. One that is marked LeftOut keeps no service in the configuration.
 	Routes []*Route
 	// LeftOut holds the declared matches that Kong will not have.
 	LeftOut []*Route
 	SNIs    []*SNI
 }
-
-// AddRoute adds a route. If that is marked LeftOut, it keeps no service in the configuration.
-func (t *Traffic) AddRoute(route *Route) { t.Routes = append(t.Routes, route) }
 
 // Concat joins the traffic of several kinds of object.
 func Concat(parts ...Traffic) (all Traffic) {

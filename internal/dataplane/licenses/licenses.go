@@ -23,7 +23,10 @@ var declaredID, konnectID = kongstate.StableID("license"), kongstate.StableID("l
 func Translate(in *stage.Input) *kongstate.License {
 	enterprise := in.Options.Target.Edition == kongspec.Enterprise
 	var newest *kongstate.License
+	// With a KongLicense meant to be in effect and none in effect, that is a mistake, which must not cost the license.
+	anyEnabled := false
 	for object := range store.KongLicenses.All(in.Snapshot.Whole()) {
+		anyEnabled = anyEnabled || object.Value.Enabled || object.Defect != nil
 		switch {
 		case in.Validate(object.Entry) != nil, !object.Value.Enabled:
 		case !IsLicense(object.Value.RawLicenseString):
@@ -41,22 +44,10 @@ func Translate(in *stage.Input) *kongstate.License {
 		return nil
 	case in.Options.License != "" && !refused:
 		return &kongstate.License{License: kong.License{ID: konnectID, Payload: new(in.Options.License)}}
-	case running != nil && *running.ID == *declaredID && !anyEnabled(in):
+	case running == nil || *running.ID == *declaredID && !anyEnabled:
 		return newest
-	case running != nil:
-		return cmp.Or(newest, &kongstate.License{License: running.License})
 	}
-	return newest
-}
-
-// anyEnabled reports whether a KongLicense is meant to be in effect. With none in effect, that is a mistake, which must not cost the license.
-func anyEnabled(in *stage.Input) bool {
-	for object := range store.KongLicenses.All(in.Snapshot.Whole()) {
-		if object.Value.Enabled || object.Defect != nil {
-			return true
-		}
-	}
-	return false
+	return cmp.Or(newest, &kongstate.License{License: running.License})
 }
 
 // IsLicense checks the shape of a license. Only Kong can check its signature.

@@ -9,6 +9,7 @@ import (
 	"github.com/kongrant/kongrant/internal/dataplane/claims"
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 	"github.com/kongrant/kongrant/internal/dataplane/stage"
+	"github.com/kongrant/kongrant/internal/lazy"
 	"github.com/kongrant/kongrant/internal/store"
 	"github.com/kongrant/kongrant/pkg/findings"
 )
@@ -44,9 +45,7 @@ func addBindings(table *instanceTable, state *kongstate.KongState, bindings []*r
 		return
 	}
 	binder := newBinder(table, state)
-	globals, targeted := lo.FilterReject(bindings, func(binding *resolvedBinding, _ int) bool {
-		return binding.Global
-	})
+	globals, targeted := lo.FilterReject(bindings, func(binding *resolvedBinding, _ int) bool { return binding.Global })
 	var instances []*kongstate.Instance
 	for _, binding := range targeted {
 		instances = append(instances, binder.instancesOf(binding)...)
@@ -106,7 +105,7 @@ func (b *binder) instancesOf(binding *resolvedBinding) (instances []*kongstate.I
 	caller, found := b.callers[callerRef]
 	if !found && binding.Problem == nil {
 		// No request has that caller, so none goes unprotected.
-		b.in.Report(binding.Source, b.in.Missing(callerRef, kongstate.NotInEffect(findings.InvalidReference, callerRef).At(targetsField)))
+		b.in.Report(binding.Source, b.in.Missing(callerRef, kongstate.NotInEffect(callerRef).At(targetsField)))
 	}
 	for _, scope := range scopes {
 		scope.Consumer, scope.Group = caller.Consumer, caller.Group
@@ -114,11 +113,15 @@ func (b *binder) instancesOf(binding *resolvedBinding) (instances []*kongstate.I
 			problem = b.in.Report(binding.Source, checkScope(b.in, scope, binding.row))
 		}
 		if problem == nil && !scope.HasCaller() {
-			b.requireStreamBinding(binding, scope)
+			for _, route := range scope.Routes() {
+				requireStreamPlugin(b.in, route, binding.row)
+			}
 		}
 		if problem == nil && found {
 			instances = append(instances, binding.instance(scope))
-			b.noteBackend(boundScope{binding.row.Plugin, scope}, binding.Service)
+			if scope.Service != nil && len(scope.Service.Backends) > 1 {
+				lazy.Map(b.bound, boundScope{binding.row.Plugin, scope})[binding.Service] = true
+			}
 		}
 	}
 	for _, route := range b.routes[binding.Route] {
@@ -132,18 +135,6 @@ func (b *binder) instancesOf(binding *resolvedBinding) (instances []*kongstate.I
 		}
 	}
 	return instances
-}
-
-func (b *binder) requireStreamBinding(binding *resolvedBinding, scope kongstate.Scope) {
-	routes := lo.FromPtr(scope.Service).Routes
-	if scope.Route != nil {
-		routes = []*kongstate.Route{scope.Route}
-	}
-	for _, route := range routes {
-		if route.IsStream() {
-			requireStreamPlugin(b.in, route, binding.row)
-		}
-	}
 }
 
 func (b *binder) trafficOf(binding *resolvedBinding) (scopes []kongstate.Scope) {
@@ -165,7 +156,7 @@ func (b *binder) trafficOf(binding *resolvedBinding) (scopes []kongstate.Scope) 
 
 func (b *binder) reportNoTraffic(binding *resolvedBinding) *findings.Finding {
 	target := cmp.Or(binding.Route, binding.Service)
-	problem := b.in.Missing(target, kongstate.NotInEffect(findings.InvalidReference, target))
+	problem := b.in.Missing(target, kongstate.NotInEffect(target))
 	isService := target.Group == "" && store.Services.GetLocal(b.in.Snapshot, binding.Source, target.Name).Entry != nil
 	switch {
 	case len(b.routes[binding.Route]) > 0:
@@ -176,15 +167,6 @@ func (b *binder) reportNoTraffic(binding *resolvedBinding) *findings.Finding {
 		problem = findings.Warningf(findings.InvalidReference, "no route of this gateway uses %s", target)
 	}
 	return b.in.Report(binding.Source, problem.At(targetsField))
-}
-
-func (b *binder) noteBackend(key boundScope, backend store.Ref) {
-	if key.Service != nil && len(key.Service.Backends) > 1 {
-		if b.bound[key] == nil {
-			b.bound[key] = map[store.Ref]bool{}
-		}
-		b.bound[key][backend] = true
-	}
 }
 
 // backendsAgree holds bindings to the rule for annotations: one backend of a rule cannot have a

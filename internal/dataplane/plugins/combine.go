@@ -13,20 +13,20 @@ func (t *instanceTable) combine(set *kongstate.Relations, declarers kongstate.Na
 	t.enforceBudget(set)
 	for _, combination := range set.GetCombinations(set.Plugin.Combine) {
 		if combination.Traffic != nil || !awaitsTraffic(set, declarers, combination.Caller) {
-			t.offer(newInstance(set.Plugin, combination))
+			t.offer(newInstance(set.Plugin, combination.Traffic, combination.Caller))
 		}
 	}
 	for _, traffic := range keptForEveryone(set) {
-		t.offer(newInstance(set.Plugin, relations.Combination[*kongstate.Attachment]{Traffic: traffic}))
+		t.offer(newInstance(set.Plugin, traffic, nil))
 	}
 }
 
-func newInstance(plugin *kongstate.Plugin, combination relations.Combination[*kongstate.Attachment]) *kongstate.Instance {
+func newInstance(plugin *kongstate.Plugin, traffic, caller *kongstate.Attachment) *kongstate.Instance {
 	instance := &kongstate.Instance{Plugin: plugin}
-	if traffic := combination.Traffic; traffic != nil {
+	if traffic != nil {
 		instance.Service, instance.Route, instance.Traffic = traffic.Service, traffic.Route, traffic.Via
 	}
-	if caller := combination.Caller; caller != nil {
+	if caller != nil {
 		instance.Consumer, instance.Group, instance.Caller = caller.Consumer, caller.Group, caller.Via
 	}
 	return instance
@@ -55,13 +55,4 @@ func keptForEveryone(s *kongstate.Relations) []*kongstate.Attachment {
 	return lo.Filter(s.Traffic, func(traffic *kongstate.Attachment, _ int) bool {
 		return !narrowers[s.Plugin.Source.Namespace] && !narrowers[traffic.Namespace()]
 	})
-}
-
-// addFilters offers the plugins that routes' own settings made.
-func (t *instanceTable) addFilters(routes []*kongstate.Route) {
-	for _, route := range routes {
-		for _, plugin := range route.Filters {
-			t.offer(&kongstate.Instance{Plugin: plugin, Scope: kongstate.Scope{Route: route}})
-		}
-	}
 }

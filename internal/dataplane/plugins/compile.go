@@ -74,8 +74,8 @@ func (c *Catalog) compilePlugin(object *store.Entry) {
 	if plugin.Problem = c.in.Validate(object); plugin.Problem == nil {
 		plugin.Problem = c.in.Report(object, cmp.Or(spec.Problem, c.checkSupport(plugin), c.readSecrets(plugin, spec)))
 	}
-	if plugin.Problem == nil {
-		plugin.Problem = c.checkConfig(plugin)
+	if schema := c.in.Options.Schemas[plugin.Type]; plugin.Problem == nil && schema != nil {
+		plugin.Problem = c.in.ReportAll(object, ConfigFaults(plugin, schema))
 	}
 	if plugin.Problem == nil {
 		plugin.Problem = c.in.Report(object, c.checkPermitted(plugin))

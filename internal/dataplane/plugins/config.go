@@ -2,6 +2,7 @@ package plugins
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"strconv"
@@ -144,10 +145,8 @@ func (c *Catalog) applyPatches(plugin *kongstate.Plugin, patches []apisv1.Namesp
 		if problem != nil {
 			return problem
 		}
-		var value jsontext.Value
-		if secret.Entry == nil {
-			value = standIn(patch.ValueFrom.SecretValue)
-		} else {
+		value := standIn(patch.ValueFrom.SecretValue)
+		if secret.Entry != nil {
 			value = secret.Value.Data[patch.ValueFrom.SecretValue.Key]
 		}
 		if size += len(value); size > limits.EmbeddedBytes {
@@ -164,10 +163,7 @@ func (c *Catalog) applyPatches(plugin *kongstate.Plugin, patches []apisv1.Namesp
 		operations[i] = operation{"add", patch.Path, value}
 		plugin.SecretPaths = append(plugin.SecretPaths, patch.Path)
 	}
-	document := plugin.Config
-	if plugin.Config == nil {
-		document = jsontext.Value("{}")
-	}
+	document := jsontext.Value(cmp.Or(string(plugin.Config), "{}"))
 	options := jsonpatch.NewApplyOptions()
 	options.EnsurePathExistsOnAdd = true
 	encoded, err := json.Marshal(operations)

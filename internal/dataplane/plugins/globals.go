@@ -40,12 +40,7 @@ func (t *instanceTable) addGlobals(catalog *Catalog) (broken []*kongstate.Plugin
 	for _, plugin := range claims.Unique(t.in, kongstate.GlobalPluginType, "", usable, claim) {
 		t.offer(&kongstate.Instance{Plugin: plugin})
 	}
-	for _, plugin := range unusable {
-		if strength(plugin) > strength(strongest[plugin.Type]) {
-			broken = append(broken, plugin)
-		}
-	}
-	return broken
+	return slices.DeleteFunc(unusable, func(plugin *kongstate.Plugin) bool { return strength(plugin) <= strength(strongest[plugin.Type]) })
 }
 
 // strength ranks the global plugins of a type before their age does. nil ranks as a disabled plugin.

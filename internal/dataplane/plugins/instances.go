@@ -1,8 +1,6 @@
 package plugins
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"math"
 	"slices"
 
@@ -27,7 +25,11 @@ func Instantiate(in *stage.Input, catalog *Catalog, state *kongstate.KongState, 
 	// Most attachments become one instance.
 	table := &instanceTable{Index: chain.NewIndex(make([]*kongstate.Instance, 0, len(resolved.Attachments))), in: in, charged: map[kongstate.RelationKey]int{}}
 	brokenGlobals := table.addGlobals(catalog)
-	table.addFilters(state.Routes)
+	for _, route := range state.Routes {
+		for _, plugin := range route.Filters {
+			table.offer(&kongstate.Instance{Plugin: plugin, Scope: kongstate.Scope{Route: route}})
+		}
+	}
 	for _, set := range related {
 		table.combine(set, resolved.declarers[set.RelationKey])
 	}
@@ -63,11 +65,12 @@ func (t *instanceTable) offer(instance *kongstate.Instance) {
 		winner, loser = holder, instance
 		t.Put(winner)
 	}
-	winner.Displaced = append(winner.Displaced, loser.Displaced...)
-	if loser.Plugin != winner.Plugin {
-		winner.Displaced = append(winner.Displaced, loser)
+	if loser.Plugin == winner.Plugin {
+		winner.Displaced = append(winner.Displaced, loser.Displaced...)
+		return
 	}
-	if row := loser.Decider(); row != nil && loser.Plugin != winner.Plugin {
+	winner.Displaced = append(append(winner.Displaced, loser.Displaced...), loser)
+	if row := loser.Decider(); row != nil {
 		rival := winner.Plugin.Source.String()
 		if winner.Plugin.IsGenerated() {
 			rival = "the one made from the route's own settings"
@@ -87,8 +90,7 @@ func nameInstances(instances []*kongstate.Instance) {
 		instance.Name = instance.Plugin.InstanceName
 		scope := scopeText(instance.Handles())
 		if scope != "" {
-			sum := sha256.Sum256([]byte(scope))
-			instance.Name += "-" + hex.EncodeToString(sum[:])[:9]
+			instance.Name += "-" + kongstate.Fingerprint(scope)[:9]
 		}
 		for used[instance.Name] {
 			instance.Name += "-" + kongstate.Fingerprint(instance.Plugin.Source.String(), scope)[:16]

@@ -9,24 +9,17 @@ import (
 	"github.com/kongrant/kongrant/pkg/findings"
 )
 
-// pluginLists holds the lists that are resolved.
-type pluginLists struct {
-	byReferrer map[*store.Entry][]*kongstate.Reference
-	// answers holds the rows for each key whose list had no problem.
-	answers map[string][]kongstate.Reference
-}
-
 // pluginList resolves an object's list of plugins, once. Problems are reported with the severity given.
 func (r *resolver) pluginList(referrer *store.Entry, severity findings.Severity) []*kongstate.Reference {
 	list := kongstate.MetadataOf(referrer).Plugins
 	if len(list.Refs) == 0 {
 		return nil
 	}
-	if rows, resolved := r.lists.byReferrer[referrer]; resolved {
+	if rows, resolved := r.lists[referrer]; resolved {
 		return rows
 	}
 	first := len(r.in.References)
-	if answer, known := r.lists.answers[list.Key]; known {
+	if answer, known := r.answers[list.Key]; known {
 		for _, row := range answer {
 			row.From = referrer
 			r.in.References = append(r.in.References, &row)
@@ -36,10 +29,10 @@ func (r *resolver) pluginList(referrer *store.Entry, severity findings.Severity)
 			r.catalog.resolvePlugin(referrer, ref, annotations.PluginsField, severity).Rank = i
 		}
 		if rows := r.in.References[first:]; firstProblem(rows) == nil {
-			r.lists.answers[list.Key] = lo.FromSlicePtr(rows)
+			r.answers[list.Key] = lo.FromSlicePtr(rows)
 		}
 	}
 	rows := r.in.References[first:len(r.in.References):len(r.in.References)]
-	r.lists.byReferrer[referrer] = rows
+	r.lists[referrer] = rows
 	return rows
 }

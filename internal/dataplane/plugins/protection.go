@@ -1,7 +1,6 @@
 package plugins
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/samber/lo"
@@ -47,8 +46,7 @@ func (ps *Protections) protectionOf(route *kongstate.Route) *protection {
 	}
 	p := &protection{plugins: map[string]*kongstate.Plugin{}}
 	add := func(referrer *store.Entry, ref annotations.PluginRef) {
-		row := &kongstate.Reference{From: referrer, To: store.KongPlugins.Ref(cmp.Or(ref.Namespace, referrer.Namespace), ref.Name)}
-		if ref.Malformed != nil || ps.catalog.findPlugin(row, ref.Namespace == "") != nil {
+		if row := ps.catalog.Peek(referrer, ref); row.Problem != nil {
 			p.unresolved = true
 		} else if plugin := row.Plugin; !plugin.Disabled && p.plugins[plugin.Type] == nil {
 			p.plugins[plugin.Type] = plugin
@@ -106,7 +104,7 @@ func (ps *Protections) Protects(route, other *kongstate.Route) bool {
 
 // MayServe reports whether a route could answer a request with anything but an error.
 func (ps *Protections) MayServe(route *kongstate.Route) bool {
-	if route.Problem != nil || route.Source.Type == store.Gateways.Kind || route.IsDisabled() {
+	if route.Problem != nil || route.IsListenersCatchAll() || route.IsDisabled() {
 		return false
 	}
 	if route.NoBackend == nil {

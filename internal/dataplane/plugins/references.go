@@ -14,16 +14,12 @@ import (
 )
 
 func (c *Catalog) resolvePlugin(referrer *store.Entry, ref annotations.PluginRef, field string, severity findings.Severity) *kongstate.Reference {
-	row := &kongstate.Reference{From: referrer, To: store.KongPlugins.Ref(cmp.Or(ref.Namespace, referrer.Namespace), ref.Name), Field: field}
-	c.in.References = append(c.in.References, row)
-	problem := ref.Malformed
-	if problem == nil {
-		problem = c.findPlugin(row, ref.Namespace == "")
-	}
-	if problem != nil {
-		graded := *problem
-		graded.Field = cmp.Or(problem.Field, field)
-		if problem.Reason != findings.Unknown {
+	row := c.Peek(referrer, ref)
+	row.Field, c.in.References = field, append(c.in.References, row)
+	if row.Problem != nil {
+		graded := *row.Problem
+		graded.Field = cmp.Or(graded.Field, field)
+		if graded.Reason != findings.Unknown {
 			graded.Severity = severity
 		}
 		row.Problem = c.in.Report(referrer, &graded)
@@ -31,10 +27,12 @@ func (c *Catalog) resolvePlugin(referrer *store.Entry, ref annotations.PluginRef
 	return row
 }
 
-// Peek resolves a well-formed reference without recording it. The row has no Plugin if the reference fails.
+// Peek resolves a reference without recording it. The row has no Plugin if the reference fails.
 func (c *Catalog) Peek(referrer *store.Entry, ref annotations.PluginRef) *kongstate.Reference {
 	row := &kongstate.Reference{From: referrer, To: store.KongPlugins.Ref(cmp.Or(ref.Namespace, referrer.Namespace), ref.Name)}
-	row.Problem = c.findPlugin(row, ref.Namespace == "")
+	if row.Problem = ref.Malformed; row.Problem == nil {
+		row.Problem = c.findPlugin(row, ref.Namespace == "")
+	}
 	return row
 }
 

@@ -27,7 +27,9 @@ type resolver struct {
 	Resolved
 	in      *stage.Input
 	catalog *Catalog
-	lists   pluginLists
+	// lists holds each referrer's resolved list, and answers the rows for each key whose list had no problem.
+	lists   map[*store.Entry][]*kongstate.Reference
+	answers map[string][]kongstate.Reference
 }
 
 // Resolve checks every plugin reference. A service or route whose reference fails gets that as its problem.
@@ -35,7 +37,7 @@ func Resolve(in *stage.Input, catalog *Catalog, traffic kongstate.Traffic, calle
 	referrers, named := countNamed(traffic, callers)
 	r := &resolver{
 		Resolved: Resolved{Used: map[store.Ref]bool{}, declarers: map[kongstate.RelationKey]kongstate.NamespaceSample{}}, in: in, catalog: catalog,
-		lists: pluginLists{make(map[*store.Entry][]*kongstate.Reference, referrers), map[string][]kongstate.Reference{}},
+		lists: make(map[*store.Entry][]*kongstate.Reference, referrers), answers: map[string][]kongstate.Reference{},
 	}
 	r.Attachments = make([]kongstate.Attachment, 0, named)
 	in.References = slices.Grow(in.References, named)
@@ -102,21 +104,17 @@ func (r *resolver) addRoute(route *kongstate.Route) {
 	}
 	route.AddProblem(unlessSkipped(r.in, r.attachAll(kongstate.Scope{Route: route}, r.pluginList(route.Source, findings.Error))))
 	if route.IsStream() && route.Backend != nil {
-		r.requireStreamPlugins(route)
-	}
-}
-
-func (r *resolver) requireStreamPlugins(route *kongstate.Route) {
-	for _, declarer := range append([]*store.Entry{route.Source}, route.Backend.Backends...) {
-		for _, row := range r.pluginList(declarer, findings.Error) {
-			requireStreamPlugin(r.in, route, row)
+		for _, declarer := range append([]*store.Entry{route.Source}, route.Backend.Backends...) {
+			for _, row := range r.pluginList(declarer, findings.Error) {
+				requireStreamPlugin(r.in, route, row)
+			}
 		}
 	}
 }
 
 // requireStreamPlugin blocks a stream that would reach its backend past a plugin that runs for HTTP only.
 func requireStreamPlugin(in *stage.Input, route *kongstate.Route, row *kongstate.Reference) {
-	if row.Plugin != nil && !row.Plugin.Disabled && !row.Plugin.RunsOn(true) {
+	if route.IsStream() && row.Plugin != nil && !row.Plugin.Disabled && !row.Plugin.RunsOn(true) {
 		route.AddProblem(unlessSkipped(in, in.Report(route.Source, findings.Errorf(findings.ScopeNotSupported,
 			"%s declares a plugin that does not run on streams", row.From.Ref).At(route.Field).
 			WithHint("give %s tcp, tls or udp among its protocols if Kong allows them for its type, as for ip-restriction; otherwise remove the reference", row.To))))

@@ -23,15 +23,6 @@ type configVerdict struct {
 // lastVerdict spares a controller the check of an unchanged plugin in every translation.
 type lastVerdict struct{ *atomic.Pointer[configVerdict] }
 
-// checkConfig reports what the gateway's schema refuses in a plugin's finished config, and returns the first.
-func (c *Catalog) checkConfig(plugin *kongstate.Plugin) *findings.Finding {
-	schema := c.in.Options.Schemas[plugin.Type]
-	if schema == nil {
-		return nil
-	}
-	return c.in.ReportAll(plugin.Source, ConfigFaults(plugin, schema))
-}
-
 // ConfigFaults returns what a schema refuses in a plugin's finished config.
 func ConfigFaults(plugin *kongstate.Plugin, schema *pluginschema.Schema) []*findings.Finding {
 	last := store.Derive(plugin.Source, func(*store.Entry) lastVerdict { return lastVerdict{new(atomic.Pointer[configVerdict])} })

@@ -5,6 +5,7 @@ import (
 
 	"github.com/kongrant/kongrant/internal/annotations"
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
+	"github.com/kongrant/kongrant/internal/lazy"
 	"github.com/kongrant/kongrant/pkg/findings"
 	"github.com/kongrant/kongrant/pkg/relations"
 )
@@ -61,10 +62,7 @@ func (t *instanceTable) warnOfOverrides() {
 		case instance.Caller != nil && !instance.HasTraffic():
 			callersOwn = append(callersOwn, instance)
 		case instance.Traffic != nil && !instance.HasCaller():
-			if declarers[pluginType] == nil {
-				declarers[pluginType] = &kongstate.NamespaceSample{}
-			}
-			declarers[pluginType].Add(instance.Traffic.From)
+			lazy.New(declarers, pluginType).Add(instance.Traffic.From)
 		}
 	}
 	for _, instance := range callersOwn {

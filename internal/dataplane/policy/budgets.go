@@ -19,12 +19,8 @@ type budget struct {
 	costs         map[*store.Entry]int
 }
 
-func (b *budget) applies(object *store.Entry) bool {
-	return b.limit(b.in.LimitsOf(object.Namespace)) != nil
-}
-
 func (b *budget) charge(object *store.Entry) {
-	if b.applies(object) {
+	if b.limit(b.in.LimitsOf(object.Namespace)) != nil {
 		b.costs[object]++
 	}
 }

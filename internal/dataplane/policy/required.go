@@ -12,6 +12,7 @@ import (
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 	"github.com/kongrant/kongrant/internal/dataplane/stage"
 	"github.com/kongrant/kongrant/internal/kongspec"
+	"github.com/kongrant/kongrant/internal/lazy"
 	"github.com/kongrant/kongrant/internal/settings"
 	"github.com/kongrant/kongrant/pkg/findings"
 )
@@ -60,8 +61,11 @@ func lacking(in *stage.Input, route *kongstate.Route, index int) *findings.Findi
 		return !slices.ContainsFunc(requirement.Except, func(exemption settings.Exemption) bool { return isAmong(path, exemption.Paths) })
 	})
 	form := lo.FirstOrEmpty(path.Forms)
+	if form.Whole {
+		form.Text = form.Start
+	}
 	return findings.Errorf(findings.PluginRequired, "the cluster's policy requires plugin %s for requests to %s%s",
-		strings.Join(requirement.AnyOf, " or "), lo.Ternary(form.Whole, form.Start, form.Text), more).At(cmp.Or(path.Field, route.Field)).
+		strings.Join(requirement.AnyOf, " or "), form.Text, more).At(cmp.Or(path.Field, route.Field)).
 		WithHint("name such a plugin on the route or its Service; or the cluster's owner can add to require[%d].except in ConfigMap %s", index, in.Options.Policy)
 }
 
@@ -87,13 +91,11 @@ func (r runningPlugins) on(route *kongstate.Route, pluginType string) (config pl
 	if instance == nil || instance.Confines && instance.CopyOf == nil {
 		return config, false
 	}
-	config, known := r.configs[instance.Plugin]
-	if !known {
+	return lazy.Get(r.configs, instance.Plugin, func() (config pluginConfig) {
 		_ = json.Unmarshal(instance.Plugin.Config, &config) // Kong refuses these settings in any other shape.
 		config.skipsPreflights = instance.Plugin.SkipsPreflights()
-		r.configs[instance.Plugin] = config
-	}
-	return config, true
+		return config
+	}), true
 }
 
 func (r runningPlugins) isExempt(route *kongstate.Route, exemption settings.Exemption) bool {
@@ -103,8 +105,8 @@ func (r runningPlugins) isExempt(route *kongstate.Route, exemption settings.Exem
 }
 
 func hasOnlyHosts(route *kongstate.Route, patterns []string) bool {
-	return !slices.ContainsFunc(kongstate.OrAnything(*route.HostsOrSNIs()), func(host *string) bool {
-		return !slices.ContainsFunc(patterns, func(pattern string) bool { return kongspec.Covers(pattern, kongspec.BareHost(*host)) })
+	return lo.EveryBy(kongstate.OrAnything(*route.HostsOrSNIs()), func(host *string) bool {
+		return slices.ContainsFunc(patterns, func(pattern string) bool { return kongspec.Covers(pattern, kongspec.BareHost(*host)) })
 	})
 }
 

@@ -75,7 +75,9 @@ func (s *rejectionSet) withholdInstance(state *kongstate.KongState, f adminapi.F
 	if !found {
 		return false
 	}
-	routes := instance.Routes(state.Routes)
+	routes := lo.Filter(state.Routes, func(route *kongstate.Route, _ int) bool {
+		return route == instance.Route || instance.Route == nil && instance.Service != nil && route.Backend == instance.Service
+	})
 	for _, route := range routes {
 		rejection := s.reject(route.Source.Ref, describe(f, nil))
 		rejection.Withheld = append(rejection.Withheld, f.ID)

@@ -73,7 +73,7 @@ func Add(traffic *kongstate.Traffic, route *kongstate.Route, settings *annotatio
 	if lost != (annotations.Criteria{}) || settings.MatchWidened || settings.AliasesLost && len(route.Hosts) == 0 {
 		traffic.AddWidened(route, lost)
 	} else {
-		traffic.AddRoute(route)
+		traffic.Routes = append(traffic.Routes, route)
 	}
 }
 

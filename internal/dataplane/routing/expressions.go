@@ -16,10 +16,7 @@ import (
 // gatewayHosts returns the hosts on which there may be Gateway API routes. It goes by the listeners, so that
 // no route changes its form when another namespace attaches a route. Only files may have routes and no Gateway.
 func (a *arrangement) gatewayHosts(routes []*route) map[string]bool {
-	hosts := map[string]bool{}
-	for _, host := range a.ListenerHosts {
-		hosts[host] = true
-	}
+	hosts := lo.SliceToMap(a.ListenerHosts, func(host string) (string, bool) { return host, true })
 	for _, r := range routes {
 		if len(a.ListenerHosts) == 0 && r.IsGatewayAPI() && len(r.Match.Paths) > 0 {
 			for _, host := range kongstate.OrAnything(r.Hosts) {
@@ -155,6 +152,9 @@ func andListener(all expression.And, schemes kongstate.Schemes, port int) expres
 		return all
 	}
 	// Kong caches a match without regard to the protocol, but by the port once an expression names it.
-	onPort := expression.Compare(expression.Port, lo.Ternary(port == 0, expression.Exceeds, expression.Equals), strconv.Itoa(port))
+	onPort := expression.Compare(expression.Port, expression.Exceeds, "0")
+	if port != 0 {
+		onPort = expression.Compare(expression.Port, expression.Equals, strconv.Itoa(port))
+	}
 	return append(all, expression.Compare(expression.Protocol, expression.Equals, protocol), onPort)
 }

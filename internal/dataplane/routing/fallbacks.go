@@ -8,6 +8,7 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
+	"github.com/kongrant/kongrant/internal/lazy"
 	"github.com/kongrant/kongrant/pkg/findings"
 )
 
@@ -29,11 +30,8 @@ func (a *arrangement) blockFallbacks(oldestFirst []*route) []*route {
 			a.blockFallback(f)
 			continue
 		}
-		if causes[f.route] == nil {
-			causes[f.route] = map[int]*findings.Finding{}
-		}
-		if causes[f.route][f.path.Order] == nil {
-			causes[f.route][f.path.Order] = a.Report(f.route.Source, f.finding())
+		if byOrder := lazy.Map(causes, f.route); byOrder[f.path.Order] == nil {
+			byOrder[f.path.Order] = a.Report(f.route.Source, f.finding())
 		}
 	}
 	if len(causes) == 0 {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 	"github.com/kongrant/kongrant/internal/kongspec"
+	"github.com/kongrant/kongrant/internal/lazy"
 	"github.com/kongrant/kongrant/pkg/findings"
 )
 
@@ -117,12 +118,10 @@ func (f *fitting) mustMakeWay(plain, other entry) bool {
 
 // remove takes a match from one host, and reports whether it was still there.
 func (f *fitting) remove(e entry) bool {
-	if f.removed[e.route] == nil {
-		f.removed[e.route] = map[hostAndPath]bool{}
-	}
-	wasThere := !f.removed[e.route][hostAndPath{e.host, e.form.Text}]
+	removed := lazy.Map(f.removed, e.route)
+	wasThere := !removed[hostAndPath{e.host, e.form.Text}]
 	for _, form := range e.path.Forms {
-		f.removed[e.route][hostAndPath{e.host, form.Text}] = true
+		removed[hostAndPath{e.host, form.Text}] = true
 	}
 	return wasThere
 }

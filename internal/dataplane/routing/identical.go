@@ -10,6 +10,7 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
+	"github.com/kongrant/kongrant/internal/lazy"
 	"github.com/kongrant/kongrant/internal/store"
 	"github.com/kongrant/kongrant/pkg/findings"
 )
@@ -90,7 +91,7 @@ func (a *arrangement) settleIdenticalMatches(oldestFirst []*route) ([]*route, Ho
 
 // claim appends what remains of a route: all of it, nothing, or parts.
 func (t matchTable) claim(kept []*route, r *route) []*route {
-	if r.Source.Type == store.Gateways.Kind {
+	if r.IsListenersCatchAll() {
 		return append(kept, r) // A Gateway's own routes rank below whatever has their match.
 	}
 	criteria := describeCriteria(r)
@@ -99,10 +100,7 @@ func (t matchTable) claim(kept []*route, r *route) []*route {
 		t.noteHost(*host, r)
 		for _, path := range kongstate.OrAnything(r.Paths) {
 			if key := (matchKey{*host, *path, criteria}); !t.take(key, r) {
-				if lost == nil {
-					lost = map[matchKey]bool{}
-				}
-				lost[key] = true
+				lazy.Set(&lost, key, true)
 			}
 		}
 	}
@@ -254,8 +252,8 @@ func describeCriteria(r *route) string {
 		criteria = append(criteria, fmt.Sprint("query ", query))
 	}
 	for _, destination := range r.Destinations {
-		transport := lo.Ternary(*r.Protocols[0] == "udp", "udp", "tcp") // TLS or not, it is the same connection.
-		criteria = append(criteria, fmt.Sprint("to ", transport, " ", lo.FromPtr(destination.IP), " ", lo.FromPtr(destination.Port)))
+		// TLS or not, it is the same connection.
+		criteria = append(criteria, fmt.Sprint("to ", isUDP(r), " ", lo.FromPtr(destination.IP), " ", lo.FromPtr(destination.Port)))
 	}
 	for _, source := range r.Sources {
 		criteria = append(criteria, fmt.Sprint("from ", lo.FromPtr(source.IP), " ", lo.FromPtr(source.Port)))

@@ -10,6 +10,7 @@ import (
 
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 	"github.com/kongrant/kongrant/internal/kongspec"
+	"github.com/kongrant/kongrant/internal/lazy"
 	"github.com/kongrant/kongrant/pkg/findings"
 )
 
@@ -77,10 +78,7 @@ func (a *arrangement) separateNamespaces(oldestFirst []*route) ([]*route, []rais
 			count++
 		}
 		if cause := ad.admit(candidates[:count]); cause != nil {
-			if leftOut[first.route] == nil {
-				leftOut[first.route] = map[int]*findings.Finding{}
-			}
-			leftOut[first.route][first.path.Order] = cause
+			lazy.Map(leftOut, first.route)[first.path.Order] = cause
 		}
 		candidates = candidates[count:]
 	}

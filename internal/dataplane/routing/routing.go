@@ -9,6 +9,7 @@
 package routing
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
@@ -92,10 +93,7 @@ func namespaceOf(r *route) string { return r.Source.Namespace }
 
 // block reports a finding about a route and makes it the reason to block the route, unless there is one already.
 func (a *arrangement) block(r *route, finding *findings.Finding) {
-	cause := a.Report(r.Source, finding)
-	if a.mustBlock[r] == nil {
-		a.mustBlock[r] = cause
-	}
+	a.mustBlock[r] = cmp.Or(a.mustBlock[r], a.Report(r.Source, finding))
 }
 
 func (a *arrangement) isBlocked(r *route) bool { return r.Problem != nil || a.mustBlock[r] != nil }
@@ -116,8 +114,6 @@ func (a *arrangement) split(r *route, suffix string) *route {
 
 // addLeftOut notes the match of a route that the router will not have.
 func (a *arrangement) addLeftOut(r route) {
-	if r.LeftOut == nil {
-		r.LeftOut = &kongstate.LeftOut{}
-	}
+	r.LeftOut = cmp.Or(r.LeftOut, &kongstate.LeftOut{})
 	a.LeftOut = append(a.LeftOut, &r)
 }

@@ -29,6 +29,8 @@ func (a *arrangement) blockStreamFallbacks(routes []*route) {
 
 func isWide(host *string) bool { return kongspec.IsWide(*host) }
 
+func isUDP(r *route) bool { return *r.Protocols[0] == "udp" }
+
 // streamFallbacks is fallbacks for the routes that match connections.
 func (a *arrangement) streamFallbacks(routes, leftOut []*route) (found []fallback) {
 	streams := sync.OnceValue(func() map[string][]*route {
@@ -49,7 +51,6 @@ func (a *arrangement) streamFallbacks(routes, leftOut []*route) (found []fallbac
 
 // getsConnections reports whether a route may match a connection that a lost one does, and is not the more specific.
 func getsConnections(lost, r *route) bool {
-	isUDP := func(r *route) bool { return *r.Protocols[0] == "udp" }
 	samePort := func(own *kong.CIDRPort) bool {
 		return slices.ContainsFunc(r.Destinations, func(other *kong.CIDRPort) bool {
 			return own.Port == nil || other.Port == nil || *own.Port == *other.Port

@@ -4,8 +4,11 @@ import (
 	"cmp"
 	"math"
 
+	"github.com/samber/lo"
+
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 	"github.com/kongrant/kongrant/internal/kongspec"
+	"github.com/kongrant/kongrant/internal/lazy"
 )
 
 // trial is the admission of one path of a route, on all its hosts.
@@ -157,11 +160,8 @@ func (t *trial) raise(higher, lower entry, scheme kongstate.Schemes, criteria ko
 		if known|own|criteria == known {
 			return
 		}
-		if t.before == nil {
-			t.before = map[raise]kongspec.Criteria{}
-		}
-		if _, changed := t.before[key]; !changed {
-			t.before[key] = known
+		if !lo.HasKey(t.before, key) {
+			lazy.Set(&t.before, key, known)
 		}
 		t.raised[key] = known | own | criteria
 		if known == 0 && isNarrower(lower.host, higher.host) {
@@ -176,8 +176,5 @@ func (t *trial) raise(higher, lower entry, scheme kongstate.Schemes, criteria ko
 func (t *trial) refuse(problem string, older *route) { t.problem, t.obstacle = problem, older }
 
 func (t *trial) warn(problem string, other *route) {
-	if t.warnings == nil {
-		t.warnings = map[string]*route{}
-	}
-	t.warnings[problem] = cmp.Or(t.warnings[problem], other)
+	lazy.Set(&t.warnings, problem, cmp.Or(t.warnings[problem], other))
 }

@@ -71,14 +71,7 @@ func (in *Input) Owns(object *store.Entry) bool {
 
 // leadsToKong reports whether an Ingress seems to stand in front of Kong. With our class, it would route Kong to itself.
 func leadsToKong(object *store.Entry) bool {
-	spec := store.Ingresses.Item(object).Value.Spec
-	backends := []*networkingv1.IngressBackend{spec.DefaultBackend}
-	for _, rule := range spec.Rules {
-		for _, path := range lo.FromPtr(rule.HTTP).Paths {
-			backends = append(backends, &path.Backend)
-		}
-	}
-	return slices.ContainsFunc(backends, func(backend *networkingv1.IngressBackend) bool {
-		return backend != nil && backend.Service != nil && strings.Contains(backend.Service.Name, "kong")
+	return slices.ContainsFunc(kongstate.IngressBackends(store.Ingresses.Item(object).Value.Spec), func(backend *networkingv1.IngressBackend) bool {
+		return backend.Service != nil && strings.Contains(backend.Service.Name, "kong")
 	})
 }

@@ -23,7 +23,16 @@ func (in *Input) Validate(object *store.Entry) *findings.Finding {
 // Unusable reports and returns the finding for an object that is defective or that Kong rejected.
 func (in *Input) Unusable(object *store.Entry) *findings.Finding {
 	if object.Defect != nil {
-		return in.Report(object, findings.Errorf(defectReason(object), "%s", object.Defect.Message).At(object.Defect.Field))
+		reason := findings.InvalidObject
+		switch {
+		case object.IsUnsupported():
+			reason = findings.UnsupportedKind
+		case kongstate.IsPlugin(object.Ref):
+			reason = findings.InvalidPlugin
+		case object.Type.IsGrant():
+			reason = findings.InvalidGrant
+		}
+		return in.Report(object, findings.Errorf(reason, "%s", object.Defect.Message).At(object.Defect.Field))
 	}
 	if rejection, rejected := in.Options.Rejected[object.Ref]; rejected {
 		reason := findings.RejectedByKong
@@ -33,18 +42,6 @@ func (in *Input) Unusable(object *store.Entry) *findings.Finding {
 		return in.Report(object, findings.Errorf(reason, "Kong rejected it: %s", rejection.Message))
 	}
 	return nil
-}
-
-func defectReason(object *store.Entry) findings.Reason {
-	switch {
-	case object.IsUnsupported():
-		return findings.UnsupportedKind
-	case kongstate.IsPlugin(object.Ref):
-		return findings.InvalidPlugin
-	case object.Type.IsGrant():
-		return findings.InvalidGrant
-	}
-	return findings.InvalidObject
 }
 
 // ReportDefects covers the objects that nothing else would mention: grants, and those that are

@@ -51,12 +51,12 @@ func (in *Input) Denial(denied grants.Reference) *findings.Finding {
 	if miss, found := in.Snapshot.GrantIndex().NearMiss(denied); found && miss.Field != grants.NameField {
 		return finding.WithHint("%s", miss)
 	}
-	kind, group := store.GrantKindFor(denied.From, denied.To).Kind, func(group string) string { return group }
+	kind, core := store.GrantKindFor(denied.From, denied.To).Kind, ""
 	if kind == grants.KongReferenceGrant {
-		group = func(group string) string { return cmp.Or(group, "core") }
+		core = "core"
 	}
-	return finding.WithHint("add a %s in namespace %s from {group: %q, kind: %s, namespace: %s} to {group: %q, kind: %s, name: %s}", kind,
-		denied.To.Namespace, group(denied.From.Group), denied.From.Kind, cmp.Or(denied.From.Namespace, `""`), group(denied.To.Group), denied.To.Kind, denied.To.Name)
+	return finding.WithHint("add a %s in namespace %s from {group: %q, kind: %s, namespace: %s} to {group: %q, kind: %s, name: %s}", kind, denied.To.Namespace,
+		cmp.Or(denied.From.Group, core), denied.From.Kind, cmp.Or(denied.From.Namespace, `""`), cmp.Or(denied.To.Group, core), denied.To.Kind, denied.To.Name)
 }
 
 // likelyMeant finds a granted target that a denied one is a misspelling of, in its name or in its namespace.
