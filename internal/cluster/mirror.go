@@ -29,7 +29,9 @@ type Mirror struct {
 	objects *store.Store
 	// restated holds the objects whose status has changed since their entry, still in the store, was made.
 	restated map[*store.Entry]store.Object
-	unread   map[store.Ref]bool
+	// newlyRestated has those of them that TakeRestated has yet to return.
+	newlyRestated map[*store.Entry]bool
+	unread        map[store.Ref]bool
 
 	incomplete error
 	unlisted   map[*store.Kind]bool
@@ -40,7 +42,7 @@ type Mirror struct {
 func NewMirror(client *Client, scope Scope) *Mirror {
 	m := &Mirror{
 		client: client, scope: scope, arrived: wake.New(), statusChanged: wake.New(), incomplete: ErrNotListed,
-		objects: store.New(), restated: map[*store.Entry]store.Object{}, unread: map[store.Ref]bool{},
+		objects: store.New(), restated: map[*store.Entry]store.Object{}, newlyRestated: map[*store.Entry]bool{}, unread: map[store.Ref]bool{},
 	}
 	m.inbox.update = update{changes: map[store.Ref]order.Admitted{}, incomplete: ErrNotListed}
 	return m
@@ -64,6 +66,15 @@ func (m *Mirror) Arrived() <-chan struct{} { return m.arrived }
 
 // StatusChanged signals a change to nothing but an object's status.
 func (m *Mirror) StatusChanged() <-chan struct{} { return m.statusChanged }
+
+// TakeRestated returns the entries that have had such a change since the last call. It is for any goroutine.
+func (m *Mirror) TakeRestated() []*store.Entry {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	entries := slices.Collect(maps.Keys(m.newlyRestated))
+	m.newlyRestated = map[*store.Entry]bool{}
+	return entries
+}
 
 // Update takes in all that has arrived, and calls changed with each entry that comes or goes.
 func (m *Mirror) Update(changed func(*store.Entry)) {
@@ -94,7 +105,7 @@ func (m *Mirror) set(ref store.Ref, entry *store.Entry, changed func(*store.Entr
 	if old != nil && entry != nil && reflect.DeepEqual(old.Defect, entry.Defect) && old.StatusID() == entry.StatusID() {
 		if restated := store.WithStatusOf(old.Object, entry.Object); reflect.DeepEqual(restated, entry.Object) {
 			if store.StatusOf(restated).IsValid() {
-				m.restated[old] = restated
+				m.restated[old], m.newlyRestated[old] = restated, true
 				m.statusChanged.Send()
 			}
 			return
@@ -102,6 +113,7 @@ func (m *Mirror) set(ref store.Ref, entry *store.Entry, changed func(*store.Entr
 	}
 	if old != nil {
 		delete(m.restated, old)
+		delete(m.newlyRestated, old)
 		m.objects.Delete(ref)
 		changed(old)
 	}

@@ -143,7 +143,7 @@ type write struct {
 func (w *Writer) Run(ctx context.Context) {
 	pause := gather
 	// Another leader may have written since the last term.
-	recheckAll := time.After(0)
+	restated := time.After(0)
 	next, due := time.NewTimer(0), time.Now()
 	defer next.Stop()
 	schedule := func(wait time.Duration) {
@@ -159,12 +159,14 @@ func (w *Writer) Run(ctx context.Context) {
 		case <-w.news:
 			schedule(pause)
 		case <-w.mirror.StatusChanged():
-			if recheckAll == nil {
-				recheckAll = time.After(recheck)
+			if restated == nil {
+				restated = time.After(recheck)
 			}
-		case <-recheckAll:
-			recheckAll = nil
-			w.changeAll(func() {})
+		case <-restated:
+			if restated = nil; w.options.Status {
+				w.backlog.add(w.mirror.TakeRestated())
+				schedule(0)
+			}
 		case <-next.C:
 			began := time.Now()
 			var writes []write
