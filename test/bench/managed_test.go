@@ -263,7 +263,9 @@ func (r *trafficRun) measureController(pods *kongs) {
 	const edits, pause = 15, time.Second
 	w, recorder := r.workload, pods.recorders[len(pods.recorders)-1]
 	var delays []float64
-	used := cpu(r.T, r.controller.proc.PID)
+	// Asking each Kong whether it has restarted is no part of a change.
+	atRest := cores(r.T, *idle/2, r.controller.proc.PID)
+	began, used := time.Now(), cpu(r.T, r.controller.proc.PID)
 	for range edits {
 		w.serial++
 		limit := 20_000 + w.serial
@@ -275,7 +277,7 @@ func (r *trafficRun) measureController(pods *kongs) {
 		time.Sleep(time.Until(start.Add(pause)))
 	}
 	r.figures.add(toRecorderFigure, "ms", median(delays))
-	r.figures.add(controllerCPUFigure, "ms", (cpu(r.T, r.controller.proc.PID)-used).Seconds()*1000/edits)
+	r.figures.add(controllerCPUFigure, "ms", ((cpu(r.T, r.controller.proc.PID)-used).Seconds()-atRest*time.Since(began).Seconds())*1000/edits)
 }
 
 // measureManaged times the probe's changes on the first Gateway, and meanwhile watches the second.
