@@ -25,6 +25,8 @@ type Catalog struct {
 	plugins map[*store.Entry]*kongstate.Plugin
 	// byName holds some KongPlugins of each name. It is built for the first hint that needs it.
 	byName map[string][]*kongstate.Plugin
+	// globalTokens is a plugin, of the cluster or a trusted namespace, that takes oauth2 tokens for any service.
+	globalTokens *kongstate.Plugin
 }
 
 // Prepare derives ahead what Compile would from a plugin object.
@@ -42,8 +44,13 @@ func Compile(in *stage.Input) *Catalog {
 			}
 		}
 	}
-	for object := range store.KongPlugins.All(c.in.Snapshot) {
-		c.plugin(object.Entry)
+	// What the others may have depends on the trusted ones.
+	for _, trusted := range []bool{true, false} {
+		for object := range store.KongPlugins.All(c.in.Snapshot) {
+			if in.Trusted.Includes(object.Namespace) == trusted {
+				c.plugin(object.Entry)
+			}
+		}
 	}
 	return c
 }
@@ -90,6 +97,9 @@ func (c *Catalog) compilePlugin(object *store.Entry) {
 			c.in.Report(object, findings.Warningf(findings.LastAcceptedVersion, "this version cannot be used, so Kong keeps running the last one that it accepted"))
 		}
 	}
+	if plugin.Problem == nil && untrusted.HasGlobalTokens(plugin) && (c.globalTokens == nil || store.CompareAge(object, c.globalTokens.Source) < 0) {
+		c.globalTokens = plugin
+	}
 	c.plugins[object] = plugin
 }
 
@@ -98,7 +108,7 @@ func (c *Catalog) checkPermitted(plugin *kongstate.Plugin) *findings.Finding {
 	if refusal := policy.CheckPluginType(c.in, plugin.Source.Namespace, plugin.Type); refusal != nil {
 		return refusal.At("plugin")
 	}
-	return untrusted.CheckPlugin(c.in, plugin)
+	return cmp.Or(untrusted.CheckPlugin(c.in, plugin), untrusted.CheckTokens(c.in, plugin, c.globalTokens))
 }
 
 // sameObject tells an edit from a deletion followed by a new object of the same name.
