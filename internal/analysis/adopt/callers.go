@@ -9,6 +9,7 @@ import (
 
 	"github.com/kongrant/kongrant/internal/dataplane/chain"
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
+	"github.com/kongrant/kongrant/internal/kongspec"
 	"github.com/kongrant/kongrant/internal/store"
 	"github.com/kongrant/kongrant/pkg/grants"
 )
@@ -16,6 +17,9 @@ import (
 // maxGrantors is how many namespaces may need a grant for one team's consumers. Nothing shows where consumers
 // really call, so a hundred teams that each authenticate their own would need ten thousand entries.
 const maxGrantors = 16
+
+// byName stands for the plugins that can take any consumer, with no credential of ours.
+const byName = ""
 
 // callers is what the consumers of one namespace hold, and what they would lose.
 type callers struct {
@@ -43,10 +47,16 @@ func admissionsToKeep(today, bounded *kongstate.KongState) (admissions []grants.
 		plugins := running.ForEveryone(route, false)
 		acl, allowed := plugins.Of(kongstate.ACL), []string(nil)
 		if acl != nil {
-			allowed = acl.Plugin.ACLLists().Allow
+			lists := acl.Plugin.ACLLists()
+			if allowed = lists.Allow; lists.ConsumerGroups {
+				allowed = append(allowed, lo.Map(allowed, func(name string, _ int) string { return consumerGroup(name) })...)
+			}
 		}
+		types := lo.Map(plugins.Runs, func(instance *kongstate.Instance, _ int) string {
+			return lo.Ternary(kongspec.MapsToConsumers(instance.Plugin.Type, instance.Plugin.Config), byName, instance.Plugin.Type)
+		})
 		for _, c := range all {
-			if c.pass(plugins, allowed) {
+			if c.pass(types, allowed) {
 				c.need(admissionOf(route))
 			}
 		}
@@ -67,6 +77,9 @@ func admissionsToKeep(today, bounded *kongstate.KongState) (admissions []grants.
 	return admissions, tooWide
 }
 
+// consumerGroup gives a consumer group a name that no ACL group has.
+func consumerGroup(name string) string { return kongstate.OwnGroupPrefix + name }
+
 func callersOf(consumers []*kongstate.Consumer) []*callers {
 	byNamespace := map[string]*callers{}
 	for _, consumer := range consumers {
@@ -75,7 +88,9 @@ func callersOf(consumers []*kongstate.Consumer) []*callers {
 			byNamespace[namespace] = &callers{namespace: namespace, credentials: map[string]map[string]bool{}, targets: map[store.Ref]bool{}}
 		}
 		c := byNamespace[namespace]
-		for pluginType, count := range held.Counts() {
+		counts := held.Counts()
+		counts[byName] = 1
+		for pluginType, count := range counts {
 			if count == 0 {
 				continue
 			}
@@ -85,15 +100,18 @@ func callersOf(consumers []*kongstate.Consumer) []*callers {
 			for _, membership := range held.ACLs {
 				c.credentials[pluginType][*membership.Group] = true
 			}
+			for _, group := range consumer.Groups {
+				c.credentials[pluginType][consumerGroup(*group.Name)] = true
+			}
 		}
 	}
 	return slices.Collect(maps.Values(byNamespace))
 }
 
 // pass reports whether one of the consumers has a credential for a route's plugins, and one of the groups that its acl allows.
-func (c *callers) pass(plugins chain.Chain, allowed []string) bool {
-	return slices.ContainsFunc(plugins.Runs, func(instance *kongstate.Instance) bool {
-		groups, hasCredential := c.credentials[instance.Plugin.Type]
+func (c *callers) pass(types, allowed []string) bool {
+	return slices.ContainsFunc(types, func(pluginType string) bool {
+		groups, hasCredential := c.credentials[pluginType]
 		return hasCredential && (len(allowed) == 0 || slices.ContainsFunc(allowed, func(group string) bool { return groups[group] }))
 	})
 }

@@ -10,8 +10,10 @@ import (
 
 	"github.com/kongrant/kongrant/internal/dataplane/chain"
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
+	"github.com/kongrant/kongrant/internal/dataplane/stage"
 	"github.com/kongrant/kongrant/internal/kongspec"
 	"github.com/kongrant/kongrant/internal/store"
+	"github.com/kongrant/kongrant/pkg/findings"
 )
 
 // authentication is how some routes identify consumers. Routes share one if their Service declares it all.
@@ -24,6 +26,10 @@ type authentication struct {
 	acl, preFunction *kongstate.Instance
 	// unidentified tells which requests rightly get past authentication with no consumer, if any do.
 	unidentified unidentified
+	// byName says that a consumer may be identified without a credential of ours.
+	byName bool
+	// problem is why the routes must be blocked.
+	problem *findings.Finding
 }
 
 type unidentified int
@@ -35,27 +41,43 @@ const (
 	anyRequests
 )
 
-// authConfig is what bears on admission in the config of an authentication plugin.
+// authConfig is what bears on admission in the config of a plugin.
 type authConfig struct {
-	Anonymous       string `json:"anonymous"`
-	skipsPreflights bool
+	Anonymous string `json:"anonymous"`
+	// Secret is a session's.
+	Secret string `json:"secret"`
+	// Method is the one that a transformer gives requests.
+	Method                           string `json:"http_method"`
+	skipsPreflights, mapsToConsumers bool
 }
 
 func readAuthConfig(plugin *kongstate.Plugin) (config authConfig) {
 	_ = json.Unmarshal(plugin.Config, &config) // Kong refuses a config of another shape.
-	config.skipsPreflights = plugin.SkipsPreflights()
+	config.skipsPreflights, config.mapsToConsumers = plugin.SkipsPreflights(), kongspec.MapsToConsumers(plugin.Type, plugin.Config)
 	return config
+}
+
+// authConfigs reads each config once.
+type authConfigs map[*kongstate.Plugin]authConfig
+
+func (c authConfigs) of(plugin *kongstate.Plugin) authConfig {
+	if _, known := c[plugin]; !known {
+		c[plugin] = readAuthConfig(plugin)
+	}
+	return c[plugin]
 }
 
 type admitter struct {
 	*audiences
-	configs map[*kongstate.Plugin]authConfig
+	in      *stage.Input
+	configs authConfigs
 	// consumers is keyed by id and by username, as the field anonymous may be either.
 	consumers func() map[string]*kongstate.Consumer
+	claimants func() map[string][]*store.Entry
 }
 
 // admit sets the Admission of each route that can identify a consumer, and returns how those routes do.
-func admit(audiences *audiences, state *kongstate.KongState, instances []*kongstate.Instance) (all []*authentication) {
+func admit(in *stage.Input, audiences *audiences, state *kongstate.KongState, instances []*kongstate.Instance) (all []*authentication) {
 	var relevant []*kongstate.Instance
 	hasRouteInstance, anyGlobal := map[*kongstate.Service]bool{nil: true}, false
 	for _, instance := range instances {
@@ -70,7 +92,10 @@ func admit(audiences *audiences, state *kongstate.KongState, instances []*kongst
 	if len(relevant) == 0 {
 		return nil
 	}
-	a := admitter{audiences, map[*kongstate.Plugin]authConfig{}, sync.OnceValue(func() map[string]*kongstate.Consumer { return byHandle(state.Consumers) })}
+	a := admitter{
+		audiences, in, authConfigs{}, sync.OnceValue(func() map[string]*kongstate.Consumer { return byHandle(state.Consumers) }),
+		sync.OnceValue(func() map[string][]*store.Entry { return claimantsByID(in) }),
+	}
 	index, byService := chain.NewIndex(relevant), map[*kongstate.Service]*authentication{}
 	for _, route := range state.Routes {
 		if route.IsStream() {
@@ -89,6 +114,9 @@ func admit(audiences *audiences, state *kongstate.KongState, instances []*kongst
 		}
 		if found != nil {
 			found.routes, route.Admission = append(found.routes, route), found.admission
+			if found.problem != nil {
+				route.AddProblem(in.Report(route.Source, new(*found.problem).At(route.Field)))
+			}
 		}
 	}
 	return all
@@ -105,13 +133,6 @@ func byHandle(consumers []*kongstate.Consumer) map[string]*kongstate.Consumer {
 	return index
 }
 
-func (a admitter) configOf(plugin *kongstate.Plugin) authConfig {
-	if _, known := a.configs[plugin]; !known {
-		a.configs[plugin] = readAuthConfig(plugin)
-	}
-	return a.configs[plugin]
-}
-
 // authenticationOf returns nil if nothing that runs on the route can identify a consumer.
 func (a admitter) authenticationOf(route *kongstate.Route, running chain.Chain) *authentication {
 	if !running.Identifies(kongstate.ACL) {
@@ -121,11 +142,15 @@ func (a admitter) authenticationOf(route *kongstate.Route, running chain.Chain) 
 	// A plugin with an anonymous consumer is optional: Kong skips it once another has found a credential.
 	var required, optional, consumerless []*kongstate.Instance
 	for _, instance := range running.Runs {
-		switch pluginType := instance.Plugin.Type; {
-		case !kongspec.Authenticates(pluginType):
-		case !kongspec.AuthenticatesConsumers(pluginType):
+		if !kongspec.Authenticates(instance.Plugin.Type) {
+			continue
+		}
+		config := a.configs.of(instance.Plugin)
+		found.byName = found.byName || config.mapsToConsumers
+		switch {
+		case !kongspec.AuthenticatesConsumers(instance.Plugin.Type) && !config.mapsToConsumers:
 			consumerless = append(consumerless, instance)
-		case a.configOf(instance.Plugin).Anonymous == "":
+		case config.Anonymous == "":
 			required = append(required, instance)
 		default:
 			optional = append(optional, instance)
@@ -135,6 +160,7 @@ func (a admitter) authenticationOf(route *kongstate.Route, running chain.Chain) 
 		found.admission = append(found.admission, a.requirementsOf(instance, route)...)
 	}
 	found.admission = append(found.admission, a.alternatives(optional, route, found.admission)...)
+	found.problem = cmp.Or(a.checkAnonymous(slices.Concat(optional, consumerless), route), a.checkSession(running, route))
 
 	// Only a declarer's own plugins may let requests past its authentication.
 	isEveryDeclarers := func(instance *kongstate.Instance) bool {
@@ -142,7 +168,7 @@ func (a admitter) authenticationOf(route *kongstate.Route, running chain.Chain) 
 			return !declaredIn(r.Declarer.Namespace, instance, route)
 		})
 	}
-	runsOnPreflight := func(instance *kongstate.Instance) bool { return !a.configOf(instance.Plugin).skipsPreflights }
+	runsOnPreflight := func(instance *kongstate.Instance) bool { return !a.configs.of(instance.Plugin).skipsPreflights }
 	anonymousIsNobodys := slices.ContainsFunc(optional, func(i *kongstate.Instance) bool { return runsOnPreflight(i) && !isEveryDeclarers(i) })
 	switch {
 	case len(consumerless) > 0 && allOf(slices.Concat(consumerless, optional), isEveryDeclarers):
@@ -174,11 +200,7 @@ func (a admitter) requirementsOf(instance *kongstate.Instance, route *kongstate.
 // A namespace that has a required plugin needs none, since that plugin has the last word.
 func (a admitter) alternatives(optional []*kongstate.Instance, route *kongstate.Route, required kongstate.Admission) (list []kongstate.Requirement) {
 	for _, instance := range optional {
-		handle := a.configOf(instance.Plugin).Anonymous
-		anonymous := a.consumers()[handle]
-		if kongstate.IsUUID(strings.ToLower(handle)) {
-			anonymous = cmp.Or(a.consumers()[strings.ToLower(handle)], anonymous)
-		}
+		anonymous := a.anonymousOf(instance.Plugin)
 		for _, next := range a.requirementsOf(instance, route) {
 			sameNamespace := func(r kongstate.Requirement) bool { return r.Declarer.Namespace == next.Declarer.Namespace }
 			if slices.ContainsFunc(required, sameNamespace) {
@@ -197,6 +219,15 @@ func (a admitter) alternatives(optional []*kongstate.Instance, route *kongstate.
 		}
 	}
 	return list
+}
+
+// anonymousOf returns nil if a plugin has no anonymous consumer, or Kong would not find it.
+func (a admitter) anonymousOf(plugin *kongstate.Plugin) *kongstate.Consumer {
+	handle := a.configs.of(plugin).Anonymous
+	if id := strings.ToLower(handle); kongstate.IsUUID(id) {
+		return cmp.Or(a.consumers()[id], a.consumers()[handle])
+	}
+	return a.consumers()[handle]
 }
 
 func declaredIn(namespace string, instance *kongstate.Instance, route *kongstate.Route) bool {

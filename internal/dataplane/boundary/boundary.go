@@ -21,7 +21,7 @@ func Apply(in *stage.Input, state *kongstate.KongState, instances []*kongstate.I
 	state.HasBoundary = true
 	instances = limitRoutePlugins(in, instances)
 	audiences := newAudiences(in)
-	authenticated := admit(audiences, state, instances)
+	authenticated := admit(in, audiences, state, instances)
 	instances = limitCallerPlugins(in, authenticated, instances)
 	return confine(in, audiences, state.Consumers, authenticated, instances)
 }

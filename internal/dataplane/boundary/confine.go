@@ -10,6 +10,7 @@ import (
 
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 	"github.com/kongrant/kongrant/internal/dataplane/stage"
+	"github.com/kongrant/kongrant/internal/kongspec"
 	"github.com/kongrant/kongrant/internal/store"
 	"github.com/kongrant/kongrant/pkg/findings"
 )
@@ -32,9 +33,15 @@ type confiner struct {
 	*audiences
 	everyone, withCredentials *population
 	// members holds the members of each of the users' groups.
-	members map[string]*population
+	members map[userGroup]*population
 	groups  ownGroups
 	configs map[configKey]jsontext.Value
+}
+
+// userGroup is a name in an acl's list, which with consumerGroups stands for the consumer group of that name too.
+type userGroup struct {
+	name           string
+	consumerGroups bool
 }
 
 // confine gives an acl to the routes at which Kong would let in a consumer that is not admitted.
@@ -43,7 +50,7 @@ func confine(in *stage.Input, audiences *audiences, consumers []*kongstate.Consu
 	if len(authenticated) == 0 || len(consumers) == 0 {
 		return instances
 	}
-	c := &confiner{in, audiences, newPopulation(), newPopulation(), map[string]*population{}, ownGroups{}, map[configKey]jsontext.Value{}}
+	c := &confiner{in, audiences, newPopulation(), newPopulation(), map[userGroup]*population{}, ownGroups{}, map[configKey]jsontext.Value{}}
 	for _, consumer := range consumers {
 		c.count(consumer)
 	}
@@ -79,12 +86,30 @@ func (c *confiner) count(consumer *kongstate.Consumer) {
 	if consumer.Credentials.CanAuthenticate() {
 		c.withCredentials.add(consumer)
 	}
-	for _, membership := range consumer.Credentials.ACLs {
-		if c.members[*membership.Group] == nil {
-			c.members[*membership.Group] = newPopulation()
+	join := func(group userGroup) {
+		if c.members[group] == nil {
+			c.members[group] = newPopulation()
 		}
-		c.members[*membership.Group].add(consumer)
+		c.members[group].add(consumer)
 	}
+	for _, membership := range consumer.Credentials.ACLs {
+		if join(userGroup{*membership.Group, false}); c.in.Options.Edition == kongspec.Enterprise {
+			join(userGroup{*membership.Group, true})
+		}
+	}
+	for _, group := range consumer.Groups {
+		if !(kongstate.ACLLists{Allow: []string{*group.Name}}).Permits(consumer) {
+			join(userGroup{*group.Name, true})
+		}
+	}
+}
+
+// operatorFor keeps apart the groups that derive from lists with and without consumer groups.
+func operatorFor(operator string, lists kongstate.ACLLists) string {
+	if lists.ConsumerGroups {
+		return operator + "-with-groups"
+	}
+	return operator
 }
 
 // allowList returns the groups that the routes' acl must allow, or nil if the routes are right as they are.
@@ -102,7 +127,11 @@ func (c *confiner) allowList(auth *authentication) []string {
 		return nil
 	}
 	alternatives, anonymous := c.meeting(auth.admission), anonymousOf(auth.admission)
-	if c.withCredentials.isWithin(alternatives) && allOf(anonymous, auth.admission.Admits) {
+	callers := c.withCredentials
+	if auth.byName {
+		callers = c.everyone
+	}
+	if callers.isWithin(alternatives) && allOf(anonymous, auth.admission.Admits) {
 		return nil
 	}
 	user := auth.admission[0].Declarer
@@ -111,9 +140,9 @@ func (c *confiner) allowList(auth *authentication) []string {
 		name := audience.Group
 		if auth.acl != nil {
 			// An acl has one list, so those whom it would deny are left out of the groups.
-			name = derivedGroup("except", audience.Group, derivedGroup("any", lists.Deny...))
+			name = derivedGroup(operatorFor("except", lists), audience.Group, derivedGroup("any", lists.Deny...))
 		}
-		allow = append(allow, c.groups.need(name, user, lists.Deny, func() [][]*kongstate.Consumer { return c.everyone.in(audience) }).name)
+		allow = append(allow, c.groups.need(name, user, lists, func() [][]*kongstate.Consumer { return c.everyone.in(audience) }).name)
 	}
 	for _, consumer := range anonymous {
 		if auth.admission.Admits(consumer) && (auth.acl == nil || lists.Permits(consumer)) {
@@ -128,13 +157,14 @@ func (c *confiner) narrowAllowList(auth *authentication, lists kongstate.ACLList
 	alternatives, user := c.meeting(auth.admission), auth.admission[0].Declarer
 	var allow []string
 	for _, group := range lists.Allow {
-		switch members := c.members[group]; {
+		switch members := c.members[userGroup{group, lists.ConsumerGroups}]; {
 		case strings.HasPrefix(group, kongstate.OwnGroupPrefix):
 		case members.isWithin(alternatives):
 			allow = append(allow, group)
 		default:
 			for _, audience := range alternatives {
-				own := c.groups.need(derivedGroup("all", audience.Group, group), user, nil, func() [][]*kongstate.Consumer { return members.in(audience) })
+				name := derivedGroup(operatorFor("all", lists), audience.Group, group)
+				own := c.groups.need(name, user, kongstate.ACLLists{}, func() [][]*kongstate.Consumer { return members.in(audience) })
 				if own.size > 0 {
 					allow = append(allow, own.name)
 				}
@@ -164,7 +194,7 @@ func anonymousOf(admission kongstate.Admission) (consumers []*kongstate.Consumer
 
 func (c *confiner) groupOfOne(consumer *kongstate.Consumer, user *store.Entry) string {
 	name := kongstate.OwnGroupPrefix + "consumer:" + consumer.Source.Namespace + "/" + consumer.Source.Name
-	return c.groups.need(name, user, nil, func() [][]*kongstate.Consumer { return [][]*kongstate.Consumer{{consumer}} }).name
+	return c.groups.need(name, user, kongstate.ACLLists{}, func() [][]*kongstate.Consumer { return [][]*kongstate.Consumer{{consumer}} }).name
 }
 
 // instancesFor returns the acl with that list, and the pre-function that keeps it from refusing

@@ -67,7 +67,7 @@ type ownGroup struct {
 	name string
 	// The members are the candidates that are in no group of deny.
 	candidates [][]*kongstate.Consumer
-	deny       []string
+	deny       kongstate.ACLLists
 	size       int
 	// users holds, by namespace, an object whose routes need the group.
 	users map[string]*store.Entry
@@ -77,7 +77,7 @@ type ownGroup struct {
 type ownGroups map[string]*ownGroup
 
 // need records that an object's routes need a group. candidates is called the first time only.
-func (groups ownGroups) need(name string, user *store.Entry, deny []string, candidates func() [][]*kongstate.Consumer) *ownGroup {
+func (groups ownGroups) need(name string, user *store.Entry, deny kongstate.ACLLists, candidates func() [][]*kongstate.Consumer) *ownGroup {
 	group := groups[name]
 	if group == nil {
 		group = &ownGroup{name: name, candidates: candidates(), deny: deny, users: map[string]*store.Entry{}}
@@ -117,7 +117,7 @@ func (groups ownGroups) enrol(in *stage.Input, consumers int) {
 	for _, group := range made {
 		for _, list := range group.candidates {
 			for _, consumer := range list {
-				if len(group.deny) == 0 || (kongstate.ACLLists{Deny: group.deny}).Permits(consumer) {
+				if len(group.deny.Deny) == 0 || group.deny.Permits(consumer) {
 					consumer.Credentials.ACLs = append(consumer.Credentials.ACLs, &kong.ACLGroup{Group: &group.name, Tags: consumer.Tags})
 				}
 			}

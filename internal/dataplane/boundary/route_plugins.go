@@ -38,7 +38,8 @@ func enforceGlobals(in *stage.Input, instances []*kongstate.Instance) []*kongsta
 	})
 }
 
-// limitRoutePlugins takes out each instance of a route that would outrank one of another namespace's Service without consent.
+// limitRoutePlugins takes out each instance of a route that would outrank one of another namespace's Service,
+// or get a request past one, without consent.
 func limitRoutePlugins(in *stage.Input, instances []*kongstate.Instance) []*kongstate.Instance {
 	crosses := func(instance *kongstate.Instance) bool {
 		route := instance.Route
@@ -48,17 +49,16 @@ func limitRoutePlugins(in *stage.Input, instances []*kongstate.Instance) []*kong
 	if !slices.ContainsFunc(instances, crosses) {
 		return instances
 	}
-	// Each slot holds one instance of each plugin that its service has for some callers, or for all.
+	// onService holds one instance of each plugin that a service has for some callers, or for all.
 	type holder struct {
 		plugin     *kongstate.Plugin
 		service    *kongstate.Service
 		forCallers bool
 	}
-	onService, seen := map[slot][]*kongstate.Instance{}, map[holder]bool{}
+	onService, seen, configs := map[*kongstate.Service][]*kongstate.Instance{}, map[holder]bool{}, authConfigs{}
 	for _, instance := range instances {
 		if key := (holder{instance.Plugin, instance.Service, instance.HasCaller()}); instance.Service != nil && instance.Route == nil && !seen[key] {
-			at := slot{instance.Plugin.Type, kongstate.Scope{Service: instance.Service}}
-			seen[key], onService[at] = true, append(onService[at], instance)
+			seen[key], onService[instance.Service] = true, append(onService[instance.Service], instance)
 		}
 	}
 	return keepIf(instances, func(instance *kongstate.Instance) bool {
@@ -66,14 +66,23 @@ func limitRoutePlugins(in *stage.Input, instances []*kongstate.Instance) []*kong
 			return true
 		}
 		route := instance.Route
-		for _, outranked := range onService[slot{instance.Plugin.Type, kongstate.Scope{Service: route.Backend}}] {
-			if !competes(instance.Plugin, outranked.Plugin) || outranked.HasCaller() && !instance.HasCaller() {
+		for _, theirs := range onService[route.Backend] {
+			if !competes(instance.Plugin, theirs.Plugin) || theirs.HasCaller() && !instance.HasCaller() {
 				continue
 			}
-			if owner := objector(route.Source.Namespace, instance.Plugin, outranked, route); owner != nil {
-				leaveOut(in, instance, false, findings.Errorf(findings.OverrideNotPermitted,
-					"%s does not run: it would replace the %s plugin of %s", nameOf(instance), instance.Plugin.Type, owner.Ref).
+			effect, replaces := "would replace", instance.Plugin.Type == theirs.Plugin.Type
+			if !replaces {
+				if effect = "could get requests past"; !isGuard(theirs.Plugin) || !configs.getsPast(instance.Plugin, theirs.Plugin) {
+					continue
+				}
+			}
+			if owner := objector(route.Source.Namespace, instance.Plugin, theirs, route); owner != nil {
+				problem := leaveOut(in, instance, false, findings.Errorf(findings.OverrideNotPermitted,
+					"%s does not run: it %s the %s plugin of %s", nameOf(instance), effect, theirs.Plugin.Type, owner.Ref).
 					WithHint("name a KongPlugin that namespace %s shares for this, or have the gateway's owner trust namespace %s", owner.Namespace, route.Source.Namespace))
+				if !replaces && !instance.HasCaller() {
+					route.AddProblem(problem) // Nothing of its type runs in its place.
+				}
 				return false
 			}
 		}
@@ -100,7 +109,7 @@ func homeOf(plugin *kongstate.Plugin) string { return plugin.Source.Namespace }
 
 func isOfOneOwner(a, b *kongstate.Plugin) bool { return homeOf(a) != "" && homeOf(a) == homeOf(b) }
 
-// competes reports whether two plugins of one type can be candidates for the same request.
+// competes reports whether two plugins can be candidates for the same request.
 func competes(a, b *kongstate.Plugin) bool {
 	return !a.Disabled && !b.Disabled && (a.RunsOn(false) && b.RunsOn(false) || a.RunsOn(true) && b.RunsOn(true))
 }
@@ -114,11 +123,12 @@ func nameOf(instance *kongstate.Instance) string {
 
 // leaveOut reports an instance that does not run. Its traffic is blocked if it loses a filter, or a
 // decision on who gets in for which nothing stands in.
-func leaveOut(in *stage.Input, instance *kongstate.Instance, standsIn bool, finding *findings.Finding) {
+func leaveOut(in *stage.Input, instance *kongstate.Instance, standsIn bool, finding *findings.Finding) *findings.Finding {
 	row, pluginType := instance.Decider(), instance.Plugin.Type
 	if row == nil {
-		instance.Route.AddProblem(in.Report(instance.Route.Source, finding.At(instance.Route.Field)))
-		return
+		problem := in.Report(instance.Route.Source, finding.At(instance.Route.Field))
+		instance.Route.AddProblem(problem)
+		return problem
 	}
 	problem := in.Report(row.From, finding.Naming(row.To).At(row.Field))
 	row.Problem = cmp.Or(row.Problem, problem)
@@ -130,4 +140,5 @@ func leaveOut(in *stage.Input, instance *kongstate.Instance, standsIn bool, find
 	default:
 		instance.Service.AddProblem(problem)
 	}
+	return problem
 }

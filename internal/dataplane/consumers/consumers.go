@@ -64,6 +64,11 @@ func readGroups(in *stage.Input) []*kongstate.ConsumerGroup {
 		if in.InControlPlane && object.Value.Spec.Name != "" {
 			group.Name = &object.Value.Spec.Name
 		}
+		if strings.HasPrefix(*group.Name, kongstate.OwnGroupPrefix) && !in.Trusted.Includes(object.Namespace) {
+			// An acl with include_consumer_groups would take it for one of the groups that confine consumers.
+			in.Report(object.Entry, findings.Errorf(findings.InvalidObject, "names that start with %s are reserved", kongstate.OwnGroupPrefix).At("spec.name"))
+			continue
+		}
 		lo.Must0(group.FillID("")) // It fails only without a name.
 		groups = append(groups, group)
 	}

@@ -14,6 +14,8 @@ const ACL = "acl"
 type ACLLists struct {
 	Allow []string `json:"allow"`
 	Deny  []string `json:"deny"`
+	// ConsumerGroups says that the lists also name Kong Enterprise's consumer groups.
+	ConsumerGroups bool `json:"include_consumer_groups"`
 }
 
 // ACLLists returns the lists of an acl plugin, or none if its config has another shape.
@@ -27,7 +29,8 @@ func (p *Plugin) ACLLists() (lists ACLLists) {
 // Permits reports whether the lists let a consumer through.
 func (l ACLLists) Permits(consumer *Consumer) bool {
 	isIn := func(groups []string) bool {
-		return slices.ContainsFunc(consumer.Credentials.ACLs, func(held *kong.ACLGroup) bool { return slices.Contains(groups, *held.Group) })
+		return slices.ContainsFunc(consumer.Credentials.ACLs, func(held *kong.ACLGroup) bool { return slices.Contains(groups, *held.Group) }) ||
+			l.ConsumerGroups && slices.ContainsFunc(consumer.Groups, func(joined *ConsumerGroup) bool { return slices.Contains(groups, *joined.Name) })
 	}
 	if len(l.Deny) > 0 {
 		return !isIn(l.Deny)
