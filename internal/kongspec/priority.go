@@ -36,7 +36,12 @@ func AuthenticatesConsumers(pluginType string) bool {
 
 // IsLimit reports whether plugins of this type only limit the rate or size of requests.
 func IsLimit(pluginType string) bool {
-	return slices.Contains([]string{"rate-limiting", "rate-limiting-advanced", "request-size-limiting", "response-ratelimiting"}, pluginType)
+	return CountsRequests(pluginType) || pluginType == "rate-limiting-advanced" || pluginType == "request-size-limiting"
+}
+
+// CountsRequests reports whether plugins of this type keep counters, which Kong keys by their route and service.
+func CountsRequests(pluginType string) bool {
+	return pluginType == "rate-limiting" || pluginType == "response-ratelimiting"
 }
 
 // MayIdentify reports whether a plugin of this type can set a request's consumer. A session may

@@ -15,6 +15,7 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
+	"github.com/kongrant/kongrant/internal/kongspec"
 	"github.com/kongrant/kongrant/internal/store"
 )
 
@@ -106,6 +107,8 @@ type reader struct {
 	tags   []string
 	// err is the first failure, after which nothing more is read.
 	err error
+	// knownByPart holds the limits of which Memory may have only a part so far.
+	knownByPart map[store.Ref]bool
 
 	// These are keyed by id.
 	services  map[string]*kongstate.Service
@@ -116,7 +119,7 @@ type reader struct {
 
 func newReader(c *Client, tags []string) *reader {
 	return &reader{
-		client: c, tags: tags,
+		client: c, tags: tags, knownByPart: map[store.Ref]bool{},
 		services: map[string]*kongstate.Service{}, routes: map[string]*kongstate.Route{},
 		consumers: map[string]*kongstate.Consumer{}, groups: map[string]*kongstate.ConsumerGroup{},
 		Contents: Contents{Owners: map[store.Ref]*store.Entry{}, Memory: kongstate.Memory{Plugins: map[store.Ref]*kongstate.Plugin{}}},
@@ -294,13 +297,17 @@ func (r *reader) addPlugin(entity *listedPlugin) {
 		// Nothing shows which parts came from a Secret.
 		SecretPaths: []string{""},
 	}
-	if known := r.Memory.Plugins[source.Ref]; known != nil && known.Type == plugin.Type {
+	// The boundary may have given a caller only a part of a limit on some traffic, so other instances show the limit better.
+	mayBePart := kongspec.CountsRequests(plugin.Type) && entity.Consumer.ID+entity.Group.ID != "" && entity.Service.ID+entity.Route.ID != ""
+	if known := r.Memory.Plugins[source.Ref]; known != nil && known.Type == plugin.Type && !mayBePart && !r.knownByPart[source.Ref] {
 		plugin = known
 	} else if !plugin.IsGenerated() {
 		plugin.InstanceName = instanceSuffix.ReplaceAllString(entity.InstanceName, "")
 		// Kong orders fields at random. If the text is not UTF-8, it stays as it came.
 		_ = plugin.Config.Format(jsontext.ReorderRawObjects(true))
-		r.Memory.Plugins[source.Ref] = plugin
+		if known == nil || !mayBePart {
+			r.Memory.Plugins[source.Ref], r.knownByPart[source.Ref] = plugin, mayBePart
+		}
 	}
 	scope := kongstate.Scope{
 		Service: r.services[entity.Service.ID], Route: r.routes[entity.Route.ID], Consumer: r.consumers[entity.Consumer.ID], Group: r.groups[entity.Group.ID],

@@ -2,7 +2,10 @@ package boundary
 
 import (
 	"cmp"
+	"maps"
 	"slices"
+
+	"github.com/samber/lo"
 
 	"github.com/kongrant/kongrant/internal/dataplane/chain"
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
@@ -19,6 +22,9 @@ import (
 //     by those ids, so the copy shares them. The caller's plugin stays as it is for other routes.
 //   - The caller's plugin is copied to the traffic where it may run, and no longer follows the caller.
 //     That is the only way to keep it from a route, or to leave a global plugin its counters.
+//
+// Where a caller's limit meets a global one, only one of them can count across services. If the caller's runs on
+// several, it keeps its counter, or any namespace could multiply it by admitting the caller. See limits.go for the other.
 
 const (
 	// maxCopies bounds the copies that the callers of one namespace cause.
@@ -29,11 +35,13 @@ const (
 
 // placement is what becomes of a plugin that callers of one namespace name.
 type placement struct {
-	// copies are instances for traffic, to be repeated for each caller. With no Plugin, one stands for the caller's.
+	// copies are instances for traffic, to be repeated for each caller. With no CopyOf, one stands for the caller's.
 	copies []kongstate.Instance
 	cost   int
 	// follows says that the caller's own instance stays.
 	follows bool
+	// divided says that some copies have a part of a global limit.
+	divided bool
 	// objector is a declarer whose traffic admits the caller and does not get the plugin.
 	objector *store.Entry
 }
@@ -44,13 +52,15 @@ type placementKey struct {
 	// anonymous is set for a consumer that some routes admit whatever its namespace.
 	anonymous *kongstate.Consumer
 	group     bool
-	// homeOnly asks for no more than the routes of the caller's own namespace.
-	homeOnly bool
+	// fallback asks for few copies, even if the plugin then misses some routes.
+	fallback bool
 }
 
 type callerLimiter struct {
 	index *chain.Index
 	routeIndex
+	// named counts the plugins that the callers of each namespace name.
+	named map[string]int
 }
 
 // limitCallerPlugins keeps each untrusted caller's own plugins from lifting, or meddling with, other namespaces' traffic.
@@ -66,7 +76,7 @@ func limitCallerPlugins(in *stage.Input, authenticated []*authentication, instan
 		return instances
 	}
 	index := chain.NewIndex(keepIf(slices.Clone(instances), func(i *kongstate.Instance) bool { return types[i.Plugin.Type] }))
-	l := callerLimiter{index, newRouteIndex(index, authenticated)}
+	l := callerLimiter{index, newRouteIndex(index, authenticated), lo.CountValuesBy(own, func(i *kongstate.Instance) string { return i.Caller.From.Namespace })}
 	placements, budgets, dropped := map[placementKey]*placement{}, map[placementKey]int{}, map[*kongstate.Instance]bool{}
 	var copies []*kongstate.Instance
 	slices.SortStableFunc(own, func(a, b *kongstate.Instance) int { return store.CompareAge(a.Caller.From, b.Caller.From) })
@@ -78,7 +88,7 @@ func limitCallerPlugins(in *stage.Input, authenticated []*authentication, instan
 		}
 		// Other namespaces decide how many copies the first choice takes, so they cannot cost a caller its plugin at home.
 		dropped[instance] = true
-		for _, key.homeOnly = range []bool{false, true} {
+		for _, key.fallback = range []bool{false, true} {
 			if placements[key] == nil {
 				placements[key] = l.place(key)
 			}
@@ -102,12 +112,12 @@ func limitCallerPlugins(in *stage.Input, authenticated []*authentication, instan
 }
 
 func (k placementKey) budget() placementKey {
-	return placementKey{namespace: k.namespace, homeOnly: k.homeOnly}
+	return placementKey{namespace: k.namespace, fallback: k.fallback}
 }
 
 func overBudget(key placementKey, row *kongstate.Reference) *findings.Finding {
-	effect := "runs only on this namespace's routes"
-	if key.homeOnly {
+	effect := "runs only on the routes of this namespace and of those with the fewest"
+	if key.fallback {
 		effect = "does not run"
 	}
 	return findings.Errorf(findings.TooManyInstances, "%s %s: this namespace's callers would need over %d copies of plugins", row.To, effect, maxCopies).
@@ -119,7 +129,9 @@ func (p *placement) finding(row *kongstate.Reference) *findings.Finding {
 		return nil
 	}
 	format := "%s does not replace other namespaces' %s plugins, which stay in force for this caller"
-	if !p.follows {
+	if p.divided {
+		format = "%s does not replace the global %s plugin on other namespaces' routes, whose services each give this caller a part of that limit"
+	} else if !p.follows {
 		format = "%s runs only on the routes of namespaces that allow it, as one %s plugin for each service"
 	}
 	return findings.Warningf(findings.OverrideNotPermitted, format, row.To, row.Plugin.Type).At(row.Field).
@@ -130,7 +142,7 @@ func (p *placement) finding(row *kongstate.Reference) *findings.Finding {
 func (l callerLimiter) place(key placementKey) *placement {
 	p := l.choose(key)
 	for _, template := range p.copies {
-		p.cost += 1 + len(cmp.Or(template.Plugin, key.plugin).Config)/copyBytes
+		p.cost += costOf(template.Plugin)
 	}
 	if p.cost > maxCopies {
 		p.copies = nil // No budget has room for them.
@@ -138,18 +150,21 @@ func (l callerLimiter) place(key placementKey) *placement {
 	return p
 }
 
+func costOf(plugin *kongstate.Plugin) int { return 1 + len(plugin.Config)/copyBytes }
+
 func (l callerLimiter) choose(key placementKey) *placement {
 	plugin := key.plugin
-	consents := func(route *kongstate.Route) bool { return l.withheldBy(key, route) == nil }
-	if key.homeOnly {
-		return l.copyTo(keepRoutes(slices.Clone(l.byNamespace[key.namespace]), consents), plugin.Type)
+	if key.fallback {
+		p := l.copyTo(fewest(l.allowing(key), key.namespace, maxCopies/l.named[key.namespace]/costOf(plugin)), plugin)
+		divideLimits(p.copies, plugin)
+		return p
 	}
 	if !onlyRefuses(plugin) {
-		allowed := keepRoutes(l.mayConsent(key.namespace, plugin), consents)
+		allowed := l.allowing(key)
 		if len(allowed) == len(l.all) {
 			return &placement{follows: true}
 		}
-		p := l.copyTo(allowed, plugin.Type)
+		p := l.copyTo(allowed, plugin)
 		for route := range l.admitting(key, l.routesOf) {
 			if p.objector = l.withheldBy(key, route); p.objector != nil {
 				break
@@ -159,22 +174,51 @@ func (l callerLimiter) choose(key placementKey) *placement {
 	}
 	var contested []*kongstate.Route
 	var first *store.Entry
-	meetsGlobal := false
+	var global *kongstate.Plugin
 	for route := range l.admitting(key, l.contestable(plugin)) {
 		if owner := l.objectorTo(key, route); owner != nil {
 			if contested = append(contested, route); first == nil {
 				first = owner
 			}
-			meetsGlobal = meetsGlobal || !l.index.OnRoute(plugin.Type, route).HasTraffic()
+			if running := l.index.OnRoute(plugin.Type, route); !running.HasTraffic() {
+				global = running.Plugin
+			}
 		}
 	}
-	p := l.shield(contested, plugin.Type)
-	if meetsGlobal {
-		admitting := slices.Collect(l.admitting(key, l.routesOf))
-		p = l.copyTo(keepRoutes(admitting, func(route *kongstate.Route) bool { return l.objectorTo(key, route) == nil }), plugin.Type)
+	p := l.shield(contested, plugin)
+	if global != nil {
+		if narrowed := l.copyTo(l.allowing(key), plugin); len(narrowed.copies) <= 1 || !kongspec.CountsRequests(plugin.Type) {
+			p = narrowed
+		} else {
+			p.divided = divideLimits(p.copies, global)
+		}
 	}
 	p.objector = first
 	return p
+}
+
+// allowing returns a new list of the routes on which a caller's plugin may run.
+func (l callerLimiter) allowing(key placementKey) []*kongstate.Route {
+	if onlyRefuses(key.plugin) {
+		return keepRoutes(slices.Collect(l.admitting(key, l.routesOf)), func(route *kongstate.Route) bool { return l.objectorTo(key, route) == nil })
+	}
+	return keepRoutes(l.mayConsent(key.namespace, key.plugin), func(route *kongstate.Route) bool { return l.withheldBy(key, route) == nil })
+}
+
+// fewest keeps the routes of home, and of as many other namespaces as there is room for. Small ones go first,
+// so that a namespace with a great many routes cannot take a caller's plugin from the rest.
+func fewest(routes []*kongstate.Route, home string, room int) []*kongstate.Route {
+	byNamespace := lo.GroupBy(routes, func(route *kongstate.Route) string { return route.Source.Namespace })
+	kept := byNamespace[home]
+	delete(byNamespace, home)
+	for _, namespace := range slices.SortedFunc(maps.Keys(byNamespace), func(a, b string) int {
+		return cmp.Or(len(byNamespace[a])-len(byNamespace[b]), cmp.Compare(a, b))
+	}) {
+		if len(kept)+len(byNamespace[namespace]) <= room {
+			kept = append(kept, byNamespace[namespace]...)
+		}
+	}
+	return kept
 }
 
 // onlyRefuses reports whether all that a plugin can do to a request is refuse it.
@@ -222,29 +266,35 @@ func ownersOf(route *kongstate.Route) []*store.Entry {
 }
 
 // shield repeats, for the caller, the instances that run on some routes for everyone.
-func (l callerLimiter) shield(contested []*kongstate.Route, pluginType string) *placement {
-	p, done := &placement{follows: true}, map[*kongstate.Instance]bool{}
+func (l callerLimiter) shield(contested []*kongstate.Route, own *kongstate.Plugin) *placement {
+	p, done, pluginType := &placement{follows: true}, map[kongstate.Scope]bool{}, own.Type
 	var services []*kongstate.Service
-	add := func(instance *kongstate.Instance) {
-		if !done[instance] {
-			done[instance], p.copies = true, append(p.copies, copyOf(instance))
-			if instance.Route == nil && instance.Service != nil {
+	add := func(instance kongstate.Instance) {
+		if !done[instance.Scope] {
+			done[instance.Scope], p.copies = true, append(p.copies, instance)
+			if instance.Route == nil {
 				services = append(services, instance.Service)
 			}
 		}
 	}
 	for _, route := range contested {
-		add(l.index.OnRoute(pluginType, route))
+		instance := copyOf(l.index.OnRoute(pluginType, route))
+		if !instance.HasTraffic() { // It is global.
+			if instance.Service = route.Backend; route.Backend == nil {
+				instance.Route = route
+			}
+		}
+		add(instance)
 	}
 	// A copy for a service outranks what its other routes ran for the caller.
 	for _, service := range services {
 		for _, route := range service.Routes {
 			switch running := l.index.OnRoute(pluginType, route); {
-			case running == nil || running.Route == nil || done[running]:
+			case running == nil || running.Route == nil || done[running.Scope]:
 			case running.Service != nil:
-				add(running)
+				add(copyOf(running))
 			default:
-				p.copies = append(p.copies, kongstate.Instance{Scope: kongstate.Scope{Route: route}})
+				p.copies = append(p.copies, kongstate.Instance{Plugin: own, Scope: kongstate.Scope{Route: route}})
 			}
 		}
 	}
@@ -256,9 +306,9 @@ func copyOf(instance *kongstate.Instance) kongstate.Instance {
 }
 
 // copyTo puts the caller's plugin on some routes, or on their service if that has no others.
-func (l callerLimiter) copyTo(routes []*kongstate.Route, pluginType string) *placement {
+func (l callerLimiter) copyTo(routes []*kongstate.Route, own *kongstate.Plugin) *placement {
 	routes = keepRoutes(routes, func(route *kongstate.Route) bool {
-		running := l.index.OnRoute(pluginType, route)
+		running := l.index.OnRoute(own.Type, route)
 		return running == nil || running.Route == nil || running.Service == nil
 	})
 	p, counts := &placement{}, map[*kongstate.Service]int{}
@@ -268,9 +318,9 @@ func (l callerLimiter) copyTo(routes []*kongstate.Route, pluginType string) *pla
 	for _, route := range routes {
 		switch service := route.Backend; {
 		case service == nil || counts[service] < len(service.Routes):
-			p.copies = append(p.copies, kongstate.Instance{Scope: kongstate.Scope{Route: route}})
+			p.copies = append(p.copies, kongstate.Instance{Plugin: own, Scope: kongstate.Scope{Route: route}})
 		case route == service.Routes[0]:
-			p.copies = append(p.copies, kongstate.Instance{Scope: kongstate.Scope{Service: service}})
+			p.copies = append(p.copies, kongstate.Instance{Plugin: own, Scope: kongstate.Scope{Service: service}})
 		}
 	}
 	return p
@@ -280,8 +330,8 @@ func (l callerLimiter) copyTo(routes []*kongstate.Route, pluginType string) *pla
 func (l callerLimiter) copiesFor(own *kongstate.Instance, p *placement) (copies []*kongstate.Instance) {
 	for _, template := range p.copies {
 		instance := template
-		if instance.Plugin == nil {
-			instance.Plugin, instance.Caller, instance.Binding, instance.CopyOf = own.Plugin, own.Caller, own.Binding, own
+		if instance.CopyOf == nil {
+			instance.Caller, instance.Binding, instance.CopyOf = own.Caller, own.Binding, own
 		}
 		instance.Consumer, instance.Group = own.Consumer, own.Group
 		if !l.index.HasPair(own.Plugin.Type, instance.Scope) {
