@@ -13,6 +13,8 @@ type lookups struct {
 	// found holds only the kinds whose objects do not all matter by themselves, unless the view is a part.
 	found  []*Entry
 	missed []Ref
+	// addresses holds those that NamespacesAt was asked about.
+	addresses []Topic
 
 	// These are set only for a part.
 	index     *Index
@@ -27,7 +29,8 @@ type Reads struct {
 	Missed []Ref
 	// sought is built on first use, to keep that work out of the translation.
 	// It holds hashes, in order. A collision would only cost a translation.
-	sought func() []uint64
+	sought    func() []uint64
+	addresses map[Topic]struct{}
 	// ofPart is set if the view was a part.
 	ofPart func(*Entry) bool
 }
@@ -41,7 +44,7 @@ func hashRead(kind *Kind, key objectKey) uint64 {
 // Reads returns what has been looked up so far.
 func (s *Snapshot) Reads() Reads {
 	done := *s.lookups
-	reads := Reads{Missed: slices.Clip(done.missed), sought: sync.OnceValue(func() []uint64 {
+	reads := Reads{Missed: slices.Clip(done.missed), addresses: lo.Keyify(done.addresses), sought: sync.OnceValue(func() []uint64 {
 		sought := make([]uint64, 0, len(done.found)+len(done.missed))
 		for _, entry := range done.found {
 			sought = append(sought, hashRead(entry.Type, objectKey{entry.Namespace, entry.Name}))
@@ -67,6 +70,7 @@ func (s *Snapshot) Branch() (branch *Snapshot, merge func()) {
 	return branch, func() {
 		s.lookups.found = append(s.lookups.found, branch.lookups.found...)
 		s.lookups.missed = append(s.lookups.missed, branch.lookups.missed...)
+		s.lookups.addresses = append(s.lookups.addresses, branch.lookups.addresses...)
 		s.lookups.topics = append(s.lookups.topics, branch.lookups.topics...)
 		s.lookups.crossings = append(s.lookups.crossings, branch.lookups.crossings...)
 	}
@@ -75,6 +79,9 @@ func (s *Snapshot) Branch() (branch *Snapshot, merge func()) {
 // Concern reports whether adding or removing the entry could change the translation.
 func (r Reads) Concern(entry *Entry) bool {
 	if r.ofPart != nil && r.ofPart(entry) || r.ofPart == nil && (entry.Defect != nil || entry.Type.Matters(entry.Object)) {
+		return true
+	}
+	if len(r.addresses) > 0 && slices.ContainsFunc(byAddress.topicsOf(entry), func(address Topic) bool { return lo.HasKey(r.addresses, address) }) {
 		return true
 	}
 	read := hashRead(entry.Type, objectKey{entry.Namespace, entry.Name})

@@ -28,12 +28,34 @@ func CheckBackend(in *stage.Input, author *store.Entry, host, field string) *fin
 			return in.Report(author, findings.Errorf(findings.RefNotPermitted,
 				"Kong would look %s up in its own namespace; write a Service as NAME.NAMESPACE.svc", name).At(field).WithHint("%s", trustAdvice(author)))
 		}
+		if isOthersAddress(in, author, name) {
+			return in.Report(author, findings.Errorf(findings.RefNotPermitted,
+				"%s is an address of another namespace's Service; write it as NAME.NAMESPACE.svc, under a grant", name).At(field).WithHint("%s", trustAdvice(author)))
+		}
 		if service, isService := serviceNamed(in, name); isService && service.Namespace != author.Namespace {
 			_, row := stage.Follow(in, store.Services, store.Link{From: author, Namespace: service.Namespace, Name: service.Name}, field)
 			return row.Problem
 		}
 	}
 	return nil
+}
+
+// isOthersAddress reports whether a host is the IP address of a Service, or of a pod of one, that is not the author's.
+func isOthersAddress(in *stage.Input, author *store.Entry, host string) bool {
+	return slices.ContainsFunc(addressesOf(canonical(host)), func(ip netip.Addr) bool {
+		namespaces := in.Snapshot.NamespacesAt(ip)
+		return len(namespaces) > 0 && !slices.Contains(namespaces, author.Namespace)
+	})
+}
+
+// isUngranted reports whether a host is another namespace's Service that no grant lets an object use.
+func isUngranted(in *stage.Input, author *store.Entry, host string) bool {
+	service, isService := serviceNamed(in, host)
+	if !isService {
+		return isOthersAddress(in, author, host)
+	}
+	_, access := store.Services.Follow(in.Snapshot, store.Link{From: author, Namespace: service.Namespace, Name: service.Name})
+	return access.Denied
 }
 
 // withAliases returns a host, and the names that it leads to through ExternalNames of the author's namespace.

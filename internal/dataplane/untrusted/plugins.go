@@ -30,8 +30,14 @@ func CheckPlugin(in *stage.Input, plugin *kongstate.Plugin) *findings.Finding {
 		return refusal.WithHint("%s, or offer the plugin as a KongClusterPlugin", refusal.Hint)
 	}
 	for _, address := range reach.Addresses {
-		if slices.ContainsFunc(withAliases(in, author, address.Host), func(name string) bool { return isGateway(in, name) }) {
+		names := withAliases(in, author, address.Host)
+		if slices.ContainsFunc(names, func(name string) bool { return isGateway(in, name) }) {
 			return needsTrust(author, "its setting "+address.Setting+" leads to Kong itself or to its machine").At(field)
+		}
+		// What answers a request from elsewhere makes that a backend.
+		if kongspec.MayAnswer(plugin.Type) && slices.ContainsFunc(names, func(name string) bool { return isUngranted(in, author, name) }) {
+			return findings.Errorf(findings.RefNotPermitted, "its setting %s sends requests to another namespace's Service, past that Service's plugins", address.Setting).
+				At(field).WithHint("write it as NAME.NAMESPACE.svc, and have that namespace grant it to the KongPlugins of %s; or %s", author.Namespace, trustAdvice(author))
 		}
 	}
 	if refusal := CheckVaults(in, author, reach.VaultReferences...); refusal != nil {
