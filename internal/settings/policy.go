@@ -2,6 +2,7 @@
 package settings
 
 import (
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -57,6 +58,18 @@ func (p *Policy) LimitsOf(namespace string) Limits {
 		return limits
 	}
 	return p.Namespaces[otherNamespaces]
+}
+
+// NamedNamespaces returns the namespaces that the policy names, sorted.
+func (p *Policy) NamedNamespaces() []string {
+	names := slices.AppendSeq(slices.Clone(p.Trusted), maps.Keys(p.Namespaces))
+	for _, requirement := range p.Require {
+		for _, exemption := range requirement.Except {
+			names = append(names, exemption.Namespaces...)
+		}
+	}
+	slices.Sort(names)
+	return slices.DeleteFunc(slices.Compact(names), func(name string) bool { return name == otherNamespaces })
 }
 
 // AllowsPlugin reports whether the namespace may have plugins of a type.

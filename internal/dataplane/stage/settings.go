@@ -63,8 +63,25 @@ func (in *Input) ReadSettings() error {
 		for _, namespace := range policy.Trusted {
 			in.Trusted[namespace] = true
 		}
+		in.warnOfAbsentNamespaces(policy)
 	}
 	return cmp.Or(ownershipErr, policyErr)
+}
+
+// warnOfAbsentNamespaces finds slips: the team that was meant lacks the entry, and whoever creates that namespace gets it.
+func (in *Input) warnOfAbsentNamespaces(policy *settings.Policy) {
+	exists := func(name string) bool { return store.Namespaces.ForAdministrator(in.Snapshot, "", name).Entry != nil }
+	// The policy's own namespace shows that the cluster's could be listed.
+	if in.Options.Offline || in.Options.OwnGateway || !exists(in.Options.Policy.Namespace) {
+		return
+	}
+	configMap := &store.Entry{Ref: store.ConfigMaps.Ref(in.Options.Policy.Namespace, in.Options.Policy.Name)}
+	for _, name := range policy.NamedNamespaces() {
+		if !exists(name) && !in.Unread(store.Namespaces.Ref("", name)) {
+			in.Report(configMap, findings.Warningf(findings.InvalidPolicy, "policy.yaml names namespace %s, which does not exist", name).
+				WithHint("mend the name or remove it: whoever creates that namespace gets what the policy gives it"))
+		}
+	}
 }
 
 // LimitsOf returns what the policy lets a namespace have. A trusted one has no limits.
