@@ -23,14 +23,17 @@ import (
 	"github.com/kongrant/kongrant/test/testenv"
 )
 
-// request goes to NAMESPACE/NAME. key and user are the consumers whose key and password it carries.
-type request struct{ to, method, key, user string }
+// request goes to NAMESPACE/NAME. key and user are the consumers whose key and password it carries,
+// and header is one more, as NAME:VALUE.
+type request struct{ to, method, key, user, header string }
 
 // answer has, for a request that reached the backend, what the backend saw.
 type answer struct {
 	status int
-	// forged says that a transformer added a header, and groups that an acl listed the consumer's.
+	// forged says that a transformer changed the request, and groups that an acl listed the consumer's.
 	forged, groups bool
+	// cookie is the one that the answer sets, as NAME=VALUE.
+	cookie string
 }
 
 // gateway loads manifests, and returns how it then answers.
@@ -38,33 +41,47 @@ type gateway func(t *testing.T, manifests string) func(request) answer
 
 // onEachGateway runs a test on a model of Kong's plugins, and on Kong itself if there is one.
 func onEachGateway(t *testing.T, test func(t *testing.T, load gateway, isKong bool)) {
-	t.Run("model", func(t *testing.T) { test(t, loadModel, false) })
+	t.Run("model", func(t *testing.T) { test(t, counters{}.load, false) })
 	t.Run("Kong", func(t *testing.T) { test(t, startKong(t), true) })
+}
+
+// startBackend returns the port of a server that tells what it saw.
+func startBackend(t *testing.T) string {
+	backend := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header()["Forged"], w.Header()["Groups"] = r.Header["Forged"], r.Header["X-Consumer-Groups"]
+		if r.Method == http.MethodDelete || r.Header.Get("X-Consumer-Username") == "forged" {
+			w.Header().Set("Forged", "yes")
+		}
+	}))
+	t.Cleanup(backend.Close)
+	return lo.Must(url.Parse(backend.URL)).Port()
+}
+
+func (r request) sendTo(t *testing.T, kong *testenv.Kong) answer {
+	namespace, path, _ := strings.Cut(r.to, "/")
+	sent := lo.Must(http.NewRequestWithContext(t.Context(), cmp.Or(r.method, http.MethodGet), kong.ProxyURL+"/"+path, nil))
+	if sent.Host = namespace + ".test"; r.key != "" {
+		sent.Header.Set("apikey", r.key)
+	}
+	if r.user != "" {
+		sent.SetBasicAuth(r.user, "secret")
+	}
+	if name, value, found := strings.Cut(r.header, ":"); found {
+		sent.Header.Set(name, value)
+	}
+	response, err := http.DefaultClient.Do(sent)
+	require.NoError(t, err)
+	require.NoError(t, response.Body.Close())
+	cookie, _, _ := strings.Cut(response.Header.Get("Set-Cookie"), ";")
+	return answer{response.StatusCode, response.Header.Get("Forged") != "", response.Header.Get("Groups") != "", cookie}
 }
 
 // startKong has one worker, so that one reply shows that a configuration is live.
 func startKong(t *testing.T) gateway {
 	kong := testenv.StartKong(t, testenv.KongOptions{})
-	backend := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		w.Header()["Forged"], w.Header()["Groups"] = r.Header["Forged"], r.Header["X-Consumer-Groups"]
-	}))
-	t.Cleanup(backend.Close)
-	port, loads := lo.Must(url.Parse(backend.URL)).Port(), 0
+	port, loads := startBackend(t), 0
 	return func(t *testing.T, manifests string) func(request) answer {
-		send := func(r request) answer {
-			namespace, path, _ := strings.Cut(r.to, "/")
-			sent := lo.Must(http.NewRequestWithContext(t.Context(), cmp.Or(r.method, http.MethodGet), kong.ProxyURL+"/"+path, nil))
-			if sent.Host = namespace + ".test"; r.key != "" {
-				sent.Header.Set("apikey", r.key)
-			}
-			if r.user != "" {
-				sent.SetBasicAuth(r.user, "secret")
-			}
-			response, err := http.DefaultClient.Do(sent)
-			require.NoError(t, err)
-			require.NoError(t, response.Body.Close())
-			return answer{response.StatusCode, response.Header.Get("Forged") != "", response.Header.Get("Groups") != ""}
-		}
+		send := func(r request) answer { return r.sendTo(t, kong) }
 		// Plugins are loaded last, and this one answers ahead of any global authentication.
 		loads++
 		marker := fmt.Sprint("marker/m", loads)
@@ -80,8 +97,11 @@ func startKong(t *testing.T) gateway {
 	}
 }
 
-// loadModel runs the plugins that these tests use as Kong's documentation describes them. It counts no requests.
-func loadModel(t *testing.T, manifests string) func(request) answer {
+// counters is what the model keeps from one configuration to the next.
+type counters map[string]int
+
+// load runs the plugins that these tests use as Kong's source has them.
+func (counted counters) load(t *testing.T, manifests string) func(request) answer {
 	state := translate(t, manifests).State
 	routes, instances := router.New(state.Routes, kongspec.TraditionalCompatible), chain.NewIndex(state.Plugins)
 	consumers := lo.KeyBy(state.Consumers, func(c *kongstate.Consumer) string { return *c.Username })
@@ -91,20 +111,24 @@ func loadModel(t *testing.T, manifests string) func(request) answer {
 		if len(matched) == 0 {
 			return answer{status: http.StatusNotFound}
 		}
-		route, s := matched[0], session{request: r, consumers: consumers}
+		route, s := matched[0], session{request: r, consumers: consumers, counted: counted}
 		everyone := instances.ForEveryone(route, route.Blocked != nil)
-		for _, pluginType := range []string{"pre-function", "key-auth", "basic-auth", "ip-restriction", "acl", "request-transformer", "request-termination"} {
+		for _, pluginType := range []string{
+			"pre-function", "session", "key-auth", "ldap-auth", "basic-auth", "ip-restriction", "acl", "rate-limiting", "request-transformer", "request-termination",
+		} {
 			running := everyone
 			if s.consumer != nil {
 				running = instances.ForConsumer(everyone, route, route.Blocked != nil, s.consumer)
 			}
 			if instance := running.Of(pluginType); instance != nil {
-				if status := s.run(instance.Plugin); status != 0 {
+				if status := s.run(instance); status != 0 {
 					return answer{status: status}
 				}
 			}
 		}
-		s.seen.status = http.StatusOK
+		if s.seen.status = http.StatusOK; everyone.Of("session") != nil && s.hasCredential && s.consumer != nil {
+			s.seen.cookie = "session=" + *s.consumer.Username
+		}
 		return s.seen
 	}
 }
@@ -113,6 +137,7 @@ func loadModel(t *testing.T, manifests string) func(request) answer {
 type session struct {
 	request
 	consumers           map[string]*kongstate.Consumer
+	counted             counters
 	consumer            *kongstate.Consumer
 	hasCredential       bool
 	authenticatedGroups bool
@@ -120,7 +145,8 @@ type session struct {
 }
 
 // run returns the status with which a plugin answers, or 0.
-func (s *session) run(plugin *kongstate.Plugin) int {
+func (s *session) run(instance *kongstate.Instance) int {
+	plugin := instance.Plugin
 	config := struct {
 		Anonymous  string   `json:"anonymous"`
 		Preflight  bool     `json:"run_on_preflight"`
@@ -128,6 +154,7 @@ func (s *session) run(plugin *kongstate.Plugin) int {
 		Status     int      `json:"status_code"`
 		Deny       []string `json:"deny"`
 		Access     []string `json:"access"`
+		Limit      int      `json:"year"`
 	}{Preflight: true}
 	_ = json.Unmarshal(plugin.Config, &config) // It may be empty.
 	switch plugin.Type {
@@ -140,6 +167,21 @@ func (s *session) run(plugin *kongstate.Plugin) int {
 		if config.Preflight || s.method != http.MethodOptions {
 			return s.authenticate(s.key, config.Anonymous)
 		}
+	case "session":
+		if name, found := strings.CutPrefix(s.header, "Cookie:session="); found && s.consumers[name] != nil {
+			s.consumer, s.hasCredential = s.consumers[name], true
+		}
+	case "ldap-auth": // The directory accepts everyone.
+		if s.user == "" {
+			return http.StatusUnauthorized
+		}
+		s.consumer, s.hasCredential = nil, true
+	case "rate-limiting":
+		key := fmt.Sprint(lo.FromPtr(lo.FromPtr(instance.Route).ID), "/", lo.FromPtr(lo.FromPtr(instance.Service).ID), "/", s.key)
+		if s.counted[key] >= config.Limit {
+			return http.StatusTooManyRequests
+		}
+		s.counted[key]++
 	case "basic-auth":
 		return s.authenticate(s.user, config.Anonymous)
 	case "ip-restriction":

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/samber/lo"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -78,7 +79,7 @@ func requestsBy(callers ...string) (all []request) {
 	for _, to := range shopRoutes {
 		for _, method := range []string{http.MethodGet, http.MethodOptions} {
 			for _, caller := range callers {
-				all = append(all, request{to, method, caller, ""}, request{to, method, "", caller}, request{to, method, caller, caller})
+				all = append(all, request{to, method, caller, "", ""}, request{to, method, "", caller, ""}, request{to, method, caller, caller, ""})
 			}
 		}
 	}
@@ -86,16 +87,21 @@ func requestsBy(callers ...string) (all []request) {
 }
 
 func eachWorld(t *testing.T, check func(t *testing.T, load gateway, others, lab, bareLab string) (telling bool)) {
+	eachSeed(t, func(t *testing.T, load gateway, g generator) bool {
+		others := g.others()
+		lab, bare := g.lab()
+		return check(t, load, others, lab, bare)
+	})
+}
+
+func eachSeed(t *testing.T, check func(t *testing.T, load gateway, g generator) (telling bool)) {
 	onEachGateway(t, func(t *testing.T, load gateway, isKong bool) {
 		worlds, telling := 200, 0
 		if isKong {
 			worlds = 20
 		}
 		seeds.Each(t, worlds, func(t *testing.T, seed uint64) {
-			g := generator{rand.New(rand.NewPCG(seed, 6))}
-			others := g.others()
-			lab, bare := g.lab()
-			if check(t, load, others, lab, bare) {
+			if check(t, load, generator{rand.New(rand.NewPCG(seed, 6))}) {
 				telling++
 			}
 		})
@@ -146,5 +152,71 @@ func TestAdmittedCallersLiftNothing(t *testing.T) {
 			telling = telling || without[r].status == http.StatusForbidden
 		}
 		return telling
+	})
+}
+
+// A namespace that may route to a Service gets nobody past that Service's plugins with plugins of its own.
+func TestAGrantedBackendKeepsItsGuards(t *testing.T) {
+	const secret = "secret: known-to-lab"
+	own := plugin("lab/session", "session", secret) + plugin("lab/ldap", "ldap-auth", directoryConfig(t)) +
+		plugin("lab/delete", "request-transformer", "http_method: DELETE") + plugin("lab/name", "request-transformer", forgeName)
+	eachSeed(t, func(t *testing.T, load gateway, g generator) (telling bool) {
+		cookie := load(t, shopAuth+plugin("shop/session", "session", secret)+app("shop/api", "auth, session", "")+consumer("shop/own", ""))(byKey("own")).cookie
+		require.NotEmpty(t, cookie)
+		onService := g.pick("key", "basic", "key, basic", "key, acl", "basic, acl")
+		world := g.plugins("shop/", "", "nobody") + plugin("shop/out", "request-termination", "status_code: 401") + service("shop/api", onService) +
+			consumerWith("shop/nobody", g.pick("", "out", "out")) + consumer("shop/own", "", "staff") + consumer("lab/eve", "", "staff") +
+			g.plugins("lab/", "", g.pick("eve", "own")) + own + grant("HTTPRoute/lab", "Service/shop") + httpRoute("lab/bare", "shop/api", "")
+		const routes = 6
+		for i := range routes {
+			world += httpRoute(fmt.Sprint("lab/r", i), "shop/api",
+				strings.Join(lo.Compact([]string{g.pick("", "session", "ldap", "key", "basic"), g.pick("", "", "key", "acl", "delete", "name")}), ","))
+		}
+		send := load(t, world)
+		isOpen := send(request{to: "lab/bare"}).status == http.StatusOK
+		for _, r := range []request{{}, {method: http.MethodOptions}, {header: "Cookie:" + cookie}, {user: "stranger"}, {key: "eve", user: "eve"}} {
+			r.to = "lab/bare"
+			bare := send(r)
+			telling = telling || bare.status != http.StatusOK
+			for i := range routes {
+				r.to = fmt.Sprint("lab/r", i)
+				got := send(r)
+				require.False(t, got.status == http.StatusOK && bare.status != http.StatusOK, "%+v got %+v in\n%s", r, got, world)
+				require.False(t, got.forged && !isOpen, "%+v got %+v in\n%s", r, got, world)
+			}
+		}
+		return telling
+	})
+}
+
+// Neither by admitting a caller nor by giving its own a limit does a namespace get anyone more requests at another's routes.
+func TestNobodyMultipliesALimit(t *testing.T) {
+	callers := 0
+	eachSeed(t, func(t *testing.T, load gateway, g generator) (telling bool) {
+		team := func(namespace string) (text string, routes []string) {
+			text = plugin(namespace+"/auth", "key-auth", "") + plugin(namespace+"/limit", "rate-limiting", limit(3+g.IntN(3))) +
+				plugin(namespace+"/own", "rate-limiting", limit(3+g.IntN(6)))
+			for i := range 1 + g.IntN(3) {
+				routes = append(routes, fmt.Sprint(namespace, "/api", i))
+				text += app(routes[i], g.pick("auth", "auth", "auth, limit"), g.pick("", "", "", "limit"))
+			}
+			return text, routes
+		}
+		shop, routes := team("shop")
+		lab, _ := team("lab")
+		shop += strings.Join(g.some(75, global("limit", "rate-limiting", limit(3+g.IntN(3)), "")), "") + grant("KongConsumer/lab", "Service/shop")
+		lab += grant("KongConsumer/shop", "Service/lab")
+		// Counters outlast a configuration, so each count has new consumers.
+		count := func(world, plugins string) (ofShop, ofLab int) {
+			callers++
+			own, eve := fmt.Sprint("own", callers), fmt.Sprint("eve", callers)
+			send := load(t, world+consumer("shop/"+own, "own")+consumer("lab/"+eve, plugins))
+			return countServed(send, own, routes...), countServed(send, eve, routes...)
+		}
+		ownBefore, eveBefore := count(shop, "")
+		own, eve := count(shop+lab, "own")
+		require.Equal(t, ownBefore, own, "shop's consumer in\n%s", shop+lab)
+		require.LessOrEqual(t, eve, eveBefore, "lab's consumer in\n%s", shop+lab)
+		return len(routes) > 1
 	})
 }

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kongrant/kongrant/internal/dataplane/translator"
 	"github.com/kongrant/kongrant/internal/manifest"
@@ -123,13 +124,33 @@ const (
 	denyAll  = "deny: [0.0.0.0/0]"
 	allowAll = "allow: [0.0.0.0/0]"
 	forge    = "add: {headers: ['Forged:yes']}"
+	// forgeName tells the backend that the caller is someone else.
+	forgeName = "replace: {headers: ['x-consumer-username:forged']}"
 )
 
-func limit(perHour int) string { return fmt.Sprintf("hour: %d, policy: local", perHour) }
+// limit has a window that no test outlasts.
+func limit(requests int) string { return fmt.Sprintf("year: %d, policy: local", requests) }
+
+// policy trusts the namespace of the route by which a test knows that Kong has loaded it, and "trusted".
+func policy(text string) string {
+	return fmt.Sprintf("---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: policy, namespace: kong}, data: {policy.yaml: %q}}\n",
+		"{trusted: [marker, trusted], "+text+"}")
+}
+
+// older makes objects of lab older than everyone else's.
+func older(manifests string) string { return strings.ReplaceAll(manifests, `"2027-`, `"2025-`) }
 
 func translate(t testing.TB, manifests string) *translator.Result {
 	t.Helper()
+	return translateWith(t, manifests, translator.Options{})
+}
+
+func translateWith(t testing.TB, manifests string, options translator.Options) *translator.Result {
+	t.Helper()
 	set, err := manifest.Load([]string{manifest.Stdin}, strings.NewReader(manifests), "default")
 	require.NoError(t, err)
-	return translator.Translate(store.New(set.Entries...), translator.Options{Offline: true})
+	if options.Offline = true; strings.Contains(manifests, "policy.yaml") {
+		options.Policy = types.NamespacedName{Namespace: "kong", Name: "policy"}
+	}
+	return translator.Translate(store.New(set.Entries...), options)
 }

@@ -5,7 +5,6 @@ import (
 	"net/http"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 
@@ -83,7 +82,52 @@ func TestWhoGetsIn(t *testing.T) {
 		},
 		"a route's authentication does not stand in for its Service's": {
 			eitherAuth + app("shop/api", "key", "") + people + front + httpRoute("partners/front", "shop/api", "basic"),
-			map[request]answer{{to: "partners/front", user: "alice"}: status(403)},
+			map[request]answer{{to: "partners/front", user: "alice"}: status(500)},
+		},
+		"a route's anonymous consumer does not stand in either": {
+			eitherAuth + app("shop/api", "key", "") + people + front + httpRoute("partners/front", "shop/api", "as-own") +
+				plugin("partners/as-own", "basic-auth", "anonymous: own"),
+			map[request]answer{{to: "partners/front"}: status(500), byKey("own"): served},
+		},
+		"a route's authentication that the Service's namespace shares": {
+			eitherAuth + app("shop/api", "key", "") + people + front + httpRoute("partners/front", "shop/api", "shop:basic") +
+				grant("HTTPRoute/partners", "KongPlugin/shop/basic"),
+			map[request]answer{{to: "partners/front", user: "own"}: served, {to: "partners/front"}: status(401)},
+		},
+		"a route does not turn a preflight into another request": {
+			plugin("shop/auth", "key-auth", "run_on_preflight: false") + app("shop/api", "auth", "") + front +
+				httpRoute("partners/front", "shop/api", "delete") + plugin("partners/delete", "request-transformer", "http_method: DELETE"),
+			map[request]answer{{to: "partners/front", method: "OPTIONS"}: status(500), {to: "shop/api", method: "OPTIONS"}: served},
+		},
+		"a route does not tell the backend who is calling": {
+			api + people + front + httpRoute("partners/front", "shop/api", "name") + plugin("partners/name", "request-transformer", forgeName) +
+				httpRoute("partners/other", "shop/api", "other") + plugin("partners/other", "request-transformer", forge),
+			map[request]answer{{to: "partners/front", key: "own"}: status(500), {to: "partners/other", key: "own"}: {status: 200, forged: true}},
+		},
+		"an anonymous consumer's name that another took first": {
+			eitherAuth + app("shop/api", "key", "") + older(consumerWith("lab/nobody", "")),
+			map[request]answer{byKey(""): status(500)},
+		},
+		"a required plugin": {
+			policy("require: [{anyOf: [key-auth], except: [{paths: [/public/*]}]}]") + api + people + app("shop/open", "", "") + app("shop/public", "", "") +
+				eitherAuth + app("shop/optional", "key", "") + app("trusted/open", "", ""),
+			map[request]answer{
+				byKey("own"): served, byKey(""): status(401), {to: "shop/open"}: status(500), {to: "shop/optional", key: "own"}: status(500),
+				{to: "shop/public/a"}: served, {to: "trusted/open"}: served,
+			},
+		},
+		"a budget of routes": {
+			policy("namespaces: {lab: {maxRoutes: 1}}") + older(app("lab/z", "", "")) + app("lab/a", "", "") + app("shop/a", "", "") + app("shop/b", "", ""),
+			map[request]answer{{to: "lab/z"}: served, {to: "lab/a"}: status(404), {to: "shop/a"}: served, {to: "shop/b"}: served},
+		},
+		"a budget of plugins": {
+			policy("namespaces: {lab: {maxPlugins: 1}}") + plugin("lab/auth", "key-auth", "") + older(app("lab/z", "auth", "")) + app("lab/a", "auth", "") + people,
+			map[request]answer{{to: "lab/z", key: "eve"}: served, {to: "lab/z"}: status(401), {to: "lab/a"}: status(500), {to: "lab/a", key: "eve"}: status(500)},
+		},
+		"a budget of consumers": {
+			policy("namespaces: {lab: {maxConsumers: 1}}") + plugin("lab/auth", "key-auth", "") + app("lab/a", "auth", "") +
+				older(consumer("lab/mallory", "")) + consumer("lab/eve", ""),
+			map[request]answer{{to: "lab/a", key: "mallory"}: served, {to: "lab/a", key: "eve"}: status(401)},
 		},
 		"a route's acl does not name our groups": {
 			api + people + grant("HTTPRoute/partners", "Service/shop/api") + httpRoute("partners/front", "shop/api", "acl") +
@@ -145,11 +189,57 @@ func TestWhoGetsIn(t *testing.T) {
 	})
 }
 
+func TestAdmittingACallerLeavesItsLimitOneCounter(t *testing.T) {
+	load := startKong(t)
+	shop := global("limit", "rate-limiting", limit(2), "") + shopAuth + app("shop/a", "auth", "") + app("shop/b", "auth", "") +
+		plugin("shop/more", "rate-limiting", limit(4)) + consumer("shop/own", "more")
+	a, b, lab := request{to: "shop/a", key: "own"}, request{to: "shop/b", key: "own"}, request{to: "lab/api", key: "own"}
+	send := load(t, shop)
+	assert.Equal(t, []answer{served, served}, []answer{send(a), send(b)})
+	send = load(t, shop+plugin("lab/auth", "key-auth", "")+app("lab/api", "auth", "")+grant("KongConsumer/shop", "Service/lab"))
+	assert.Equal(t, []answer{served, served, status(429), status(429)}, []answer{send(a), send(b), send(a), send(b)})
+	assert.Equal(t, []answer{served, served, status(429)}, []answer{send(lab), send(lab), send(lab)}, "lab keeps the global limit")
+}
+
+func TestACallerWithALimitAtHomeDoesNotMultiplyAGlobalOne(t *testing.T) {
+	send := startKong(t)(t, global("limit", "rate-limiting", limit(4), "")+shopAuth+app("shop/a", "auth", "")+app("shop/b", "auth", "")+
+		grant("KongConsumer/lab", "Service/shop")+plugin("lab/auth", "key-auth", "")+app("lab/a", "auth", "")+app("lab/b", "auth", "")+
+		plugin("lab/more", "rate-limiting", limit(6))+consumer("lab/eve", "more"))
+	assert.Equal(t, 4, countServed(send, "eve", "shop/a", "shop/b"))
+	assert.Equal(t, 6, countServed(send, "eve", "lab/a", "lab/b"))
+}
+
+// countServed asks each route for more than any limit of these tests allows.
+func countServed(send func(request) answer, key string, routes ...string) (count int) {
+	for range 10 {
+		for _, to := range routes {
+			if send(request{to: to, key: key}).status == http.StatusOK {
+				count++
+			}
+		}
+	}
+	return count
+}
+
+func TestAFloodOfRoutesCostsACallerItsPluginOnlyThere(t *testing.T) {
+	var text strings.Builder
+	text.WriteString(shopAuth + app("shop/a", "auth", "") + app("shop/b", "auth", "") + plugin("shop/limit", "rate-limiting", limit(4)) +
+		plugin("bank/auth", "key-auth", "") + app("bank/api", "auth", "") + grant("KongConsumer/shop", "Service/bank") +
+		plugin("lab/auth", "key-auth", "") + plugin("lab/limit", "rate-limiting", limit(9)) + grant("KongConsumer/shop", "Service/lab"))
+	for i := range 101 {
+		text.WriteString(app(fmt.Sprint("lab/limited", i), "auth, limit", "") + app(fmt.Sprint("lab/open", i), "auth", "") +
+			consumer(fmt.Sprintf("shop/c%03d", i), "limit"))
+	}
+	onEachGateway(t, func(t *testing.T, load gateway, _ bool) {
+		send := load(t, text.String())
+		assert.Equal(t, 4, countServed(send, "c100", "shop/a", "shop/b"))
+		assert.Equal(t, 4, countServed(send, "c100", "bank/api"))
+		assert.Equal(t, 9, countServed(send, "c100", "lab/limited0"))
+	})
+}
+
 func TestAnOutrankedLimitKeepsItsCounters(t *testing.T) {
 	load := startKong(t)
-	if untilNextHour := time.Until(time.Now().Truncate(time.Hour).Add(time.Hour)); untilNextHour < time.Minute {
-		time.Sleep(untilNextHour) // Kong's counters start anew then.
-	}
 	for name, shop := range map[string]string{
 		"service": plugin("shop/limit", "rate-limiting", limit(4)) + service("shop/api", "auth, limit") + ingress("shop/a", "api", "") + ingress("shop/b",
 			"api", ""),
@@ -203,7 +293,7 @@ func TestConfinementGrowsWithConsumersPlusRoutes(t *testing.T) {
 	assert.Equal(t, 10*size(10), size(100))
 }
 
-func TestACallerPastItsBudgetKeepsItsPluginAtHomeOnly(t *testing.T) {
+func TestACallerPastItsBudgetKeepsItsPluginAtHome(t *testing.T) {
 	var text strings.Builder
 	text.WriteString(shopAuth + plugin("shop/limit", "rate-limiting", limit(5)) + plugin("lab/more", "rate-limiting", limit(50)) +
 		grant("KongConsumer/lab", "Service/shop"))
