@@ -162,3 +162,9 @@ func (m *Mirror) Latest(entry *store.Entry) store.Object {
 	}
 	return entry.Object
 }
+
+// Get returns the present version of an object, or nil.
+func (m *Mirror) Get(ref store.Ref) (entry *store.Entry) {
+	m.Read(func(objects *store.Store) { entry = objects.Get(ref) })
+	return entry
+}

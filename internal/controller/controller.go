@@ -24,6 +24,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
+	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	"github.com/kongrant/kongrant/internal/cluster"
 	"github.com/kongrant/kongrant/internal/cluster/order"
@@ -122,8 +123,12 @@ func New(options Options, log logr.Logger) (*Controller, error) {
 	if c.status, err = c.newStatusWriter(); err != nil {
 		return nil, err
 	}
+	metricsServer := metricsserver.Options{BindAddress: options.MetricsAddress}
+	if options.MetricsByRBAC {
+		metricsServer.FilterProvider = allowByRBAC
+	}
 	c.manager, err = manager.New(options.Cluster, manager.Options{
-		Logger: log, HealthProbeBindAddress: options.ProbeAddress, Metrics: metricsOptions(options),
+		Logger: log, HealthProbeBindAddress: options.ProbeAddress, Metrics: metricsServer,
 		BaseContext: func() context.Context { return logr.NewContext(context.Background(), log) },
 	})
 	if err != nil {

@@ -68,9 +68,7 @@ func (p *pool) checkPeersLack(plugins []store.Ref, empty *kongNode, tr *translat
 		return nil
 	}
 	for _, ref := range plugins {
-		var entry *store.Entry
-		p.mirror.Read(func(objects *store.Store) { entry = objects.Get(ref) })
-		if entry != nil && status.HasVersionInEffect(p.mirror.Latest(entry)) {
+		if entry := p.mirror.Get(ref); entry != nil && status.HasVersionInEffect(p.mirror.Latest(entry)) {
 			return fmt.Errorf("%w while other Kong nodes may serve the last accepted version of %s, which is now invalid", errUnfitToStart, ref)
 		}
 	}

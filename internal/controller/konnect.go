@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/samber/lo"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kongrant/kongrant/internal/dataplane/adminapi"
@@ -28,7 +27,10 @@ func (c *Controller) addKonnectJobs() (err error) {
 	if options.Mirror {
 		err = errors.Join(err, c.Add(func(ctx context.Context) error {
 			return options.RunMirror(ctx, func() *kongstate.KongState {
-				return lo.Ternary(c.leadership.current() != nil, c.acceptedBy(types.NamespacedName{}), nil)
+				if c.leadership.current() == nil {
+					return nil
+				}
+				return c.acceptedBy(types.NamespacedName{})
 			})
 		}))
 	}
@@ -39,13 +41,6 @@ func (c *Controller) addKonnectJobs() (err error) {
 type konnectAccess struct {
 	known   bool
 	problem error
-}
-
-func (a *konnectAccess) noteChange(changed *store.Entry) {
-	switch changed.Type {
-	case store.ControlPlanes.Kind, store.AuthConfigurations.Kind, store.Secrets.Kind, store.ReferenceGrants.Kind, store.KongReferenceGrants.Kind:
-		a.known = false
-	}
 }
 
 // findKonnect makes the control plane the only node, at the address and with the token that the cluster has now.

@@ -98,8 +98,12 @@ func (l *loop) sync(ctx context.Context) (obstacle error) {
 
 // noteChange takes an entry that has come or gone.
 func (l *loop) noteChange(objects *store.Store, entry *store.Entry) {
-	l.konnect.noteChange(entry)
-	l.gatewaysChanged = l.gatewaysChanged || entry.Type == store.Gateways.Kind || entry.Type == store.GatewayClasses.Kind
+	switch entry.Type {
+	case store.ControlPlanes.Kind, store.AuthConfigurations.Kind, store.Secrets.Kind, store.ReferenceGrants.Kind, store.KongReferenceGrants.Kind:
+		l.konnect.known = false
+	case store.Gateways.Kind, store.GatewayClasses.Kind:
+		l.gatewaysChanged = true
+	}
 	isAffected := func(t *target) bool { return t.isAffectedBy(entry) }
 	for _, p := range l.managed {
 		p.markStale(isAffected)
@@ -121,7 +125,13 @@ func (l *loop) pools() []*pool { return append(lo.Values(l.managed), l.shared) }
 
 func (l *loop) startLeading(ctx context.Context) {
 	for _, p := range l.pools() {
-		p.wakeNodes()
+		for _, node := range p.nodes {
+			if node.standby {
+				node.probed = false
+				p.startGrace()
+				node.woken.Send()
+			}
+		}
 	}
 	if l.provisioner != nil {
 		l.provisioner.Resync(ctx)

@@ -15,14 +15,6 @@ import (
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 )
 
-func metricsOptions(options Options) metricsserver.Options {
-	server := metricsserver.Options{BindAddress: options.MetricsAddress}
-	if options.MetricsByRBAC {
-		server.FilterProvider = allowByRBAC
-	}
-	return server
-}
-
 // allowByRBAC lets a request through if the API server knows its bearer token, and lets that account get the path.
 func allowByRBAC(config *rest.Config, httpClient *http.Client) (metricsserver.Filter, error) {
 	tokens, err := authenticationclient.NewForConfigAndClient(config, httpClient)

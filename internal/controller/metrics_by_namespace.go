@@ -30,7 +30,7 @@ type errorCollector struct {
 func (*errorCollector) Describe(out chan<- *prometheus.Desc) { out <- errorsByNamespace }
 
 func (c *errorCollector) Collect(out chan<- prometheus.Metric) {
-	errors := lo.Filter(lo.FromPtr(c.findings.Load()), func(f findings.Finding, _ int) bool { return f.Severity == findings.Error })
+	errors := lo.Filter(lo.FromPtr(c.findings.Load()), func(f findings.Finding, _ int) bool { return isError(f) })
 	totals := lo.CountValuesBy(errors, func(f findings.Finding) string { return f.Namespace })
 	worstFirst := slices.SortedFunc(maps.Keys(totals), func(a, b string) int { return cmp.Or(totals[b]-totals[a], cmp.Compare(a, b)) })
 	named := lo.Keyify(worstFirst[:min(len(worstFirst), maxNamespaceLabels)])

@@ -89,17 +89,6 @@ func (p *pool) setNodes(ctx context.Context, addresses []address) {
 	}
 }
 
-// wakeNodes follows the start of leadership.
-func (p *pool) wakeNodes() {
-	for _, node := range p.nodes {
-		if node.standby {
-			node.probed = false
-			p.startGrace()
-			node.woken.Send()
-		}
-	}
-}
-
 // join puts a node into the target for what the node now is. A spare needs no translation, and so no target.
 func (p *pool) join(node *kongNode, info nodeInfo, spare bool) {
 	if p.nodes[node.address] != node {

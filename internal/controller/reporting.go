@@ -44,14 +44,14 @@ func (p *pool) describe(tr *translation) {
 	}
 	cleared, appeared := lo.Difference(lo.Map(known, withoutHint), lo.Map(tr.report.Findings, withoutHint))
 	for _, finding := range appeared {
-		if finding.Severity == findings.Error {
+		if isError(finding) {
 			p.log.Error(nil, "Finding", describe(finding)...)
 		} else {
 			p.log.V(1).Info("Finding", describe(finding)...)
 		}
 	}
 	for _, finding := range cleared {
-		if finding.Severity == findings.Error {
+		if isError(finding) {
 			p.log.Info("Finding cleared", describe(finding)...)
 		}
 	}

@@ -7,6 +7,8 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/samber/lo"
+
 	"github.com/kongrant/kongrant/internal/dataplane/adminapi"
 )
 
@@ -85,11 +87,7 @@ func (w *writers) choose(ctx context.Context, client *adminapi.Client) (*writer,
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.list = slices.DeleteFunc(w.list, func(other *writer) bool { return other.replaced.Load() })
-	others := make([]*adminapi.Client, len(w.list))
-	for i, other := range w.list {
-		others[i] = other.client
-	}
-	matches, err := client.CompareDatabases(ctx, others)
+	matches, err := client.CompareDatabases(ctx, lo.Map(w.list, func(other *writer, _ int) *adminapi.Client { return other.client }))
 	if err != nil {
 		return nil, err
 	}

@@ -2,7 +2,6 @@ package settings
 
 import (
 	"regexp"
-	"slices"
 	"strings"
 )
 
@@ -28,7 +27,3 @@ var kongSettings = strings.Fields(`
 
 // openSetting matches the names whose end Kong hands on, to nginx, a plugin server or a vault.
 var openSetting = regexp.MustCompile(`^(nginx_(main|events|http|upstream|proxy|location|status|admin|stream|supstream|sproxy|wasm)|pluginserver|vault)_[a-z0-9_]+$`)
-
-func isKongSetting(name string) bool {
-	return slices.Contains(kongSettings, name) || openSetting.MatchString(name)
-}

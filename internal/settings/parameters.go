@@ -172,7 +172,7 @@ func (p *Parameters) Variables() (variables []corev1.EnvVar) {
 func (p *Parameters) checkPods() error {
 	for _, name := range slices.Sorted(maps.Keys(p.Settings)) {
 		// Kong passes over a variable that it does not know.
-		if !isKongSetting(name) && !IsReservedVariable("KONG_"+strings.ToUpper(name)) {
+		if !slices.Contains(kongSettings, name) && !openSetting.MatchString(name) && !IsReservedVariable("KONG_"+strings.ToUpper(name)) {
 			return fmt.Errorf("settings: %q is not a setting of a DB-less Kong 3.9, such as log_level; another Kong's can go under env", name)
 		}
 	}

@@ -65,14 +65,6 @@ type graph struct {
 	denyLists       int
 }
 
-func newGraph(options Options) graph {
-	g := graph{options: options, nodes: map[Selection]*node{}, routes: map[string][]*node{}, callers: map[string][]*node{}, byMatch: matchIndex{}}
-	for _, ref := range options.Settings {
-		g.setRole(g.node(Selection{store.KindOfRef(ref), ref.Namespace, ref.Name}), gatewayWide)
-	}
-	return g
-}
-
 func (g *graph) node(key Selection) *node {
 	n := g.nodes[key]
 	if n == nil {

@@ -114,7 +114,13 @@ type version struct {
 
 // New returns a Sequencer that knows no objects.
 func New(cluster Cluster, options Options) *Sequencer {
-	s := &Sequencer{graph: newGraph(options), cluster: cluster, changes: map[store.Ref]Admitted{}}
+	s := &Sequencer{
+		graph:   graph{options: options, nodes: map[Selection]*node{}, routes: map[string][]*node{}, callers: map[string][]*node{}, byMatch: matchIndex{}},
+		cluster: cluster, changes: map[store.Ref]Admitted{},
+	}
+	for _, ref := range options.Settings {
+		s.setRole(s.node(Selection{store.KindOfRef(ref), ref.Namespace, ref.Name}), gatewayWide)
+	}
 	s.loadAll(s.gatewayWide)
 	return s
 }

@@ -85,8 +85,8 @@ func combine(first, next Update) Update {
 			both.Basis = [2]any{first.Basis, next.Basis}
 		}
 		return both
-	case first.Urgent != next.Urgent:
-		return lo.Ternary(first.Urgent, first, next)
+	case next.Urgent && !first.Urgent, first.Urgent == next.Urgent && next.accepted && !first.accepted:
+		return next
 	}
-	return lo.Ternary(first.accepted || !next.accepted, first, next)
+	return first
 }

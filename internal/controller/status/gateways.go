@@ -89,19 +89,12 @@ func mergeProgress(present *[]metav1.Condition, wanted []metav1.Condition, taken
 		if taken || c.Type != programmed || c.Status != metav1.ConditionTrue {
 			return c
 		}
-		return notYetProgrammed(*present, c.ObservedGeneration)
+		if meta.IsStatusConditionTrue(*present, programmed) {
+			return *meta.FindStatusCondition(*present, programmed) // What Kong took earlier still runs.
+		}
+		c.Status, c.Reason, c.Message = metav1.ConditionUnknown, string(gatewayv1.GatewayReasonPending), "Kong has not taken the configuration yet"
+		return c
 	}))
-}
-
-// notYetProgrammed is the condition until Kong takes a configuration. What it took earlier still runs.
-func notYetProgrammed(present []metav1.Condition, generation int64) metav1.Condition {
-	if meta.IsStatusConditionTrue(present, programmed) {
-		return *meta.FindStatusCondition(present, programmed)
-	}
-	return metav1.Condition{
-		Type: programmed, Status: metav1.ConditionUnknown, Reason: string(gatewayv1.GatewayReasonPending),
-		Message: "Kong has not taken the configuration yet", ObservedGeneration: generation,
-	}
 }
 
 func gatewayAddresses(values []string) (addresses []gatewayv1.GatewayStatusAddress) {

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
+	"github.com/kongrant/kongrant/internal/dataplane/gatewayapi"
 	"github.com/kongrant/kongrant/internal/dataplane/share"
 	"github.com/kongrant/kongrant/internal/dataplane/stage"
 	"github.com/kongrant/kongrant/internal/provision"
@@ -44,7 +45,7 @@ func (w *Writer) latestReports() (reports []Report) {
 	for _, gateway := range slices.SortedFunc(maps.Keys(w.reports), byName) {
 		report := w.reports[gateway]
 		report.Addresses, report.Watches = w.addresses, w.mirror.Watches
-		report.UDPAddresses, report.Get, report.ElectionID = w.udpAddresses, w.get, w.options.ElectionID
+		report.UDPAddresses, report.Get, report.ElectionID = w.udpAddresses, w.mirror.Get, w.options.ElectionID
 		report.GatewayAPI = w.release
 		report.published = map[string][]string{w.options.UDPService.String(): w.udpAddresses, w.options.Service.String(): w.addresses}
 		delete(report.published, types.NamespacedName{}.String())
@@ -67,13 +68,13 @@ func (w *Writer) isManaged(parent store.Ref) (is bool) {
 
 // isAbandoned reports whether an entry in a status is for a managed Gateway whose reports no longer cover the object.
 func isAbandoned(report Report, object store.Object, controller gatewayv1.GatewayController, ref gatewayv1.ParentReference) bool {
-	parent := share.Parent(object.GetNamespace(), ref)
+	parent := gatewayapi.Parent(object.GetNamespace(), ref)
 	if controller != stage.ManagedGatewayController || report.isManaged == nil || !report.Watches(store.Gateways.Kind, parent.Namespace) {
 		return false
 	}
 	named, isRoute := share.ParentRefs(object)
 	isNamed := slices.ContainsFunc(named, func(other gatewayv1.ParentReference) bool {
-		return share.Parent(object.GetNamespace(), other) == parent
+		return gatewayapi.Parent(object.GetNamespace(), other) == parent
 	})
 	return isRoute && !isNamed || !report.isManaged(parent)
 }

@@ -6,6 +6,7 @@ import (
 
 	"golang.org/x/time/rate"
 
+	"github.com/kongrant/kongrant/internal/lazy"
 	"github.com/kongrant/kongrant/internal/store"
 )
 
@@ -28,10 +29,7 @@ func (p *pacer) startRound() {
 }
 
 func (p *pacer) admits(object store.Ref) bool {
-	if p.recent[object] == nil {
-		p.recent[object] = rate.NewLimiter(rate.Every(pacedInterval), pacedBurst)
-	}
-	admitted := p.recent[object].Allow()
+	admitted := lazy.Get(p.recent, object, func() *rate.Limiter { return rate.NewLimiter(rate.Every(pacedInterval), pacedBurst) }).Allow()
 	p.holding = p.holding || !admitted
 	return admitted
 }

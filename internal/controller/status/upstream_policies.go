@@ -1,7 +1,6 @@
 package status
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/samber/lo"
@@ -9,6 +8,7 @@ import (
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	"github.com/kongrant/kongrant/internal/annotations"
+	"github.com/kongrant/kongrant/internal/dataplane/gatewayapi"
 	"github.com/kongrant/kongrant/internal/dataplane/stage"
 	"github.com/kongrant/kongrant/internal/store"
 	"github.com/kongrant/kongrant/pkg/findings"
@@ -65,11 +65,5 @@ func ancestorStatus(report Report, policy, user *store.Entry) gatewayv1.PolicyAn
 			c.Status, c.Reason, c.Message = metav1.ConditionFalse, "Invalid", lo.Ellipsis(cause.Message, maxMessageLength)
 		}
 	}
-	return gatewayv1.PolicyAncestorStatus{
-		AncestorRef: gatewayv1.ParentReference{
-			Group: new(gatewayv1.Group(cmp.Or(user.Group, "core"))), Kind: new(gatewayv1.Kind(user.Kind)),
-			Namespace: new(gatewayv1.Namespace(user.Namespace)), Name: gatewayv1.ObjectName(user.Name),
-		},
-		ControllerName: report.Statuses.Controller, Conditions: conditions,
-	}
+	return gatewayv1.PolicyAncestorStatus{AncestorRef: gatewayapi.RefTo(user.Ref), ControllerName: report.Statuses.Controller, Conditions: conditions}
 }

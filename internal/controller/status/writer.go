@@ -105,11 +105,6 @@ func (w *Writer) SetUDPAddresses(addresses []string) {
 	w.changeAll(func() { w.udpAddresses = addresses })
 }
 
-func (w *Writer) get(ref store.Ref) (entry *store.Entry) {
-	w.mirror.Read(func(objects *store.Store) { entry = objects.Get(ref) })
-	return entry
-}
-
 // SetGatewayAPIRelease replaces the release of the cluster's CRDs.
 func (w *Writer) SetGatewayAPIRelease(release cluster.GatewayAPIRelease) {
 	w.changeAll(func() { w.release = release })

@@ -173,14 +173,17 @@ func unexpected(response *http.Response) error {
 	return &StatusError{response.Request.Method + " " + response.Request.URL.Path, response.StatusCode}
 }
 
+// statusOf returns the HTTP status of an error that is an answer, or else zero.
+func statusOf(err error) int {
+	answer, _ := errors.AsType[*StatusError](err)
+	return lo.FromPtr(answer).Status
+}
+
 // IsAnswer reports whether an error is the Admin API's answer, rather than a failure to reach it.
-func IsAnswer(err error) bool { return errors.As(err, new(*StatusError)) }
+func IsAnswer(err error) bool { return statusOf(err) != 0 }
 
 // HasStatus reports whether an error is an answer with an HTTP status.
-func HasStatus(err error, status int) bool {
-	answer, ok := errors.AsType[*StatusError](err)
-	return ok && answer.Status == status
-}
+func HasStatus(err error, status int) bool { return statusOf(err) == status }
 
 // send makes a request, whose response the caller discards.
 func (c *Client) send(ctx context.Context, method, address string, body any) (*http.Response, error) {
@@ -189,6 +192,28 @@ func (c *Client) send(ctx context.Context, method, address string, body any) (*h
 		return nil, err
 	}
 	return c.do(ctx, request)
+}
+
+// write makes a request whose reply says no more than its status.
+func (c *Client) write(ctx context.Context, method, address string, body any) error {
+	response, err := c.send(ctx, method, address, body)
+	if err != nil {
+		return err
+	}
+	defer discard(response)
+	if response.StatusCode >= http.StatusMultipleChoices {
+		return unexpected(response)
+	}
+	return nil
+}
+
+// CreateWorkspace creates the client's workspace, unless that exists.
+func (c *Client) CreateWorkspace(ctx context.Context) error {
+	err := c.write(ctx, http.MethodPost, c.root+"/workspaces", kong.Workspace{Name: &c.options.Workspace})
+	if HasStatus(err, http.StatusConflict) {
+		return nil
+	}
+	return err
 }
 
 func get[T any](ctx context.Context, c *Client, address string) (value T, err error) {

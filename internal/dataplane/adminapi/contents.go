@@ -284,6 +284,14 @@ type listedPlugin struct {
 	Group        reference            `json:"consumer_group"`
 }
 
+func (p *listedPlugin) plugin(source *store.Entry) *kongstate.Plugin {
+	return &kongstate.Plugin{
+		Source: source, Type: p.Name, Config: p.Config, Disabled: !lo.FromPtrOr(p.Enabled, true), Protocols: p.Protocols, Ordering: p.Ordering,
+		// Nothing shows which parts came from a Secret.
+		SecretPaths: []string{""},
+	}
+}
+
 var instanceSuffix = regexp.MustCompile(`(-[0-9a-f]{9})?(-[0-9a-f]{16})*$`)
 
 func (r *reader) addPlugin(entity *listedPlugin) {
@@ -291,12 +299,7 @@ func (r *reader) addPlugin(entity *listedPlugin) {
 	if source == nil {
 		return
 	}
-	plugin := &kongstate.Plugin{
-		Source: source, Type: entity.Name, Config: entity.Config, Disabled: !lo.FromPtrOr(entity.Enabled, true),
-		Protocols: entity.Protocols, Ordering: entity.Ordering,
-		// Nothing shows which parts came from a Secret.
-		SecretPaths: []string{""},
-	}
+	plugin := entity.plugin(source)
 	// The boundary may have given a caller only a part of a limit on some traffic, so other instances show the limit better.
 	mayBePart := kongspec.CountsRequests(plugin.Type) && entity.Consumer.ID+entity.Group.ID != "" && entity.Service.ID+entity.Route.ID != ""
 	if known := r.Memory.Plugins[source.Ref]; known != nil && known.Type == plugin.Type && !mayBePart && !r.knownByPart[source.Ref] {

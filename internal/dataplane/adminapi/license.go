@@ -46,19 +46,15 @@ func (c *Client) writeLicense(ctx context.Context, license *kongstate.License) e
 		return err
 	}
 	if !slices.ContainsFunc(stored, func(l kong.License) bool { return *l.Payload == *license.Payload }) {
-		response, err := c.send(ctx, http.MethodPut, c.root+"/licenses/"+url.PathEscape(*license.ID), kong.License{Payload: license.Payload})
-		if err != nil {
-			return err
-		}
-		defer discard(response)
-		switch status := response.StatusCode; {
+		err := c.write(ctx, http.MethodPut, c.root+"/licenses/"+url.PathEscape(*license.ID), kong.License{Payload: license.Payload})
+		switch status := statusOf(err); {
 		case status == http.StatusBadRequest || status == http.StatusForbidden:
 			// With no object to set aside, a refusal would stop every write.
 			if license.Source != nil {
 				return &RefusalError{status, []Fault{{EntityType: "license", Field: "payload"}}}
 			}
-		case status >= http.StatusMultipleChoices && status != http.StatusConflict: // It has the same license in another spelling.
-			return unexpected(response)
+		case err != nil && status != http.StatusConflict: // It has the same license in another spelling.
+			return err
 		}
 	}
 	c.database.license = *license.Payload

@@ -141,12 +141,7 @@ func (r runningReader) readConsumers(ctx context.Context) {
 
 func (r runningReader) addInstance(entity *listedPlugin) {
 	instance := &kongstate.Instance{
-		Plugin: &kongstate.Plugin{
-			Source: r.source(entity.Tags, "plugin", lo.EmptyableToPtr(entity.InstanceName), &entity.Name), Type: entity.Name, Config: entity.Config,
-			Disabled: !lo.FromPtrOr(entity.Enabled, true), Protocols: entity.Protocols, Ordering: entity.Ordering,
-			// Nothing shows which parts came from a Secret.
-			SecretPaths: []string{""},
-		},
+		Plugin: entity.plugin(r.source(entity.Tags, "plugin", lo.EmptyableToPtr(entity.InstanceName), &entity.Name)),
 		Scope: kongstate.Scope{
 			Service: find(r, r.services, entity.Service.ID), Route: find(r, r.routes, entity.Route.ID),
 			Consumer: find(r, r.consumers, entity.Consumer.ID), Group: find(r, r.groups, entity.Group.ID),

@@ -57,15 +57,7 @@ func (c *Client) writeMarker(ctx context.Context, method, name string) error {
 	if method == http.MethodPut {
 		upstream = kong.Upstream{Name: &name, Tags: kong.StringSlice(kongstate.InternalTag)}
 	}
-	response, err := c.send(ctx, method, c.workspace+"/upstreams/"+name, upstream)
-	if err != nil {
-		return err
-	}
-	defer discard(response)
-	if response.StatusCode >= http.StatusMultipleChoices {
-		return unexpected(response)
-	}
-	return nil
+	return c.write(ctx, method, c.workspace+"/upstreams/"+name, upstream)
 }
 
 func (c *Client) hasMarker(ctx context.Context, name string) (bool, error) {

@@ -62,7 +62,7 @@ func (s *Set) Attach(route *store.Entry, refs []gatewayv1.ParentReference, hostn
 	a := &Attachment{Route: route}
 	assumed := false
 	for i, ref := range refs {
-		name := parentOf(route, ref)
+		name := Parent(route.Namespace, ref)
 		list, exists := s.findParent(name)
 		if !exists {
 			s.in.Snapshot.Missed(name)
@@ -71,7 +71,7 @@ func (s *Set) Attach(route *store.Entry, refs []gatewayv1.ParentReference, hostn
 		case list != nil:
 			a.parents = append(a.parents, s.attachTo(a, list, i, &refs[i], hostnames))
 		case exists:
-		case s.isUnread(name):
+		case s.in.Unread(name) || s.in.Unread(store.GatewayClasses.Ref("", "")):
 			assumed = true
 			a.gateways = append(a.gateways, name)
 			s.in.Report(route, findings.Warningf(findings.Unknown, "you may not read %s or its class, so the route counts as attached", name.String()).
@@ -102,11 +102,18 @@ func (s *Set) Attach(route *store.Entry, refs []gatewayv1.ParentReference, hostn
 	return a
 }
 
-func parentOf(child *store.Entry, ref gatewayv1.ParentReference) store.Ref {
+// Parent returns what a parent reference in a namespace names.
+func Parent(namespace string, ref gatewayv1.ParentReference) store.Ref {
 	return store.Ref{
 		Group: string(lo.FromPtrOr(ref.Group, gatewayv1.GroupName)), Kind: string(lo.FromPtrOr(ref.Kind, "Gateway")),
-		Namespace: Link(child, ref.Namespace, ref.Name).Namespace, Name: string(ref.Name),
+		Namespace: cmp.Or(string(lo.FromPtr(ref.Namespace)), namespace), Name: string(ref.Name),
 	}
+}
+
+// GatewayOf returns the parent of a ListenerSet.
+func GatewayOf(set *gatewayv1.ListenerSet) store.Ref {
+	ref := set.Spec.ParentRef
+	return Parent(set.Namespace, gatewayv1.ParentReference{Group: ref.Group, Kind: ref.Kind, Namespace: ref.Namespace, Name: ref.Name})
 }
 
 // findGateway returns nil for a parent that is none of our business, which counts as existing.
@@ -144,10 +151,6 @@ func (s *Set) GatewaysOf() func(*store.Entry) []store.Ref {
 		}
 		return byRoute()[object]
 	}
-}
-
-func (s *Set) isUnread(parent store.Ref) bool {
-	return s.in.Unread(parent) || s.in.Unread(store.GatewayClasses.Ref("", ""))
 }
 
 func parentField(index int) string { return fmt.Sprintf("spec.parentRefs[%d]", index) }

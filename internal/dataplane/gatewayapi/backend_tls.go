@@ -165,10 +165,7 @@ func (s *Set) policyStatuses() (statuses []Status[[]gatewayv1.PolicyAncestorStat
 	for _, p := range s.policies.all {
 		ancestors := lo.Map(lo.Slice(p.ancestors, 0, mostAncestors), func(g *gateway, _ int) gatewayv1.PolicyAncestorStatus {
 			return gatewayv1.PolicyAncestorStatus{
-				AncestorRef: gatewayv1.ParentReference{
-					Group: new(gatewayv1.Group(g.Group)), Kind: new(gatewayv1.Kind(g.Kind)),
-					Namespace: new(gatewayv1.Namespace(g.Namespace)), Name: gatewayv1.ObjectName(g.Name),
-				},
+				AncestorRef:    RefTo(g.Ref),
 				ControllerName: s.controller,
 				Conditions:     []metav1.Condition{verdict(p.Entry, accepted, cmp.Or(p.conflict, p.refusal)), verdict(p.Entry, resolvedRefs, p.unresolved)},
 			}

@@ -23,8 +23,8 @@ var claimed = []features.FeatureName{
 }
 
 // supportedFeatures is sorted, as the API asks.
-func supportedFeatures(flavor kongspec.RouterFlavor) []gatewayv1.SupportedFeature {
-	names := slices.Clone(claimed)
+func supportedFeatures(flavor kongspec.RouterFlavor, more ...features.FeatureName) []gatewayv1.SupportedFeature {
+	names := lo.Union(claimed, more)
 	if flavor != kongspec.Traditional {
 		names = append(names, features.SupportGatewayHTTPListenerIsolation)
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/kongrant/kongrant/internal/dataplane/stage"
 	"github.com/kongrant/kongrant/internal/dataplane/tls"
 	"github.com/kongrant/kongrant/internal/kongspec"
+	"github.com/kongrant/kongrant/internal/lazy"
 	"github.com/kongrant/kongrant/internal/store"
 	"github.com/kongrant/kongrant/pkg/findings"
 )
@@ -139,23 +140,19 @@ func (s *Set) warnOfSharing() {
 		port     int32
 	}
 	seen := map[socket]hostIndex{}
-	for _, g := range s.gateways {
-		for _, l := range lo.Filter(g.listeners, func(l *Listener, _ int) bool { return l.accepted() }) {
-			key := socket{protocol: l.spec.Protocol}
-			if l.scheme() == 0 {
-				key.port = l.spec.Port
-			}
-			if _, found := seen[key]; !found {
-				seen[key] = newHostIndex()
-			}
-			if other := seen[key].overlapping(l.host); other != nil && (other.gateway != g || other.spec.Port != l.spec.Port) {
-				s.in.Report(l.owner, findings.Warningf(findings.SharedListener,
-					"Kong cannot tell listener %s from another on the same Kong, so each serves the routes of both", l.spec.Name).At(l.field).
-					WithHint("the other is listener %s of %s; give them separate hostnames, or a Kong each with --gateway-to-reconcile",
-						other.spec.Name, other.owner.Ref))
-			}
-			seen[key].add(l.host, l)
+	for _, l := range s.acceptedListeners() {
+		key := socket{protocol: l.spec.Protocol}
+		if l.scheme() == 0 {
+			key.port = l.spec.Port
 		}
+		hosts := lazy.Get(seen, key, newHostIndex)
+		if other := hosts.overlapping(l.host); other != nil && (other.gateway != l.gateway || other.spec.Port != l.spec.Port) {
+			s.in.Report(l.owner, findings.Warningf(findings.SharedListener,
+				"Kong cannot tell listener %s from another on the same Kong, so each serves the routes of both", l.spec.Name).At(l.field).
+				WithHint("the other is listener %s of %s; give them separate hostnames, or a Kong each with --gateway-to-reconcile",
+					other.spec.Name, other.owner.Ref))
+		}
+		hosts.add(l.host, l)
 	}
 }
 

@@ -16,16 +16,12 @@ import (
 // readListenerSets adds the listeners of each ListenerSet that one of our Gateways allows.
 func (s *Set) readListenerSets() {
 	s.setsByName = map[types.NamespacedName]*listenerList{}
-	filters := map[*gateway]namespaceFilter{}
-	for _, g := range s.gateways {
-		filters[g] = s.allowedListeners(g)
-	}
+	filters := lo.SliceToMap(s.gateways, func(g *gateway) (*gateway, namespaceFilter) { return g, s.allowedListeners(g) })
 	sets := slices.SortedFunc(store.ListenerSets.All(s.in.Snapshot), func(a, b store.Item[*gatewayv1.ListenerSet]) int {
 		return store.CompareAge(a.Entry, b.Entry)
 	})
 	for _, set := range sets {
-		name, ref := types.NamespacedName{Namespace: set.Namespace, Name: set.Name}, set.Value.Spec.ParentRef
-		parent := parentOf(set.Entry, gatewayv1.ParentReference{Group: ref.Group, Kind: ref.Kind, Namespace: ref.Namespace, Name: ref.Name})
+		name, parent := types.NamespacedName{Namespace: set.Namespace, Name: set.Name}, GatewayOf(set.Value)
 		g, exists := s.findGateway(parent)
 		switch {
 		case g != nil:

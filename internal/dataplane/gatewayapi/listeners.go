@@ -71,6 +71,12 @@ func (l *Listener) Serves(host string) bool {
 
 func (l *Listener) accepted() bool { return l.refusal == nil && l.gateway.refusal == nil }
 
+func (s *Set) acceptedListeners() []*Listener {
+	return lo.FlatMap(s.gateways, func(g *gateway, _ int) []*Listener {
+		return lo.Filter(g.listeners, func(l *Listener, _ int) bool { return l.accepted() })
+	})
+}
+
 // scheme is zero for a listener that takes streams.
 func (l *Listener) scheme() kongstate.Schemes {
 	switch l.spec.Protocol {
@@ -239,4 +245,12 @@ func IsCore(group gatewayv1.Group) bool { return group == "" || group == "core" 
 // Link is a reference that Gateway API defines, which only a ReferenceGrant can permit.
 func Link(from *store.Entry, namespace *gatewayv1.Namespace, name gatewayv1.ObjectName) store.Link {
 	return store.Link{From: from, Namespace: cmp.Or(string(lo.FromPtr(namespace)), from.Namespace), Name: string(name), GatewayAPI: true}
+}
+
+// RefTo names an object in a status.
+func RefTo(object store.Ref) gatewayv1.ParentReference {
+	return gatewayv1.ParentReference{
+		Group: new(gatewayv1.Group(cmp.Or(object.Group, "core"))), Kind: new(gatewayv1.Kind(object.Kind)),
+		Namespace: new(gatewayv1.Namespace(object.Namespace)), Name: gatewayv1.ObjectName(object.Name),
+	}
 }

@@ -24,30 +24,18 @@ type Socket struct {
 func (s Socket) IsUDP() bool { return s.Protocol == gatewayv1.UDPProtocolType }
 
 // Sockets returns those of the accepted listeners, sorted.
-func (s *Set) Sockets() (sockets []Socket) {
-	for _, g := range s.gateways {
-		for _, l := range g.listeners {
-			if l.accepted() {
-				sockets = append(sockets, Socket{l.spec.Port, l.spec.Protocol})
-			}
-		}
-	}
-	slices.SortFunc(sockets, func(a, b Socket) int { return cmp.Or(cmp.Compare(a.Port, b.Port), cmp.Compare(a.Protocol, b.Protocol)) })
-	return slices.Compact(sockets)
+func (s *Set) Sockets() []Socket {
+	sockets := lo.UniqMap(s.acceptedListeners(), func(l *Listener, _ int) Socket { return Socket{l.spec.Port, l.spec.Protocol} })
+	return slices.SortedFunc(slices.Values(sockets), func(a, b Socket) int { return cmp.Or(cmp.Compare(a.Port, b.Port), cmp.Compare(a.Protocol, b.Protocol)) })
 }
 
 // ManagedClassStatus returns the status of a managed class. problem is what is wrong with its parameters, or nil.
 func ManagedClassStatus(class *store.Entry, problem *findings.Finding) Status[gatewayv1.GatewayClassStatus] {
-	supported := supportedFeatures(kongspec.Expressions)
-	for _, name := range []features.FeatureName{
+	supported := supportedFeatures(kongspec.Expressions,
 		features.SupportGatewayStaticAddresses, features.SupportGatewayInfrastructure,
 		features.SupportHTTPRouteParentRefPort, features.SupportHTTPRouteDestinationPortMatching,
-		features.SupportTCPRoute, features.SupportUDPRoute, features.SupportTLSRoute, features.SupportTLSRouteModeTerminate, features.SupportTLSRouteModeMixed,
-	} {
-		supported = append(supported, gatewayv1.SupportedFeature{Name: gatewayv1.FeatureName(name)})
-	}
-	slices.SortFunc(supported, func(a, b gatewayv1.SupportedFeature) int { return cmp.Compare(a.Name, b.Name) })
+		features.SupportTCPRoute, features.SupportUDPRoute, features.SupportTLSRoute, features.SupportTLSRouteModeTerminate, features.SupportTLSRouteModeMixed)
 	return Status[gatewayv1.GatewayClassStatus]{class, gatewayv1.GatewayClassStatus{
-		Conditions: []metav1.Condition{verdict(class, accepted, withReason(findings.InvalidParameters, problem))}, SupportedFeatures: lo.Uniq(supported),
+		Conditions: []metav1.Condition{verdict(class, accepted, withReason(findings.InvalidParameters, problem))}, SupportedFeatures: supported,
 	}}
 }

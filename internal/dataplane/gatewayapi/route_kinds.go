@@ -5,6 +5,7 @@ import (
 
 	"github.com/samber/lo"
 
+	"github.com/kongrant/kongrant/internal/lazy"
 	"github.com/kongrant/kongrant/internal/store"
 	"github.com/kongrant/kongrant/pkg/findings"
 )
@@ -34,13 +35,9 @@ func (s *Set) SeparateKinds() {
 			for _, host := range hostsOn(l) {
 				if found {
 					a.addLostHosts([]string{host}, l)
-					continue
+				} else {
+					lazy.Get(taken, place{l, a.Route.Namespace, isGRPC(a)}, newHostIndex).add(host, l)
 				}
-				own := place{l, a.Route.Namespace, isGRPC(a)}
-				if !lo.HasKey(taken, own) {
-					taken[own] = newHostIndex()
-				}
-				taken[own].add(host, l)
 			}
 		}
 		if found {

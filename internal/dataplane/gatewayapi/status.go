@@ -12,6 +12,7 @@ import (
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
+	"github.com/kongrant/kongrant/internal/lazy"
 	"github.com/kongrant/kongrant/internal/store"
 	"github.com/kongrant/kongrant/pkg/findings"
 )
@@ -221,10 +222,7 @@ func (s *Set) noteLeftOut(routes []*kongstate.Route) {
 	if len(causes) == 0 {
 		return
 	}
-	inKong := map[*store.Entry]bool{}
-	for _, route := range routes {
-		inKong[route.Source] = true
-	}
+	inKong := lo.SliceToMap(routes, func(route *kongstate.Route) (*store.Entry, bool) { return route.Source, true })
 	for _, a := range s.attachments {
 		if inKong[a.Route] {
 			a.PartiallyInvalid = cmp.Or(a.PartiallyInvalid, causes[a.Route.Ref])
@@ -270,11 +268,9 @@ func (a *Attachment) note(problem *findings.Finding) {
 func (a *Attachment) conditions(p parent, healthy map[int64][]metav1.Condition) []metav1.Condition {
 	refusal := cmp.Or(p.refusal, a.NotAccepted)
 	if cmp.Or(refusal, a.UnresolvedRefs, a.PartiallyInvalid) == nil && a.Unused == nil {
-		generation := a.Route.Object.GetGeneration()
-		if healthy[generation] == nil {
-			healthy[generation] = []metav1.Condition{verdict(a.Route, accepted, nil), verdict(a.Route, resolvedRefs, nil)}
-		}
-		return healthy[generation]
+		return lazy.Get(healthy, a.Route.Object.GetGeneration(), func() []metav1.Condition {
+			return []metav1.Condition{verdict(a.Route, accepted, nil), verdict(a.Route, resolvedRefs, nil)}
+		})
 	}
 	conditions := []metav1.Condition{verdict(a.Route, accepted, refusal), verdict(a.Route, resolvedRefs, a.UnresolvedRefs)}
 	if refusal == nil {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/kong/go-kong/kong"
+	"github.com/samber/lo"
 
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 	"github.com/kongrant/kongrant/internal/kongspec"
@@ -36,15 +37,8 @@ func (s *Set) isolatedHost(l *Listener) Host {
 }
 
 // ListenerHosts returns the hostnames of the HTTP and HTTPS listeners that are served, with "" for all.
-func (s *Set) ListenerHosts() (hosts []string) {
-	for _, g := range s.gateways {
-		for _, l := range g.listeners {
-			if l.scheme() != 0 && l.accepted() {
-				hosts = append(hosts, l.host)
-			}
-		}
-	}
-	return hosts
+func (s *Set) ListenerHosts() []string {
+	return lo.FilterMap(s.acceptedListeners(), func(l *Listener, _ int) (string, bool) { return l.host, l.scheme() != 0 })
 }
 
 // CatchAllRoutes returns the routes for requests that no rule may get. It follows the last call of Attach.

@@ -153,10 +153,8 @@ func orDefault[T any](list []T) []T {
 	return list
 }
 
-func ruleField(rule int) string { return fmt.Sprintf("spec.rules[%d]", rule) }
-
 func (p *planner) newService(rule int, backends []gatewayv1.BackendRef) *servicePlan {
-	service := &servicePlan{place: fmt.Sprintf(".%d", rule), field: ruleField(rule)}
+	service := &servicePlan{place: fmt.Sprintf(".%d", rule), field: fmt.Sprintf("spec.rules[%d]", rule)}
 	for i, ref := range backends {
 		service.backends = append(service.backends, backendPlan{
 			link: gatewayapi.Link(p.object, ref.Namespace, ref.Name), port: ref.Port, weight: max(int(lo.FromPtrOr(ref.Weight, 1)), 0),

@@ -22,8 +22,6 @@ func (r *Route) OverflowsOnWideHost() bool {
 	return r.Expression == nil && !r.IsStream() && kongspec.CriteriaOf(&r.Route).Overflows() && !kongspec.WeightsOf(&r.Route, "").ExactHosts
 }
 
-func isPrefix(path *string) bool { return !PathForm{Text: *path}.IsRegex() }
-
 // MakeRemovable gives a route that could freeze Kong's router the same match as regular expressions.
 func (r *Route) MakeRemovable() {
 	if !r.OverflowsOnWideHost() {
@@ -32,7 +30,7 @@ func (r *Route) MakeRemovable() {
 	if len(r.Paths) == 0 {
 		r.Paths, r.StripPath = []*string{new("/")}, new(false)
 	}
-	if prefixes := lo.Filter(r.Paths, func(path *string, _ int) bool { return isPrefix(path) }); len(prefixes) > 0 && !r.IsGatewayAPI() {
+	if prefixes := lo.Filter(r.Paths, func(path *string, _ int) bool { return !PathForm{Text: *path}.IsRegex() }); len(prefixes) > 0 && !r.IsGatewayAPI() {
 		longest := lo.Max(lo.Map(prefixes, func(path *string, _ int) int { return len(*path) }))
 		r.RegexPriority = new(min(longest*lengthStep, AbovePrefixes-lengthStep))
 	}

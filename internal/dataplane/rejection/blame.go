@@ -34,7 +34,8 @@ func Blame(state *kongstate.KongState, faults []adminapi.Fault) []Rejection {
 			s.reject(route.Source.Ref, describe(f, nil), *route.Name)
 		case f.EntityType == "route" && route != nil:
 			s.reject(route.Source.Ref, describe(f, nil))
-		case s.confineClash(state, f):
+		case f.Taken && (s.leaveOutRoutesOf(state, f) || s.withholdInstance(state, f)):
+			// A clash in a database is laid to the routes concerned.
 		case f.EntityType == "license" && state.License != nil && state.License.Source != nil:
 			s.reject(state.License.Source.Ref, describe(f, nil)) // A license has no tags.
 		case f.EntityType == "license":
@@ -46,11 +47,6 @@ func Blame(state *kongstate.KongState, faults []adminapi.Fault) []Rejection {
 		}
 	}
 	return s.list()
-}
-
-// confineClash reports whether a fault is a clash in a database that has been laid to the routes concerned.
-func (s *rejectionSet) confineClash(state *kongstate.KongState, f adminapi.Fault) bool {
-	return f.Taken && (s.leaveOutRoutesOf(state, f) || s.withholdInstance(state, f))
 }
 
 // leaveOutRoutesOf reports whether a fault is about a service or its upstream. Kong would refuse those again
@@ -75,9 +71,7 @@ func (s *rejectionSet) withholdInstance(state *kongstate.KongState, f adminapi.F
 	if !found {
 		return false
 	}
-	routes := lo.Filter(state.Routes, func(route *kongstate.Route, _ int) bool {
-		return route == instance.Route || instance.Route == nil && instance.Service != nil && route.Backend == instance.Service
-	})
+	routes := instance.Routes()
 	for _, route := range routes {
 		rejection := s.reject(route.Source.Ref, describe(f, nil))
 		rejection.Withheld = append(rejection.Withheld, f.ID)

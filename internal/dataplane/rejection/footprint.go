@@ -5,13 +5,13 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/kongrant/kongrant/internal/dataplane/render"
-	"github.com/kongrant/kongrant/internal/dataplane/rollout"
-
 	"github.com/go-json-experiment/json"
 	"github.com/samber/lo"
 
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
+	"github.com/kongrant/kongrant/internal/dataplane/render"
+	"github.com/kongrant/kongrant/internal/dataplane/rollout"
+	"github.com/kongrant/kongrant/internal/lazy"
 	"github.com/kongrant/kongrant/internal/store"
 	"github.com/kongrant/kongrant/pkg/findings"
 )
@@ -42,18 +42,13 @@ func (all footprints) charge(owner *store.Entry, size int) *footprint {
 	if owner == nil {
 		return &footprint{} // A stage's own entities, and those read back from a node, may have no object.
 	}
-	if all[owner.Ref] == nil {
-		all[owner.Ref] = &footprint{owner: owner}
-	}
-	all[owner.Ref].size += size
-	return all[owner.Ref]
+	f := lazy.Get(all, owner.Ref, func() *footprint { return &footprint{owner: owner} })
+	f.size += size
+	return f
 }
 
-func (all footprints) total() (size int) {
-	for _, f := range all {
-		size += f.size
-	}
-	return size
+func (all footprints) total() int {
+	return lo.SumBy(lo.Values(all), func(f *footprint) int { return f.size })
 }
 
 // measure charges each entity of a state to the object whose removal would remove the entity.

@@ -5,14 +5,13 @@ import (
 	"slices"
 	"time"
 
-	"github.com/kongrant/kongrant/internal/dataplane/translator"
-
-	"github.com/kongrant/kongrant/internal/dataplane/rollout"
-
 	"github.com/samber/lo"
 
 	"github.com/kongrant/kongrant/internal/annotations"
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
+	"github.com/kongrant/kongrant/internal/dataplane/rollout"
+	"github.com/kongrant/kongrant/internal/dataplane/translator"
+	"github.com/kongrant/kongrant/internal/lazy"
 	"github.com/kongrant/kongrant/internal/store"
 )
 
@@ -39,9 +38,6 @@ func (s *SetAside) Clone() SetAside { return SetAside{maps.Clone(s.held), s.full
 // Add sets a refusal's objects aside, given the store that was translated. It reports whether that
 // changes the next translation of that store; if not, translating again is of no use.
 func (s *SetAside) Add(refusal *Error, objects *store.Store) (changed bool) {
-	if s.held == nil {
-		s.held = map[store.Ref]rejectedObject{}
-	}
 	for _, rejection := range refusal.Rejections {
 		if len(rejection.versions) == 0 {
 			rejection.versions = lo.Compact([]*store.Entry{objects.Get(rejection.Ref)})
@@ -58,7 +54,7 @@ func (s *SetAside) Add(refusal *Error, objects *store.Store) (changed bool) {
 		}
 		old, isHeld := s.held[rejection.Ref]
 		if !isHeld || !current(old.versions, objects) {
-			s.held[rejection.Ref] = rejectedObject{rejection, time.Now()}
+			lazy.Set(&s.held, rejection.Ref, rejectedObject{rejection, time.Now()})
 			changed = true
 			continue
 		}
@@ -108,12 +104,7 @@ func (s *SetAside) ReleaseUnconfirmed() bool {
 // has accepted, and reports whether there were any. So that no object comes and goes at the limit, a
 // margin stays free, and each release waits until the configuration has shrunk by that margin.
 func (s *SetAside) ReleaseWhatFits(accepted *rollout.Config) (released bool) {
-	var shed []rejectedObject
-	for _, held := range s.held {
-		if held.limit > 0 {
-			shed = append(shed, held)
-		}
-	}
+	shed := lo.Filter(lo.Values(s.held), func(held rejectedObject, _ int) bool { return held.limit > 0 })
 	if len(shed) == 0 {
 		s.fullAt = 0
 		return false

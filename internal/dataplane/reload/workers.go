@@ -73,15 +73,11 @@ func (p *workerPool) ask(ctx context.Context, push int) (workers []*worker, all 
 			worker.shows, _, err = worker.client.Balancer(ctx, rollout.MarkerName)
 		}
 	}
-	if adminapi.IsAnswer(err) && !p.markerGone(err) {
+	// A 404 only says that the node holds no stage any more.
+	if markerGone := len(p.byID) > 0 && adminapi.HasStatus(err, http.StatusNotFound); adminapi.IsAnswer(err) && !markerGone {
 		return nil, false, nil
 	}
 	return lo.Values(p.byID), len(p.byID) == p.count, err
-}
-
-// markerGone reports whether a refusal only says that the node holds no stage any more.
-func (p *workerPool) markerGone(err error) bool {
-	return len(p.byID) > 0 && adminapi.HasStatus(err, http.StatusNotFound)
 }
 
 func (p *workerPool) connect(ctx context.Context) error {

@@ -67,12 +67,13 @@ func newConfig(state *kongstate.KongState, renderer *render.Renderer) *Config {
 
 // newStage adds the marker upstream to a state. In a database the marker only shows that a rollout is under way.
 func newStage(state *kongstate.KongState, renderer *render.Renderer, database bool) *Config {
-	var marker string
+	marker, upstream := "", &kongstate.Upstream{Upstream: kong.Upstream{Name: &MarkerName, Tags: internalTags}}
 	if !database {
 		marker = markerAddress(serials.Add(1))
+		upstream.Targets = []kong.Target{{Target: new(marker + ":1"), Weight: new(0)}}
 	}
 	marked := *state
-	marked.Upstreams = append(slices.Clip(state.Upstreams), markerUpstream(marker))
+	marked.Upstreams = append(slices.Clip(state.Upstreams), upstream)
 	stage := newConfig(&marked, renderer)
 	stage.Marker = marker
 	stage.unmarkedBody = sync.OnceValue(func() render.Text { return renderer.Render(state) })
@@ -116,14 +117,6 @@ const markerPrefix = "kongrant-stage-"
 // markerAddress tells stages apart. It is in the block that IPv6 discards, written as Kong writes it.
 func markerAddress(serial uint64) string {
 	return fmt.Sprintf("[0100:0000:0000:0000:0000:%04x:%04x:%04x]", serial>>32&0xffff, serial>>16&0xffff, serial&0xffff)
-}
-
-func markerUpstream(address string) *kongstate.Upstream {
-	marker := &kongstate.Upstream{Upstream: kong.Upstream{Name: &MarkerName, Tags: internalTags}}
-	if address != "" {
-		marker.Targets = []kong.Target{{Target: new(address + ":1"), Weight: new(0)}}
-	}
-	return marker
 }
 
 // IsMarker reports whether an upstream is the marker of a stage, from this process or another.

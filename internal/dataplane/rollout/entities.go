@@ -206,20 +206,15 @@ func matchOf(r *kong.Route) kong.Route {
 }
 
 func sameMatch(a, b *kong.Route) bool {
-	return sameTexts(a.Hosts, b.Hosts) && sameTexts(a.Paths, b.Paths) && sameCriteria(a, b)
-}
-
-var defaultProtocols = kong.StringSlice("http", "https")
-
-// sameCriteria compares what routes match besides hosts and paths.
-func sameCriteria(a, b *kong.Route) bool {
 	protocols := func(r *kong.Route) []*string { return lo.CoalesceSliceOrEmpty(r.Protocols, defaultProtocols) }
 	sameEnd := func(x, y *kong.CIDRPort) bool { return same(x.IP, y.IP) && same(x.Port, y.Port) }
-	return sameTexts(protocols(a), protocols(b)) && sameTexts(a.Methods, b.Methods) && sameTexts(a.SNIs, b.SNIs) &&
-		maps.EqualFunc(a.Headers, b.Headers, slices.Equal) &&
+	return sameTexts(a.Hosts, b.Hosts) && sameTexts(a.Paths, b.Paths) && sameTexts(protocols(a), protocols(b)) &&
+		sameTexts(a.Methods, b.Methods) && sameTexts(a.SNIs, b.SNIs) && maps.EqualFunc(a.Headers, b.Headers, slices.Equal) &&
 		slices.EqualFunc(a.Sources, b.Sources, sameEnd) && slices.EqualFunc(a.Destinations, b.Destinations, sameEnd) &&
 		same(a.RegexPriority, b.RegexPriority) && same(a.Expression, b.Expression) && same(a.Priority, b.Priority)
 }
+
+var defaultProtocols = kong.StringSlice("http", "https")
 
 func same[T comparable](a, b *T) bool { return a == b || lo.FromPtr(a) == lo.FromPtr(b) }
 

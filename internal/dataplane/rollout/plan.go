@@ -306,13 +306,3 @@ func (p *planner) interchangeable(a, b *routeVersion) bool {
 	return a == b || a.config == b.config && a.Proxies() && serviceID(a.Route) == serviceID(b.Route) &&
 		lo.FromPtrOr(a.StripPath, true) == lo.FromPtrOr(b.StripPath, true) && len(p.routeTable(a))+len(p.routeTable(b)) == 0
 }
-
-// cached returns the value under a key, which it computes only once.
-func cached[K comparable, V any](cache map[K]V, key K, compute func() V) V {
-	value, known := cache[key]
-	if !known {
-		value = compute()
-		cache[key] = value
-	}
-	return value
-}

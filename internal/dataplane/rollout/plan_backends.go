@@ -8,6 +8,7 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
+	"github.com/kongrant/kongrant/internal/lazy"
 	"github.com/kongrant/kongrant/internal/store"
 )
 
@@ -55,7 +56,7 @@ func isSelfContained(service *kongstate.Service) bool {
 
 // replacement returns the goal's service that an old service stands for while its routes go on serving, or nil.
 func (p *planner) replacement(old *kongstate.Service) *kongstate.Service {
-	return cached(p.replacements, *old.ID, func() *kongstate.Service { return p.findReplacement(old) })
+	return lazy.Get(p.replacements, *old.ID, func() *kongstate.Service { return p.findReplacement(old) })
 }
 
 func (p *planner) findReplacement(old *kongstate.Service) *kongstate.Service {

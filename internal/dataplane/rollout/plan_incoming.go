@@ -11,6 +11,7 @@ import (
 	"github.com/kongrant/kongrant/internal/analysis/router"
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 	"github.com/kongrant/kongrant/internal/kongspec"
+	"github.com/kongrant/kongrant/internal/lazy"
 )
 
 // incomingRoute is a route of the goal that is on its way into the routers.
@@ -210,7 +211,7 @@ func (p *planner) heldBy(id string, c *claim) bool {
 // header or other field only when it has finished with all routes.
 func (p *planner) readsKnownFields(c, before *claim) bool {
 	return lo.EveryBy(lo.Without(c.Fields(), before.Fields()...), func(field string) bool {
-		return cached(p.knownFields, field, func() bool {
+		return lazy.Get(p.knownFields, field, func() bool {
 			reads := func(c router.Claim) bool { return slices.Contains(c.Fields(), field) }
 			return lo.EveryBy(p.Configs, func(config *Entities) bool {
 				return slices.ContainsFunc(config.Routes, func(r *kongstate.Route) bool { return slices.ContainsFunc(router.Claims(r, p.Flavor), reads) })

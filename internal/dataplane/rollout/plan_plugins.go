@@ -7,13 +7,13 @@ import (
 	"reflect"
 	"slices"
 
-	"github.com/kongrant/kongrant/internal/dataplane/render"
-
 	"github.com/go-json-experiment/json"
 	"github.com/samber/lo"
 
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
+	"github.com/kongrant/kongrant/internal/dataplane/render"
 	"github.com/kongrant/kongrant/internal/kongspec"
+	"github.com/kongrant/kongrant/internal/lazy"
 	"github.com/kongrant/kongrant/internal/store"
 )
 
@@ -37,16 +37,15 @@ func (p *planner) table(config *Entities, id, service string) table {
 	if len(instances) == 0 {
 		return nil
 	}
-	key := tableKey{config, id, service}
-	if p.tables[key] == nil {
-		p.tables[key] = table{}
+	return lazy.Get(p.tables, tableKey{config, id, service}, func() table {
+		found := table{}
 		for _, instance := range instances {
 			if s := slotOf(instance); s.service == "" || s.service == service {
-				p.tables[key][tableSlot{s.pluginType, s.caller, s.service != ""}] = instance
+				found[tableSlot{s.pluginType, s.caller, s.service != ""}] = instance
 			}
 		}
-	}
-	return p.tables[key]
+		return found
+	})
 }
 
 func (p *planner) routeTable(v *routeVersion) table {
@@ -90,7 +89,7 @@ type loadedKey struct {
 }
 
 func (p *planner) sharedTablesLoaded(key loadedKey) bool {
-	return cached(p.loadedTables, key, func() bool {
+	return lazy.Get(p.loadedTables, key, func() bool {
 		old, wanted := p.serviceTable(key.config, key.at), p.serviceTable(p.goal, key.service)
 		// A plugin that is being taken off a service may run on its new routes too. A plugin of another service must not.
 		stored := key.config.serviceByID()[key.at]
@@ -233,7 +232,7 @@ func (p *planner) mayServeWithoutService(id string) bool {
 
 // sameSettings compares a plugin that was pushed with a declared plugin. A plugin that was read back has defaults filled in.
 func (p *planner) sameSettings(readBack bool, old, plugin *kongstate.Plugin) bool {
-	return sameBytes(old, plugin) || readBack && cached(p.samePlugins, [2]*kongstate.Plugin{old, plugin}, func() bool {
+	return sameBytes(old, plugin) || readBack && lazy.Get(p.samePlugins, [2]*kongstate.Plugin{old, plugin}, func() bool {
 		var filled, declared any
 		// Without a config, declared stays nil.
 		_, _ = json.Unmarshal(old.Config, &filled, render.Lenient), json.Unmarshal(plugin.Config, &declared, render.Lenient)

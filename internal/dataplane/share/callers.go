@@ -51,7 +51,7 @@ func AddCallers(in *stage.Input, catalog *plugins.Catalog, traffic kongstate.Tra
 	for _, declarer := range slices.Concat(declarers, s.addAttached(lo.Uniq(append(absent, refsOf(declarers)...)))) {
 		s.addDeclarer(declarer)
 	}
-	for namespace := range lo.Keyify(lo.Map(declarers, func(declarer *store.Entry, _ int) string { return declarer.Namespace })) {
+	for _, namespace := range lo.UniqMap(declarers, func(declarer *store.Entry, _ int) string { return declarer.Namespace }) {
 		s.namespaces[namespace] = true
 		if s.identifies {
 			s.addGrants(topic(admitting, namespace, ""))

@@ -3,12 +3,14 @@ package share
 import (
 	"cmp"
 	"reflect"
+	"slices"
 
 	"github.com/samber/lo"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	"github.com/kongrant/kongrant/internal/annotations"
 	"github.com/kongrant/kongrant/internal/dataplane/consumers"
+	"github.com/kongrant/kongrant/internal/dataplane/gatewayapi"
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 	"github.com/kongrant/kongrant/internal/store"
 	"github.com/kongrant/kongrant/pkg/apis/configuration/v1alpha1"
@@ -155,19 +157,13 @@ func pluginsNamedBy(entry *store.Entry) []annotations.PluginRef {
 		return []annotations.PluginRef{{Namespace: object.Spec.PluginRef.Namespace, Name: object.Spec.PluginRef.Name}}
 	case *gatewayv1.HTTPRoute:
 		for _, rule := range object.Spec.Rules {
-			for _, filter := range rule.Filters {
-				add(filter.ExtensionRef)
-			}
-			for _, filter := range lo.FirstOrEmpty(rule.BackendRefs).Filters {
+			for _, filter := range slices.Concat(rule.Filters, lo.FirstOrEmpty(rule.BackendRefs).Filters) {
 				add(filter.ExtensionRef)
 			}
 		}
 	case *gatewayv1.GRPCRoute:
 		for _, rule := range object.Spec.Rules {
-			for _, filter := range rule.Filters {
-				add(filter.ExtensionRef)
-			}
-			for _, filter := range lo.FirstOrEmpty(rule.BackendRefs).Filters {
+			for _, filter := range slices.Concat(rule.Filters, lo.FirstOrEmpty(rule.BackendRefs).Filters) {
 				add(filter.ExtensionRef)
 			}
 		}
@@ -181,13 +177,10 @@ func parentsOf(entry *store.Entry) (parents []store.Ref, isChild bool) {
 		return nil, false
 	}
 	if set, is := entry.Object.(*gatewayv1.ListenerSet); is {
-		parent := set.Spec.ParentRef
-		return []store.Ref{Parent(entry.Namespace, gatewayv1.ParentReference{
-			Group: parent.Group, Kind: parent.Kind, Namespace: parent.Namespace, Name: parent.Name,
-		})}, true
+		return []store.Ref{gatewayapi.GatewayOf(set)}, true
 	}
 	refs, isRoute := ParentRefs(entry.Object)
-	return lo.Uniq(lo.Map(refs, func(ref gatewayv1.ParentReference, _ int) store.Ref { return Parent(entry.Namespace, ref) })), isRoute
+	return lo.UniqMap(refs, func(ref gatewayv1.ParentReference, _ int) store.Ref { return gatewayapi.Parent(entry.Namespace, ref) }), isRoute
 }
 
 // ParentRefs returns spec.parentRefs of one of Gateway API's objects, and whether its kind has that field.
@@ -197,12 +190,4 @@ func ParentRefs(object store.Object) (refs []gatewayv1.ParentReference, isRoute 
 		return nil, false
 	}
 	return reflect.TypeAssert[[]gatewayv1.ParentReference](field)
-}
-
-// Parent returns what a parent reference in a namespace names.
-func Parent(namespace string, ref gatewayv1.ParentReference) store.Ref {
-	return store.Ref{
-		Group: string(lo.FromPtrOr(ref.Group, gatewayv1.GroupName)), Kind: string(lo.FromPtrOr(ref.Kind, "Gateway")),
-		Namespace: cmp.Or(string(lo.FromPtr(ref.Namespace)), namespace), Name: string(ref.Name),
-	}
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 	"github.com/kongrant/kongrant/internal/kongspec"
+	"github.com/kongrant/kongrant/internal/lazy"
 )
 
 // Trim takes out of a finished state the callers that no route admits, with their plugins, and the vaults and
@@ -58,12 +59,11 @@ func admission(state *kongstate.KongState, instances []*kongstate.Instance) func
 	}
 	return func(consumer *kongstate.Consumer) bool {
 		namespace := consumer.Source.Namespace
-		if !lo.HasKey(namespaces, namespace) {
-			namespaces[namespace] = slices.ContainsFunc(state.Routes, func(route *kongstate.Route) bool {
+		return anonymous[consumer] || lazy.Get(namespaces, namespace, func() bool {
+			return slices.ContainsFunc(state.Routes, func(route *kongstate.Route) bool {
 				return len(route.Admission) > 0 && route.Admission.AdmitsNamespace(namespace)
 			})
-		}
-		return namespaces[namespace] || anonymous[consumer]
+		})
 	}
 }
 
