@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/kong/go-kong/kong"
+	"github.com/samber/lo"
 )
 
 // Criteria is a set of the kinds of criteria that an HTTP route matches on.
@@ -55,17 +56,14 @@ type RouteWeights struct {
 
 // WeightsOf returns the weights of one of a route's paths, or with "" of a route that has no paths.
 func WeightsOf(route *kong.Route, path string) RouteWeights {
-	weights := RouteWeights{
-		Criteria:   CriteriaOf(route),
-		ExactHosts: len(route.Hosts) > 0 && !slices.ContainsFunc(route.Hosts, func(host *string) bool { return IsWide(*host) }),
-		RegexPath:  strings.HasPrefix(path, "~"),
-		Headers:    len(route.Headers),
-		PathLength: len(path),
+	return RouteWeights{
+		Criteria:      CriteriaOf(route),
+		ExactHosts:    len(route.Hosts) > 0 && !slices.ContainsFunc(route.Hosts, func(host *string) bool { return IsWide(*host) }),
+		RegexPath:     strings.HasPrefix(path, "~"),
+		Headers:       len(route.Headers),
+		PathLength:    len(path),
+		RegexPriority: lo.FromPtr(route.RegexPriority),
 	}
-	if route.RegexPriority != nil {
-		weights.RegexPriority = *route.RegexPriority
-	}
-	return weights
 }
 
 // Priority is higher for the path that a router tries first.

@@ -97,9 +97,6 @@ func IsServicePath(text string) bool {
 
 // TemplateText escapes text so that the request-transformer plugin does not run it as a template.
 func TemplateText(text string) string {
-	if !strings.Contains(text, "$(") {
-		return text
-	}
 	return strings.ReplaceAll(text, "$(", `$("$")(`)
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/kongrant/kongrant/internal/dataplane/translator"
 	"github.com/kongrant/kongrant/internal/dataplane/untrusted"
 	"github.com/kongrant/kongrant/internal/kongspec"
+	"github.com/kongrant/kongrant/internal/lazy"
 	"github.com/kongrant/kongrant/internal/store"
 	"github.com/kongrant/kongrant/pkg/findings"
 	"github.com/kongrant/kongrant/pkg/grants"
@@ -165,10 +166,7 @@ func vaultsInUse(state *kongstate.KongState) map[string]map[string][]store.Ref {
 		if !isPlain || object.Namespace == "" {
 			return
 		}
-		if vaults[object.Namespace] == nil {
-			vaults[object.Namespace] = map[string][]store.Ref{}
-		}
-		if users := vaults[object.Namespace]; !slices.Contains(users[vault], object.Ref) {
+		if users := lazy.Map(vaults, object.Namespace); !slices.Contains(users[vault], object.Ref) {
 			users[vault] = append(users[vault], object.Ref)
 		}
 	}

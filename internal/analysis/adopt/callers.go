@@ -10,6 +10,7 @@ import (
 	"github.com/kongrant/kongrant/internal/dataplane/chain"
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 	"github.com/kongrant/kongrant/internal/kongspec"
+	"github.com/kongrant/kongrant/internal/lazy"
 	"github.com/kongrant/kongrant/internal/store"
 	"github.com/kongrant/kongrant/pkg/grants"
 )
@@ -84,24 +85,21 @@ func callersOf(consumers []*kongstate.Consumer) []*callers {
 	byNamespace := map[string]*callers{}
 	for _, consumer := range consumers {
 		held, namespace := &consumer.Credentials, consumer.Source.Namespace
-		if byNamespace[namespace] == nil {
-			byNamespace[namespace] = &callers{namespace: namespace, credentials: map[string]map[string]bool{}, targets: map[store.Ref]bool{}}
-		}
-		c := byNamespace[namespace]
+		c := lazy.Get(byNamespace, namespace, func() *callers {
+			return &callers{namespace: namespace, credentials: map[string]map[string]bool{}, targets: map[store.Ref]bool{}}
+		})
 		counts := held.Counts()
 		counts[byName] = 1
 		for pluginType, count := range counts {
 			if count == 0 {
 				continue
 			}
-			if c.credentials[pluginType] == nil {
-				c.credentials[pluginType] = map[string]bool{}
-			}
+			groups := lazy.Map(c.credentials, pluginType)
 			for _, membership := range held.ACLs {
-				c.credentials[pluginType][*membership.Group] = true
+				groups[*membership.Group] = true
 			}
 			for _, group := range consumer.Groups {
-				c.credentials[pluginType][consumerGroup(*group.Name)] = true
+				groups[consumerGroup(*group.Name)] = true
 			}
 		}
 	}

@@ -7,11 +7,13 @@ import (
 	"sync"
 
 	"github.com/go-json-experiment/json"
+	"github.com/samber/lo"
 
 	"github.com/kongrant/kongrant/internal/dataplane/chain"
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 	"github.com/kongrant/kongrant/internal/dataplane/stage"
 	"github.com/kongrant/kongrant/internal/kongspec"
+	"github.com/kongrant/kongrant/internal/lazy"
 	"github.com/kongrant/kongrant/internal/store"
 	"github.com/kongrant/kongrant/pkg/findings"
 )
@@ -61,10 +63,7 @@ func readAuthConfig(plugin *kongstate.Plugin) (config authConfig) {
 type authConfigs map[*kongstate.Plugin]authConfig
 
 func (c authConfigs) of(plugin *kongstate.Plugin) authConfig {
-	if _, known := c[plugin]; !known {
-		c[plugin] = readAuthConfig(plugin)
-	}
-	return c[plugin]
+	return lazy.Get(c, plugin, func() authConfig { return readAuthConfig(plugin) })
 }
 
 type admitter struct {
@@ -171,9 +170,9 @@ func (a admitter) authenticationOf(route *kongstate.Route, running chain.Chain) 
 	runsOnPreflight := func(instance *kongstate.Instance) bool { return !a.configs.of(instance.Plugin).skipsPreflights }
 	anonymousIsNobodys := slices.ContainsFunc(optional, func(i *kongstate.Instance) bool { return runsOnPreflight(i) && !isEveryDeclarers(i) })
 	switch {
-	case len(consumerless) > 0 && allOf(slices.Concat(consumerless, optional), isEveryDeclarers):
+	case len(consumerless) > 0 && lo.EveryBy(slices.Concat(consumerless, optional), isEveryDeclarers):
 		found.unidentified = anyRequests
-	case !slices.ContainsFunc(required, runsOnPreflight) && !allOf(slices.Concat(required, optional), runsOnPreflight) && !anonymousIsNobodys:
+	case !slices.ContainsFunc(required, runsOnPreflight) && !lo.EveryBy(slices.Concat(required, optional), runsOnPreflight) && !anonymousIsNobodys:
 		found.unidentified = preflights
 	}
 	// A membership counts for an allow list only if the acl's own audiences hold the consumer.
@@ -232,8 +231,4 @@ func (a admitter) anonymousOf(plugin *kongstate.Plugin) *kongstate.Consumer {
 
 func declaredIn(namespace string, instance *kongstate.Instance, route *kongstate.Route) bool {
 	return slices.ContainsFunc(declarersOf(instance, route), func(declarer *store.Entry) bool { return declarer.Namespace == namespace })
-}
-
-func allOf[T any](list []T, test func(T) bool) bool {
-	return !slices.ContainsFunc(list, func(item T) bool { return !test(item) })
 }

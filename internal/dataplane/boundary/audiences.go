@@ -9,6 +9,7 @@ import (
 
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 	"github.com/kongrant/kongrant/internal/dataplane/stage"
+	"github.com/kongrant/kongrant/internal/lazy"
 	"github.com/kongrant/kongrant/internal/store"
 	"github.com/kongrant/kongrant/pkg/grants"
 )
@@ -76,14 +77,12 @@ func (a *audiences) addGrant(grant *grants.Grant, namespace string) {
 		}
 		for _, pluginType := range pluginTypes {
 			target := grantTarget{store.Ref{Group: to.Group, Kind: to.Kind, Namespace: grant.Namespace, Name: to.Name}, pluginType}
-			audience := a.byTarget[target]
-			if audience == nil {
+			audience := lazy.Get(a.byTarget, target, func() *kongstate.Audience {
 				group := kongstate.OwnGroupPrefix + "grant:" + grant.Namespace + "/" + to.Kind + "/" + cmp.Or(to.Name, "*") + ":" + pluginType
-				audience = &kongstate.Audience{
+				return &kongstate.Audience{
 					Group: strings.TrimSuffix(group, ":"), Namespaces: map[string]bool{}, Target: target.Ref, Grants: map[string][]*grants.Grant{},
 				}
-				a.byTarget[target] = audience
-			}
+			})
 			audience.Namespaces[namespace] = true
 			audience.Grants[namespace] = append(audience.Grants[namespace], grant)
 		}
@@ -91,17 +90,13 @@ func (a *audiences) addGrant(grant *grants.Grant, namespace string) {
 }
 
 func (a *audiences) listsOf(acl *kongstate.Plugin) kongstate.ACLLists {
-	if _, known := a.lists[acl]; !known {
-		a.lists[acl] = acl.ACLLists()
-	}
-	return a.lists[acl]
+	return lazy.Get(a.lists, acl, acl.ACLLists)
 }
 
 func (a *audiences) ofNamespace(namespace string) *kongstate.Audience {
-	if a.byNamespace[namespace] == nil {
-		a.byNamespace[namespace] = &kongstate.Audience{Group: kongstate.OwnGroupPrefix + "namespace:" + namespace, Namespaces: map[string]bool{namespace: true}}
-	}
-	return a.byNamespace[namespace]
+	return lazy.Get(a.byNamespace, namespace, func() *kongstate.Audience {
+		return &kongstate.Audience{Group: kongstate.OwnGroupPrefix + "namespace:" + namespace, Namespaces: map[string]bool{namespace: true}}
+	})
 }
 
 // appendGranted adds the audiences that have a grant to an object, which is a plugin of the type if that is given.
@@ -127,15 +122,13 @@ func appendNew(list []*kongstate.Audience, audience *kongstate.Audience) []*kong
 
 // ofPlugin returns whose consumers count for a plugin that a declarer names, whatever else that names.
 func (a *audiences) ofPlugin(declarer *store.Entry, plugin *kongstate.Plugin) []*kongstate.Audience {
-	key := pluginUse{plugin, declarer.Namespace}
-	if a.byUse[key] == nil {
+	return lazy.Get(a.byUse, pluginUse{plugin, declarer.Namespace}, func() []*kongstate.Audience {
 		list := []*kongstate.Audience{a.ofNamespace(declarer.Namespace)}
 		if plugin.Source.Namespace != "" {
 			list = a.appendGranted(appendNew(list, a.ofNamespace(plugin.Source.Namespace)), plugin.Source.Ref, plugin.Type)
 		}
-		a.byUse[key] = slices.Clip(append(list, a.trusted))
-	}
-	return a.byUse[key]
+		return slices.Clip(append(list, a.trusted))
+	})
 }
 
 // ofAuthentication returns whose consumers pass an authentication plugin. bindings are those of the declarer.

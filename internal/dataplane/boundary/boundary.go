@@ -34,6 +34,6 @@ func declarersOf(instance *kongstate.Instance, route *kongstate.Route) []*store.
 	return []*store.Entry{route.Source}
 }
 
-func keepIf(instances []*kongstate.Instance, keep func(*kongstate.Instance) bool) []*kongstate.Instance {
-	return slices.DeleteFunc(instances, func(instance *kongstate.Instance) bool { return !keep(instance) })
+func keepIf[T any](list []T, keep func(T) bool) []T {
+	return slices.DeleteFunc(list, func(item T) bool { return !keep(item) })
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 	"github.com/kongrant/kongrant/internal/dataplane/stage"
 	"github.com/kongrant/kongrant/internal/kongspec"
+	"github.com/kongrant/kongrant/internal/lazy"
 	"github.com/kongrant/kongrant/internal/store"
 	"github.com/kongrant/kongrant/pkg/findings"
 )
@@ -89,10 +90,7 @@ func limitCallerPlugins(in *stage.Input, authenticated []*authentication, instan
 		// Other namespaces decide how many copies the first choice takes, so they cannot cost a caller its plugin at home.
 		dropped[instance] = true
 		for _, key.fallback = range []bool{false, true} {
-			if placements[key] == nil {
-				placements[key] = l.place(key)
-			}
-			if p := placements[key]; budgets[key.budget()]+p.cost <= maxCopies {
+			if p := lazy.Get(placements, key, func() *placement { return l.place(key) }); budgets[key.budget()]+p.cost <= maxCopies {
 				budgets[key.budget()] += p.cost
 				copies, dropped[instance] = append(copies, l.copiesFor(instance, p)...), !p.follows
 				in.Report(row.From, p.finding(row))
@@ -177,9 +175,7 @@ func (l callerLimiter) choose(key placementKey) *placement {
 	var global *kongstate.Plugin
 	for route := range l.admitting(key, l.contestable(plugin)) {
 		if owner := l.objectorTo(key, route); owner != nil {
-			if contested = append(contested, route); first == nil {
-				first = owner
-			}
+			contested, first = append(contested, route), cmp.Or(first, owner)
 			if running := l.index.OnRoute(plugin.Type, route); !running.HasTraffic() {
 				global = running.Plugin
 			}
@@ -200,9 +196,9 @@ func (l callerLimiter) choose(key placementKey) *placement {
 // allowing returns a new list of the routes on which a caller's plugin may run.
 func (l callerLimiter) allowing(key placementKey) []*kongstate.Route {
 	if onlyRefuses(key.plugin) {
-		return keepRoutes(slices.Collect(l.admitting(key, l.routesOf)), func(route *kongstate.Route) bool { return l.objectorTo(key, route) == nil })
+		return keepIf(slices.Collect(l.admitting(key, l.routesOf)), func(route *kongstate.Route) bool { return l.objectorTo(key, route) == nil })
 	}
-	return keepRoutes(l.mayConsent(key.namespace, key.plugin), func(route *kongstate.Route) bool { return l.withheldBy(key, route) == nil })
+	return keepIf(l.mayConsent(key.namespace, key.plugin), func(route *kongstate.Route) bool { return l.withheldBy(key, route) == nil })
 }
 
 // fewest keeps the routes of home, and of as many other namespaces as there is room for. Small ones go first,
@@ -307,14 +303,11 @@ func copyOf(instance *kongstate.Instance) kongstate.Instance {
 
 // copyTo puts the caller's plugin on some routes, or on their service if that has no others.
 func (l callerLimiter) copyTo(routes []*kongstate.Route, own *kongstate.Plugin) *placement {
-	routes = keepRoutes(routes, func(route *kongstate.Route) bool {
+	routes = keepIf(routes, func(route *kongstate.Route) bool {
 		running := l.index.OnRoute(own.Type, route)
 		return running == nil || running.Route == nil || running.Service == nil
 	})
-	p, counts := &placement{}, map[*kongstate.Service]int{}
-	for _, route := range routes {
-		counts[route.Backend]++
-	}
+	p, counts := &placement{}, lo.CountValuesBy(routes, func(route *kongstate.Route) *kongstate.Service { return route.Backend })
 	for _, route := range routes {
 		switch service := route.Backend; {
 		case service == nil || counts[service] < len(service.Routes):
@@ -339,8 +332,4 @@ func (l callerLimiter) copiesFor(own *kongstate.Instance, p *placement) (copies 
 		}
 	}
 	return copies
-}
-
-func keepRoutes(routes []*kongstate.Route, keep func(*kongstate.Route) bool) []*kongstate.Route {
-	return slices.DeleteFunc(routes, func(route *kongstate.Route) bool { return !keep(route) })
 }

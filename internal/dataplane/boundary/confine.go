@@ -11,6 +11,7 @@ import (
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 	"github.com/kongrant/kongrant/internal/dataplane/stage"
 	"github.com/kongrant/kongrant/internal/kongspec"
+	"github.com/kongrant/kongrant/internal/lazy"
 	"github.com/kongrant/kongrant/internal/store"
 	"github.com/kongrant/kongrant/pkg/findings"
 )
@@ -86,12 +87,7 @@ func (c *confiner) count(consumer *kongstate.Consumer) {
 	if consumer.Credentials.CanAuthenticate() {
 		c.withCredentials.add(consumer)
 	}
-	join := func(group userGroup) {
-		if c.members[group] == nil {
-			c.members[group] = newPopulation()
-		}
-		c.members[group].add(consumer)
-	}
+	join := func(group userGroup) { lazy.Get(c.members, group, newPopulation).add(consumer) }
 	for _, membership := range consumer.Credentials.ACLs {
 		if join(userGroup{*membership.Group, false}); c.in.Options.Edition == kongspec.Enterprise {
 			join(userGroup{*membership.Group, true})
@@ -131,7 +127,7 @@ func (c *confiner) allowList(auth *authentication) []string {
 	if auth.byName {
 		callers = c.everyone
 	}
-	if callers.isWithin(alternatives) && allOf(anonymous, auth.admission.Admits) {
+	if callers.isWithin(alternatives) && lo.EveryBy(anonymous, auth.admission.Admits) {
 		return nil
 	}
 	user := auth.admission[0].Declarer
@@ -185,11 +181,8 @@ func (c *confiner) narrowAllowList(auth *authentication, lists kongstate.ACLList
 	return allow
 }
 
-func anonymousOf(admission kongstate.Admission) (consumers []*kongstate.Consumer) {
-	for _, requirement := range admission {
-		consumers = append(consumers, requirement.Anonymous...)
-	}
-	return lo.Uniq(consumers)
+func anonymousOf(admission kongstate.Admission) []*kongstate.Consumer {
+	return lo.Uniq(lo.FlatMap(admission, func(r kongstate.Requirement, _ int) []*kongstate.Consumer { return r.Anonymous }))
 }
 
 func (c *confiner) groupOfOne(consumer *kongstate.Consumer, user *store.Entry) string {
@@ -240,11 +233,8 @@ func (c *confiner) derive(auth *authentication, pluginType string, base *kongsta
 	case base != nil && base.Route != nil:
 		instance.Scope = base.Scope
 	}
-	if c.configs[key] == nil {
-		c.configs[key] = withList(plugin, list)
-	}
 	// Its tags name the declarer: read back under the user's plugin, it would pass for that plugin's last good version.
-	plugin.Source, plugin.Config = declarersOf(instance, route)[0], c.configs[key]
+	plugin.Source, plugin.Config = declarersOf(instance, route)[0], lazy.Get(c.configs, key, func() jsontext.Value { return withList(plugin, list) })
 	if pluginType == kongstate.ACL && plugin.SecretPaths != nil {
 		plugin.SecretPaths = []string{""} // The groups have moved.
 	}

@@ -6,9 +6,11 @@ import (
 	"slices"
 
 	"github.com/kong/go-kong/kong"
+	"github.com/samber/lo"
 
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 	"github.com/kongrant/kongrant/internal/dataplane/stage"
+	"github.com/kongrant/kongrant/internal/lazy"
 	"github.com/kongrant/kongrant/internal/store"
 	"github.com/kongrant/kongrant/pkg/findings"
 )
@@ -36,18 +38,14 @@ func (p *population) isWithin(alternatives []*kongstate.Audience) bool {
 	if p == nil {
 		return true
 	}
-	room := 0
-	for _, audience := range alternatives {
-		room += len(audience.Namespaces)
-	}
-	if room < len(p.byNamespace) {
+	if lo.SumBy(alternatives, func(audience *kongstate.Audience) int { return len(audience.Namespaces) }) < len(p.byNamespace) {
 		return false
 	}
 	largest := slices.MaxFunc(alternatives, func(a, b *kongstate.Audience) int { return len(a.Namespaces) - len(b.Namespaces) })
 	if _, known := p.outside[largest]; !known {
 		p.outside[largest] = slices.DeleteFunc(slices.Collect(maps.Keys(p.byNamespace)), func(namespace string) bool { return largest.Namespaces[namespace] })
 	}
-	return allOf(p.outside[largest], func(namespace string) bool {
+	return lo.EveryBy(p.outside[largest], func(namespace string) bool {
 		return kongstate.Requirement{Audiences: alternatives}.AudienceOf(namespace) != nil
 	})
 }
@@ -78,17 +76,12 @@ type ownGroups map[string]*ownGroup
 
 // need records that an object's routes need a group. candidates is called the first time only.
 func (groups ownGroups) need(name string, user *store.Entry, deny kongstate.ACLLists, candidates func() [][]*kongstate.Consumer) *ownGroup {
-	group := groups[name]
-	if group == nil {
-		group = &ownGroup{name: name, candidates: candidates(), deny: deny, users: map[string]*store.Entry{}}
-		for _, list := range group.candidates {
-			group.size += len(list)
-		}
-		groups[name] = group
-	}
-	if group.users[user.Namespace] == nil {
-		group.users[user.Namespace] = user
-	}
+	group := lazy.Get(groups, name, func() *ownGroup {
+		lists := candidates()
+		size := lo.SumBy(lists, func(list []*kongstate.Consumer) int { return len(list) })
+		return &ownGroup{name: name, candidates: lists, deny: deny, size: size, users: map[string]*store.Entry{}}
+	})
+	group.users[user.Namespace] = cmp.Or(group.users[user.Namespace], user)
 	return group
 }
 

@@ -7,6 +7,7 @@ import (
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 	"github.com/kongrant/kongrant/internal/dataplane/stage"
 	"github.com/kongrant/kongrant/internal/kongspec"
+	"github.com/kongrant/kongrant/internal/lazy"
 	"github.com/kongrant/kongrant/internal/store"
 	"github.com/kongrant/kongrant/pkg/findings"
 	"github.com/kongrant/kongrant/pkg/grants"
@@ -151,7 +152,7 @@ func (h *Hosts) Admits(object *store.Entry, host string) bool {
 	if !held || holder.Owner.Namespace == object.Namespace {
 		return true
 	}
-	consents := h.consentsOn(host)
+	consents := lazy.Get(h.consents, host, func() *consents { return h.consentsOn(host) })
 	if slices.ContainsFunc(h.gateways(object), func(gateway store.Ref) bool { return consents.gateways[gateway] }) {
 		return true
 	}
@@ -179,9 +180,6 @@ type consents struct {
 }
 
 func (h *Hosts) consentsOn(host string) *consents {
-	if known := h.consents[host]; known != nil {
-		return known
-	}
 	c := &consents{map[store.Ref]bool{}, map[grants.To]*store.Entry{}}
 	for _, object := range h.holding()[host] {
 		for _, gateway := range h.gateways(object) {
@@ -194,7 +192,6 @@ func (h *Hosts) consentsOn(host string) *consents {
 			}
 		}
 	}
-	h.consents[host] = c
 	return c
 }
 

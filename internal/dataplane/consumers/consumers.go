@@ -120,7 +120,14 @@ func settleConsumers(in *stage.Input, consumers []*kongstate.Consumer) []*kongst
 		func(c *kongstate.Consumer) (string, *store.Entry) { return lo.FromPtr(c.CustomID), c.Source })
 }
 
-// joinGroups resolves a consumer's groups: name, or namespace/name under a grant.
+// GroupLink reads an entry of a consumer's groups: name, or namespace/name under a grant.
+func GroupLink(consumer *store.Entry, entry string) store.Link {
+	if namespace, name, qualified := strings.Cut(entry, "/"); qualified {
+		return store.Link{From: consumer, Namespace: namespace, Name: name}
+	}
+	return store.Link{From: consumer, Namespace: consumer.Namespace, Name: entry}
+}
+
 func joinGroups(in *stage.Input, consumer *kongstate.Consumer, groups map[*store.Entry]*kongstate.ConsumerGroup) {
 	for i, entry := range store.KongConsumers.Item(consumer.Source).Value.ConsumerGroups {
 		field := fmt.Sprintf("consumerGroups[%d]", i)
@@ -128,11 +135,7 @@ func joinGroups(in *stage.Input, consumer *kongstate.Consumer, groups map[*store
 			in.Report(consumer.Source, findings.Warningf(findings.EnterpriseOnly, "consumer groups need Kong Enterprise, so it joins none").At("consumerGroups"))
 			return
 		}
-		link := store.Link{From: consumer.Source, Namespace: consumer.Source.Namespace, Name: entry}
-		if namespace, name, qualified := strings.Cut(entry, "/"); qualified {
-			link.Namespace, link.Name = namespace, name
-		}
-		object, row := stage.Follow(in, store.KongConsumerGroups, link, field)
+		object, row := stage.Follow(in, store.KongConsumerGroups, GroupLink(consumer.Source, entry), field)
 		if group := groups[object.Entry]; group != nil {
 			consumer.Groups = append(consumer.Groups, group)
 		} else if row.Problem == nil {

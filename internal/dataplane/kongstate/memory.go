@@ -6,6 +6,7 @@ import (
 
 	"github.com/kongrant/kongrant/internal/kongspec"
 	"github.com/kongrant/kongrant/internal/kongspec/expression"
+	"github.com/kongrant/kongrant/internal/lazy"
 	"github.com/kongrant/kongrant/internal/settings"
 	"github.com/kongrant/kongrant/internal/store"
 )
@@ -53,10 +54,7 @@ func (m *Memory) Hold(kind NameKind, name string, owner store.Ref) {
 	if m.Holders == nil {
 		m.Holders = Holders{}
 	}
-	if m.Holders[kind] == nil {
-		m.Holders[kind] = map[string]Holder{}
-	}
-	m.Holders[kind][name] = Holder{Owner: &owner}
+	lazy.Map(m.Holders, kind)[name] = Holder{Owner: &owner}
 }
 
 // Holder returns the object that holds a shared name.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 	"github.com/kongrant/kongrant/internal/kongspec"
+	"github.com/kongrant/kongrant/internal/lazy"
 	"github.com/kongrant/kongrant/internal/store"
 	"github.com/kongrant/kongrant/pkg/findings"
 )
@@ -68,10 +69,7 @@ func (ad *admission) leaveOutOnHeldHosts(routes []*route, wide []*match, leftOut
 		raised[key.match] = true
 	}
 	leaveOut := func(r *route, path kongstate.PathMatch, refusal *findings.Finding) {
-		if leftOut[r] == nil {
-			leftOut[r] = map[int]*findings.Finding{}
-		}
-		if leftOut[r][path.Order] == nil {
+		if lazy.Map(leftOut, r)[path.Order] == nil {
 			leftOut[r][path.Order] = ad.Report(r.Source, refusal.At(cmp.Or(path.Field, r.Field)))
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/kongrant/kongrant/internal/annotations"
+	"github.com/kongrant/kongrant/internal/dataplane/consumers"
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 	"github.com/kongrant/kongrant/internal/dataplane/plugins"
 	"github.com/kongrant/kongrant/internal/dataplane/stage"
@@ -132,11 +133,7 @@ func (s *selection) addCandidates() {
 			continue
 		}
 		for _, group := range store.KongConsumers.Item(entry).Value.ConsumerGroups {
-			link := store.Link{From: entry, Namespace: entry.Namespace, Name: group}
-			if namespace, name, qualified := strings.Cut(group, "/"); qualified {
-				link.Namespace, link.Name = namespace, name
-			}
-			if found, _ := store.KongConsumerGroups.Follow(s.in.Snapshot, link); found.Entry != nil {
+			if found, _ := store.KongConsumerGroups.Follow(s.in.Snapshot, consumers.GroupLink(entry, group)); found.Entry != nil {
 				s.entries = append(s.entries, found.Entry)
 			}
 		}

@@ -7,6 +7,7 @@ import (
 	"github.com/kongrant/kongrant/internal/dataplane/consumers"
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 	"github.com/kongrant/kongrant/internal/dataplane/routing"
+	"github.com/kongrant/kongrant/internal/lazy"
 	"github.com/kongrant/kongrant/internal/store"
 )
 
@@ -80,11 +81,7 @@ func indexUsers(instances []*kongstate.Instance) map[store.Ref]*pluginUsers {
 			continue
 		}
 		if instance.Plugin != plugin {
-			plugin = instance.Plugin
-			if users = index[plugin.Source.Ref]; users == nil {
-				users = &pluginUsers{}
-				index[plugin.Source.Ref] = users
-			}
+			plugin, users = instance.Plugin, lazy.New(index, instance.Plugin.Source.Ref)
 		}
 		switch {
 		case instance.Caller != nil:
