@@ -21,7 +21,7 @@ func CheckBackend(in *stage.Input, author *store.Entry, host, field string) *fin
 		return nil
 	}
 	for _, name := range withAliases(in, author, host) {
-		if isGateway(in, name) {
+		if isKongItself(in, name) {
 			return in.Report(author, needsTrust(author, "it sends requests to "+host+", an address of Kong itself or of its machine").At(field))
 		}
 		if bare := canonical(name); !strings.Contains(bare, ".") && addressesOf(bare) == nil {
@@ -107,8 +107,8 @@ func serviceNamed(in *stage.Input, host string) (service store.Ref, isService bo
 	return service, count == 2 && mayExist(service) || exists(service)
 }
 
-// isGateway reports whether a host is Kong itself, or something that only Kong's machine should reach.
-func isGateway(in *stage.Input, host string) bool {
+// isKongItself reports whether a host is Kong itself, or something that only Kong's machine should reach.
+func isKongItself(in *stage.Input, host string) bool {
 	bare := canonical(host)
 	if isLocal(bare) {
 		return true

@@ -31,7 +31,7 @@ func CheckPlugin(in *stage.Input, plugin *kongstate.Plugin) *findings.Finding {
 	}
 	for _, address := range reach.Addresses {
 		names := withAliases(in, author, address.Host)
-		if slices.ContainsFunc(names, func(name string) bool { return isGateway(in, name) }) {
+		if slices.ContainsFunc(names, func(name string) bool { return isKongItself(in, name) }) {
 			return needsTrust(author, "its setting "+address.Setting+" leads to Kong itself or to its machine").At(field)
 		}
 		// What answers a request from elsewhere makes that a backend.
