@@ -100,3 +100,10 @@ func TestAdoptReplacesNoPolicy(t *testing.T) {
 	assert.Contains(t, got.stderr, "ConfigMap kong/policy exists")
 	assert.Contains(t, run(t, "adopt -f -", teamPlugin("shop", "auth", "key-auth")).stderr, "give --policy")
 }
+
+func TestAdoptGrantsTheServiceThatAPluginProxiesTo(t *testing.T) {
+	output := adopted(t, teamRoute("shop", "shop.test", "/", "model")+
+		teamPlugin("shop", "model", "ai-proxy, config: {model: {options: {upstream_url: 'http://llm.models.svc/v1'}}}"))
+	assert.Contains(t, output, "namespace: models")
+	assert.NotContains(t, output, "trusted:")
+}

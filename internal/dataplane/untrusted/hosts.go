@@ -48,16 +48,6 @@ func isOthersAddress(in *stage.Input, author *store.Entry, host string) bool {
 	})
 }
 
-// isUngranted reports whether a host is another namespace's Service that no grant lets an object use.
-func isUngranted(in *stage.Input, author *store.Entry, host string) bool {
-	service, isService := serviceNamed(in, host)
-	if !isService {
-		return isOthersAddress(in, author, host)
-	}
-	_, access := store.Services.Follow(in.Snapshot, store.Link{From: author, Namespace: service.Namespace, Name: service.Name})
-	return access.Denied
-}
-
 // withAliases returns a host, and the names that it leads to through ExternalNames of the author's namespace.
 func withAliases(in *stage.Input, author *store.Entry, host string) []string {
 	names := []string{host}

@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 
 	"github.com/go-json-experiment/json/jsontext"
+	"github.com/samber/lo"
 
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 	"github.com/kongrant/kongrant/internal/dataplane/stage"
@@ -34,16 +35,34 @@ func CheckPlugin(in *stage.Input, plugin *kongstate.Plugin) *findings.Finding {
 		if slices.ContainsFunc(names, func(name string) bool { return isKongItself(in, name) }) {
 			return needsTrust(author, "its setting "+address.Setting+" leads to Kong itself or to its machine").At(field)
 		}
-		// What answers a request from elsewhere makes that a backend.
-		if kongspec.MayAnswer(plugin.Type) && slices.ContainsFunc(names, func(name string) bool { return isUngranted(in, author, name) }) {
-			return findings.Errorf(findings.RefNotPermitted, "its setting %s sends requests to another namespace's Service, past that Service's plugins", address.Setting).
-				At(field).WithHint("write it as NAME.NAMESPACE.svc, and have that namespace grant it to the KongPlugins of %s; or %s", author.Namespace, trustAdvice(author))
+		// What answers a request from elsewhere makes that a backend. Only the last name can be another namespace's.
+		if kongspec.MayAnswer(plugin.Type) {
+			if refusal := checkUpstream(in, plugin, address.Setting, names[len(names)-1], field); refusal != nil {
+				return refusal
+			}
 		}
 	}
 	if refusal := CheckVaults(in, author, reach.VaultReferences...); refusal != nil {
 		return refusal.At(field)
 	}
 	return nil
+}
+
+// checkUpstream returns why a plugin may not send requests to a host, if that is another namespace's Service.
+func checkUpstream(in *stage.Input, plugin *kongstate.Plugin, setting, host, field string) *findings.Finding {
+	author := plugin.Source
+	refusal := findings.Errorf(findings.RefNotPermitted, "its setting %s sends requests to another namespace's Service, past that Service's plugins", setting).
+		At(field).WithHint("write it as NAME.NAMESPACE.svc, and have that namespace grant it to the KongPlugins of %s; or %s", author.Namespace, trustAdvice(author))
+	service, isService := serviceNamed(in, host)
+	if !isService || service.Namespace == author.Namespace {
+		return lo.Ternary(isOthersAddress(in, author, host), refusal, nil)
+	}
+	_, access := store.Services.Follow(in.Snapshot, store.Link{From: author, Namespace: service.Namespace, Name: service.Name})
+	row := &kongstate.Reference{From: author, To: access.To, Field: field, Grant: access.Grant, Problem: lo.Ternary(access.Denied, refusal, nil)}
+	if plugin.SecretPaths == nil { // Else the name may be a secret.
+		in.References = append(in.References, row)
+	}
+	return row.Problem
 }
 
 // knownReach spares a controller the reading of an unchanged config in every translation.
