@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/kongrant/kongrant/test/seeds"
+	"github.com/kongrant/kongrant/test/testenv"
 )
 
 type generator struct{ *rand.Rand }
@@ -67,12 +68,35 @@ func (g generator) lab() (full, bare string) {
 		grant("KongConsumer/lab", "Service/lab"), grant("KongConsumer/shop", "KongPlugin/lab"), grant("KongConsumer/lab", "KongPlugin/lab/key"),
 		app("lab/a", g.pick("key", "key,acl", "key-all", "shop:key"), g.pick("", "basic", "forge")), httpRoute("lab/b", "shop/one", "key"),
 		consumerWith("lab/nobody", "anywhere"), consumerWith("lab/own", "")), "")
+	common += strings.Join(g.some(30, g.intruders()...), "")
 	for _, name := range []string{"lab/eve", "lab/mallory"} {
 		groups := g.some(50, "staff", "guests", "kongrant:namespace:shop", "kongrant:trusted", "kongrant:unidentified")
 		plugins := g.some(25, "anywhere", "anywhere-all", "shop:anywhere", "platform:anywhere", "forge", "forge-all", "stop", "stop-all")
 		full, bare = full+consumer(name, strings.Join(plugins, ","), groups...), bare+consumer(name, "", groups...)
 	}
 	return common + full, common + bare
+}
+
+// intruders are objects of the other kinds that reach for shop's host, consumers or Services.
+func (g generator) intruders() []string {
+	entity := func(kind, name, spec string) string {
+		return fmt.Sprintf("---\n{apiVersion: configuration.konghq.com/v1alpha1, kind: %s, %s}, spec: {%s}}\n", kind, metadata("lab/"+name, ""), spec)
+	}
+	bind := func(name, more string) string {
+		return entity("KongPluginBinding", name, "controlPlaneRef: {type: kic}, pluginRef: {name: "+g.pick("anywhere", "forge", "stop")+"}, "+more)
+	}
+	onShopsHost := strings.NewReplacer("lab.test", g.pick("shop.test", "SHOP.test", "'*.test'")).Replace
+	return []string{
+		service("lab/c", "forge") + onShopsHost(ingress("lab/c", "c", "")),
+		service("lab/d", "forge") + strings.Replace(outranking(ingress("lab/d", "d", ""), "2"), "headers.v: '2'", "headers.user-agent: '~*.*'", 1),
+		service("lab/own", "forge") + onShopsHost(strings.Replace(httpRoute("lab/own", "lab/own", ""), "value: /own", "value: /a", 1)),
+		entity("KongService", "api", "controlPlaneRef: {type: kic}, name: "+g.pick("api", "shop.one."+backendPort)+", host: "+testenv.BackendHost+", port: "+backendPort) +
+			entity("KongRoute", "api", "hosts: [shop.test], paths: [/b], methods: [GET], serviceRef: {type: namespacedRef, namespacedRef: {name: api}}"),
+		entity("KongCredentialAPIKey", "key", "key: mallory, consumerRef: {name: "+g.pick("eve", "own")+"}"),
+		entity("KongCredentialACL", "group", "group: "+g.pick("staff", "'kongrant:namespace:shop'")+", consumerRef: {name: eve}"),
+		bind("everywhere", "scope: GlobalInControlPlane"),
+		bind("service", "targets: {serviceRef: {group: core, kind: Service, name: one}}"),
+	}
 }
 
 func requestsBy(callers ...string) (all []request) {
