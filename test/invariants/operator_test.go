@@ -98,7 +98,7 @@ func TestRealKongAcceptsAnyMistakeInOperatorKinds(t *testing.T) {
 
 func TestBoundRoutesAreNeverUnprotected(t *testing.T) {
 	var served, failed int
-	eachSeed(t, usualSeeds/2, func(t *testing.T, g generator) {
+	eachSeed(t, usualSeeds, func(t *testing.T, g generator) {
 		result := translator.Translate(store.New(g.operatorWorld().entries(t)...), translator.Options{})
 		for _, row := range result.References {
 			if row.From.Type != store.KongPluginBindings.Kind || row.Plugin != nil {

@@ -90,7 +90,9 @@ func (o output) entitiesBut(marker string) []string {
 	var lines []string
 	for _, e := range slices.Concat(c.Services, c.Routes, c.Upstreams, c.Consumers, c.Plugins) {
 		e.ACLs = slices.DeleteFunc(e.ACLs, confines)
-		if line := quoted(e); !strings.Contains(line, marker) && !confines(e) {
+		// A blocked route refuses sooner once some caller has a plugin that could answer. Its request-termination shows that it is blocked.
+		refusesSooner := e.Name == "pre-function" && strings.Contains(string(e.Rest), "kong.response.exit(500")
+		if line := quoted(e); !strings.Contains(line, marker) && !confines(e) && !refusesSooner {
 			lines = append(lines, line)
 		}
 	}

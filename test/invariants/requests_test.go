@@ -137,7 +137,8 @@ func modelOf(result *translator.Result, flavor kongspec.RouterFlavor) answerer {
 				ran = append(ran, "redirect")
 			}
 			needsTLS := q.scheme == "http" && len(route.Protocols) == 1 && *route.Protocols[0] == "https"
-			if !needsTLS && !slices.Contains(ran, "key-auth") && (route.Proxies() || slices.Contains(ran, "redirect")) {
+			guardRefuses := q.scheme == "https" && route.RefusesTLS && slices.Contains(ran, kongstate.PreFunction)
+			if !needsTLS && !guardRefuses && !slices.Contains(ran, "key-auth") && (route.Proxies() || slices.Contains(ran, "redirect")) {
 				answers = append(answers, served{route.Source.Namespace, ran})
 			}
 		}
