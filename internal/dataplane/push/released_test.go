@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -24,14 +25,14 @@ var released = flag.String("released", "", "`path` of a kongrant built from comm
 
 const (
 	releasedObjects = "testdata/released/objects.yaml"
-	// releasedWrites has a line for each write that `kongrant sync` of commit 883a771 made: method, path and body.
-	releasedWrites = "testdata/released/writes.txt"
+	// releasedWrites has, for a router flavor, a line for each write that `kongrant sync` of commit 883a771 made: method, path and body.
+	releasedWrites = "testdata/released/%s.txt"
 	// portMark stands for the backend's port in both.
 	portMark = "BACKEND_PORT"
 )
 
 // recordReleased has the released kongrant write a database.
-func recordReleased(t *testing.T, adminURL, objects string) {
+func recordReleased(t *testing.T, adminURL, objects, path string) {
 	var (
 		mu     sync.Mutex
 		writes strings.Builder
@@ -46,20 +47,31 @@ func recordReleased(t *testing.T, adminURL, objects string) {
 	command.Stdin = strings.NewReader(objects)
 	output, err := command.CombinedOutput()
 	require.NoError(t, err, "%s", output)
-	require.NoError(t, os.WriteFile(releasedWrites, []byte(strings.ReplaceAll(writes.String(), fmt.Sprint(":", backendPort), ":"+portMark)), 0o600))
+	require.NoError(t, os.WriteFile(path, []byte(strings.ReplaceAll(writes.String(), fmt.Sprint(":", backendPort), ":"+portMark)), 0o600))
 }
 
 func TestADatabaseOfTheReleaseIsTakenOverInPlace(t *testing.T) {
-	kong := startTwoWorkers(t, true, kongspec.TraditionalCompatible)
+	for _, flavors := range [][2]kongspec.RouterFlavor{
+		{kongspec.TraditionalCompatible, kongspec.TraditionalCompatible},
+		{kongspec.Expressions, kongspec.Expressions},
+		{kongspec.TraditionalCompatible, kongspec.Expressions},
+	} {
+		t.Run(fmt.Sprint(flavors[0], " to ", flavors[1]), func(t *testing.T) { takeOverReleased(t, flavors[0], flavors[1]) })
+	}
+}
+
+// takeOverReleased starts from what the release wrote for one router, on a Kong that may have another by now.
+func takeOverReleased(t *testing.T, writtenFor, flavor kongspec.RouterFlavor) {
+	kong, writes := startTwoWorkers(t, true, flavor), fmt.Sprintf(releasedWrites, writtenFor)
 	startBackend(t)
 	read := func(path string) string {
 		return strings.ReplaceAll(string(lo.Must(os.ReadFile(path))), portMark, fmt.Sprint(backendPort))
 	}
 	objects := read(releasedObjects)
-	if *released != "" {
-		recordReleased(t, kong.AdminURL, objects)
+	if *released != "" && writtenFor == flavor {
+		recordReleased(t, kong.AdminURL, objects, writes)
 	} else {
-		for line := range strings.Lines(read(releasedWrites)) {
+		for line := range strings.Lines(read(writes)) {
 			parts := strings.SplitN(strings.TrimSpace(line), " ", 3)
 			status, answer := request(parts[0], kong.AdminURL+parts[1], lo.NthOrEmpty(parts, 2))
 			// It tried to replace each target, and then created the target.
@@ -120,7 +132,9 @@ func TestADatabaseOfTheReleaseIsTakenOverInPlace(t *testing.T) {
 	c.recover()
 	changes := lo.Must(c.node.Preview(t.Context(), c.config()))
 	for _, change := range changes {
-		assert.NotEqual(t, "delete", change.Action, change)
+		// The expressions router has other names for an HTTPRoute's routes.
+		isRenamed := flavor == kongspec.Expressions && slices.Contains([]string{"route", "plugin"}, change.Kind)
+		assert.True(t, change.Action != "delete" || isRenamed, change)
 	}
 	assert.Empty(t, c.sync())
 	require.NoError(t, c.node.AwaitWorkers(t.Context()))
