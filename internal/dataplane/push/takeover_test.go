@@ -106,3 +106,26 @@ func TestARouteThatServesOnRedirectsAsItsSuccessorDoes(t *testing.T) {
 		history.MarkLoaded(number)
 	}
 }
+
+// The route for unmatched gRPC calls, which the other controller lacks, overlaps every route.
+func TestARouteGoesWithoutWaitingForTheAnswerToUnmatchedCalls(t *testing.T) {
+	const rpc = `{apiVersion: gateway.networking.k8s.io/v1, kind: GatewayClass, metadata: {name: kong}, spec: {controllerName: konghq.com/kic-gateway-controller}}
+---
+{apiVersion: gateway.networking.k8s.io/v1, kind: Gateway, metadata: {name: main}, spec: {gatewayClassName: kong, listeners: [{name: http, port: 80, protocol: HTTP}]}}
+---
+{apiVersion: gateway.networking.k8s.io/v1, kind: GRPCRoute, metadata: {name: rpc}, spec: {parentRefs: [{name: main}],
+  rules: [{matches: [{method: {service: shop.Cart}}], backendRefs: [{name: v1, port: 1}]}]}}`
+	c := &controller{T: t, objects: store.New(), options: translator.Options{Offline: true}}
+	c.options.Target.Flavor = kongspec.TraditionalCompatible
+	login := ingress("login", "v2", "", "/login")
+	c.put(service("v1", ""), service("v2", ""), ingress("site", "v1", "", "/"), login)
+	history := reload.NewHistory(c.config().Entities)
+	c.remove(login)
+	c.put(rpc)
+	goal := c.config()
+	require.True(t, goal.Serves("gateway.shop.main._grpc"))
+	first, _ := planPush(history, goal, true, kongspec.TraditionalCompatible)
+	for _, route := range first.LiveRoutes() {
+		assert.NotContains(t, lo.FromSlicePtr(route.Paths), "/login", "route %s fails requests that the site can serve", *route.Name)
+	}
+}

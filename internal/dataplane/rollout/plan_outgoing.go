@@ -9,6 +9,7 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
+	"github.com/kongrant/kongrant/internal/store"
 )
 
 // findTakenIDs notes where the goal would give an old router's requests another rule's plugins or backends.
@@ -179,7 +180,7 @@ func (p *planner) awaitsIncoming(c *claim, overwriter *routeVersion) bool {
 	samePath := overwriter != nil && slices.ContainsFunc(overwriter.claims, func(next *claim) bool { return next.Path == c.Path && takesOver(next) })
 	return p.wanted.anyOverlap(c, func(next *claim) bool {
 		switch {
-		case p.hasWaitedLonger(c.route, next.route):
+		case p.hasWaitedLonger(c.route, next.route), isLastResort(next.route):
 			return false
 		case next.route == overwriter && (samePath || takesOver(next)) && !p.isEstablished(next, next.Priority):
 			return !p.isInEffectBelow(next, c.Priority)
@@ -187,6 +188,9 @@ func (p *planner) awaitsIncoming(c *claim, overwriter *routeVersion) bool {
 		return !p.isEstablished(next, next.Priority) || !p.isInEffectBelow(next, c.Priority)
 	})
 }
+
+// isLastResort finds the route for unmatched gRPC calls. It overlaps all others, and without it its requests get 404 too.
+func isLastResort(v *routeVersion) bool { return v.Source.Type == store.Gateways.Kind && v.Hosts == nil }
 
 // isInEffectBelow reports whether no router serves a wanted claim, up to a priority, otherwise than the goal does.
 func (p *planner) isInEffectBelow(c *claim, priority uint64) bool {
