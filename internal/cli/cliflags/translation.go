@@ -40,6 +40,7 @@ func (f *Translation) Register(cmd *cobra.Command) {
 	cmd.Flags().StringSliceVar(&f.trusted, "trusted-namespaces", nil, "`namespaces` that the namespace boundary does not limit, or '*' for all")
 	cmd.Flags().StringVar(&o.ClusterDomain, "cluster-domain", "", "DNS `domain` to append to NAME.NAMESPACE.svc where a Service is used in place of its pods")
 	cmd.Flags().BoolVar(&o.Drain, "enable-drain-support", false, "keep a terminating pod that still serves as a target of weight 0")
+	cmd.Flags().BoolVar(&o.PrepareRollback, "prepare-rollback", false, "merge routes as Kong Ingress Controller has them, before going back to it")
 	cmd.Flags().Var(ObjectName(&o.Operator.ControlPlane), "control-plane", "translate this KonnectGatewayControlPlane's entities, and nothing else")
 	cmd.Flags().StringSliceVar(&o.Operator.GlobalBindingNamespaces, "global-binding-namespaces", nil,
 		"`namespaces` whose KongPluginBindings may apply to every request of a self-managed gateway")

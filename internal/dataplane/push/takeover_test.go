@@ -129,3 +129,26 @@ func TestARouteGoesWithoutWaitingForTheAnswerToUnmatchedCalls(t *testing.T) {
 		assert.NotContains(t, lo.FromSlicePtr(route.Paths), "/login", "route %s fails requests that the site can serve", *route.Name)
 	}
 }
+
+func TestPreparingARollbackFailsNoRequestOfAConfinedRoute(t *testing.T) {
+	const gateway = `{apiVersion: gateway.networking.k8s.io/v1, kind: GatewayClass, metadata: {name: kong}, spec: {controllerName: konghq.com/kic-gateway-controller}}
+---
+{apiVersion: gateway.networking.k8s.io/v1, kind: Gateway, metadata: {name: main}, spec: {gatewayClassName: kong, listeners: [{name: http, port: 80, protocol: HTTP}]}}`
+	stranger := strings.ReplaceAll(consumer("bob", "", "key-auth", "key: bob"), "metadata: {", "metadata: {namespace: other, ")
+	fake := kongfake.Start(t, kongfake.Options{Flavor: kongspec.Expressions})
+	// The open route keeps the acl off the service.
+	c := newController(t, fake.URL, gateway, auth, consumer("ann", "", "key-auth", "key: ann"), stranger, service("v1", ""),
+		ingress("api", "v1", "auth", "/a", "/b"), ingress("open", "v1", "", "/open"))
+	c.sync()
+	require.Len(t, c.result.State.Routes, 3)
+	before := len(fake.Accepted())
+	c.connect(fake.URL)
+	c.options.Trusted, c.options.PrepareRollback = lo.Must(stage.ParseTrust([]string{"*"})), true
+	c.sync()
+	require.Len(t, c.result.State.Routes, 2)
+	for i, push := range fake.Accepted()[before:] {
+		var config struct{ Routes []kong.Route }
+		require.NoError(t, json.Unmarshal(push, &config))
+		assert.Empty(t, config.Routes, "push %d has a route without its service", i)
+	}
+}

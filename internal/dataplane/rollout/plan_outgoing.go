@@ -190,7 +190,9 @@ func (p *planner) awaitsIncoming(c *claim, overwriter *routeVersion) bool {
 }
 
 // isLastResort finds the route for unmatched gRPC calls. It overlaps all others, and without it its requests get 404 too.
-func isLastResort(v *routeVersion) bool { return v.Source.Type == store.Gateways.Kind && v.Hosts == nil }
+func isLastResort(v *routeVersion) bool {
+	return v.Source.Type == store.Gateways.Kind && v.Hosts == nil
+}
 
 // isInEffectBelow reports whether no router serves a wanted claim, up to a priority, otherwise than the goal does.
 func (p *planner) isInEffectBelow(c *claim, priority uint64) bool {
@@ -261,7 +263,7 @@ func (p *planner) inherits(next, old *routeVersion) bool {
 
 // mayServeFor reports whether an old route can go on for a successor without delaying anything that closes.
 func (p *planner) mayServeFor(old, next *routeVersion) bool {
-	if p.isClosed(old) || old.Proxies() != next.Proxies() || !p.inherits(next, old) && !p.samePluginSources(old, next) && !p.onlyGainsConfinement(old, next) {
+	if p.isClosed(old) || old.Proxies() != next.Proxies() || !p.inherits(next, old) && !p.samePluginSources(old, next) && !p.differsInConfinement(old, next) {
 		return false
 	}
 	if !old.Proxies() {

@@ -153,19 +153,24 @@ func (p *planner) samePluginSources(old, next *routeVersion) bool {
 	return maps.Equal(pluginSourcesIn(p.tablesOf(old)[1:]...), pluginSourcesIn(p.tablesOf(next)[1:]...))
 }
 
-// onlyGainsConfinement reports whether a route of the goal names the plugins of a route that another controller has left, and confines
-// their consumers besides. Among our own routes, that would keep those that are shed to make room for the confinement.
-func (p *planner) onlyGainsConfinement(old, next *routeVersion) bool {
-	tables := p.tablesOf(next)
+// differsInConfinement reports whether a route of the goal names the plugins of a route that another controller has left, and only
+// one of them confines their consumers. Among our own routes, that would keep those that are shed to make room for the confinement.
+func (p *planner) differsInConfinement(old, next *routeVersion) bool {
+	tables, had := p.tablesOf(next), pluginSourcesIn(p.tablesOf(old)[1:]...)
+	declared := pluginSourcesIn(tables[1:]...)
+	if source, found := had[kongstate.ACL]; found && source == (store.Ref{}) && !p.goal.config.State.HasBoundary {
+		delete(had, kongstate.ACL)
+		delete(declared, kongstate.ACL) // A user's acl is merged into the confinement.
+		return maps.Equal(had, declared)
+	}
 	acl := cmp.Or(tables[2][tableSlot{pluginType: kongstate.ACL}], tables[1][tableSlot{pluginType: kongstate.ACL, onService: true}])
 	if acl == nil || !acl.Confines || !old.config.isReadBack() {
 		return false
 	}
-	declared := pluginSourcesIn(tables[1:]...)
 	if delete(declared, kongstate.ACL); acl.CopyOf != nil && acl.CopyOf.HasTraffic() {
 		declared[kongstate.ACL] = acl.CopyOf.Plugin.Source.Ref
 	}
-	return maps.Equal(pluginSourcesIn(p.tablesOf(old)[1:]...), declared)
+	return maps.Equal(had, declared)
 }
 
 // losesPlugins reports whether a route of the goal lacks a type of plugin that an old route has.

@@ -46,6 +46,8 @@ type Options struct {
 	SkipUnresolved bool
 	// Drain keeps a terminating endpoint that still serves as a target of weight 0.
 	Drain bool
+	// PrepareRollback merges the routes that Kong Ingress Controller would delete into those that it keeps.
+	PrepareRollback bool
 	// NoRewrites blocks the routes of an Ingress that asks for a rewrite.
 	NoRewrites bool
 	// ForeignCAs says that someone else writes the CA certificates, so that an id may name one that no object declares.

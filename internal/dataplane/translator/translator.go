@@ -20,6 +20,7 @@ import (
 	"github.com/kongrant/kongrant/internal/dataplane/managed"
 	"github.com/kongrant/kongrant/internal/dataplane/plugins"
 	"github.com/kongrant/kongrant/internal/dataplane/policy"
+	"github.com/kongrant/kongrant/internal/dataplane/rollback"
 	"github.com/kongrant/kongrant/internal/dataplane/routing"
 	"github.com/kongrant/kongrant/internal/dataplane/share"
 	"github.com/kongrant/kongrant/internal/dataplane/stage"
@@ -121,6 +122,9 @@ func translateTarget(in *stage.Input, objects *store.Store, name store.Ref, plac
 		Hosts: hosts,
 	})
 	traffic.Routes = enforce.LeaveOutParts(in, arranged)
+	if in.Options.PrepareRollback {
+		traffic.Routes = rollback.MergeParts(in, traffic.Routes)
+	}
 	claims.NameRoutes(in, traffic.Routes)
 	claims.SettleChosenIDs(in, traffic, declared.IDs)
 	settledTLS := certificates.Settle(traffic)
