@@ -20,8 +20,6 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/samber/lo"
 	"github.com/stretchr/testify/require"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/util/cert"
 
 	"github.com/kongrant/kongrant/internal/analysis/diff"
@@ -38,11 +36,11 @@ const podIP = "192.0.2.1"
 type release struct {
 	chart, flavor, adminURL string
 	database                bool
-	// httpRouteHosts is read on first use.
-	httpRouteHosts []string
-	cluster        *testenv.Cluster
-	env            map[string]string
-	controller     *process
+	cluster                 *testenv.Cluster
+	env                     map[string]string
+	controller              *process
+	// flags are for kongrant's controller and for its diff.
+	flags []string
 }
 
 const adminEndpoints = `{apiVersion: discovery.k8s.io/v1, kind: EndpointSlice, addressType: IPv4,
@@ -116,21 +114,7 @@ func isReady(address string) bool {
 	return err == nil && response.Body.Close() == nil && response.StatusCode == http.StatusOK
 }
 
-func (r *release) isHTTPRouteHost(t *testing.T, host string) bool {
-	if r.httpRouteHosts == nil {
-		routes := &unstructured.UnstructuredList{}
-		routes.SetGroupVersionKind(schema.GroupVersionKind{Group: "gateway.networking.k8s.io", Version: "v1", Kind: "HTTPRouteList"})
-		require.NoError(t, r.cluster.Client.List(t.Context(), routes))
-		for _, route := range routes.Items {
-			hosts, _, _ := unstructured.NestedStringSlice(route.Object, "spec", "hostnames")
-			r.httpRouteHosts = append(r.httpRouteHosts, hosts...)
-		}
-	}
-	return slices.Contains(r.httpRouteHosts, host)
-}
-
-// stagedRoutes names the temporary routes of a change that kongrant has not finished.
-func (r *release) stagedRoutes(t *testing.T) []string {
+func (r *release) routes(t *testing.T) []*kongstate.Route {
 	t.Helper()
 	client, err := adminapi.New(r.adminURL, adminapi.Options{TLSSkipVerify: true})
 	require.NoError(t, err)
@@ -139,7 +123,13 @@ func (r *release) stagedRoutes(t *testing.T) []string {
 	require.NoError(t, err)
 	running, err := client.ReadRunning(t.Context())
 	require.NoError(t, err)
-	return lo.FilterMap(running.Routes, func(route *kongstate.Route, _ int) (string, bool) {
+	return running.Routes
+}
+
+// stagedRoutes names the temporary routes of a change that kongrant has not finished.
+func (r *release) stagedRoutes(t *testing.T) []string {
+	t.Helper()
+	return lo.FilterMap(r.routes(t), func(route *kongstate.Route, _ int) (string, bool) {
 		return *route.Name, slices.Contains(lo.FromSlicePtr(route.Tags), kongstate.InternalTag)
 	})
 }
@@ -149,6 +139,7 @@ func (r *release) diff(t *testing.T) (changes []*diff.Change, text string) {
 	t.Helper()
 	cmd := exec.CommandContext(t.Context(), *ours, "diff", "--kong-admin-url", r.adminURL, "--kong-admin-tls-skip-verify",
 		"--kubeconfig", r.cluster.KubeconfigPath, "--fail-on=never", "-o", "json")
+	cmd.Args = append(cmd.Args, r.flags...)
 	var stderr, page bytes.Buffer
 	cmd.Stderr = &stderr
 	output, err := cmd.Output()

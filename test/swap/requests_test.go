@@ -1,10 +1,17 @@
 package swap
 
+import "github.com/kongrant/kongrant/internal/store"
+
 func get(url string, status int) request          { return request{"GET", url, "", status} }
 func with(header, url string, status int) request { return request{"GET", url, header, status} }
 
 // tiedHost has two routes of one rank under the peer, so its answers differ only if chance has favoured the wrong one.
 const tiedHost = "upgrade.differs.test"
+
+// stranger is a consumer that shop does not admit. Its requests differ even on the hosts that are otherwise alike.
+var stranger = store.KongConsumers.Ref("blog", "carol")
+
+const strangersKey = "apikey: carol"
 
 var requests = []request{
 	get("http://paths.same.test/", 200),
@@ -42,6 +49,14 @@ var requests = []request{
 	get("http://filters.same.test/key", 401),
 	with("apikey: bob", "http://filters.same.test/key", 200),
 	get("http://moved.same.test/a?b=c", 301),
+	get("http://one.same.test/a", 401),
+	get("http://two.same.test/b", 401),
+	with("apikey: bob", "http://two.same.test/b", 200),
+	get("http://any.wild.same.test/a", 401),
+	with("apikey: bob", "http://any.wild.same.test/b", 200),
+	get("http://pair.same.test/a", 401),
+	get("http://pair.same.test/b", 401),
+	with("apikey: bob", "http://pair.same.test/a", 200),
 
 	get("http://rewrite.differs.test/docs", 0),
 	get("http://stale-plugin.differs.test/", 200),
@@ -53,6 +68,10 @@ var requests = []request{
 	get("http://force-ssl.differs.test/", 0),
 	get("http://boundary.differs.test/", 401),
 	with("apikey: bob", "http://boundary.differs.test/", 200),
+	with(strangersKey, "http://boundary.differs.test/", 200),
+	with(strangersKey, "http://tiers.same.test/", 200),
+	with(strangersKey, "http://staff.same.test/", 403),
+	with(strangersKey, "http://rules.same.test/private", 200),
 	get("http://host.differs.test/", 200),
 	get("http://host.differs.test/login", 200),
 	// The paths differ because the expressions router, as the peer configures it, caches a match for both schemes.

@@ -16,6 +16,8 @@ import (
 	"k8s.io/client-go/util/cert"
 
 	"github.com/kongrant/kongrant/internal/analysis/diff"
+	"github.com/kongrant/kongrant/internal/analysis/router"
+	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 	"github.com/kongrant/kongrant/test/testenv"
 )
 
@@ -62,35 +64,48 @@ func swap(t *testing.T, r *release) {
 	announced, text := r.diff(t)
 	t.Log("before the switch, diff says:\n" + text)
 
+	underOurs := r.switchToOurs(t, "the switch", underPeer)
+	checkAnnouncements(t, announced, underPeer, underOurs)
+
+	// The way back has the two steps of docs/migration.md.
+	r.flags = []string{"--prepare-rollback", "--trusted-namespaces=*"}
+	underOurs = r.switchToOurs(t, "the preparation", underOurs)
+	ourRoutes := r.routes(t)
 	stop := r.startTraffic(t)
-	r.replaceController(t, *ours, "controller")
-	underOurs := r.settle(t, "kongrant serves", func(answers) []string {
+	r.replaceController(t, *peer)
+	underPeerAgain := r.settle(t, "the peer serves again", func(got answers) []string {
+		return lo.Reject(differences(underPeer, got), func(line string, _ int) bool { return strings.Contains(line, tiedHost) })
+	})
+	checkTraffic(t, "the rollback", stop(), underOurs, underPeerAgain)
+	checkIdentities(t, ourRoutes, r.routes(t))
+}
+
+// switchToOurs starts kongrant under traffic, and returns the answers once it has made all its changes.
+func (r *release) switchToOurs(t *testing.T, step string, before answers) answers {
+	t.Helper()
+	stop := r.startTraffic(t)
+	r.replaceController(t, append([]string{*ours, "controller"}, r.flags...)...)
+	after := r.settle(t, "kongrant serves", func(answers) []string {
 		changes, text := r.diff(t)
 		return append(r.stagedRoutes(t), lo.Slice([]string{text}, 0, len(changes))...)
 	})
-	checkTraffic(t, "the switch", stop(), underPeer, underOurs)
-	checkAnnouncements(t, announced, underPeer, underOurs)
+	checkTraffic(t, step, stop(), before, after)
+	return after
+}
 
-	stop = r.startTraffic(t)
-	r.replaceController(t, *peer)
-	r.settle(t, "the peer serves again", func(got answers) []string {
-		return lo.Reject(differences(underPeer, got), func(line string, _ int) bool { return strings.Contains(line, tiedHost) })
-	})
-	// The peer pushes in one step, so a route that it adds can be live before its plugins. It does add those
-	// that it answers differently, and on the expressions router all of an HTTPRoute's, to which it gives other names.
-	kept, added := map[exchange]int{}, map[exchange]int{}
-	for e, count := range stop() {
-		q := e.request
-		if underOurs[q] != underPeer[q] || q.host() == tiedHost || r.flavor == "expressions" && r.isHTTPRouteHost(t, q.host()) {
-			added[e] = count
-		} else {
-			kept[e] = count
-		}
+// checkIdentities finds what traffic shows only by chance. The peer pushes in one step, so a route or
+// service with a new id can serve before Kong has loaded its plugins, and a deleted route after Kong has dropped them.
+func checkIdentities(t *testing.T, before, after []*kongstate.Route) {
+	t.Helper()
+	alike := func(routes []*kongstate.Route) []string {
+		return lo.FilterMap(routes, func(route *kongstate.Route, _ int) (string, bool) {
+			// The peer gives a rule that redirects a service, which no request reaches.
+			service := lo.Ternary(route.Source.Name == "moved", nil, lo.FromPtr(route.Backend).ID)
+			return fmt.Sprint(*route.Name, " ", *route.ID, " to ", lo.FromPtr(service)), strings.Contains(router.Summary(route), ".same.test")
+		})
 	}
-	checkTraffic(t, "the rollback", kept, underOurs, underPeer)
-	for _, line := range strays(added, underOurs, underPeer) {
-		t.Log("on a route that the peer rewrote, " + line)
-	}
+	assert.NotEmpty(t, alike(after))
+	assert.ElementsMatch(t, alike(before), alike(after), "the rollback adds, moves or deletes routes")
 }
 
 // settle returns the answers once nothing is amiss, and they have stayed the same for the quiet period.
@@ -144,19 +159,23 @@ func checkTraffic(t *testing.T, during string, seen map[exchange]int, before, af
 	t.Logf("%d requests during %s", total, during)
 }
 
-// checkAnnouncements holds diff to the answers, host by host: each case has a host of its own.
+// checkAnnouncements holds diff to the answers, host by host: each case has a host of its own. The stranger is a case of its own on each.
 func checkAnnouncements(t *testing.T, changes []*diff.Change, before, after answers) {
 	t.Helper()
 	t.Log("the answers that differ:\n" + strings.Join(differences(before, after), "\n"))
-	for host, own := range lo.GroupBy(requests, request.host) {
+	type subject struct {
+		host       string
+		isStranger bool
+	}
+	for s, own := range lo.GroupBy(requests, func(q request) subject { return subject{q.host(), q.header == strangersKey} }) {
 		differs := lo.SomeBy(own, func(q request) bool { return before[q] != after[q] })
 		announced := lo.SomeBy(changes, func(c *diff.Change) bool {
-			return strings.Contains(fmt.Sprint(c.Routes, c.Requests), host)
+			return strings.Contains(fmt.Sprint(c.Routes, c.Requests), s.host) && slices.Contains(c.Callers.First, stranger) == s.isStranger
 		})
-		assert.False(t, differs && strings.HasSuffix(host, ".same.test"), "%s is answered differently", host)
-		if host == tiedHost && announced {
+		assert.False(t, differs && !s.isStranger && strings.HasSuffix(s.host, ".same.test"), "%s is answered differently", s.host)
+		if s.host == tiedHost && announced {
 			continue
 		}
-		assert.Equal(t, differs, announced, "whether %s is answered differently, and whether diff said so", host)
+		assert.Equal(t, differs, announced, "whether %+v is answered differently, and whether diff said so", s)
 	}
 }

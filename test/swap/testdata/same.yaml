@@ -51,6 +51,15 @@ metadata: {namespace: partners, name: acme, annotations: {kubernetes.io/ingress.
 username: acme
 credentials: [acme]
 ---
+# shop does not admit this consumer, so kongrant confines shop's routes with an acl.
+{apiVersion: v1, kind: Secret, metadata: {namespace: blog, name: carol, labels: {konghq.com/credential: key-auth}}, stringData: {key: carol}}
+---
+apiVersion: configuration.konghq.com/v1
+kind: KongConsumer
+metadata: {namespace: blog, name: carol, annotations: {kubernetes.io/ingress.class: kong}}
+username: carol
+credentials: [carol]
+---
 apiVersion: networking.k8s.io/v1
 kind: Ingress
 metadata: {namespace: shop, name: paths}
@@ -182,3 +191,36 @@ spec:
   hostnames: [moved.same.test]
   rules:
     - filters: [{type: RequestRedirect, requestRedirect: {scheme: https, hostname: new.test, statusCode: 301}}]
+---
+apiVersion: gateway.networking.k8s.io/v1
+kind: HTTPRoute
+metadata: {namespace: shop, name: hosts, annotations: {konghq.com/plugins: auth}}
+spec:
+  parentRefs: [{namespace: kong, name: kong}]
+  hostnames: [one.same.test, two.same.test, "*.wild.same.test"]
+  rules:
+    - matches: [{path: {value: /a}}, {path: {value: /b}}]
+      backendRefs: [{name: web, port: 80}]
+---
+apiVersion: networking.k8s.io/v1
+kind: Ingress
+metadata: {namespace: shop, name: pair, annotations: {konghq.com/plugins: auth}}
+spec:
+  ingressClassName: kong
+  rules:
+    - host: pair.same.test
+      http:
+        paths:
+          - {path: /a, pathType: Prefix, backend: {service: {name: web, port: {number: 80}}}}
+          - {path: /b, pathType: Prefix, backend: {service: {name: web, port: {number: 80}}}}
+---
+# It gets no requests, but must keep its route and service.
+apiVersion: gateway.networking.k8s.io/v1
+kind: GRPCRoute
+metadata: {namespace: shop, name: rpc}
+spec:
+  parentRefs: [{namespace: kong, name: kong, sectionName: https}]
+  hostnames: [rpc.same.test]
+  rules:
+    - matches: [{method: {service: shop.Orders}}]
+      backendRefs: [{name: guarded, port: 80}]
