@@ -20,6 +20,14 @@ import (
 	"github.com/kongrant/kongrant/test/kongfake"
 )
 
+const gatewayClass = `{apiVersion: gateway.networking.k8s.io/v1, kind: GatewayClass, metadata: {name: kong},
+  spec: {controllerName: konghq.com/kic-gateway-controller}}
+---
+`
+
+const plainGateway = gatewayClass + `{apiVersion: gateway.networking.k8s.io/v1, kind: Gateway, metadata: {name: main},
+  spec: {gatewayClassName: kong, listeners: [{name: http, port: 80, protocol: HTTP}]}}`
+
 // takeOver has a new controller replace a configuration that trusts every namespace and is in another form. It returns the pushes.
 func takeOver(t *testing.T, flavor kongspec.RouterFlavor, reform func(*kongstate.KongState), documents ...string) [][]byte {
 	gateway := kongfake.Start(t, kongfake.Options{Flavor: flavor})
@@ -69,9 +77,7 @@ func TestARouteThatIsReformedAndConfinedServesThroughout(t *testing.T) {
 
 // On the traditional router the HTTPS route redirects in place of the HTTP listener's, which goes with the first push.
 func TestARouteThatServesOnRedirectsAsItsSuccessorDoes(t *testing.T) {
-	const routes = `{apiVersion: gateway.networking.k8s.io/v1, kind: GatewayClass, metadata: {name: kong}, spec: {controllerName: konghq.com/kic-gateway-controller}}
----
-{apiVersion: gateway.networking.k8s.io/v1, kind: Gateway, metadata: {name: main}, spec: {gatewayClassName: kong,
+	const routes = gatewayClass + `{apiVersion: gateway.networking.k8s.io/v1, kind: Gateway, metadata: {name: main}, spec: {gatewayClassName: kong,
   listeners: [{name: http, port: 80, protocol: HTTP}, {name: https, port: 443, protocol: HTTPS}]}}
 ---
 {apiVersion: gateway.networking.k8s.io/v1, kind: HTTPRoute, metadata: {name: plain}, spec: {parentRefs: [{name: main, sectionName: http}],
@@ -109,11 +115,7 @@ func TestARouteThatServesOnRedirectsAsItsSuccessorDoes(t *testing.T) {
 
 // The route for unmatched gRPC calls, which the other controller lacks, overlaps every route.
 func TestARouteGoesWithoutWaitingForTheAnswerToUnmatchedCalls(t *testing.T) {
-	const rpc = `{apiVersion: gateway.networking.k8s.io/v1, kind: GatewayClass, metadata: {name: kong}, spec: {controllerName: konghq.com/kic-gateway-controller}}
----
-{apiVersion: gateway.networking.k8s.io/v1, kind: Gateway, metadata: {name: main}, spec: {gatewayClassName: kong, listeners: [{name: http, port: 80, protocol: HTTP}]}}
----
-{apiVersion: gateway.networking.k8s.io/v1, kind: GRPCRoute, metadata: {name: rpc}, spec: {parentRefs: [{name: main}],
+	const rpc = `{apiVersion: gateway.networking.k8s.io/v1, kind: GRPCRoute, metadata: {name: rpc}, spec: {parentRefs: [{name: main}],
   rules: [{matches: [{method: {service: shop.Cart}}], backendRefs: [{name: v1, port: 1}]}]}}`
 	c := &controller{T: t, objects: store.New(), options: translator.Options{Offline: true}}
 	c.options.Target.Flavor = kongspec.TraditionalCompatible
@@ -121,7 +123,7 @@ func TestARouteGoesWithoutWaitingForTheAnswerToUnmatchedCalls(t *testing.T) {
 	c.put(service("v1", ""), service("v2", ""), ingress("site", "v1", "", "/"), login)
 	history := reload.NewHistory(c.config().Entities)
 	c.remove(login)
-	c.put(rpc)
+	c.put(plainGateway, rpc)
 	goal := c.config()
 	require.True(t, goal.Serves("gateway.shop.main._grpc"))
 	first, _ := planPush(history, goal, true, kongspec.TraditionalCompatible)
@@ -131,13 +133,10 @@ func TestARouteGoesWithoutWaitingForTheAnswerToUnmatchedCalls(t *testing.T) {
 }
 
 func TestPreparingARollbackFailsNoRequestOfAConfinedRoute(t *testing.T) {
-	const gateway = `{apiVersion: gateway.networking.k8s.io/v1, kind: GatewayClass, metadata: {name: kong}, spec: {controllerName: konghq.com/kic-gateway-controller}}
----
-{apiVersion: gateway.networking.k8s.io/v1, kind: Gateway, metadata: {name: main}, spec: {gatewayClassName: kong, listeners: [{name: http, port: 80, protocol: HTTP}]}}`
 	stranger := strings.ReplaceAll(consumer("bob", "", "key-auth", "key: bob"), "metadata: {", "metadata: {namespace: other, ")
 	fake := kongfake.Start(t, kongfake.Options{Flavor: kongspec.Expressions})
 	// The open route keeps the acl off the service.
-	c := newController(t, fake.URL, gateway, auth, consumer("ann", "", "key-auth", "key: ann"), stranger, service("v1", ""),
+	c := newController(t, fake.URL, plainGateway, auth, consumer("ann", "", "key-auth", "key: ann"), stranger, service("v1", ""),
 		ingress("api", "v1", "auth", "/a", "/b"), ingress("open", "v1", "", "/open"))
 	c.sync()
 	require.Len(t, c.result.State.Routes, 3)
