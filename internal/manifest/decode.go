@@ -114,11 +114,7 @@ func (d *decoder) value(node *yaml.Node, out reflect.Value) {
 			d.mustBe(describe(out.Type()))
 		}
 	case kind == reflect.Slice && out.Type().Elem().Kind() == reflect.Uint8:
-		if decoded, err := base64.StdEncoding.DecodeString(text); got == str && err == nil {
-			out.SetBytes(decoded)
-		} else {
-			d.mustBe("a base64 string")
-		}
+		d.bytes(got, text, out)
 	case kind == reflect.Slice:
 		if d.expect(got, list) {
 			items := target(node).Content
@@ -229,4 +225,12 @@ func appendQuoted(out []byte, text string) []byte {
 	// The only error is for invalid UTF-8, which the parsers have refused.
 	out, _ = jsontext.AppendQuote(out, text)
 	return out
+}
+
+func (d *decoder) bytes(got shape, text string, out reflect.Value) {
+	if decoded, err := base64.StdEncoding.DecodeString(text); got == str && err == nil {
+		out.SetBytes(decoded)
+	} else {
+		d.mustBe("a base64 string")
+	}
 }

@@ -23,8 +23,7 @@ func (e *Environment) Review(result *translator.Result, objects *store.Store, ab
 		return nil
 	}
 	unused := lo.FilterSliceToMap(e.own.Entries, func(entry *store.Entry) (store.Ref, bool, bool) {
-		// A folder may happen to hold defective objects that nothing uses.
-		return entry.WithoutGroup(), true, r.hasFolders && entry.Defect != nil && !countsAlone(entry) && !isUsed(entry, result)
+		return entry.WithoutGroup(), true, r.isUnusedDefect(entry, result)
 	})
 	for i := range result.Findings {
 		f := &result.Findings[i]
@@ -103,4 +102,9 @@ func (r *Repository) Unchecked() (list []findings.Finding) {
 		})
 	}
 	return list
+}
+
+// isUnusedDefect reports whether an object is defective, and only there because a folder happens to hold it.
+func (r *Repository) isUnusedDefect(entry *store.Entry, result *translator.Result) bool {
+	return r.hasFolders && entry.Defect != nil && !countsAlone(entry) && !isUsed(entry, result)
 }

@@ -118,8 +118,7 @@ func (t *takeover) compareConnections() {
 // compareAnswers reports what differs for some requests, and whether they reach a backend on both sides.
 func (t *takeover) compareAnswers(old, now answer, examples []string) (proxied bool) {
 	// A Service that is scaled to zero comes back, so its routes count as served, unless the other side has pods already.
-	lacksService := now.route != nil && lo.FromPtr(now.route.Blocked).Reason == findings.BackendNotFound
-	if !old.proxied() && !now.proxied() && !lacksService {
+	if !old.proxied() && !now.proxied() && !lacksService(now.route) {
 		old, now = old.withPods(), now.withPods()
 	}
 	change := Change{Kind: Changed, Subject: "requests", Requests: examples, Detail: fmt.Sprintf("they get %s in place of %s", now, old)}
@@ -193,4 +192,8 @@ func (t *takeover) findUnprotected() {
 func (t *takeover) exposes(route *kongstate.Route) bool {
 	return !slices.ContainsFunc(t.after.Chain(route).Runs, protects) &&
 		!slices.ContainsFunc(destinations(route.Backend), func(name string) bool { return t.unprotected[name] })
+}
+
+func lacksService(route *kongstate.Route) bool {
+	return route != nil && lo.FromPtr(route.Blocked).Reason == findings.BackendNotFound
 }

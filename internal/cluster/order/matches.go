@@ -109,7 +109,8 @@ func matchesOf(entry *store.Entry) (matches []match) {
 	case *gatewayv1.GRPCRoute:
 		matches = combine(object.Spec.Hostnames, nil)
 	case *v1alpha1.KongRoute:
-		matches = combine(object.Spec.Hosts, lo.Map(object.Spec.Paths, func(path string, _ int) string { return literalPrefix(strings.TrimPrefix(path, "~"), false) }))
+		prefixes := lo.Map(object.Spec.Paths, func(path string, _ int) string { return literalPrefix(strings.TrimPrefix(path, "~"), false) })
+		matches = combine(object.Spec.Hosts, prefixes)
 	default:
 		// No path starts so. Stream routes overlap each other, and such HTTP routes as have no path.
 		return []match{{pathPrefix: "stream"}}

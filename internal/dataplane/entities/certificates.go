@@ -46,7 +46,8 @@ func (t *target) addCertificates() {
 		if problem == nil && pairs[0].Algorithm == pairs[1].Algorithm && pairs[0].Algorithm != x509.UnknownPublicKeyAlgorithm {
 			problem = t.in.Report(object.Entry, findings.Errorf(findings.InvalidCertificate, "its two certificates must have keys of different algorithms").At("spec"))
 		}
-		problem = cmp.Or(t.in.Report(object.Entry, untrusted.CheckVaults(t.in, object.Entry, pairs[0].Cert, pairs[0].Key, pairs[1].Cert, pairs[1].Key).At("spec")), problem)
+		refusal := untrusted.CheckVaults(t.in, object.Entry, pairs[0].Cert, pairs[0].Key, pairs[1].Cert, pairs[1].Key)
+		problem = cmp.Or(t.in.Report(object.Entry, refusal.At("spec")), problem)
 		if excluded == nil && problem == nil {
 			t.certificates[object.Entry] = t.registry.Declare(object.Entry, kong.Certificate{
 				Cert: &pairs[0].Cert, Key: &pairs[0].Key, CertAlt: lo.EmptyableToPtr(pairs[1].Cert), KeyAlt: lo.EmptyableToPtr(pairs[1].Key),

@@ -28,11 +28,14 @@ func Blame(state *kongstate.KongState, faults []adminapi.Fault) []Rejection {
 		route := s.routes[rollout.DeclaredName(f.Name)]
 		field, _, _ := strings.Cut(strings.ReplaceAll(f.Field, "[", "."), ".")
 		aboutMatch := slices.Contains(matchFields, field) || strings.HasPrefix(f.Message, "Router Expression")
+		if f.EntityType != "route" {
+			route = nil
+		}
 		switch kind, ref, _ := kongstate.OwnerOf(f.Tags); {
-		case f.EntityType == "route" && route != nil && (route.Blocked != nil || aboutMatch):
+		case route != nil && (route.Blocked != nil || aboutMatch):
 			// Blocking keeps the match, so the route would be refused again.
 			s.reject(route.Source.Ref, describe(f, nil), *route.Name)
-		case f.EntityType == "route" && route != nil:
+		case route != nil:
 			s.reject(route.Source.Ref, describe(f, nil))
 		case f.Taken && (s.leaveOutRoutesOf(state, f) || s.withholdInstance(state, f)):
 			// A clash in a database is laid to the routes concerned.
