@@ -26,4 +26,5 @@ var kongSettings = strings.Fields(`
 	worker_state_update_frequency`)
 
 // openSetting matches the names whose end Kong hands on, to nginx, a plugin server or a vault.
-var openSetting = regexp.MustCompile(`^(nginx_(main|events|http|upstream|proxy|location|status|admin|stream|supstream|sproxy|wasm)|pluginserver|vault)_[a-z0-9_]+$`)
+var openSetting = regexp.MustCompile(
+	`^(nginx_(main|events|http|upstream|proxy|location|status|admin|stream|supstream|sproxy|wasm)|pluginserver|vault)_[a-z0-9_]+$`)

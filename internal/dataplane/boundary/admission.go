@@ -92,8 +92,9 @@ func admit(in *stage.Input, audiences *audiences, state *kongstate.KongState, in
 		return nil
 	}
 	a := admitter{
-		audiences, in, authConfigs{}, sync.OnceValue(func() map[string]*kongstate.Consumer { return byHandle(state.Consumers) }),
-		sync.OnceValue(func() map[string][]*store.Entry { return claimantsByID(in) }),
+		audiences: audiences, in: in, configs: authConfigs{},
+		consumers: sync.OnceValue(func() map[string]*kongstate.Consumer { return byHandle(state.Consumers) }),
+		claimants: sync.OnceValue(func() map[string][]*store.Entry { return claimantsByID(in) }),
 	}
 	index, byService := chain.NewIndex(relevant), map[*kongstate.Service]*authentication{}
 	for _, route := range state.Routes {

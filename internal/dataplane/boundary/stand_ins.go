@@ -8,7 +8,6 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/kongrant/kongrant/internal/dataplane/chain"
-	"github.com/kongrant/kongrant/internal/dataplane/consumers"
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 	"github.com/kongrant/kongrant/internal/dataplane/stage"
 	"github.com/kongrant/kongrant/internal/kongspec"
@@ -97,7 +96,7 @@ func (a admitter) checkAnonymous(instances []*kongstate.Instance, route *kongsta
 func claimantsByID(in *stage.Input) map[string][]*store.Entry {
 	claimants := map[string][]*store.Entry{}
 	for object := range store.KongConsumers.All(in.Snapshot) {
-		if handles := consumers.Handles(object.Entry); len(handles) > 0 && in.Manages(object.Entry, object.Value.Spec.ControlPlaneRef) {
+		if handles := kongstate.ConsumerHandles(object.Entry); len(handles) > 0 && in.Manages(object.Entry, object.Value.Spec.ControlPlaneRef) {
 			claimants[handles[0]] = append(claimants[handles[0]], object.Entry)
 		}
 	}

@@ -35,16 +35,10 @@ func Translate(in *stage.Input, declared map[*store.Entry][]*store.Entry, author
 // Prepare derives ahead what Translate would from a KongConsumer or a Secret.
 func Prepare(object *store.Entry) {
 	if object.Type == store.KongConsumers.Kind {
-		store.Derive(object, readConsumer)
+		kongstate.ConsumerOf(object)
 	} else if annotations.CredentialType(object.Object.GetLabels()) != "" {
 		store.Derive(object, readCredential)
 	}
-}
-
-// Handles returns what a plugin can call a KongConsumer: its id, and its username if it has one.
-func Handles(object *store.Entry) []string {
-	entity := store.Derive(object, readConsumer)
-	return lo.Compact([]string{lo.FromPtr(entity.ID), lo.FromPtr(entity.Username)})
 }
 
 // IsCredentialType reports whether a kind of shared name is the keys of one type of credential.
@@ -81,24 +75,13 @@ func readConsumers(in *stage.Input) []*kongstate.Consumer {
 		if !in.Manages(object.Entry, object.Value.Spec.ControlPlaneRef) {
 			continue
 		}
-		if entity := store.Derive(object.Entry, readConsumer); entity.ID != nil {
+		if entity := kongstate.ConsumerOf(object.Entry); entity.ID != nil {
 			consumers = append(consumers, &kongstate.Consumer{Consumer: *entity, Source: object.Entry})
 		} else {
 			in.Report(object.Entry, findings.Errorf(findings.InvalidObject, "a consumer needs a username or a custom_id"))
 		}
 	}
 	return consumers
-}
-
-func readConsumer(object *store.Entry) kong.Consumer {
-	fields := store.KongConsumers.Item(object).Value
-	consumer := kong.Consumer{Username: lo.EmptyableToPtr(fields.Username), CustomID: lo.EmptyableToPtr(fields.CustomID), Tags: kongstate.Tags(object)}
-	if consumer.Username != nil {
-		lo.Must0(consumer.FillID(""))
-	} else if consumer.CustomID != nil {
-		consumer.ID = kongstate.StableID("consumer", fields.CustomID)
-	}
-	return consumer
 }
 
 func settleConsumers(in *stage.Input, consumers []*kongstate.Consumer) []*kongstate.Consumer {

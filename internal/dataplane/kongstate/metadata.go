@@ -4,6 +4,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/kong/go-kong/kong"
 	"github.com/samber/lo"
 	networkingv1 "k8s.io/api/networking/v1"
 
@@ -140,4 +141,24 @@ func IngressBackends(spec networkingv1.IngressSpec) []*networkingv1.IngressBacke
 		}
 	}
 	return backends
+}
+
+// ConsumerOf reads each version of a KongConsumer once. The result is shared, and has no id if the object has no name for Kong.
+func ConsumerOf(object *store.Entry) *kong.Consumer { return store.Derive(object, readConsumer) }
+
+func readConsumer(object *store.Entry) kong.Consumer {
+	fields := store.KongConsumers.Item(object).Value
+	consumer := kong.Consumer{Username: lo.EmptyableToPtr(fields.Username), CustomID: lo.EmptyableToPtr(fields.CustomID), Tags: Tags(object)}
+	if consumer.Username != nil {
+		lo.Must0(consumer.FillID(""))
+	} else if consumer.CustomID != nil {
+		consumer.ID = StableID("consumer", fields.CustomID)
+	}
+	return consumer
+}
+
+// ConsumerHandles returns what a plugin can call a KongConsumer: its id, and its username if it has one.
+func ConsumerHandles(object *store.Entry) []string {
+	entity := ConsumerOf(object)
+	return lo.Compact([]string{lo.FromPtr(entity.ID), lo.FromPtr(entity.Username)})
 }

@@ -106,7 +106,8 @@ func (m *match) identity(raised bool) string {
 func (ad *admission) outrankedBy(m *match, identity string) (later []entry, refusal *findings.Finding) {
 	t, namespace := trial{admission: ad}, namespaceOf(m.route)
 	if ad.overlaps[namespace] > 2*maxOverlaps {
-		return nil, ad.cannotOrder(findings.Error, "compare so many matches that have a wildcard host or none with other namespaces' hosts, so this match is left out")
+		return nil, ad.cannotOrder(findings.Error,
+			"compare so many matches that have a wildcard host or none with other namespaces' hosts, so this match is left out")
 	}
 	entries := slices.Collect(m.entries)
 	// On a narrower wildcard it may be raised higher.

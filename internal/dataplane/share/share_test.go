@@ -193,7 +193,8 @@ func TestAnotherTeamsChangeIsNoConcern(t *testing.T) {
 
 func TestABindingIsJudgedByTheKongOfItsTarget(t *testing.T) {
 	binding := func(name, target string) string {
-		return fmt.Sprintf("{apiVersion: configuration.konghq.com/v1alpha1, kind: KongPluginBinding, metadata: {namespace: a, name: %s}, spec: {pluginRef: {name: cors}, targets: {%s}}}",
+		return fmt.Sprintf("{apiVersion: configuration.konghq.com/v1alpha1, kind: KongPluginBinding, metadata: {namespace: a, name: %s}, "+
+			"spec: {pluginRef: {name: cors}, targets: {%s}}}",
 			name, target)
 	}
 	toRoute := func(name string) string {

@@ -9,7 +9,6 @@ import (
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	"github.com/kongrant/kongrant/internal/annotations"
-	"github.com/kongrant/kongrant/internal/dataplane/consumers"
 	"github.com/kongrant/kongrant/internal/dataplane/gatewayapi"
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 	"github.com/kongrant/kongrant/internal/store"
@@ -88,7 +87,7 @@ func topicsOf(entry *store.Entry) []store.Topic {
 func callerTopics(entry *store.Entry) []store.Topic {
 	topics := append(namingTopics(callersNaming, entry), topic(callers, entry.Namespace, ""), store.Topic{Heading: callers})
 	if entry.Type == store.KongConsumers.Kind {
-		for _, handle := range consumers.Handles(entry) {
+		for _, handle := range kongstate.ConsumerHandles(entry) {
 			topics = append(topics, topic(handles, "", handle))
 		}
 	}

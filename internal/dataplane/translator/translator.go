@@ -90,7 +90,8 @@ func effective(objects *store.Store, options Options) Options {
 }
 
 // translateTarget runs the stages for one Kong.
-func translateTarget(in *stage.Input, objects *store.Store, name store.Ref, placement *entities.Placement, catalog *plugins.Catalog) (*TargetResult, *gatewayapi.Set) {
+func translateTarget(in *stage.Input, objects *store.Store, name store.Ref, placement *entities.Placement, catalog *plugins.Catalog,
+) (*TargetResult, *gatewayapi.Set) {
 	// Objects become services, routes and callers.
 	certificates := tls.NewRegistry(in)
 	gateways := gatewayapi.Read(in, certificates)
