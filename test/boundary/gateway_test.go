@@ -177,11 +177,7 @@ func (s *session) run(instance *kongstate.Instance) int {
 		}
 		s.consumer, s.hasCredential = nil, true
 	case "rate-limiting":
-		key := fmt.Sprint(lo.FromPtr(lo.FromPtr(instance.Route).ID), "/", lo.FromPtr(lo.FromPtr(instance.Service).ID), "/", s.key)
-		if s.counted[key] >= config.Limit {
-			return http.StatusTooManyRequests
-		}
-		s.counted[key]++
+		return s.count(instance.Scope, config.Limit)
 	case "basic-auth":
 		return s.authenticate(s.user, config.Anonymous)
 	case "ip-restriction":
@@ -196,6 +192,15 @@ func (s *session) run(instance *kongstate.Instance) int {
 	case "request-termination":
 		return config.Status
 	}
+	return 0
+}
+
+func (s *session) count(scope kongstate.Scope, limit int) int {
+	key := fmt.Sprint(lo.FromPtr(lo.FromPtr(scope.Route).ID), "/", lo.FromPtr(lo.FromPtr(scope.Service).ID), "/", s.key)
+	if s.counted[key] >= limit {
+		return http.StatusTooManyRequests
+	}
+	s.counted[key]++
 	return 0
 }
 

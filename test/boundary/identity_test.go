@@ -25,7 +25,8 @@ func directoryConfig(t *testing.T) string {
 			_ = connection.Close()
 		}
 	}()
-	return fmt.Sprintf("ldap_host: %s, ldap_port: %d, base_dn: dc=lab, attribute: cn, header_type: basic", testenv.BackendHost, listener.Addr().(*net.TCPAddr).Port)
+	return fmt.Sprintf("ldap_host: %s, ldap_port: %d, base_dn: dc=lab, attribute: cn, header_type: basic",
+		testenv.BackendHost, listener.Addr().(*net.TCPAddr).Port)
 }
 
 var trustingLab = strings.Replace(policy(""), "trusted]", "trusted, lab]", 1)

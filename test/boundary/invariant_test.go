@@ -90,7 +90,8 @@ func (g generator) intruders() []string {
 		service("lab/c", "forge") + onShopsHost(ingress("lab/c", "c", "")),
 		service("lab/d", "forge") + strings.Replace(outranking(ingress("lab/d", "d", ""), "2"), "headers.v: '2'", "headers.user-agent: '~*.*'", 1),
 		service("lab/own", "forge") + onShopsHost(strings.Replace(httpRoute("lab/own", "lab/own", ""), "value: /own", "value: /a", 1)),
-		entity("KongService", "api", "controlPlaneRef: {type: kic}, name: "+g.pick("api", "shop.one."+backendPort)+", host: "+testenv.BackendHost+", port: "+backendPort) +
+		entity("KongService", "api", "controlPlaneRef: {type: kic}, name: "+g.pick("api", "shop.one."+backendPort)+
+			", host: "+testenv.BackendHost+", port: "+backendPort) +
 			entity("KongRoute", "api", "hosts: [shop.test], paths: [/b], methods: [GET], serviceRef: {type: namespacedRef, namespacedRef: {name: api}}"),
 		entity("KongCredentialAPIKey", "key", "key: mallory, consumerRef: {name: "+g.pick("eve", "own")+"}"),
 		entity("KongCredentialACL", "group", "group: "+g.pick("staff", "'kongrant:namespace:shop'")+", consumerRef: {name: eve}"),

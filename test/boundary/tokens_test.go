@@ -58,8 +58,10 @@ func (k tokenServer) issue(route, exchange string) []tokens {
 	implicit := lo.Must(url.Parse(k.ask(route, "authorize", "response_type=token").Redirect))
 	code := lo.Must(url.Parse(k.ask(route, "authorize", "response_type=code").Redirect)).Query().Get("code")
 	return []tokens{
-		k.ask(route, "token", "grant_type=password"), k.ask(route, "token", "grant_type=client_credentials"),
-		{Access: lo.Must(url.ParseQuery(implicit.Fragment)).Get("access_token")}, k.ask(exchange, "token", "grant_type=authorization_code&code="+code),
+		k.ask(route, "token", "grant_type=password"),
+		k.ask(route, "token", "grant_type=client_credentials"),
+		{Access: lo.Must(url.ParseQuery(implicit.Fragment)).Get("access_token")},
+		k.ask(exchange, "token", "grant_type=authorization_code&code="+code),
 	}
 }
 

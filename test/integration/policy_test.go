@@ -45,7 +45,8 @@ func TestThePolicyIsWatched(t *testing.T) {
 func (w *world) asOwner(command string) string {
 	w.t.Helper()
 	var stdout, stderr strings.Builder
-	args := strings.Fields(w.expand(command + " --cluster --ingress-class $class --gateway-api-controller-name test/$class --kubeconfig " + w.cluster.KubeconfigPath))
+	args := strings.Fields(w.expand(command + " --cluster --ingress-class $class --gateway-api-controller-name test/$class"))
+	args = append(args, "--kubeconfig", w.cluster.KubeconfigPath)
 	require.LessOrEqual(w.t, cli.Run(w.t.Context(), args, nil, &stdout, &stderr), 1, stderr.String())
 	return stdout.String()
 }
