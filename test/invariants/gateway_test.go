@@ -67,7 +67,7 @@ func checkNoInfluence(t *testing.T, w, added world, flavor kongspec.RouterFlavor
 	}
 	errors := func(result *translator.Result) []findings.Finding {
 		return lo.FilterMap(result.Findings, func(f findings.Finding, _ int) (findings.Finding, bool) {
-			f.Hint = ""
+			f.Hint, f.HintRelated = "", findings.Refs{}
 			return f, f.Severity == findings.Error && f.Namespace != newcomer
 		})
 	}
@@ -89,6 +89,8 @@ func yieldsToNewcomersHost(f findings.Finding, before *kongstate.KongState) bool
 func mayTake(added, older *kongstate.Route, request router.Request, flavor kongspec.RouterFlavor, ordered *router.Router) bool {
 	hostRank := func(route *kongstate.Route) int { return kongspec.HostRank(*kongstate.OrAnything(route.Hosts)[0]) }
 	switch {
+	case added.RefusesTLS && request.Scheme == "https" && older.Schemes == kongstate.Secure && hostRank(added) > hostRank(older):
+		return true // The older one's HTTP-only match on that host, which ranks higher, had been left out.
 	case added.RefusesTLS && request.Scheme == "https":
 		// The traditional router has one order for both schemes, and these listeners admit everyone to both.
 		request.Scheme = "http"
@@ -98,7 +100,8 @@ func mayTake(added, older *kongstate.Route, request router.Request, flavor kongs
 		// They have Kong's own order, short of an overflow that beats a narrower host.
 		return !router.Erratic(added) || hostRank(added) >= hostRank(older) || flavor == kongspec.Traditional
 	case added.Schemes == kongstate.Secure && request.Scheme == "http":
-		return hostRank(added) > hostRank(older) // Kong answers 426 on the narrower host.
+		// Kong answers 426 on the narrower host, and on the traditional router for a more specific match than an HTTP-only one.
+		return hostRank(added) > hostRank(older) || older.RefusesTLS && hostRank(added) == hostRank(older)
 	}
 	for _, route := range ordered.Match(request) {
 		if route.Source.Ref == older.Source.Ref || route.Source.Ref == added.Source.Ref {
