@@ -104,7 +104,16 @@ type counters map[string]int
 func (counted counters) load(t *testing.T, manifests string) func(request) answer {
 	state := translate(t, manifests).State
 	routes, instances := router.New(state.Routes, kongspec.TraditionalCompatible), chain.NewIndex(state.Plugins)
-	consumers := lo.KeyBy(state.Consumers, func(c *kongstate.Consumer) string { return *c.Username })
+	consumers := map[string]*kongstate.Consumer{} // by username, and by each credential
+	for _, c := range state.Consumers {
+		consumers[*c.Username] = c
+		for _, credential := range c.Credentials.KeyAuths {
+			consumers["key:"+*credential.Key] = c
+		}
+		for _, credential := range c.Credentials.BasicAuths {
+			consumers["user:"+*credential.Username] = c
+		}
+	}
 	return func(r request) answer {
 		namespace, path, _ := strings.Cut(r.to, "/")
 		matched := routes.Match(lo.Must(router.NewRequest(cmp.Or(r.method, http.MethodGet), "http://"+namespace+".test/"+path, nil)))
@@ -165,7 +174,7 @@ func (s *session) run(instance *kongstate.Instance) int {
 		s.authenticatedGroups = s.method == http.MethodOptions
 	case "key-auth":
 		if config.Preflight || s.method != http.MethodOptions {
-			return s.authenticate(s.key, config.Anonymous)
+			return s.authenticate(s.consumers["key:"+s.key], config.Anonymous)
 		}
 	case "session":
 		if name, found := strings.CutPrefix(s.header, "Cookie:session="); found && s.consumers[name] != nil {
@@ -179,7 +188,7 @@ func (s *session) run(instance *kongstate.Instance) int {
 	case "rate-limiting":
 		return s.count(instance.Scope, config.Limit)
 	case "basic-auth":
-		return s.authenticate(s.user, config.Anonymous)
+		return s.authenticate(s.consumers["user:"+s.user], config.Anonymous)
 	case "ip-restriction":
 		if config.Deny != nil {
 			return http.StatusForbidden
@@ -204,10 +213,10 @@ func (s *session) count(scope kongstate.Scope, limit int) int {
 	return 0
 }
 
-func (s *session) authenticate(name, anonymous string) int {
-	switch holder := s.consumers[name]; {
+func (s *session) authenticate(holder *kongstate.Consumer, anonymous string) int {
+	switch {
 	case anonymous != "" && s.hasCredential:
-	case holder != nil && holder.Credentials.CanAuthenticate():
+	case holder != nil:
 		s.consumer, s.hasCredential = holder, true
 	case anonymous == "":
 		return http.StatusUnauthorized
