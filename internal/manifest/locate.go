@@ -112,7 +112,10 @@ func (c *chunk) smallestParts() []*chunk {
 type fieldFinder map[*yaml.Node]map[string]member
 
 // reach is how far a path could be followed.
-type reach struct{ line, steps int }
+type reach struct {
+	node        *yaml.Node
+	line, steps int
+}
 
 func (f fieldFinder) find(node *yaml.Node, path string) reach {
 	line, steps := node.Line, 0
@@ -133,7 +136,7 @@ func (f fieldFinder) find(node *yaml.Node, path string) reach {
 		}
 		node, line = m.value, m.key.Line
 	}
-	return reach{line, steps}
+	return reach{node, line, steps}
 }
 
 // cutStep takes the first step off a path such as spec.rules[0].host or data[tls.crt].
