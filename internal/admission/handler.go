@@ -1,6 +1,7 @@
 package admission
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/http"
@@ -67,8 +68,10 @@ func (view View) Handle(ctx context.Context, request admission.Request) (respons
 	// Changes in the cluster wait for a view, so the gateway is asked outside it.
 	v.consult(ctx, validate)
 	if len(v.faults) > 0 {
-		// A refused object is not stored, so nothing of it is left out.
-		return admission.Denied(strings.ReplaceAll(strings.Join(lines(v.faults), "; "), ", so it is left out", ""))
+		for i, fault := range v.faults {
+			v.faults[i].Message = cmp.Or(fault.Refusal, fault.Message)
+		}
+		return admission.Denied(strings.Join(lines(v.faults), "; "))
 	}
 	return admission.Allowed("").WithWarnings(lines(v.warnings)...)
 }
@@ -103,7 +106,8 @@ func needsReview(operation admissionv1.Operation, old, next *store.Entry) bool {
 func lines(list []findings.Finding) []string {
 	texts := lo.Uniq(lo.Map(list, func(f findings.Finding, _ int) string {
 		text := fmt.Sprintf("%s: %s", f.Reason, f.Message)
-		if f.Field != "" && !strings.HasPrefix(f.Field, "metadata.") && !strings.Contains(f.Message, f.Field) {
+		// A message about an annotation or a plugin's setting names it.
+		if f.Field != "" && !strings.HasPrefix(f.Field, "metadata.") && !strings.HasPrefix(f.Field, "config.") {
 			text += " (" + f.Field + ")"
 		}
 		// The API server drops a warning that holds a control character.

@@ -1,6 +1,7 @@
 package admission
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"path/filepath"
@@ -271,6 +272,9 @@ func TestExcerptsAgreeWithTheWholeTranslation(t *testing.T) {
 			whole := lo.Map(about(entry.Ref, cluster.Result), func(f findings.Finding, _ int) string { return f.Message })
 			v := examine(cluster, entry)
 			denials += len(v.faults)
+			for _, fault := range v.faults {
+				assert.NotContains(t, cmp.Or(fault.Refusal, fault.Message), "so it is left out", "a refused object is not stored")
+			}
 			for _, finding := range slices.Concat(v.faults, v.warnings) {
 				if finding.Severity == findings.Error {
 					assert.Contains(t, whole, finding.Message, "%s in %s", entry.Ref, input)

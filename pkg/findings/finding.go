@@ -52,6 +52,8 @@ type Finding struct {
 	HintRelated Refs `json:"-"`
 	// Misspelt marks a denied reference whose Hint names the granted object that was probably meant.
 	Misspelt bool `json:"-"`
+	// Refusal, if set, is Message for an object that is refused, and so has nothing stored to leave out.
+	Refusal string `json:"-"`
 }
 
 // Object names the object that the finding is about. It has no Group: compare it with Ref.WithoutGroup.
@@ -73,6 +75,12 @@ func Warningf(reason Reason, format string, args ...any) *Finding {
 // Naming adds to Related the objects that the message was given as text.
 func (f *Finding) Naming(refs ...grants.Ref) *Finding {
 	f.Related = f.Related.With(refs...)
+	return f
+}
+
+// SoLeftOut continues the message with ", so it is left out", and then with the rest.
+func (f *Finding) SoLeftOut(rest string) *Finding {
+	f.Message, f.Refusal = f.Message+", so it is left out"+rest, f.Message+rest
 	return f
 }
 

@@ -136,8 +136,8 @@ func (h *Hosts) Check(object *store.Entry, host, field string) *findings.Finding
 		return nil
 	}
 	denial := h.in.Denial(grants.Reference{From: object.Ref, To: *holder.Owner})
-	refusal := h.in.Report(object, findings.Errorf(findings.HostnameNotOwned,
-		"another namespace holds hostname %s, so it is left out; that namespace can share it with a grant, or the cluster's owner can give it out", host).
+	refusal := h.in.Report(object, findings.Errorf(findings.HostnameNotOwned, "another namespace holds hostname %s", host).
+		SoLeftOut("; that namespace can share it with a grant, or the cluster's owner can give it out").
 		At(field).WithHint("%s holds it; %s", *holder.Owner, denial.Hint))
 	h.record(&kongstate.Reference{From: object, To: *holder.Owner, Field: field, Problem: refusal})
 	return refusal

@@ -1,8 +1,6 @@
 package claims
 
 import (
-	"fmt"
-
 	"github.com/kongrant/kongrant/internal/dataplane/stage"
 	"github.com/kongrant/kongrant/internal/kongspec"
 	"github.com/kongrant/kongrant/internal/settings"
@@ -20,9 +18,9 @@ func CheckOwner(in *stage.Input, object *store.Entry, host, field string) *findi
 			return nil
 		}
 	}
-	finding := findings.Errorf(findings.HostnameNotOwned, "namespace %s does not own hostname %s, so it is left out", object.Namespace, host)
+	finding := findings.Errorf(findings.HostnameNotOwned, "namespace %s does not own hostname %s", object.Namespace, host).SoLeftOut("")
 	if kongspec.BareHost(host) == "" {
-		finding.Message = fmt.Sprintf(`it has no host, and namespace %s does not own "*"; give it a host`, object.Namespace)
+		finding = findings.Errorf(findings.HostnameNotOwned, `it has no host, and namespace %s does not own "*"; give it a host`, object.Namespace)
 	}
 	return finding.At(field).WithHint("hostnames are given out in ConfigMap %s", in.Options.HostnameOwnership)
 }

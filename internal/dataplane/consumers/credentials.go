@@ -137,8 +137,8 @@ func loseCredential(in *stage.Input, loser, winner heldCredential) {
 	if loser.consumer == winner.consumer && loser.secret == winner.secret {
 		return // Listed twice.
 	}
-	reportCredential(in, loser, findings.Errorf(findings.Conflict, "the %s credential in %s is already in use, so it is left out",
-		loser.kind, loser.secret.Ref).WithHint("%s holds it", winner.consumer.Source.Ref))
+	reportCredential(in, loser, findings.Errorf(findings.Conflict, "the %s credential in %s is already in use",
+		loser.kind, loser.secret.Ref).SoLeftOut("").WithHint("%s holds it", winner.consumer.Source.Ref))
 }
 
 // settleACLs drops a consumer's repeats. A group may have any number of members, but Kong's groups

@@ -92,7 +92,7 @@ func (t *target) addRoutes() {
 		route.AddProblem(t.in.Validate(object.Entry))
 		t.configureRoute(route, spec)
 		if match.err != nil && object.Defect == nil {
-			t.in.Report(object.Entry, findings.Errorf(findings.UnsupportedValue, "Kong cannot match it, so it is left out: %v", match.err).At("spec"))
+			t.in.Report(object.Entry, findings.Errorf(findings.UnsupportedValue, "Kong cannot match it").SoLeftOut(": "+match.err.Error()).At("spec"))
 		}
 		omitted := match.err != nil || excluded != nil || route.Backend == nil && spec.ControlPlaneRef == nil && !t.emitsWithoutService(object)
 		leftOut := *route

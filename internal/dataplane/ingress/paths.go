@@ -58,7 +58,7 @@ func (s pathSyntax) routePaths(object *store.Entry, path networkingv1.HTTPIngres
 		return kongstate.KongPathMatch(kongstate.PrefixForm(start)), widest, findings.Errorf(findings.UnsupportedValue,
 			"Kong cannot match path %q, so all that starts with %q is blocked: %v", text, start, err)
 	}
-	return kongstate.PathMatch{}, widest, findings.Errorf(findings.UnsupportedValue, "Kong cannot match path %q, so it is left out: %v", text, err)
+	return kongstate.PathMatch{}, widest, findings.Errorf(findings.UnsupportedValue, "Kong cannot match path %q", text).SoLeftOut(": " + err.Error())
 }
 
 // correctPath returns what was meant by a path with a typo in its type or no leading slash, and the finding

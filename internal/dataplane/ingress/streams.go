@@ -78,7 +78,7 @@ func (t *translation) addStream(object *store.Entry, index int, rule kongv1beta1
 		route.Claim = kongstate.Widened // What is unreadable may be a server name.
 	}
 	if err := kongspec.CheckMatch(&route.Route, t.in.Options.Target.Kong); err != nil {
-		t.in.Report(object, findings.Errorf(findings.UnsupportedValue, "Kong cannot match the rule, so it is left out: %v", err).At(field))
+		t.in.Report(object, findings.Errorf(findings.UnsupportedValue, "Kong cannot match the rule").SoLeftOut(": "+err.Error()).At(field))
 		route.LeftOut = &kongstate.LeftOut{AnyHost: true}
 	}
 	t.attachBackend(route, new(nameBackend(key, serviceSuffix)), nil)

@@ -88,7 +88,7 @@ func (ad *admission) leaveOutOnHeldHosts(routes []*route, wide []*match, leftOut
 			// All its paths go, so that the names of Kong's routes tell a restarted controller which gave way.
 			for _, path := range named.route.PathMatches() {
 				leaveOut(named.route, path, findings.Errorf(findings.HostnameNotOwned, "Kong would give some of this route's requests to an older wildcard "+
-					"of another namespace, so it is left out; use another host or path, or have the cluster's owner give the host out").
+					"of another namespace").SoLeftOut("; use another host or path, or have the cluster's owner give the host out").
 					WithHint("%s has that wildcard; its namespace can name its hosts, or match on fewer things", m.route.Source.Ref))
 			}
 		}
@@ -128,8 +128,8 @@ func (ad *admission) outrankedBy(m *match, identity string) (later []entry, refu
 			case len(m.route.Hosts) > 0 && ad.isLimited(named.route) && ad.Hosts.Precedes(m.route, identity, named.route, named.host):
 				later = append(later, named)
 			default:
-				refusal = findings.Errorf(findings.HostnameNotOwned, "Kong would give this match requests for a hostname that another namespace holds, "+
-					"so it is left out; name its hosts in place of a wildcard or none, or match on fewer things").
+				refusal = findings.Errorf(findings.HostnameNotOwned, "Kong would give this match requests for a hostname that another namespace holds").
+					SoLeftOut("; name its hosts in place of a wildcard or none, or match on fewer things").
 					WithHint("%s has those requests; its namespace can share the host with a grant, or the cluster's owner can trust %s", named.route.Source.Ref, namespace)
 			}
 			return refusal == nil

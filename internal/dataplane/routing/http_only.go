@@ -62,7 +62,7 @@ type fitting struct {
 func (f *fitting) fit(plain entry) {
 	for other := range f.index.overlapping(plain) {
 		if f.overlaps[namespaceOf(plain.route)]++; f.overlaps[namespaceOf(plain.route)] > maxOverlaps {
-			f.leaveOutPlain(plain, "compare so many HTTP-only matches with those for HTTPS, so this match is left out")
+			f.leaveOutPlain(plain, f.cannotOrder(findings.Error, "compare so many HTTP-only matches with those for HTTPS, so this match is left out"))
 			return
 		}
 		if isHTTPOnly(other.route) {
@@ -75,11 +75,11 @@ func (f *fitting) fit(plain entry) {
 		case outranks && redirects:
 			f.remove(plain)
 		case outranks && f.mustMakeWay(plain, other):
-			f.leaveOutPlain(plain, "keep this HTTP-only match from the HTTPS requests of another route, so it is left out")
+			f.leaveOutPlain(plain, f.cannotOrder(findings.Error, "keep this HTTP-only match from the HTTPS requests of another route").SoLeftOut(""))
 		case !redirects && (outranks || other.route.Schemes == kongstate.Secure) && !f.warned[plain.route]:
 			f.warned[plain.route] = true
-			f.report(plain, findings.Warning, "tell HTTP from HTTPS where this HTTP-only match overlaps one for HTTPS, so there the more specific "+
-				"of the two refuses the other's requests")
+			f.report(plain, f.cannotOrder(findings.Warning, "tell HTTP from HTTPS where this HTTP-only match overlaps one for HTTPS, "+
+				"so there the more specific of the two refuses the other's requests"))
 		}
 	}
 }
@@ -126,17 +126,17 @@ func (f *fitting) remove(e entry) bool {
 	return wasThere
 }
 
-func (f *fitting) leaveOutPlain(e entry, problem string) {
+func (f *fitting) leaveOutPlain(e entry, problem *findings.Finding) {
 	if !f.remove(e) {
 		return
 	}
-	f.report(e, findings.Error, problem)
+	f.report(e, problem)
 	lost := *e.route
 	lost.Schemes, lost.Hosts = kongstate.Plain, lo.ToSlicePtr(lo.Compact([]string{e.host}))
 	lost.KeepPaths(func(path kongstate.PathMatch, _ kongstate.PathForm) bool { return path.Order == e.path.Order })
 	f.addLeftOut(lost)
 }
 
-func (f *fitting) report(e entry, severity findings.Severity, problem string) {
-	f.Report(e.route.Source, f.cannotOrder(severity, problem).At(e.path.Field).WithHint("the expressions flavor can"))
+func (f *fitting) report(e entry, problem *findings.Finding) {
+	f.Report(e.route.Source, problem.At(e.path.Field).WithHint("the expressions flavor can"))
 }

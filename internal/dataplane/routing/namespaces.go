@@ -189,20 +189,19 @@ func (ad *admission) admit(matches []*match) *findings.Finding {
 		t.compareWithAdmitted(next, false)
 	}
 	ad.overlaps[namespaceOf(candidate)] += t.compared
-	report := func(severity findings.Severity, problem string, other *route) *findings.Finding {
+	report := func(finding *findings.Finding, other *route) *findings.Finding {
 		advice := "the expressions flavor can"
 		if ad.Flavor == kongspec.Expressions {
 			advice = "give the route with a wildcard host fewer kinds of criteria"
 		}
-		return ad.Report(candidate.Source, ad.cannotOrder(severity, problem).At(field).
-			WithHint("%s has that match; %s", other.Source.Ref, advice))
+		return ad.Report(candidate.Source, finding.At(field).WithHint("%s has that match; %s", other.Source.Ref, advice))
 	}
 	if t.obstacle != nil {
 		t.undo()
-		return report(findings.Error, t.problem+", so it is left out", t.obstacle)
+		return report(ad.cannotOrder(findings.Error, t.problem).SoLeftOut(""), t.obstacle)
 	}
 	for problem, other := range t.warnings {
-		report(findings.Warning, problem, other)
+		report(ad.cannotOrder(findings.Warning, problem), other)
 	}
 	return nil
 }
