@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/samber/lo"
 	networkingv1 "k8s.io/api/networking/v1"
@@ -30,6 +31,7 @@ func (a *auditor) auditRollback() {
 			a.auditLiteralPaths(object)
 		case store.HTTPRoutes.Kind:
 			a.auditRedirects(object)
+			a.auditTimeouts(object)
 		}
 	}
 	for _, consumer := range a.State.Consumers {
@@ -122,6 +124,15 @@ func (a *auditor) auditRedirects(object *store.Entry) {
 			if filter.RequestRedirect != nil && filter.RequestRedirect.Hostname == nil {
 				a.stopsPushes(object, fmt.Sprintf("spec.rules[%d].filters[%d].requestRedirect", i, j), "a redirect names no hostname", "give it one")
 			}
+		}
+	}
+}
+
+// auditTimeouts knows that the other controller passes a timeout of zero on, which Kong does not take.
+func (a *auditor) auditTimeouts(object *store.Entry) {
+	for i, rule := range store.HTTPRoutes.Item(object).Value.Spec.Rules {
+		if timeout, err := time.ParseDuration(string(lo.FromPtr(lo.FromPtr(rule.Timeouts).BackendRequest))); err == nil && timeout == 0 {
+			a.stopsPushes(object, fmt.Sprintf("spec.rules[%d].timeouts.backendRequest", i), "a timeout is zero", "give a long one, such as 24h")
 		}
 	}
 }

@@ -38,6 +38,8 @@ func TestWhatBreaksARollback(t *testing.T) {
 		"no regular expression":         {path("/a(b"), "no valid regular expression"},
 		"a redirect to HTTPS":           {route("", "{filters: [{type: RequestRedirect, requestRedirect: {scheme: https}}]}"), "names no hostname"},
 		"a redirect to a host":          {route("", "{filters: [{type: RequestRedirect, requestRedirect: {hostname: a.test}}]}"), ""},
+		"no timeout":                    {service("a", "") + route("", "{timeouts: {backendRequest: 0s}, backendRefs: [{name: a, port: 80}]}"), "timeout is zero"},
+		"a timeout":                     {service("a", "") + route("", "{timeouts: {backendRequest: 1s}, backendRefs: [{name: a, port: 80}]}"), ""},
 		"a ReferenceGrant":              {app("shop", "platform:limit") + grant("", fromServices, toLimit), ""},
 		"a KongReferenceGrant": {
 			app("shop", "platform:limit") + object(kong+"/v1alpha1", "KongReferenceGrant", "platform/grant", "", "spec: {from: ["+fromServices+"], to: ["+toLimit+"]}"),
