@@ -156,7 +156,8 @@ func (r *filterReader) rewrite(filter *gatewayv1.HTTPURLRewriteFilter) error {
 		if r.host = string(*filter.Hostname); !kongspec.IsHostname(r.host) {
 			return fmt.Errorf("%q is not a hostname", r.host)
 		}
-		r.request.Replace.Headers = append(r.request.Replace.Headers, "host:"+r.host)
+		// Kong Ingress Controller adds it too, like any header that is set, and diff would report the difference.
+		r.request.Replace.Headers, r.request.Add.Headers = append(r.request.Replace.Headers, "host:"+r.host), append(r.request.Add.Headers, "host:"+r.host)
 	}
 	if filter.Path == nil {
 		return nil

@@ -243,3 +243,52 @@ spec:
   hostnames: ["*.isolated.test"]
   rules:
     - backendRefs: [{name: web, port: 80}]
+---
+apiVersion: gateway.networking.k8s.io/v1
+kind: HTTPRoute
+metadata: {namespace: shop, name: keep-scheme}
+spec:
+  parentRefs: [{namespace: kong, name: kong}]
+  hostnames: [keep-scheme.differs.test]
+  rules:
+    - filters: [{type: RequestRedirect, requestRedirect: {hostname: new.test}}]
+---
+apiVersion: gateway.networking.k8s.io/v1
+kind: HTTPRoute
+metadata: {namespace: shop, name: slash}
+spec:
+  parentRefs: [{namespace: kong, name: kong}]
+  hostnames: [slash.differs.test]
+  rules:
+    - matches: [{path: {value: /a/}}]
+      backendRefs: [{name: web, port: 80}]
+---
+apiVersion: gateway.networking.k8s.io/v1
+kind: HTTPRoute
+metadata: {namespace: shop, name: post-only, annotations: {konghq.com/methods: POST}}
+spec:
+  parentRefs: [{namespace: kong, name: kong}]
+  hostnames: [post-only.differs.test]
+  rules:
+    - backendRefs: [{name: web, port: 80}]
+---
+apiVersion: gateway.networking.k8s.io/v1
+kind: HTTPRoute
+metadata: {namespace: shop, name: two-kinds}
+spec:
+  parentRefs: [{namespace: kong, name: kong}]
+  hostnames: [two-kinds.differs.test]
+  rules:
+    - matches: [{path: {value: /a/b}}]
+      backendRefs: [{name: web, port: 80}]
+---
+apiVersion: networking.k8s.io/v1
+kind: Ingress
+metadata: {namespace: shop, name: two-kinds}
+spec:
+  ingressClassName: kong
+  rules:
+    - host: two-kinds.differs.test
+      http:
+        paths:
+          - {path: /a, pathType: Prefix, backend: {service: {name: docs, port: {number: 80}}}}
