@@ -14,12 +14,13 @@ import (
 
 // what says in a phrase what a change does, and for whom.
 func (w wording) what(c *diff.Change) string {
+	callers, edits := w.consumers(c.Callers.First, c.Callers.Count), inline(w, c.Edits, len(c.Edits), describeEdit)
 	if c.Before == nil && c.After == nil {
-		return w.plain(c)
+		return strings.Join(lo.Compact([]string{w.text(c.Detail), edits, clause("for ", callers)}), ", ")
 	}
 	plugin := w.text(cmp.Or(c.After, c.Before).String())
-	who := lo.Ternary(c.Callers.Count > 0, w.consumers(c.Callers.First, c.Callers.Count), "every caller")
-	except := lo.Ternary(c.Except.Count > 0, ", except "+w.consumers(c.Except.First, c.Except.Count), "")
+	who := cmp.Or(callers, "every caller")
+	except := clause(", except ", w.consumers(c.Except.First, c.Except.Count))
 	switch c.Kind {
 	case diff.Narrowed:
 		return plugin + " now runs only for " + who + "; all other callers lose it" + except
@@ -32,29 +33,7 @@ func (w wording) what(c *diff.Change) string {
 	if c.Before != nil && c.After != nil && *c.Before != *c.After {
 		text += " in place of " + w.text(c.Before.String())
 	}
-	text += " for " + who + except
-	if len(c.Edits) > 0 {
-		text += ": " + inline(w, c.Edits, len(c.Edits), describeEdit)
-	}
-	if c.Direction != "" {
-		text += "; that is " + string(c.Direction)
-	}
-	return text + lo.Ternary(c.Detail == "", "", "; "+w.text(c.Detail))
-}
-
-// plain is what for a change that is not to a plugin.
-func (w wording) plain(c *diff.Change) string {
-	var parts []string
-	if c.Detail != "" {
-		parts = append(parts, w.text(c.Detail))
-	}
-	if len(c.Edits) > 0 {
-		parts = append(parts, inline(w, c.Edits, len(c.Edits), describeEdit))
-	}
-	if c.Callers.Count > 0 {
-		parts = append(parts, "for "+w.consumers(c.Callers.First, c.Callers.Count))
-	}
-	return strings.Join(parts, ", ")
+	return text + " for " + who + except + clause(": ", edits) + clause("; that is ", string(c.Direction)) + clause("; ", w.text(c.Detail))
 }
 
 func describeEdit(edit effect.Edit) string {

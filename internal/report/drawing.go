@@ -12,6 +12,7 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/kongrant/kongrant/internal/analysis/graph"
+	"github.com/kongrant/kongrant/internal/lazy"
 	"github.com/kongrant/kongrant/internal/store"
 )
 
@@ -64,11 +65,19 @@ func draw(g graph.Graph, limit Limit) drawing {
 	}
 	ids := map[store.Ref]string{}
 	node := func(n graph.Node, note string) string {
-		if ids[n.Ref] == "" {
-			ids[n.Ref] = add(n.Namespace, lo.Ternary(strings.HasSuffix(n.Kind, "Grant"), unusedGrant, target),
-				n.Kind, w.text(n.Name+lo.Ternary(n.PluginType == "", "", " ("+n.PluginType+")")), string(n.State), lo.Ternary(n.Global, "global", note))
-		}
-		return ids[n.Ref]
+		return lazy.Get(ids, n.Ref, func() string {
+			role, name := target, n.Name
+			if strings.HasSuffix(n.Kind, "Grant") {
+				role = unusedGrant
+			}
+			if n.PluginType != "" {
+				name += " (" + n.PluginType + ")"
+			}
+			if n.Global {
+				note = "global"
+			}
+			return add(n.Namespace, role, n.Kind, w.text(name), string(n.State), note)
+		})
 	}
 	room := func() Limit { return limit - Limit(len(d.arrows)) }
 	for _, r := range g.Referrers {
@@ -130,8 +139,14 @@ func Mermaid(w io.Writer, g graph.Graph, limit Limit) error {
 		fmt.Fprintln(out, "  end")
 	})
 	for i, a := range d.arrows {
-		label := lo.Ternary(a.label == "", "", "|"+mermaidText(a.label)+"|")
-		fmt.Fprintf(out, "  %s %s%s %s\n  linkStyle %d stroke:%s\n", a.from, lo.Ternary(a.look.dashed, "-.-x", "-->"), label, a.to, i, a.look.color)
+		line := "-->"
+		if a.look.dashed {
+			line = "-.-x"
+		}
+		if a.label != "" {
+			line += "|" + mermaidText(a.label) + "|"
+		}
+		fmt.Fprintf(out, "  %s %s %s\n  linkStyle %d stroke:%s\n", a.from, line, a.to, i, a.look.color)
 	}
 	for i, note := range d.notes {
 		fmt.Fprintf(out, "  note%d[%s]\n", i, mermaidText(note))
@@ -169,8 +184,11 @@ func DOT(w io.Writer, g graph.Graph, limit Limit) error {
 		fmt.Fprintln(out, "  }")
 	})
 	for _, a := range d.arrows {
-		fmt.Fprintf(out, "  %s -> %s [label=%s, color=%q, fontcolor=%[4]q%s]\n", a.from, a.to, dotText(a.label), a.look.color,
-			lo.Ternary(a.look.dashed, ", style=dashed, arrowhead=tee", ""))
+		attributes := fmt.Sprintf("label=%s, color=%q, fontcolor=%[2]q", dotText(a.label), a.look.color)
+		if a.look.dashed {
+			attributes += ", style=dashed, arrowhead=tee"
+		}
+		fmt.Fprintf(out, "  %s -> %s [%s]\n", a.from, a.to, attributes)
 	}
 	fmt.Fprintln(out, "}")
 	return out.Flush()

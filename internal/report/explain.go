@@ -89,9 +89,11 @@ func (p page) traffic(t explain.Traffic) {
 		}
 	}
 	for _, chain := range chains {
-		who := lo.Ternary(len(t.Chains) > 1, "all callers but those below", "every caller")
+		who := "every caller"
 		if len(chain.Consumers) > 0 {
 			who = p.consumers(chain.Consumers, len(chain.Consumers))
+		} else if len(t.Chains) > 1 {
+			who = "all callers but those below"
 		}
 		p.line(0)
 		p.line(2, p.Paint(Bold, "For "+who+":"))
@@ -115,7 +117,10 @@ func (p page) traffic(t explain.Traffic) {
 
 func (p page) steps(steps []explain.Step, width int) {
 	for i, step := range steps {
-		place := lo.Ternary(step.Priority == nil, "?", fmt.Sprint(i+1))
+		place := "?"
+		if step.Priority != nil {
+			place = fmt.Sprint(i + 1)
+		}
 		p.line(3, fmt.Sprintf("%2s.", place), p.Paint(Cyan, fmt.Sprintf("%-*s ", width, step.Type)), origin(step.Origin))
 		for _, detail := range [][2]string{
 			{"named by", p.objects(step.NamedBy)},
@@ -136,8 +141,11 @@ func admitted(a explain.Admitted) string {
 }
 
 func origin(o explain.Origin) string {
-	made := lo.Ternary(kongstate.IsPlugin(o.Source), "", "made for ")
-	return made + Printable(o.Source.String()) + " (" + strings.ReplaceAll(o.Scope, "+", " + ") + ")"
+	text := Printable(o.Source.String()) + " (" + strings.ReplaceAll(o.Scope, "+", " + ") + ")"
+	if !kongstate.IsPlugin(o.Source) {
+		return "made for " + text
+	}
+	return text
 }
 
 func (p page) idle(heading string, list []explain.Idle) {
@@ -148,7 +156,7 @@ func (p page) idle(heading string, list []explain.Idle) {
 	p.line(2, p.Paint(Yellow, heading))
 	shown, more := cut(list, p.limit)
 	for _, idle := range shown {
-		p.line(4, Printable(idle.Plugin.String())+lo.Ternary(len(idle.NamedBy) > 0, ", named by "+p.objects(idle.NamedBy), ""))
+		p.line(4, Printable(idle.Plugin.String())+clause(", named by ", p.objects(idle.NamedBy)))
 		p.line(6, idle.Reason+":", Printable(idle.Message))
 	}
 	p.more(4, more, "plugin")

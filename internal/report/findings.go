@@ -52,7 +52,11 @@ func Digest(w io.Writer, list []findings.Finding, style Style, limit Limit, sile
 			out.more(0, seen[reason]-int(limit), string(reason)+" finding")
 		}
 	}
-	fmt.Fprintln(out, summary(list)+lo.Ternary(silenced > 0, fmt.Sprintf(" %d silenced.", silenced), ""))
+	fmt.Fprint(out, summary(list))
+	if silenced > 0 {
+		fmt.Fprintf(out, " %d silenced.", silenced)
+	}
+	fmt.Fprintln(out)
 	return out.Flush()
 }
 
@@ -78,10 +82,13 @@ func Some(names []string) string {
 func summary(list []findings.Finding) string {
 	counts := lo.CountValuesBy(list, func(f findings.Finding) findings.Severity { return f.Severity })
 	var parts []string
-	for _, severity := range []findings.Severity{findings.Error, findings.Warning, findings.Info} {
+	for _, severity := range []findings.Severity{findings.Error, findings.Warning} {
 		if count := counts[severity]; count > 0 {
-			parts = append(parts, fmt.Sprintf("%d %s%s", count, severity, lo.Ternary(count > 1 && severity != findings.Info, "s", "")))
+			parts = append(parts, phrase.Count(count, string(severity)))
 		}
+	}
+	if count := counts[findings.Info]; count > 0 {
+		parts = append(parts, fmt.Sprintf("%d info", count))
 	}
 	return cmp.Or(strings.Join(parts, ", "), "No findings") + "."
 }

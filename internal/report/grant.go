@@ -3,7 +3,6 @@ package report
 import (
 	"io"
 
-	"github.com/samber/lo"
 	"sigs.k8s.io/yaml"
 
 	"github.com/kongrant/kongrant/internal/analysis/suggest"
@@ -23,11 +22,12 @@ func (g Grants) YAML(w io.Writer, style Style, limit Limit) error {
 	if len(g.Unknown) > 0 {
 		p.line(0, "# There may be more:", Printable(Gaps(g.Unknown)))
 	}
-	switch len(g.Grants) {
-	case 0:
-		p.line(0, "# No reference is", lo.Ternary(len(g.Unknown) > 0, "known to be denied.", "denied."))
-	case 1:
-	default:
+	switch {
+	case len(g.Grants) == 0 && len(g.Unknown) > 0:
+		p.line(0, "# No reference is known to be denied.")
+	case len(g.Grants) == 0:
+		p.line(0, "# No reference is denied.")
+	case len(g.Grants) > 1:
 		p.line(0, "#", phrase.Count(len(g.Grants), "grant")+". Their comments hold if all of them are applied.")
 	}
 	for _, grant := range g.Grants {
@@ -46,7 +46,10 @@ func (p page) grantComment(grant *suggest.Grant) {
 	p.line(0, "# For", p.objects(grant.Permits)+".")
 	changes, more := cut(grant.Changes, p.limit)
 	for _, c := range changes {
-		kind := lo.Ternary(c.ProtectionLost, p.Paint(Red, "PROTECTION LOST")+": ", "") + string(c.Kind)
+		kind := string(c.Kind)
+		if c.ProtectionLost {
+			kind = p.Paint(Red, "PROTECTION LOST") + ": " + kind
+		}
 		p.change(c, "# "+kind, "#  ")
 	}
 	if more > 0 {

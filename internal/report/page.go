@@ -41,10 +41,21 @@ type wording struct {
 }
 
 func (w wording) text(text string) string {
+	if text == "" {
+		return ""
+	}
 	if w.limit > 0 && len(text) > maxTextLength {
 		text = strings.ToValidUTF8(text[:maxTextLength], "") + "…"
 	}
 	return w.quote(text)
+}
+
+// clause puts a lead before a text, unless that is empty.
+func clause(lead, text string) string {
+	if text == "" {
+		return ""
+	}
+	return lead + text
 }
 
 // inline joins the first entries of a list that has total entries in all.
@@ -57,8 +68,13 @@ func (w wording) objects(refs []store.Ref) string {
 	return inline(w, refs, len(refs), store.Ref.String)
 }
 
+// consumers is "" for none.
 func (w wording) consumers(refs []store.Ref, total int) string {
-	return lo.Ternary(total == 1, "consumer ", "consumers ") + inline(w, refs, total, func(ref store.Ref) string { return path.Join(ref.Namespace, ref.Name) })
+	names := inline(w, refs, total, func(ref store.Ref) string { return path.Join(ref.Namespace, ref.Name) })
+	if total == 1 {
+		return "consumer " + names
+	}
+	return clause("consumers ", names)
 }
 
 // routes names the first route in full, and under a limit only counts the others.
