@@ -90,7 +90,7 @@ func (f *checkFlags) run(cmd *cobra.Command) error {
 	case "github":
 		err = report.GitHub(stdout, list)
 	default:
-		err = report.Digest(stdout, list, report.StyleFor(stdout), f.limit(), len(total.silenced))
+		err = report.Text(stdout, list, report.StyleFor(stdout), f.limit(), len(total.silenced))
 	}
 	if err != nil {
 		return err

@@ -283,5 +283,5 @@ func reportFindings(cmd *cobra.Command, list []findings.Finding) error {
 	if len(list) == 0 {
 		return nil
 	}
-	return cmp.Or(report.Text(cmd.ErrOrStderr(), list, report.StyleFor(cmd.ErrOrStderr())), failOn(list, findings.Error))
+	return cmp.Or(report.Text(cmd.ErrOrStderr(), list, report.StyleFor(cmd.ErrOrStderr()), 0, 0), failOn(list, findings.Error))
 }

@@ -51,7 +51,7 @@ func TestSARIF(t *testing.T) {
 
 func TestDigestShowsEveryError(t *testing.T) {
 	var out strings.Builder
-	require.NoError(t, report.Digest(&out, slices.Repeat(awkward, 5), report.Style{}, 2, 1))
+	require.NoError(t, report.Text(&out, slices.Repeat(awkward, 5), report.Style{}, 2, 1))
 	require.Equal(t, 5, strings.Count(out.String(), "error Conflict"))
 	require.Equal(t, 2, strings.Count(out.String(), "info UnusedGrant"))
 	require.Contains(t, out.String(), "3 more UnusedGrant findings (--limit=0 shows all)\n5 errors, 5 info. 1 silenced.\n")

@@ -2,7 +2,6 @@ package report
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"io"
 	"maps"
@@ -17,15 +16,9 @@ import (
 
 var severityColors = map[findings.Severity]Color{findings.Error: Red, findings.Warning: Yellow, findings.Info: Cyan}
 
-// Text writes each finding under a heading that starts with file:line, as editors expect, and then
-// a summary.
-func Text(w io.Writer, list []findings.Finding, style Style) error {
-	return Digest(w, list, style, 0, 0)
-}
-
-// Digest is Text with every error, but only the first warnings and infos of each reason. Its
-// summary also counts the findings that were silenced.
-func Digest(w io.Writer, list []findings.Finding, style Style, limit Limit, silenced int) error {
+// Text writes each finding under a heading that starts with file:line, as editors expect: every error, and
+// up to the limit the warnings and infos of each reason. Its summary also counts those that were silenced.
+func Text(w io.Writer, list []findings.Finding, style Style, limit Limit, silenced int) error {
 	out := newPage(w, style, limit)
 	seen := map[findings.Reason]int{}
 	for _, f := range list {
@@ -95,8 +88,5 @@ func summary(list []findings.Finding) string {
 
 // JSON writes {"findings": [...]}.
 func JSON(w io.Writer, list []findings.Finding) error {
-	encoder := json.NewEncoder(w)
-	encoder.SetIndent("", "  ")
-	encoder.SetEscapeHTML(false)
-	return encoder.Encode(map[string][]findings.Finding{"findings": lo.CoalesceSliceOrEmpty(list)})
+	return Document(w, map[string][]findings.Finding{"findings": list})
 }

@@ -12,7 +12,7 @@ import (
 
 func text(style report.Style, list ...findings.Finding) string {
 	var out strings.Builder
-	lo.Must0(report.Text(&out, list, style))
+	lo.Must0(report.Text(&out, list, style, 0, 0))
 	return out.String()
 }
 

@@ -43,7 +43,7 @@ type Finding struct {
 	// metadata.annotations[konghq.com/plugins].
 	Field string `json:"field,omitempty"`
 	File  string `json:"file,omitempty"`
-	Line  int    `json:"line,omitempty"`
+	Line  int    `json:"line,omitzero"`
 	// Environments names, joined by commas, those in which the finding holds, if the input has several.
 	Environments string `json:"environments,omitempty"`
 	// Related holds the objects that Message names, and HintRelated those that Hint names. Programs
