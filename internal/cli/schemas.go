@@ -3,16 +3,14 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"io"
-	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/kongrant/kongrant/internal/cli/cliflags"
 	"github.com/kongrant/kongrant/internal/dataplane/adminapi"
 	"github.com/kongrant/kongrant/internal/dataplane/translator"
+	"github.com/kongrant/kongrant/internal/manifest"
 	"github.com/kongrant/kongrant/internal/pluginschema"
 )
 
@@ -75,18 +73,12 @@ func applySchemas(cmd *cobra.Command, path string, options *translator.Options) 
 }
 
 func readCatalog(path string) (*pluginschema.Catalog, error) {
-	file, err := os.Open(path)
-	if err != nil {
+	// Open takes UTF-16 too, which PowerShell's ">" writes.
+	file, err := manifest.Open(path, strings.NewReader(""), maxSchemaBytes)
+	if errors.Is(err, manifest.ErrTooLarge) {
+		return nil, fmt.Errorf("it is larger than %d MiB", maxSchemaBytes>>20)
+	} else if err != nil {
 		return nil, errors.Unwrap(err) // The caller names the path.
 	}
-	defer file.Close()
-	// PowerShell's ">" writes UTF-16.
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), maxSchemaBytes+1))
-	if err != nil {
-		return nil, err
-	}
-	if len(text) > maxSchemaBytes {
-		return nil, fmt.Errorf("it is larger than %d MiB", maxSchemaBytes>>20)
-	}
-	return pluginschema.ReadCatalog(text)
+	return pluginschema.ReadCatalog(file.Text)
 }
