@@ -28,8 +28,8 @@ func checkNoInfluence(t *testing.T, w, added world, flavor kongspec.RouterFlavor
 	entries := w.with(added...).entries(t)
 	before := translateEntries(lo.Filter(entries, func(entry *store.Entry, _ int) bool { return entry.Namespace != newcomer }), flavor)
 	after := translateEntries(entries, flavor)
-	if slices.ContainsFunc(after.Findings, func(f findings.Finding) bool { return yieldsToNewcomersHost(f, before.State) }) {
-		t.Log("Kong would give an older match with no host the requests for the newcomer's host; trusted, the older one must stay")
+	if slices.ContainsFunc(after.Findings, yieldsToNewcomersHost) {
+		t.Log("Kong would give an older wildcard the requests for the newcomer's host; trusted, the older one must stay")
 		trusting := translator.Options{Trusted: stage.Trust{"a": true, "b": true, "c": true}}
 		trusting.Target.Flavor = flavor
 		before = translator.Translate(store.New(w.entries(t)...), trusting)
@@ -76,12 +76,9 @@ func checkNoInfluence(t *testing.T, w, added world, flavor kongspec.RouterFlavor
 	}
 }
 
-// yieldsToNewcomersHost tells the one influence that the rules for hosts allow. A wildcard does not yield.
-func yieldsToNewcomersHost(f findings.Finding, before *kongstate.KongState) bool {
-	hasNoHost := slices.ContainsFunc(before.Routes, func(r *kongstate.Route) bool {
-		return r.Source.Namespace == f.Namespace && r.Source.Name == f.Name && len(r.Hosts) == 0
-	})
-	return hasNoHost && f.Reason == findings.HostnameNotOwned && f.Namespace != newcomer && strings.HasPrefix(f.Message, "Kong would give this match") &&
+// yieldsToNewcomersHost tells the one influence that the rules for hosts allow.
+func yieldsToNewcomersHost(f findings.Finding) bool {
+	return f.Reason == findings.HostnameNotOwned && f.Namespace != newcomer && strings.HasPrefix(f.Message, "Kong would give this match") &&
 		slices.ContainsFunc(f.HintRelated.List(), func(holder store.Ref) bool { return holder.Namespace == newcomer })
 }
 

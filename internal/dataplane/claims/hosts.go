@@ -23,10 +23,6 @@ type Hosts struct {
 	consents   map[string]*consents
 	grantsFrom func() map[grantee][]grantedTarget
 	recorded   map[[2]store.Ref]bool
-	// firstUses holds, by HostIn, each namespace's oldest use of a host.
-	firstUses func() map[string]hostUse
-	// nextArrival is the number of whatever had none in the last translation.
-	nextArrival func() int
 }
 
 type hostUse struct {
@@ -51,9 +47,7 @@ func SettleHosts(in *stage.Input, traffic kongstate.Traffic, gateways func(*stor
 	in.Holders[kongstate.HostnameUser] = map[string]kongstate.Holder{}
 	return &Hosts{
 		in: in, gateways: gateways, holders: holders, consents: map[string]*consents{}, recorded: map[[2]store.Ref]bool{},
-		firstUses:   sync.OnceValue(func() map[string]hostUse { return firstUses(uses) }),
-		nextArrival: sync.OnceValue(func() int { return nextArrival(in.Options.Accepted) }),
-		grantsFrom:  sync.OnceValue(func() map[grantee][]grantedTarget { return indexGrants(in.Snapshot) }),
+		grantsFrom: sync.OnceValue(func() map[grantee][]grantedTarget { return indexGrants(in.Snapshot) }),
 		holding: sync.OnceValue(func() map[string][]*store.Entry {
 			objects := make(map[string][]*store.Entry, len(holders))
 			for _, use := range uses {

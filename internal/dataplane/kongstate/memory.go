@@ -34,8 +34,6 @@ const (
 	Hostname          NameKind = "hostname"
 	// HostnameUser has a name, made by HostIn, for each further namespace that has a host in Kong.
 	HostnameUser NameKind = "hostname in a namespace"
-	// Arrival has, as the Index of hosts and of the matches that could outrank them, the order in which they came.
-	Arrival NameKind = "arrival"
 )
 
 // Memory is what one translation passes to the next. The zero value remembers nothing.

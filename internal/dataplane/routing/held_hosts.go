@@ -2,10 +2,7 @@ package routing
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
-
-	"github.com/samber/lo"
 
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 	"github.com/kongrant/kongrant/internal/kongspec"
@@ -15,18 +12,14 @@ import (
 )
 
 // Kong can put a match with more kinds of criteria first, even if it has a wildcard host or none. On a host that
-// does not admit it, such a match is left out, unless it has a wildcard and was there before the host:
-// then the host's route is. One with no host never counts as first, for it could keep out every later host.
+// does not admit it, such a match is left out whatever its age: one that was planted
+// early, or edited into an old object, would otherwise take the requests of every later host.
 
 // Hosts knows who may take the requests for a named host.
 type Hosts interface {
 	// Limits reports whether there may be a host that does not admit an object.
 	Limits(*store.Entry) bool
 	Admits(object *store.Entry, bareHost string) bool
-	// Precedes reports whether a route's match with a wildcard was there before another's namespace used a named host.
-	Precedes(wide *kongstate.Route, match string, named *kongstate.Route, bareHost string) bool
-	// Keep notes that such a match stays, and which hosts, made by HostIn, give way to it.
-	Keep(wide *kongstate.Route, match string, later []string)
 }
 
 // outranksHosts returns a quick test for whether a route, as declared, could rank above one of those with a named host.
@@ -68,45 +61,20 @@ func (ad *admission) leaveOutOnHeldHosts(routes []*route, wide []*match, leftOut
 	for key := range ad.raised {
 		raised[key.match] = true
 	}
-	leaveOut := func(r *route, path kongstate.PathMatch, refusal *findings.Finding) {
-		if lazy.Map(leftOut, r)[path.Order] == nil {
-			leftOut[r][path.Order] = ad.Report(r.Source, refusal.At(cmp.Or(path.Field, r.Field)))
-		}
-	}
 	for _, m := range wide {
 		if !ad.admitted[m] || m.isCatchAll() || !raised[m] && !outranks(m.route) || !ad.isLimited(m.route) {
 			continue
 		}
-		identity := m.identity(raised[m])
-		later, refusal := ad.outrankedBy(m, identity)
-		if refusal != nil {
-			leaveOut(m.route, m.path, refusal)
-			continue
-		}
-		ad.Hosts.Keep(m.route, identity, lo.Map(later, func(named entry, _ int) string { return kongstate.HostIn(namespaceOf(named.route), named.host) }))
-		for _, named := range later {
-			// All its paths go, so that the names of Kong's routes tell a restarted controller which gave way.
-			for _, path := range named.route.PathMatches() {
-				leaveOut(named.route, path, findings.Errorf(findings.HostnameNotOwned, "Kong would give some of this route's requests to an older wildcard "+
-					"of another namespace").SoLeftOut("; use another host or path, or have the cluster's owner give the host out").
-					WithHint("%s has that wildcard; its namespace can name its hosts, or match on fewer things", m.route.Source.Ref))
-			}
+		if refusal := ad.heldHostRefusal(m); refusal != nil {
+			lazy.Map(leftOut, m.route)[m.path.Order] = ad.Report(m.route.Source, refusal.At(cmp.Or(m.path.Field, m.route.Field)))
 		}
 	}
 }
 
-// identity changes with all that decides which requests a match takes, so an edited one counts as new.
-func (m *match) identity(raised bool) string {
-	r := m.route
-	return kongstate.Fingerprint(r.Source.Namespace, fmt.Sprint(m.path.Forms, r.Schemes, lo.FromPtr(r.RegexPriority), raised),
-		fmt.Sprintf("%q %q %q %q", lo.FromSlicePtr(r.Hosts), lo.FromSlicePtr(r.Methods), lo.FromSlicePtr(r.SNIs), r.Headers))
-}
-
-// outrankedBy returns the matches on later hosts that must give way to a wide one, or why that one must.
-func (ad *admission) outrankedBy(m *match, identity string) (later []entry, refusal *findings.Finding) {
+func (ad *admission) heldHostRefusal(m *match) (refusal *findings.Finding) {
 	t, namespace := trial{admission: ad}, namespaceOf(m.route)
 	if ad.overlaps[namespace] > 2*maxOverlaps {
-		return nil, ad.cannotOrder(findings.Error,
+		return ad.cannotOrder(findings.Error,
 			"compare so many matches that have a wildcard host or none with other namespaces' hosts, so this match is left out")
 	}
 	entries := slices.Collect(m.entries)
@@ -123,11 +91,7 @@ func (ad *admission) outrankedBy(m *match, identity string) (later []entry, refu
 				_, wrong := t.misorders(named, e, scheme)
 				return wrong && ad.mustBeat(named.match, m, scheme)
 			}
-			switch {
-			case !ad.admitted[named.match] || !ad.isKeptFrom(e, named) || !slices.ContainsFunc(ad.schemes, takes):
-			case len(m.route.Hosts) > 0 && ad.isLimited(named.route) && ad.Hosts.Precedes(m.route, identity, named.route, named.host):
-				later = append(later, named)
-			default:
+			if ad.admitted[named.match] && ad.isKeptFrom(e, named) && slices.ContainsFunc(ad.schemes, takes) {
 				refusal = findings.Errorf(findings.HostnameNotOwned, "Kong would give this match requests for a hostname that another namespace holds").
 					SoLeftOut("; name its hosts in place of a wildcard or none, or match on fewer things").
 					WithHint("%s has those requests; its namespace can share the host with a grant, or the cluster's owner can trust %s", named.route.Source.Ref, namespace)
@@ -138,5 +102,5 @@ func (ad *admission) outrankedBy(m *match, identity string) (later []entry, refu
 			break
 		}
 	}
-	return later, refusal
+	return refusal
 }

@@ -109,22 +109,22 @@ func TestAnEditOfAnOlderObjectTakesNoHeldHost(t *testing.T) {
 	}
 }
 
-func TestAWildcardAndAHostThatItOutranksAreNeverBothServed(t *testing.T) {
+func TestAWildcardNeverOutranksAHolder(t *testing.T) {
 	const methods, more = "konghq.com/methods: GET", "konghq.com/methods: GET, konghq.com/headers.accept: a"
 	const lua, compatible = kongspec.Traditional, kongspec.TraditionalCompatible
-	for year, later := range map[int]string{2010: "shop", 2020: "lab", 2030: "lab"} {
+	for _, year := range []int{2010, 2030} {
 		for name, c := range map[string]struct {
 			flavor        kongspec.RouterFlavor
 			wide, refused string
 		}{
 			"a wildcard":               {compatible, ingressOf("lab", year, "", "*.test", "/login"), ""},
-			"four kinds of criteria":   {compatible, ingressOf("lab", year, more, "*.test", "/login"), later},
-			"a wildcard with a method": {lua, ingressOf("lab", year, methods, "*.test", "/login"), later},
-			"a wildcard at the end":    {lua, ingressOf("lab", year, methods+", konghq.com/host-aliases: 'shop.*'", "lab.test", "/login"), later},
+			"four kinds of criteria":   {compatible, ingressOf("lab", year, more, "*.test", "/login"), "lab"},
+			"a wildcard with a method": {lua, ingressOf("lab", year, methods, "*.test", "/login"), "lab"},
+			"a wildcard at the end":    {lua, ingressOf("lab", year, methods+", konghq.com/host-aliases: 'shop.*'", "lab.test", "/login"), "lab"},
 			"another wildcard":         {lua, ingressOf("lab", year, methods, "*.example", "/login"), ""},
 			"no host":                  {lua, ingressOf("lab", year, "", "", "/login"), ""},
 			"no host and more":         {lua, ingressOf("lab", year, more, "", "/login"), "lab"},
-			"an HTTPRoute":             {lua, httpRouteOf("lab", year, "lab", "'*.test'", "method: GET"), later},
+			"an HTTPRoute":             {lua, httpRouteOf("lab", year, "lab", "'*.test'", "method: GET"), "lab"},
 		} {
 			documents := []string{ingressOf("shop", 2020, "", "shop.test", "/"), c.wide}
 			options := translator.Options{Target: translator.Target{Kong: kongspec.Target{Flavor: c.flavor}}}

@@ -34,7 +34,7 @@ func newNeighbours(names kongstate.Holders, hosts func() map[string][]*store.Ent
 // are left out, so that nobody can ask whether a key is in use.
 func (n *Neighbours) NameHolders(object store.Ref, other *Neighbours) (holders []store.Ref) {
 	for kind, names := range other.names {
-		if consumers.IsCredentialType(kind) || kind == kongstate.Hostname || kind == kongstate.HostnameUser || kind == kongstate.Arrival {
+		if consumers.IsCredentialType(kind) || kind == kongstate.Hostname || kind == kongstate.HostnameUser {
 			continue
 		}
 		for name, claim := range names {
