@@ -203,17 +203,6 @@ func TestVariablesGetAHint(t *testing.T) {
 	requireRun(t, "translate -f .", 1, "error UnsupportedValue")
 }
 
-func TestOnlyTheErrorsThatAVariableMayCauseAreSoftened(t *testing.T) {
-	// Kong takes hosts in lower case, so the message does not quote the variable as it was written.
-	aliased := strings.Replace(ingress("shop/web", "www.${DOMAIN:=shop.test}", "shop.test/"), "konghq.com/plugins", "konghq.com/host-aliases", 1)
-	inRepository(t, map[string]string{"app.yaml": service("shop/api", "") + aliased})
-	requireRun(t, "check -f .", 0, "warning InvalidAnnotation", "substitute ${DOMAIN} first")
-
-	listed := ingress("shop/web", "absent,${LIMIT}", "shop.test/")
-	inRepository(t, map[string]string{"app.yaml": service("shop/api", "") + listed})
-	requireRun(t, "check -f .", 1, "error PluginNotFound", "warning InvalidReference", "substitute ${LIMIT} first")
-}
-
 func TestTwoVersionsOfAnotherControllersIngress(t *testing.T) {
 	theirs := func(host string) string {
 		return strings.Replace(ingress("shop/edge", "", host+"/"), "class: kong", "class: nginx", 1)

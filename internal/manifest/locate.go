@@ -112,10 +112,7 @@ func (c *chunk) smallestParts() []*chunk {
 type fieldFinder map[*yaml.Node]map[string]member
 
 // reach is how far a path could be followed.
-type reach struct {
-	node        *yaml.Node
-	line, steps int
-}
+type reach struct{ line, steps int }
 
 func (f fieldFinder) find(node *yaml.Node, path string) reach {
 	line, steps := node.Line, 0
@@ -136,7 +133,7 @@ func (f fieldFinder) find(node *yaml.Node, path string) reach {
 		}
 		node, line = m.value, m.key.Line
 	}
-	return reach{node, line, steps}
+	return reach{line, steps}
 }
 
 // cutStep takes the first step off a path such as spec.rules[0].host or data[tls.crt].

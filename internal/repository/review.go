@@ -2,6 +2,7 @@ package repository
 
 import (
 	"path/filepath"
+	"regexp"
 	"slices"
 
 	"github.com/samber/lo"
@@ -10,6 +11,9 @@ import (
 	"github.com/kongrant/kongrant/internal/store"
 	"github.com/kongrant/kongrant/pkg/findings"
 )
+
+// variable is how Flux and envsubst mark text that is filled in before an object is applied.
+var variable = regexp.MustCompile(`\$\{\w+[^}]*\}`)
 
 // Review adjusts a translation's findings for what files can and cannot show. It fails if the
 // translation used an object that has two definitions.
@@ -21,7 +25,6 @@ func (e *Environment) Review(result *translator.Result, objects *store.Store, ab
 	unused := lo.FilterSliceToMap(e.own.Entries, func(entry *store.Entry) (store.Ref, bool, bool) {
 		return entry.WithoutGroup(), true, r.isUnusedDefect(entry, result)
 	})
-	variables := newVariables(objects)
 	for i := range result.Findings {
 		f := &result.Findings[i]
 		absences.Reword(f, objects)
@@ -34,7 +37,7 @@ func (e *Environment) Review(result *translator.Result, objects *store.Store, ab
 		if f.Kind == store.ConfigMaps.Kind.Kind && f.Hint == "" && !absences.withCluster && objects.Get(store.ConfigMaps.Ref(f.Namespace, f.Name)) == nil {
 			f.Hint = "--policy or --hostname-ownership names it, perhaps in the settings file: add its file with -f, or use --cluster"
 		}
-		if name := variables.behind(f); name != "" {
+		if name := variable.FindString(f.Message); name != "" && f.Severity == findings.Error {
 			f.Hint = "substitute " + name + ` first, as with "flux envsubst" or "envsubst", and pipe the result into "-f -"`
 			if r.partial && r.hasFolders {
 				f.Severity = findings.Warning
