@@ -6,7 +6,11 @@ plugin: key-auth
 ---
 apiVersion: configuration.konghq.com/v1
 kind: KongPlugin
-metadata: {name: free, namespace: platform}
+metadata:
+  name: free
+  namespace: platform
+  # Otherwise the first consumer to name this tier would be the only caller whom it limits.
+  annotations: {kongrant.io/combine: never}
 plugin: rate-limiting
 config: {minute: 60, policy: local}
 ---
