@@ -1,14 +1,18 @@
 package explain
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
 	"github.com/samber/lo"
 
+	"github.com/kongrant/kongrant/internal/analysis/effect"
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 	"github.com/kongrant/kongrant/internal/lazy"
+	"github.com/kongrant/kongrant/internal/phrase"
 	"github.com/kongrant/kongrant/internal/store"
+	"github.com/kongrant/kongrant/pkg/grants"
 )
 
 // maxAdmitted bounds the namespaces that one reason lists.
@@ -65,7 +69,7 @@ func admitted(namespace string, audience *kongstate.Audience, requirement kongst
 }
 
 // refusal says why a consumer is not admitted to a route, and who can admit it. It is "" for one that is.
-func refusal(route *kongstate.Route, consumer *kongstate.Consumer) string {
+func (e *explainer) refusal(route *kongstate.Route, consumer *kongstate.Consumer) string {
 	for _, requirement := range route.Admission {
 		if (kongstate.Admission{requirement}).Admits(consumer) {
 			continue
@@ -76,5 +80,54 @@ func refusal(route *kongstate.Route, consumer *kongstate.Consumer) string {
 		}
 		return refused + "Its groups count for " + requirement.Plugin.Source.String() + " only if namespace " + namespace + " is trusted."
 	}
+	// Its groups are in Secrets.
+	if e.options.Unread != nil && e.options.Unread(store.Secrets.Ref(consumer.Source.Namespace, "")) {
+		return ""
+	}
+	running := e.ChainFor(e.Chain(route), route, consumer)
+	if acl := running.Of(kongstate.ACL); acl != nil && running.Identifies(kongstate.ACL) {
+		switch lists := acl.Plugin.ACLLists(); {
+		case lists.Permits(consumer):
+		case len(lists.Deny) > 0:
+			return consumer.Source.String() + " is in a group that " + acl.Plugin.Source.String() + " denies, and gets 403."
+		case len(lists.Allow) > 0:
+			return consumer.Source.String() + " is in no group that " + acl.Plugin.Source.String() + " allows, and gets 403."
+		}
+	}
 	return ""
+}
+
+// noteWhereAdmitted sorts the routes that authenticate by whether they let a consumer in.
+func (e *explainer) noteWhereAdmitted(consumer *kongstate.Consumer) {
+	const examples = 5
+	objects := map[bool][]string{}
+	for _, route := range e.State.Routes {
+		if !effect.Blocked(route) && e.Chain(route).Identifies(kongstate.ACL) {
+			isAdmitted := e.refusal(route, consumer) == ""
+			objects[isAdmitted] = append(objects[isAdmitted], route.Source.String())
+		}
+	}
+	list := func(names []string) string {
+		names = slices.Compact(slices.Sorted(slices.Values(names)))
+		return cmp.Or(phrase.List(names, examples, len(names)), "none")
+	}
+	if len(objects) > 0 {
+		e.note("Of the routes that authenticate, it is admitted to: %s.", list(objects[true]))
+	}
+	if len(objects[false]) > 0 {
+		e.note("It is refused on routes of %s; explain one with --consumer to see why.", list(objects[false]))
+	}
+}
+
+// admitsTo returns a test of whether an object is a grant that admits consumers to a route.
+func admitsTo(object *store.Entry) func(*kongstate.Route) bool {
+	known := map[*kongstate.Audience]bool{}
+	isGranted := func(audience *kongstate.Audience) bool {
+		return lazy.Get(known, audience, func() bool {
+			return slices.ContainsFunc(lo.Flatten(lo.Values(audience.Grants)), func(grant *grants.Grant) bool { return grant.Ref == object.Ref })
+		})
+	}
+	return func(route *kongstate.Route) bool {
+		return slices.ContainsFunc(route.Admission, func(r kongstate.Requirement) bool { return slices.ContainsFunc(r.Audiences, isGranted) })
+	}
 }

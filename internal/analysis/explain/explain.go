@@ -170,11 +170,14 @@ func (e *explainer) addObject(object *store.Entry) {
 			e.note("It concerns %d routes in %d namespaces.", len(routes), len(namespaces))
 		}
 	case object.Type == store.KongConsumers.Kind && len(e.chosen) > 0 && !e.options.hides(routeKinds...):
-		e.note("It has no plugins of its own: on each route it gets what every caller gets.")
+		e.note("It has no plugins of its own: where it is admitted, it gets what every caller gets.")
 	case e.options.hides(routeKinds...):
 		e.note("It has no effect on a route that you may read. Its effect on others is unknown.")
 	default:
 		e.note("It has no effect on any route.")
+	}
+	if own := e.consumersOf(object); len(own) > 0 {
+		e.noteWhereAdmitted(own[0])
 	}
 	e.addRoutes(routes)
 }
@@ -206,8 +209,9 @@ func (e *explainer) routesOf(object *store.Entry) []*kongstate.Route {
 			}
 		}
 	}
+	admits := admitsTo(object)
 	return lo.Filter(e.State.Routes, func(route *kongstate.Route, _ int) bool {
-		return reached[kongstate.Scope{}] || reached[kongstate.Scope{Route: route}] || reached[kongstate.Scope{Service: route.Backend}] ||
+		return reached[kongstate.Scope{}] || reached[kongstate.Scope{Route: route}] || reached[kongstate.Scope{Service: route.Backend}] || admits(route) ||
 			slices.ContainsFunc(e.Declared(route), func(row *kongstate.Reference) bool { return touches(row, object) })
 	})
 }

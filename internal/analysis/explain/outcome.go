@@ -20,7 +20,7 @@ func (e *explainer) outcome(route *kongstate.Route) Outcome {
 	everyone := e.Chain(route)
 	outcome := Outcome{Backends: effect.RefsOf(effect.Backends(route)), Admits: e.admissions(route), Notes: e.caveats(everyone)}
 	for _, consumer := range e.chosen {
-		if note := refusal(route, consumer); note != "" {
+		if note := e.refusal(route, consumer); note != "" {
 			outcome.Notes = append(outcome.Notes, note)
 		}
 	}
