@@ -2,8 +2,7 @@ package audit
 
 import (
 	"cmp"
-
-	"github.com/samber/lo"
+	"maps"
 
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 	"github.com/kongrant/kongrant/internal/store"
@@ -12,12 +11,24 @@ import (
 
 // auditAdmission finds the consumers whose credentials no route accepts, although some route asks for their type.
 func (a *auditor) auditAdmission() {
+	// A route that is left out may admit its own namespace, and those with a grant there.
+	unsure := maps.Clone(a.leftOut)
+	for _, grant := range a.snapshot.Grants() {
+		for _, from := range grant.From {
+			if a.leftOut[grant.Namespace] && kindOf(from.Group, from.Kind) == store.KongConsumers.Kind {
+				unsure[from.Namespace] = true
+			}
+		}
+	}
 	for pluginType, holders := range a.credentialHolders() {
 		example, admitted := a.admittedTo(pluginType, holders)
 		if example == nil {
 			continue
 		}
-		for namespace, consumers := range lo.OmitBy(holders, func(namespace string, _ []*kongstate.Consumer) bool { return admitted[namespace] }) {
+		for namespace, consumers := range holders {
+			if admitted[namespace] || unsure[namespace] {
+				continue
+			}
 			for _, consumer := range consumers {
 				a.warn(consumer.Source, findings.NotAdmitted, "no route admits this consumer, so its %s credential gets 403", pluginType).
 					At("credentials").WithHint("a route's owner can admit it: for %s, with `kongrant grant --admit %s:%s/%s/%s`",

@@ -32,12 +32,19 @@ type auditor struct {
 	covers    Coverage
 	instances *chain.Index
 	found     []*findings.Finding
+	// leftOut holds the namespaces with a route that an error keeps out. What that would use or admit is unknown.
+	leftOut map[string]bool
 }
 
 // Run returns the findings, in no particular order, about a translation of the objects and the shares of its managed Gateways.
 func Run(objects *store.Store, result *translator.Result, options translator.Options, covers Coverage, shares ...*translator.Result) []findings.Finding {
+	// Its state is empty, so everything would look unused.
+	if result.Unfit != nil {
+		return nil
+	}
 	a := &auditor{Result: result, objects: objects, snapshot: objects.Snapshot(), options: options, covers: covers}
 	kongs := append([]*translator.Result{result}, shares...)
+	a.leftOut = namespacesLeftOut(kongs)
 	// One share does not show what others use.
 	if !result.OwnGateway {
 		a.auditGrantUse(kongs)
@@ -57,6 +64,18 @@ func Run(objects *store.Store, result *translator.Result, options translator.Opt
 		a.auditEndpoints()
 	}
 	return lo.FromSlicePtr(a.found)
+}
+
+func namespacesLeftOut(kongs []*translator.Result) map[string]bool {
+	namespaces := map[string]bool{}
+	for _, kong := range kongs {
+		for _, f := range kong.Findings {
+			if f.Reason == findings.HostnameNotOwned || f.Reason == findings.OverBudget {
+				namespaces[f.Namespace] = true
+			}
+		}
+	}
+	return namespaces
 }
 
 // warn records a warning, and returns it to be completed.

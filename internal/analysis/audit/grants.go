@@ -27,7 +27,7 @@ type grantUse struct {
 }
 
 func (a *auditor) auditGrantUse(kongs []*translator.Result) {
-	uses, unsure := map[store.Ref]grantUse{}, map[string]bool{}
+	uses, unsure := map[store.Ref]grantUse{}, maps.Clone(a.leftOut)
 	for _, row := range lo.FlatMap(kongs, func(kong *translator.Result, _ int) []*kongstate.Reference {
 		return slices.Concat(kong.References, effect.Admissions(kong.State))
 	}) {
@@ -46,7 +46,8 @@ func (a *auditor) auditGrantUse(kongs []*translator.Result) {
 		use := uses[grant.Ref]
 		seen := lo.Filter(grant.From, func(from grants.From, _ int) bool {
 			kind := kindOf(from.Group, from.Kind)
-			return kind != nil && !unsure[from.Namespace] && a.covers(kind, from.Namespace)
+			mayAdmit := kind == store.KongConsumers.Kind && a.leftOut[grant.Namespace]
+			return kind != nil && !mayAdmit && !unsure[from.Namespace] && a.covers(kind, from.Namespace)
 		})
 		// A grant with other kinds in it serves another controller too.
 		if len(seen) < len(grant.From) || lo.SomeBy(grant.To, func(to grants.To) bool { return kindOf(to.Group, to.Kind) == nil }) {
