@@ -89,6 +89,12 @@ func parseAdmission(text string, input *translated) (admission grants.Reference,
 	case namespace == admission.To.Namespace:
 		return admission, fmt.Errorf("the consumers of namespace %s need no grant for %s", namespace, admission.To)
 	}
-	_, err = input.find(admission.To)
-	return admission, err
+	if _, err = input.find(admission.To); err != nil {
+		return admission, err
+	}
+	if declarer := suggest.OtherDeclarer(input.State, admission.To); declarer != nil {
+		return admission, fmt.Errorf("a grant to %s would admit nobody: %s declares the authentication of its routes, and needs the grant; use %s:%s/%s/%s",
+			admission.To, declarer.Ref, namespace, declarer.Kind, declarer.Namespace, declarer.Name)
+	}
+	return admission, nil
 }

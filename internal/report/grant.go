@@ -43,7 +43,9 @@ func (g Grants) YAML(w io.Writer, style Style, limit Limit) error {
 }
 
 func (p page) grantComment(grant *suggest.Grant) {
-	p.line(0, "# For", p.objects(grant.Permits)+".")
+	if len(grant.Permits) > 0 {
+		p.line(0, "# For", p.objects(grant.Permits)+".")
+	}
 	changes, more := cut(grant.Changes, p.limit)
 	for _, c := range changes {
 		kind := string(c.Kind)

@@ -60,6 +60,7 @@ func Grants(objects *store.Snapshot, before *translator.Result, admissions []gra
 		if len(needs) == 0 {
 			if after != before {
 				annotate(suggested, objects, before.References, slices.Concat(after.References, effect.Admissions(after.State)), diff.Compare(before, after, flavor, nil))
+				noteAbsentConsumers(suggested, after.State)
 			}
 			return suggested, nil
 		}
@@ -110,6 +111,34 @@ func annotate(suggested []*Grant, objects *store.Snapshot, before, rows []*kongs
 	for _, grant := range suggested {
 		grant.Permits, grant.Notes = lo.Uniq(grant.Permits), lo.Uniq(grant.Notes)
 	}
+}
+
+// noteAbsentConsumers marks the admissions of a namespace whose name may be misspelt.
+func noteAbsentConsumers(suggested []*Grant, state *kongstate.KongState) {
+	present := lo.KeyBy(state.Consumers, func(consumer *kongstate.Consumer) string { return consumer.Source.Namespace })
+	for _, grant := range suggested {
+		for _, from := range grant.Manifest.Spec.From {
+			namespace := string(from.Namespace)
+			if present[namespace] == nil && !slices.ContainsFunc(grant.Permits, func(ref store.Ref) bool { return ref.Namespace == namespace }) {
+				grant.Notes = append(grant.Notes, "The input has no consumer in namespace "+namespace+"; check the spelling")
+			}
+		}
+	}
+}
+
+// OtherDeclarer returns the object that needs the grant, if others declare all the authentication of an object's routes.
+func OtherDeclarer(state *kongstate.KongState, object store.Ref) (declarer *store.Entry) {
+	for _, route := range state.Routes {
+		isOwn := route.Source.Ref == object || slices.Contains(effect.RefsOf(effect.Backends(route)), object)
+		for _, requirement := range route.Admission {
+			if target := requirement.GrantTarget(); target != nil && target.Ref == object {
+				return nil
+			} else if isOwn {
+				declarer = cmp.Or(declarer, target)
+			}
+		}
+	}
+	return declarer
 }
 
 // need is one from entry with one to entry.
