@@ -36,13 +36,13 @@ func RequirePlugins(in *stage.Input, routes []*kongstate.Route, instances []*kon
 			}
 			exempts := func(exemption settings.Exemption) bool { return running.isExempt(route, exemption) }
 			if !slices.ContainsFunc(requirement.AnyOf, runs) && !slices.ContainsFunc(requirement.Except, exempts) {
-				route.AddProblem(in.Report(route.Source, lacking(in, route, i)))
+				route.AddProblem(in.Report(route.Source, running.lacking(in, route, i)))
 			}
 		}
 	}
 }
 
-func lacking(in *stage.Input, route *kongstate.Route, index int) *findings.Finding {
+func (r runningPlugins) lacking(in *stage.Input, route *kongstate.Route, index int) *findings.Finding {
 	requirement, more := in.Settings.Policy.Require[index], ""
 	if route.IsStream() {
 		return findings.Errorf(findings.PluginRequired, "the cluster's policy requires plugin %s for every connection", strings.Join(requirement.AnyOf, " or ")).
@@ -64,9 +64,27 @@ func lacking(in *stage.Input, route *kongstate.Route, index int) *findings.Findi
 	if form.Whole {
 		form.Text = form.Start
 	}
-	return findings.Errorf(findings.PluginRequired, "the cluster's policy requires plugin %s for requests to %s%s",
-		strings.Join(requirement.AnyOf, " or "), form.Text, more).At(cmp.Or(path.Field, route.Field)).
+	finding := findings.Errorf(findings.PluginRequired, "the cluster's policy requires plugin %s for requests to %s%s",
+		strings.Join(requirement.AnyOf, " or "), form.Text, more).At(cmp.Or(path.Field, route.Field))
+	for i, exemption := range requirement.Except {
+		if obstacles := r.obstacles(route, path, exemption); obstacles != "" {
+			return finding.WithHint("require[%d].except[%d] in ConfigMap %s has this path, but does not apply: %s", index, i, in.Options.Policy, obstacles)
+		}
+	}
+	return finding.
 		WithHint("name such a plugin on the route or its Service; or the cluster's owner can add to require[%d].except in ConfigMap %s", index, in.Options.Policy)
+}
+
+// obstacles says what keeps an exemption that is meant for a path from applying, or "" if it is not meant for it.
+func (r runningPlugins) obstacles(route *kongstate.Route, path kongstate.PathMatch, exemption settings.Exemption) string {
+	startsExempt := slices.ContainsFunc(path.Forms, func(form kongstate.PathForm) bool {
+		return isAmong(kongstate.PathMatch{Forms: []kongstate.PathForm{kongstate.ExactForm(form.Start)}}, exemption.Paths)
+	})
+	if !startsExempt || !r.isExempt(route, settings.Exemption{Namespaces: exemption.Namespaces, Hosts: exemption.Hosts}) {
+		return ""
+	}
+	wider := lo.Ternary(isAmong(path, exemption.Paths), "", "the route matches longer paths too, so make its path type Exact")
+	return strings.Join(lo.Compact([]string{wider, r.pathChange(route)}), "; ")
 }
 
 // pluginConfig is the part of a config that the policy looks at.
@@ -101,7 +119,7 @@ func (r runningPlugins) on(route *kongstate.Route, pluginType string) (config pl
 func (r runningPlugins) isExempt(route *kongstate.Route, exemption settings.Exemption) bool {
 	return (exemption.Namespaces == nil || slices.Contains(exemption.Namespaces, route.Source.Namespace)) &&
 		(exemption.Hosts == nil || hasOnlyHosts(route, exemption.Hosts)) &&
-		(exemption.Paths == nil || hasOnlyPaths(route, exemption.Paths) && r.keepsPath(route))
+		(exemption.Paths == nil || hasOnlyPaths(route, exemption.Paths) && r.pathChange(route) == "")
 }
 
 func hasOnlyHosts(route *kongstate.Route, patterns []string) bool {
@@ -126,17 +144,23 @@ func isAmong(path kongstate.PathMatch, patterns []string) bool {
 	})
 }
 
-// keepsPath reports whether the backend is asked for the path that was matched. Otherwise an exempt
-// path could lead to any other.
-func (r runningPlugins) keepsPath(route *kongstate.Route) bool {
+// pathChange says why the backend is not asked for the path that was matched, or "" if it is. With a
+// change, an exempt path could lead to any other.
+func (r runningPlugins) pathChange(route *kongstate.Route) string {
 	if route.Backend == nil {
-		return true
+		return ""
 	}
-	strips := route.StripPath == nil || *route.StripPath
-	prepends := route.Backend.Path != nil && *route.Backend.Path != "/"
 	rewrites := slices.ContainsFunc([]string{"request-transformer", "request-transformer-advanced"}, func(pluginType string) bool {
 		config, _ := r.on(route, pluginType)
 		return config.Replace.URI != ""
 	})
-	return !strips && !prepends && !rewrites && r.index.OnRoute("route-transformer-advanced", route) == nil
+	switch {
+	case route.StripPath == nil || *route.StripPath:
+		return "the route strips its path (konghq.com/strip-path, or strip_path)"
+	case route.Backend.Path != nil && *route.Backend.Path != "/":
+		return "its Service puts a path in front (konghq.com/path)"
+	case rewrites || r.index.OnRoute("route-transformer-advanced", route) != nil:
+		return "a rewrite or a transformer plugin changes its path"
+	}
+	return ""
 }
