@@ -25,6 +25,10 @@ func (a Adoption) YAML(w io.Writer, style Style, limit Limit) error {
 	p := newPage(w, style, limit)
 	p.line(0, "# With all of this applied and --policy", a.ConfigMap.String()+", requests get what they get with every namespace trusted.")
 	p.line(0, "# Delete what you do not mean to allow. A trusted namespace can run code in Kong, use any host and pass any authentication.")
+	if len(a.Trusted) > 0 {
+		p.line(0, "# Trust also lifts the policy's require and budgets. An entry that is there only for its consumers' credentials")
+		p.line(0, "# can be deleted if the teams do not call each other.")
+	}
 	if len(a.Unknown) > 0 {
 		p.line(0, "# There may be more:", Printable(Gaps(a.Unknown)))
 	}
