@@ -48,6 +48,6 @@ func TestAPolicyCannotBeSlippedPast(t *testing.T) {
 			"---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: policy, namespace: kong}, data: {policy.yaml: '"+policy+"'}}").stdout
 	}
 	require.Contains(t, check("require: [{anyOf: [key-auth]}]"), "PluginRequired")
-	require.Contains(t, check("namespaces: {shop: {refusePlugins: [aws_lambda]}}"), "misspelt")
+	require.Contains(t, check("namespaces: {shop: {refusePlugins: [aws_lambda]}}"), "misspelt type of plugin (did you mean aws-lambda?)")
 	require.NotContains(t, check("namespaces: {shop: {refusePlugins: [aws-lambda, opa, our-own]}}"), "error")
 }

@@ -156,12 +156,23 @@ var (
 )
 
 func pluginTypes(into *[]string) reader {
-	// A slip in a bundled type's name would pass for a custom plugin, and refuse nothing.
-	return texts(into, "a type of plugin, or is a misspelt one", func(pluginType string) bool {
+	return func(node *yaml.Node) error {
 		bundled := kongspec.BundledPlugins()
-		return slices.Contains(bundled, pluginType) || annotations.IsPluginType(pluginType) &&
-			!slices.ContainsFunc(bundled, func(known string) bool { return len(known) > len("cors") && annotations.Resembles(pluginType, known) })
-	})
+		// A slip in a bundled type's name would pass for a custom plugin, and refuse nothing.
+		err := eachElement(func(element *yaml.Node) error {
+			meant := slices.IndexFunc(bundled, func(known string) bool {
+				return len(known) > len("cors") && annotations.Resembles(element.Value, known)
+			})
+			if meant < 0 || slices.Contains(bundled, element.Value) {
+				return nil
+			}
+			return faultAt(element, "%q looks like a misspelt type of plugin (did you mean %s?)", element.Value, bundled[meant])
+		})(node)
+		if err != nil {
+			return err
+		}
+		return texts(into, "a type of plugin", annotations.IsPluginType)(node)
+	}
 }
 
 func isNamespace(name string) bool { return validation.IsDNS1123Label(name) == nil }
