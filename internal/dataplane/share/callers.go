@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/go-json-experiment/json"
 	"github.com/samber/lo"
 
 	"github.com/kongrant/kongrant/internal/annotations"
@@ -100,11 +99,9 @@ func (s *selection) addPlugin(plugin *kongstate.Plugin) {
 		s.addGrants(topic(admittingTo, namespace, plugin.Source.Name))
 		s.addGrants(topic(admittingTo, namespace, ""))
 	}
-	var config struct {
-		Anonymous string `json:"anonymous"`
-	}
-	if identifies && json.Unmarshal(plugin.Config, &config) == nil && config.Anonymous != "" {
-		for _, handle := range []string{config.Anonymous, strings.ToLower(config.Anonymous)} {
+	if identifies {
+		anonymous := plugin.Anonymous()
+		for _, handle := range lo.Compact([]string{anonymous, strings.ToLower(anonymous)}) {
 			s.entries = append(s.entries, s.in.Snapshot.Filed(topic(handles, "", handle))...)
 		}
 	}
