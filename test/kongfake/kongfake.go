@@ -31,6 +31,13 @@ type Options struct {
 	TLS bool
 }
 
+func (o Options) plugins() []string {
+	if o.Enterprise {
+		return append([]string{"mtls-auth"}, bundled...)
+	}
+	return bundled
+}
+
 // Kong is a running stand-in.
 type Kong struct {
 	*httptest.Server
@@ -140,14 +147,13 @@ func reply(w http.ResponseWriter, status int, body any) {
 
 func (k *Kong) root(w http.ResponseWriter, _ *http.Request) {
 	available := object{}
-	for _, name := range bundled {
+	for _, name := range k.options.plugins() {
 		priority, _ := kongspec.Priority(name)
 		available[name] = object{"version": "3.9.3", "priority": priority}
 	}
 	version, edition := "3.9.3", "community"
 	if k.options.Enterprise {
 		version, edition = "3.9.1.2", "enterprise"
-		available["mtls-auth"] = object{"version": version}
 	}
 	reply(w, http.StatusOK, object{
 		"version": version, "edition": edition, "plugins": object{"available_on_server": available},
@@ -236,7 +242,7 @@ func (k *Kong) configure(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	entities := flatten(document)
-	if status, refusal := validate(entities, k.options.Flavor, r.URL.Query().Get("flatten_errors") == "1"); refusal != nil {
+	if status, refusal := validate(entities, k.options, r.URL.Query().Get("flatten_errors") == "1"); refusal != nil {
 		reply(w, status, refusal)
 		return
 	}

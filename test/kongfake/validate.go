@@ -46,12 +46,12 @@ type fault struct {
 
 // validate returns Kong's reply to a configuration that it would refuse. As in Kong, faults in
 // single entities hide those between entities, which flatten_errors does not describe at all.
-func validate(entities map[string][]entity, flavor kongspec.RouterFlavor, flattened bool) (int, object) {
-	faults := lo.FlatMap(entities["plugins"], func(plugin entity, _ int) []fault { return pluginFaults(plugin) })
+func validate(entities map[string][]entity, options Options, flattened bool) (int, object) {
+	faults := lo.FlatMap(entities["plugins"], func(plugin entity, _ int) []fault { return pluginFaults(plugin, options.plugins()) })
 	for _, route := range entities["routes"] {
 		paths, _ := route["paths"].([]any)
 		for i, path := range paths {
-			if flavor != kongspec.Traditional && strings.Contains(fmt.Sprint(path), "(?=") {
+			if options.Flavor != kongspec.Traditional && strings.Contains(fmt.Sprint(path), "(?=") {
 				faults = append(faults, fault{"routes", route, fmt.Sprint("paths.", i+1), fmt.Sprintf("invalid regex: '%s'", path)})
 			}
 		}
@@ -83,10 +83,10 @@ func validate(entities map[string][]entity, flavor kongspec.RouterFlavor, flatte
 	return http.StatusBadRequest, refusal
 }
 
-func pluginFaults(plugin entity) (faults []fault) {
+func pluginFaults(plugin entity, available []string) (faults []fault) {
 	add := func(field, message string) { faults = append(faults, fault{"plugins", plugin, field, message}) }
 	name := plugin.text("name")
-	if !slices.Contains(bundled, name) {
+	if !slices.Contains(available, name) {
 		add("name", fmt.Sprintf("plugin '%s' not enabled; add it to the 'plugins' configuration property", name))
 	}
 	config, _ := plugin["config"].(map[string]any)

@@ -24,6 +24,8 @@ const BackendHost = "backend.test"
 
 // KongOptions configures StartKong. The zero value gives a DB-less Kong with one worker.
 type KongOptions struct {
+	// Handlers holds the Lua of further plugins, by type. They have no settings.
+	Handlers map[string]string
 	// RouterFlavor is traditional, traditional_compatible (the default) or expressions.
 	RouterFlavor string
 	// Postgres, if set, is migrated and used as Kong's database.
@@ -93,6 +95,7 @@ func StartKong(t testing.TB, opts KongOptions) *Kong {
 	}
 	maps.Copy(settings, KongIsolation(hostsFile))
 	maps.Copy(settings, databaseSettings(opts.Postgres))
+	maps.Copy(settings, installPlugins(t, dir, opts.Handlers))
 	maps.Copy(settings, opts.Env)
 	for name, value := range settings {
 		k.env = append(k.env, name+"="+value)
@@ -198,4 +201,21 @@ func call(ctx context.Context, method, url string, body []byte, wantStatus int) 
 		return fmt.Errorf("%s %s: %s: %s", method, url, resp.Status, reply)
 	}
 	return err
+}
+
+// installPlugins writes plugins under a folder, and returns the settings with which Kong loads them.
+func installPlugins(t testing.TB, dir string, handlers map[string]string) map[string]string {
+	if len(handlers) == 0 {
+		return nil
+	}
+	types := "bundled"
+	for name, handler := range handlers {
+		folder := filepath.Join(dir, "kong", "plugins", name)
+		schema := fmt.Sprintf(`return {name = %q, fields = {{config = {type = "record", fields = {}}}}}`, name)
+		require.NoError(t, os.MkdirAll(folder, 0o755))
+		require.NoError(t, os.WriteFile(filepath.Join(folder, "handler.lua"), []byte(handler), 0o644))
+		require.NoError(t, os.WriteFile(filepath.Join(folder, "schema.lua"), []byte(schema), 0o644))
+		types += "," + name
+	}
+	return map[string]string{"KONG_PLUGINS": types, "KONG_LUA_PACKAGE_PATH": dir + "/?.lua;;"}
 }

@@ -76,8 +76,3 @@ func (a Admission) Admits(consumer *Consumer) bool {
 		return r.AudienceOf(consumer.Source.Namespace) == nil && !slices.Contains(r.Anonymous, consumer)
 	})
 }
-
-// CanAuthenticate reports whether the credentials hold more than ACL groups.
-func (c *Credentials) CanAuthenticate() bool {
-	return len(c.BasicAuths)+len(c.HMACAuths)+len(c.JWTs)+len(c.KeyAuths)+len(c.MTLSAuths)+len(c.OAuth2s) > 0
-}

@@ -95,7 +95,7 @@ func (i *Instance) ID() string {
 		entity.Route = &i.Route.Route
 	}
 	if i.Consumer != nil {
-		entity.Consumer = &i.Consumer.Consumer
+		entity.Consumer = cmp.Or(i.Consumer.Final, &i.Consumer.Consumer)
 	}
 	if i.Group != nil {
 		entity.ConsumerGroup = &i.Group.ConsumerGroup

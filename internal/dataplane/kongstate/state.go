@@ -190,6 +190,8 @@ type Consumer struct {
 	Source      *store.Entry
 	Credentials Credentials
 	Groups      []*ConsumerGroup
+	// Final is set while a stage withholds a name. The ids of the consumer's plugins follow from it.
+	Final *kong.Consumer
 }
 
 // ConsumerGroup is a Kong consumer group.
@@ -222,25 +224,6 @@ type CustomEntity struct {
 	Fields map[string]jsontext.Value
 	// Parent is what the entity belongs to. It may be empty, and has no group.
 	Parent Scope
-}
-
-// Credentials holds a consumer's credentials, under the names that a configuration gives them.
-type Credentials struct {
-	ACLs       []*kong.ACLGroup         `json:"acls,omitempty"`
-	BasicAuths []*kong.BasicAuth        `json:"basicauth_credentials,omitempty"`
-	HMACAuths  []*kong.HMACAuth         `json:"hmacauth_credentials,omitempty"`
-	JWTs       []*kong.JWTAuth          `json:"jwt_secrets,omitempty"`
-	KeyAuths   []*kong.KeyAuth          `json:"keyauth_credentials,omitempty"`
-	MTLSAuths  []*kong.MTLSAuth         `json:"mtls_auth_credentials,omitempty"`
-	OAuth2s    []*kong.Oauth2Credential `json:"oauth2_credentials,omitempty"`
-}
-
-// Counts returns how many credentials there are for each type of authentication plugin.
-func (c *Credentials) Counts() map[string]int {
-	return map[string]int{
-		"basic-auth": len(c.BasicAuths), "hmac-auth": len(c.HMACAuths), "jwt": len(c.JWTs),
-		"key-auth": len(c.KeyAuths), "mtls-auth": len(c.MTLSAuths), "oauth2": len(c.OAuth2s),
-	}
 }
 
 // Script is Lua that does for a route what no bundled plugin can be configured to do.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/kong/go-kong/kong"
 	"github.com/samber/lo"
 
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
@@ -21,24 +20,41 @@ func (p *planner) withholdCredentials(next *Entities) (consumers []*kongstate.Co
 		return nil
 	}
 	for i, consumer := range next.Consumers {
-		old := cmp.Or(p.last.consumers()[*consumer.ID], noConsumer)
-		guarded := func() bool { return lo.EveryBy(pluginsOfConsumer(consumer, next), p.isRunning) }
-		memberships, groupWaits := p.stagedMemberships(consumer, old, guarded)
-		known, anyNew := knownCredentials(consumer.Credentials, old.Credentials)
-		if !anyNew || !groupWaits && guarded() && !p.mustWait(holding{namespace: consumer.Source.Namespace}) {
-			if slices.Equal(memberships, consumer.Credentials.ACLs) {
-				continue
+		if staged := p.stagedConsumer(consumer, next); staged != nil {
+			if consumers == nil {
+				consumers = slices.Clone(next.Consumers)
 			}
-			known = consumer.Credentials
+			consumers[i] = staged
 		}
-		known.ACLs = memberships
-		if consumers == nil {
-			consumers = slices.Clone(next.Consumers)
-		}
-		consumers[i] = new(*consumer)
-		consumers[i].Credentials = known
 	}
 	return consumers
+}
+
+// stagedConsumer returns a consumer without what must wait, or nil if nothing must.
+func (p *planner) stagedConsumer(consumer *kongstate.Consumer, next *Entities) *kongstate.Consumer {
+	old := cmp.Or(p.last.consumers()[*consumer.ID], noConsumer)
+	guarded := func() bool { return lo.EveryBy(pluginsOfConsumer(consumer, next), p.isRunning) }
+	memberships, groupWaits := p.stagedMemberships(consumer, old, guarded)
+	waits := func(byName bool) bool {
+		return groupWaits || !guarded() || p.mustWait(holding{namespace: consumer.Source.Namespace, byName: byName})
+	}
+	staged, differs := *consumer, !slices.Equal(memberships, consumer.Credentials.ACLs)
+	if known, anyNew := consumer.Credentials.Among(old.Credentials); anyNew && waits(false) {
+		staged.Credentials, differs = known, true
+	}
+	if known, anyNew := consumer.NamedAmong(old); anyNew && p.namesAuthenticate() && waits(true) {
+		staged.Consumer, staged.Final, differs = known, &consumer.Consumer, true
+	}
+	if !differs {
+		return nil
+	}
+	staged.Credentials.ACLs = memberships
+	return new(staged)
+}
+
+// namesAuthenticate reports whether a worker may have a plugin to which a consumer's name is a credential.
+func (p *planner) namesAuthenticate() bool {
+	return p.goal.acls().byName || slices.ContainsFunc(p.Configs, func(config *Entities) bool { return config.acls().byName })
 }
 
 // pluginsOfConsumer returns the instances that every worker must run before a consumer gets a new credential.
@@ -56,25 +72,4 @@ func (p *planner) isRunning(instance *kongstate.Instance) bool {
 		old := config.bySlot()[slotOf(instance)]
 		return old != nil && p.sameSettings(config.isReadBack(), old, instance.Plugin)
 	})
-}
-
-// knownCredentials leaves out the credentials that are new, ACL groups aside.
-func knownCredentials(now, old kongstate.Credentials) (_ kongstate.Credentials, anyNew bool) {
-	now.BasicAuths = keepKnown(now.BasicAuths, old.BasicAuths, &anyNew, func(c *kong.BasicAuth) *string { return c.Username })
-	now.HMACAuths = keepKnown(now.HMACAuths, old.HMACAuths, &anyNew, func(c *kong.HMACAuth) *string { return c.Username })
-	now.JWTs = keepKnown(now.JWTs, old.JWTs, &anyNew, func(c *kong.JWTAuth) *string { return c.Key })
-	now.KeyAuths = keepKnown(now.KeyAuths, old.KeyAuths, &anyNew, func(c *kong.KeyAuth) *string { return c.Key })
-	now.MTLSAuths = keepKnown(now.MTLSAuths, old.MTLSAuths, &anyNew, func(c *kong.MTLSAuth) *string { return c.SubjectName })
-	now.OAuth2s = keepKnown(now.OAuth2s, old.OAuth2s, &anyNew, func(c *kong.Oauth2Credential) *string { return c.ClientID })
-	return now, anyNew
-}
-
-func keepKnown[T any](now, old []T, anyNew *bool, key func(T) *string) []T {
-	if slices.EqualFunc(now, old, func(a, b T) bool { return same(key(a), key(b)) }) {
-		return now
-	}
-	known := lo.KeyBy(old, func(c T) string { return lo.FromPtr(key(c)) })
-	kept := lo.Filter(now, func(c T, _ int) bool { return lo.HasKey(known, lo.FromPtr(key(c))) })
-	*anyNew = *anyNew || len(kept) < len(now)
-	return kept
 }

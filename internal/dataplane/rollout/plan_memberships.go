@@ -15,31 +15,39 @@ import (
 // credential, or its first member of a group, waits until no worker has a route that would let it in.
 
 // holding says that a namespace has a member of a user's ACL group or, with no group, a credential.
-type holding struct{ namespace, group string }
+// With byName any consumer counts as one.
+type holding struct {
+	namespace, group string
+	byName           bool
+}
 
 // aclView is what an Entities has to do with confinement.
 type aclView struct {
 	holdings map[holding]bool
 	// groups holds the groups of ours that an acl allows.
 	groups map[string]bool
+	// byName says that a plugin knows consumers by their names alone.
+	byName bool
 }
 
 func isOwnGroup(group string) bool { return strings.HasPrefix(group, kongstate.OwnGroupPrefix) }
 
 func viewACLs(e *Entities) aclView {
-	view := aclView{map[holding]bool{}, map[string]bool{}}
+	view := aclView{holdings: map[holding]bool{}, groups: map[string]bool{}}
 	for _, consumer := range e.Consumers {
 		if consumer.Source == nil {
 			continue
 		}
+		view.holdings[holding{consumer.Source.Namespace, "", true}] = true
 		if consumer.Credentials.CanAuthenticate() {
-			view.holdings[holding{consumer.Source.Namespace, ""}] = true
+			view.holdings[holding{consumer.Source.Namespace, "", false}] = true
 		}
 		for _, membership := range consumer.Credentials.ACLs {
-			view.holdings[holding{consumer.Source.Namespace, *membership.Group}] = true
+			view.holdings[holding{consumer.Source.Namespace, *membership.Group, false}] = true
 		}
 	}
 	for _, instance := range e.Plugins {
+		view.byName = view.byName || kongspec.MapsToConsumers(instance.Plugin.Type, instance.Plugin.Config)
 		if plugin := instance.Plugin; plugin.Type == kongstate.ACL && plugin.IsGenerated() {
 			for _, group := range plugin.ACLLists().Allow {
 				view.groups[group] = isOwnGroup(group)
@@ -123,8 +131,8 @@ func (p *planner) stagedMemberships(consumer, old *kongstate.Consumer, guarded f
 			return false
 		case isOwnGroup(group):
 			// It would admit the consumer before the copies that keep its plugins from lifting others'.
-			return old.Credentials.CanAuthenticate() && p.isAllowed(group) && !guarded()
-		case p.mustWait(holding{consumer.Source.Namespace, group}):
+			return (old.Credentials.CanAuthenticate() || old != noConsumer && p.namesAuthenticate()) && p.isAllowed(group) && !guarded()
+		case p.mustWait(holding{consumer.Source.Namespace, group, false}):
 			waits = true
 			return true
 		}

@@ -245,7 +245,7 @@ func (p *planner) finish() *Config {
 		next = entitiesOf(&state)
 	}
 	if consumers := p.withholdCredentials(next); consumers != nil {
-		state.Consumers = consumers
+		state.SetConsumers(consumers)
 	} else if next == p.goal {
 		return nil
 	}
