@@ -43,7 +43,8 @@ const (
 ---
 {apiVersion: gateway.networking.k8s.io/v1, kind: GatewayClass, metadata: {name: kong}, spec: {controllerName: kongrant.io/gateway-controller,
   parametersRef: {group: "", kind: ConfigMap, namespace: kongrant, name: parameters}}}`
-	sharedClass   = `{apiVersion: gateway.networking.k8s.io/v1, kind: GatewayClass, metadata: {name: kong}, spec: {controllerName: konghq.com/kic-gateway-controller}}`
+	sharedClass = `{apiVersion: gateway.networking.k8s.io/v1, kind: GatewayClass, metadata: {name: kong},
+  spec: {controllerName: konghq.com/kic-gateway-controller}}`
 	sharedAddress = "127.255.0.1"
 )
 

@@ -109,7 +109,8 @@ end}`
 	documents := func() []string {
 		return []string{plugin("auth", "mtls-auth", "config: {}"), service("api", "auth"), ingress("api", "api", "", "/api"), named("shop", "own", "")}
 	}
-	inBothModes(t, testenv.KongOptions{Handlers: map[string]string{"mtls-auth": byName}}, documents, func(t *testing.T, _ *testenv.Kong, c *controller, call caller) {
+	options := testenv.KongOptions{Handlers: map[string]string{"mtls-auth": byName}}
+	inBothModes(t, options, documents, func(t *testing.T, _ *testenv.Kong, c *controller, call caller) {
 		call.await("/api", "own", http.StatusOK)
 		added := func(documents ...string) func() {
 			return func() {
