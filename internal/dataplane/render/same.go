@@ -84,10 +84,10 @@ func SameConsumer(a, b *kongstate.Consumer) bool {
 }
 
 // SameInstance reports whether two plugin instances would be written alike.
-// It need not work out the ids, which follow from type and handles.
+// It need not work out the ids, which follow from type, handles and a consumer's withheld names.
 func SameInstance(a, b *kongstate.Instance) bool {
 	x, y := a.Plugin, b.Plugin
 	return a.Name == b.Name && a.Handles() == b.Handles() && (x.Source == y.Source && a.Binding == b.Binding || sameTexts(a.Tags(), b.Tags())) &&
 		x.Type == y.Type && x.Disabled == y.Disabled && bytes.Equal(x.Config, y.Config) &&
-		slices.Equal(x.Protocols, y.Protocols) && sameDeeply(x.Ordering, y.Ordering)
+		slices.Equal(x.Protocols, y.Protocols) && sameDeeply(x.Ordering, y.Ordering) && (a.Consumer == nil || sameDeeply(a.Consumer.Final, b.Consumer.Final))
 }
