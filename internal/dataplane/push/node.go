@@ -104,16 +104,18 @@ func (n *Node) step(ctx context.Context, goal *rollout.Config) error {
 	if stage == nil {
 		return n.write(ctx, goal, goal)
 	}
+	// The workers may have caught up since, but the stage was planned for these.
+	loading := len(origin.Configs) > 1 || !origin.FirstLoaded
 	switch last := n.stored.last.Config(); {
-	case n.watch.IsLoading() && n.Info().DBLess && last.IsStage() && !last.HasLiveRoutes() && !stage.HasLiveRoutes():
+	case loading && n.Info().DBLess && last.IsStage() && !last.HasLiveRoutes() && !stage.HasLiveRoutes():
 		// A new pod is ready from its first push on. It has nothing to close yet, so no change is worth delaying its routes.
-	case n.watch.IsLoading() && n.Info().DBLess && last.IsStage() && stage.CanWaitBehind(last):
+	case loading && n.Info().DBLess && last.IsStage() && stage.CanWaitBehind(last):
 		// The next stage will bring the pods along.
 	case !stage.Repeats(last):
 		if err := n.write(ctx, stage, goal); err != nil {
 			return err
 		}
-	case len(origin.Configs) == 1 && origin.FirstLoaded:
+	case !loading:
 		return errors.New("no safe order was found for the change; this is a fault in kongrant")
 	}
 	return n.watch.AwaitProgress(ctx, n.stored.hash, loaded, goal.Superseded())

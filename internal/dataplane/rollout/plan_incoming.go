@@ -179,7 +179,7 @@ func (p *planner) obstacles(a *incomingRoute) (needsTemporaryID, waits bool) {
 			case p.uncoversOthers(c):
 				return true, false
 			case len(p.wanted.byMatch[c.Match]) > 0:
-				needsTemporaryID = needsTemporaryID || !p.hasOtherHolder(c)
+				needsTemporaryID = needsTemporaryID || !p.hasOtherHolder(c) || p.awaitsHigher(c)
 			default:
 				needsTemporaryID = needsTemporaryID || p.awaitsIncoming(c, a.routeVersion)
 			}

@@ -150,7 +150,7 @@ func (p *planner) mayDrop(c *claim, addsFirst bool) bool {
 	if len(holders) == 0 {
 		return !p.awaitsIncoming(c, nil)
 	}
-	return slices.ContainsFunc(holders, func(next *claim) bool {
+	return !p.awaitsHigher(c) && slices.ContainsFunc(holders, func(next *claim) bool {
 		a := p.incomingByID[*next.route.ID]
 		return a.isLive() && (addsFirst || p.heldBy(a.liveAt.route, next))
 	})
@@ -186,6 +186,14 @@ func (p *planner) awaitsIncoming(c *claim, overwriter *routeVersion) bool {
 			return !p.isInEffectBelow(next, c.Priority)
 		}
 		return !p.isEstablished(next, next.Priority) || !p.isInEffectBelow(next, c.Priority)
+	})
+}
+
+// awaitsHigher reports whether the goal lowers a claim beneath another that a router may not have yet.
+func (p *planner) awaitsHigher(c *claim) bool {
+	floor, drops := p.goalPriority(c)
+	return drops && p.wanted.anyOverlap(c, func(next *claim) bool {
+		return next.Priority > floor && !p.isEstablished(next, next.Priority) && !p.hasWaitedLonger(c.route, next.route)
 	})
 }
 
