@@ -16,6 +16,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/kongrant/kongrant/internal/analysis/effect"
 	"github.com/kongrant/kongrant/internal/analysis/explain"
 	"github.com/kongrant/kongrant/internal/cli"
 	"github.com/kongrant/kongrant/internal/kongspec"
@@ -151,6 +152,10 @@ func predict(answer explain.Explanation, consumer string, marks map[string]strin
 	})
 	for _, step := range chain.Plugins {
 		want.Marks[step.Type] = marks[step.Source.Namespace+"/"+step.Source.Name]
+		// A limit that is divided among services shows its part.
+		if limit, shown := lo.Find(step.Config, func(s effect.Setting) bool { return s.Field == "minute" }); shown {
+			want.Marks[step.Type] = limit.Value
+		}
 		met[step.Scope]++
 		met[step.Type]++
 	}

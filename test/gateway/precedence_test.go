@@ -168,9 +168,11 @@ func (r *rig) testPrecedence(t *testing.T) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		w := newWorld(random, r.flavor)
 		// A traditional router cannot keep every order, and a finding must then say so.
-		if slices.ContainsFunc(r.apply(t, services, w.manifests()), func(f findings.Finding) bool { return f.Reason == findings.UnsupportedValue }) {
+		unordered := func(f findings.Finding) bool { return f.Reason == findings.UnsupportedValue }
+		for tries := 1; slices.ContainsFunc(r.apply(t, services, w.manifests()), unordered); tries++ {
 			require.NotEqual(t, kongrant.Expressions, r.flavor)
-			return
+			require.Less(t, tries, 100, "no world can be ordered")
+			w = newWorld(random, r.flavor)
 		}
 		for range 120 {
 			q := request{pick(random, "http", "https"), pick(random, "a.b.test", "c.b.test", "d.b.test", "e.test", "other.example"), match{
