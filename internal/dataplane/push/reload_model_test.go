@@ -237,6 +237,8 @@ func (k *kongModel) eachOutcome(probe int, visit func(o outcome, how func() stri
 type found struct {
 	*matcher
 	config int
+	// midway says that the router has only some of that configuration's entries.
+	midway bool
 }
 
 func (k *kongModel) eachWayToServe(winner found, from int, visit func(outcome, func() string)) {
@@ -253,7 +255,7 @@ func (k *kongModel) eachWayToServe(winner found, from int, visit func(outcome, f
 				services = append(services, service)
 			}
 		}
-	case winner.config == 0:
+	case winner.config == 0, winner.midway && from == 0:
 		lastPlugins = 0
 	}
 	for _, service := range lo.Uniq(services) {
@@ -280,12 +282,12 @@ func (k *kongModel) writtenLater(service *kongstate.Service, targets int) bool {
 func (k *kongModel) winners(probe, from, to int) (winners []found) {
 	old, next := k.configs[from], k.configs[to]
 	if from == to {
-		return []found{{best(old.matchers[probe]), from}}
+		return []found{{best(old.matchers[probe]), from, false}}
 	}
 	if k.flavor == kongspec.Traditional && !k.database {
 		return nil // It is built anew, and swapped together with the plugins.
 	}
-	winners = []found{{best(next.matchers[probe]), to}}
+	winners = []found{{best(next.matchers[probe]), to, false}}
 	if len(old.order) == 0 && !k.database {
 		return winners // It reads no field of a request until it is complete.
 	}
@@ -300,9 +302,9 @@ func (k *kongModel) winners(probe, from, to int) (winners []found) {
 			return isChanged(m.id) && (!m.header || old.readsHeader || k.flavor == kongspec.Traditional)
 		})
 		if winner := best(slices.Concat(fromOld, fromNext)); slices.Contains(fromOld, winner) {
-			winners = append(winners, found{winner, from})
+			winners = append(winners, found{winner, from, true})
 		} else {
-			winners = append(winners, found{winner, to})
+			winners = append(winners, found{winner, to, true})
 		}
 	}
 	return lo.Uniq(winners)

@@ -76,7 +76,10 @@ func eachMode(t *testing.T, count uint64, run func(t *testing.T, database bool, 
 }
 
 // rareSeeds give changes that come up about once in a thousand clusters.
-var rareSeeds = []uint64{101498, 101733, 101881, 200574, 201385, 202091, 303513, 406321, 407857, 503318, 1799060453}
+var rareSeeds = []uint64{
+	101498, 101733, 101881, 200574, 201385, 202091, 303513, 406321, 407857, 503318,
+	1799060453, 2000002491, 2000006371, 2000010962, 2000023812, 2000060367,
+}
 
 func TestNoRequestFailsOrLeaksInTheModel(t *testing.T) {
 	eachMode(t, modelSeeds, func(t *testing.T, database bool, flavor kongspec.RouterFlavor, seeds []uint64) {

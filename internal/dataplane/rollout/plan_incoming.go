@@ -196,7 +196,7 @@ func leavesNoGap(dropped, added *claim) bool {
 
 // hasOtherHolder reports whether every router has the goal's version of a claim under another id.
 func (p *planner) hasOtherHolder(c *claim) bool {
-	return slices.ContainsFunc(p.wanted.byMatch[c.Match], func(next *claim) bool {
+	return slices.ContainsFunc(p.highestHolders(c), func(next *claim) bool {
 		return slices.ContainsFunc([]string{*next.route.ID, p.temporaryIDs(next.route).route}, func(id string) bool {
 			return id != *c.route.ID && p.heldBy(id, next)
 		})
@@ -294,7 +294,8 @@ func (p *planner) opens(c *claim) bool {
 // holdsOthersRequests reports whether a route may still get requests that the goal gives to an incoming route of higher priority.
 func (p *planner) holdsOthersRequests(v *routeVersion) bool {
 	return slices.ContainsFunc(v.claims, func(low *claim) bool {
-		return p.wanted.anyOverlap(low, func(high *claim) bool { return p.mayCapture(low, high) && !p.covers(high.route, v) })
+		top, _ := p.goalPriority(low) // The goal gives nothing beneath that any of these requests.
+		return p.wanted.anyOverlap(low, func(high *claim) bool { return high.Priority >= top && p.mayCapture(low, high) && !p.covers(high.route, v) })
 	})
 }
 

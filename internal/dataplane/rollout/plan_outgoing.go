@@ -143,7 +143,7 @@ func (p *planner) mayGo(old *routeVersion) bool {
 }
 
 func (p *planner) mayDrop(c *claim, addsFirst bool) bool {
-	holders := p.wanted.byMatch[c.Match]
+	holders := p.highestHolders(c)
 	if p.uncoversOthers(c) {
 		return false
 	}
@@ -187,6 +187,12 @@ func (p *planner) awaitsIncoming(c *claim, overwriter *routeVersion) bool {
 		}
 		return !p.isEstablished(next, next.Priority) || !p.isInEffectBelow(next, c.Priority)
 	})
+}
+
+// highestHolders returns the goal's claims that get the requests of an old claim with their criteria.
+func (p *planner) highestHolders(c *claim) []*claim {
+	top, _ := p.goalPriority(c)
+	return lo.Filter(p.wanted.byMatch[c.Match], func(next *claim, _ int) bool { return next.Priority >= min(top, c.Priority) })
 }
 
 // awaitsHigher reports whether the goal lowers a claim beneath another that a router may not have yet.
@@ -283,7 +289,7 @@ func (p *planner) mayServeFor(old, next *routeVersion) bool {
 			maps.Equal(pluginSourcesIn(p.serviceTable(p.last, *old.Backend.ID)), pluginSourcesIn(p.tablesOf(next)[1]))
 	}
 	return maps.Equal(pluginSourcesIn(p.serviceTable(p.goal, *replacement.ID), p.routeTable(next)), pluginSourcesIn(p.tablesOf(next)[1:]...)) &&
-		(sameBackends(replacement, next.Backend) || isLocal(old))
+		(sameBackends(replacement, next.Backend) || isLocal(old)) && (sameBackends(replacement, old.Backend) || p.everyWorkerNames(old, next))
 }
 
 // keepServing keeps an old route live under its ids, with the plugins of its successor.

@@ -153,6 +153,11 @@ func (p *planner) samePluginSources(old, next *routeVersion) bool {
 	return maps.Equal(pluginSourcesIn(p.tablesOf(old)[1:]...), pluginSourcesIn(p.tablesOf(next)[1:]...))
 }
 
+// everyWorkerNames is samePluginSources for whichever plugins a worker may have under the old route's ids.
+func (p *planner) everyWorkerNames(old, next *routeVersion) bool {
+	return lo.EveryBy(p.Configs, func(c *Entities) bool { return p.samePluginSources(&routeVersion{Route: old.Route, config: c}, next) })
+}
+
 // differsInConfinement reports whether a route of the goal names the plugins of a route that another controller has left, and only
 // one of them confines their consumers. Among our own routes, that would keep those that are shed to make room for the confinement.
 func (p *planner) differsInConfinement(old, next *routeVersion) bool {

@@ -39,7 +39,7 @@ func (p *planner) keepPluginsIfNeeded(old *routeVersion, continues bool) {
 			p.lacksService[*old.ID] = true
 		}
 	case p.closing[*old.ID] || (exposed || !p.swapsRouter() && next != nil) && p.holdsOthersRequests(old):
-		p.keepPlugins(old, func(i *kongstate.Instance) bool { return !edited || !isFilter(i.Plugin) })
+		p.keepPlugins(old, func(i *kongstate.Instance) bool { return !edited || !isFilter(i.Plugin) || isClosing(i) })
 		if continues && !p.swapsRouter() {
 			p.getsOthersRequests[*old.ID], p.getsOthersRequests[serviceID(old.Route)] = true, true
 		}
