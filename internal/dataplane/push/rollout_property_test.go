@@ -78,7 +78,7 @@ func eachMode(t *testing.T, count uint64, run func(t *testing.T, database bool, 
 // rareSeeds give changes that come up about once in a thousand clusters.
 var rareSeeds = []uint64{
 	101498, 101733, 101881, 200574, 201385, 202091, 303513, 406321, 407857, 503318,
-	1799060453, 2000002491, 2000006371, 2000010962, 2000023812, 2000060367,
+	1799060453, 2000002491, 2000006371, 2000010962, 2000023812, 2000060367, 5000009837, 5000021005,
 }
 
 func TestNoRequestFailsOrLeaksInTheModel(t *testing.T) {
@@ -141,8 +141,9 @@ func planPush(history *reload.History, goal *rollout.Config, database bool, flav
 	return next, history.Add(next.Entities, 0, database)
 }
 
-// mostPushes is how many a change may take. A database needs a pass for each step that a DB-less Kong orders by itself.
-const mostPushes = 12
+// mostPushes is how many a change may take. Overlapping routes come and go a level at a time, and a database
+// needs a pass for each step that a DB-less Kong orders by itself.
+const mostPushes = 16
 
 func (r *modelRun) play() (fault string) {
 	const edits = 6

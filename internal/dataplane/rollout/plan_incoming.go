@@ -295,7 +295,9 @@ func (p *planner) opens(c *claim) bool {
 func (p *planner) holdsOthersRequests(v *routeVersion) bool {
 	return slices.ContainsFunc(v.claims, func(low *claim) bool {
 		top, _ := p.goalPriority(low) // The goal gives nothing beneath that any of these requests.
-		return p.wanted.anyOverlap(low, func(high *claim) bool { return high.Priority >= top && p.mayCapture(low, high) && !p.covers(high.route, v) })
+		return p.wanted.anyOverlap(low, func(high *claim) bool {
+			return high.Priority >= top && p.mayCapture(low, high) && !p.covers(high.route, v)
+		})
 	})
 }
 

@@ -125,10 +125,19 @@ func (p *planner) close(old *routeVersion) {
 	if own != nil && own.Blocked != nil {
 		p.addInstances(p.routeTable(own.routeVersion).closing(), at)
 	}
-	if !old.IsStream() {
+	if !old.IsStream() && !p.mustNotTerminate(old) {
 		termination := kongstate.Generated(old.Source, kongstate.Termination, jsontext.Value(`{"status_code":503}`))
 		p.addInstance(&kongstate.Instance{Plugin: termination, Scope: kongstate.Scope{Route: old.Route}}, at)
 	}
+}
+
+// mustNotTerminate reports whether a router may have further requests under an old route's id, and nothing is revoked that would justify failing those.
+func (p *planner) mustNotTerminate(old *routeVersion) bool {
+	return slices.ContainsFunc(p.outgoingByID[*old.ID], func(earlier *routeVersion) bool { return len(earlier.claims) > len(old.claims) }) &&
+		old.Proxies() && isLocal(old) && lo.EveryBy(old.claims, func(c *claim) bool {
+		holders := p.highestHolders(c)
+		return len(holders) > 0 && lo.EveryBy(holders, func(next *claim) bool { return next.route.Blocked == nil })
+	})
 }
 
 // mayGo reports whether every request of an old route finds its way without that route.
