@@ -30,7 +30,7 @@ func (b *endpointBudget) bringAlong(start time.Time, took time.Duration) {
 // batchEndpoints holds back a goal that only follows pods, while a DB-less Kong has been reloading for
 // those too often. Any newer goal ends the wait, and only one that can wait too takes it up again.
 func (n *Node) batchEndpoints(ctx context.Context, goal *rollout.Config) error {
-	for time.Until(n.endpoints.next) > 0 && n.stored.last != goal.Entities && goal.CanWaitBehind(n.stored.last.Config()) {
+	for time.Until(n.endpoints.next) > 0 && n.stored.last != goal.Entities && canWaitBehind(goal, n.stored.last.Config()) {
 		if err := pause(ctx, min(time.Until(n.endpoints.next), time.Second), goal); err != nil {
 			return err
 		}

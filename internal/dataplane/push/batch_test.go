@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/kongrant/kongrant/internal/dataplane/push"
 	"github.com/kongrant/kongrant/internal/dataplane/rollout"
 	"github.com/kongrant/kongrant/test/kongfake"
 )
@@ -45,7 +46,7 @@ func TestOnlyMovedPodsCanWait(t *testing.T) {
 			ingress("a", "a", "limit", "/a"), ingress("idle", "idle", "", "/idle"), ingress("once", "once", "", "/once"))
 		before := cluster.config()
 		cluster.put(c.edit...)
-		assert.Equal(t, c.canWait, cluster.config().CanWaitBehind(before), name)
+		assert.Equal(t, c.canWait, push.CanWaitBehind(cluster.config(), before), name)
 	}
 }
 

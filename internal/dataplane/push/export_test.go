@@ -24,3 +24,5 @@ func (n *Node) ReadBack(ctx context.Context, goal *rollout.Config) (*rollout.Ent
 
 // SpendOnEndpoints acts as if a push that only followed pods had begun now and taken so long.
 func (n *Node) SpendOnEndpoints(took time.Duration) { n.endpoints.spend(time.Now(), took) }
+
+var CanWaitBehind = canWaitBehind

@@ -109,7 +109,7 @@ func (n *Node) step(ctx context.Context, goal *rollout.Config) error {
 	switch last := n.stored.last.Config(); {
 	case loading && n.Info().DBLess && last.IsStage() && !last.HasLiveRoutes() && !stage.HasLiveRoutes():
 		// A new pod is ready from its first push on. It has nothing to close yet, so no change is worth delaying its routes.
-	case loading && n.Info().DBLess && last.IsStage() && stage.CanWaitBehind(last):
+	case loading && n.Info().DBLess && last.IsStage() && canWaitBehind(stage, last):
 		// The next stage will bring the pods along.
 	case !stage.Repeats(last):
 		if err := n.write(ctx, stage, goal); err != nil {

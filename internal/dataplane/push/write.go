@@ -67,7 +67,7 @@ func (n *Node) writeDBLess(ctx context.Context, config, goal *rollout.Config) er
 	switch {
 	case err != nil:
 	case reply.Accepted():
-		if config.CanWaitBehind(n.stored.last.Config()) {
+		if canWaitBehind(config, n.stored.last.Config()) {
 			n.endpoints.spend(start, time.Since(start))
 		} else {
 			n.endpoints.bringAlong(start, time.Since(start))

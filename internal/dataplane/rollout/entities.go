@@ -102,14 +102,14 @@ func (e *Entities) ServicesLackingUpstreams(goal *Config) []*kongstate.Service {
 	return lo.Filter(e.Services, func(service *kongstate.Service, _ int) bool {
 		own := goal.serviceByID()[*service.ID]
 		return service.Upstream == nil && service.Host != nil && !namesItsHost(service) &&
-			(own == nil || !same(own.Host, service.Host) || !sameBackends(service, own))
+			(own == nil || !same(own.Host, service.Host) || !SameBackends(service, own))
 	})
 }
 
 // SharesBackends reports whether an upstream stands for the same backends here and in a goal.
 func (e *Entities) SharesBackends(goal *Config, upstream string) bool {
 	old, next := e.backends()[upstream], goal.backends()[upstream]
-	return old != nil && next != nil && sameBackends(old, next)
+	return old != nil && next != nil && SameBackends(old, next)
 }
 
 // Serves reports whether a route with a name is in the router.

@@ -210,7 +210,7 @@ func (p *planner) findOutgoing() {
 
 func unchanged(old, route *kongstate.Route) bool {
 	return isLive(old, route, serviceID(route)) && (!route.Proxies() ||
-		same(old.Backend.Host, route.Backend.Host) && sameBackends(old.Backend, route.Backend))
+		same(old.Backend.Host, route.Backend.Host) && SameBackends(old.Backend, route.Backend))
 }
 
 // isLive reports whether an old route, which may be nil, gives a route's requests to the service with an id.

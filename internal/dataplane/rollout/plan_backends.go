@@ -12,8 +12,8 @@ import (
 	"github.com/kongrant/kongrant/internal/store"
 )
 
-// sameBackends reports whether two services stand for the same destination, whatever its endpoints are just now.
-func sameBackends(a, b *kongstate.Service) bool {
+// SameBackends reports whether two services stand for the same destination, whatever its endpoints are just now.
+func SameBackends(a, b *kongstate.Service) bool {
 	const defaultPort = 80
 	switch {
 	case lo.FromPtrOr(a.Port, defaultPort) != lo.FromPtrOr(b.Port, defaultPort):
@@ -60,7 +60,7 @@ func (p *planner) replacement(old *kongstate.Service) *kongstate.Service {
 }
 
 func (p *planner) findReplacement(old *kongstate.Service) *kongstate.Service {
-	if own := p.goal.serviceByID()[*old.ID]; own != nil && (sameBackends(old, own) || !p.busyServices[*old.ID] && !p.takenServices[*old.ID] && !p.Database) {
+	if own := p.goal.serviceByID()[*old.ID]; own != nil && (SameBackends(old, own) || !p.busyServices[*old.ID] && !p.takenServices[*old.ID] && !p.Database) {
 		return own
 	}
 	var moves []*kongstate.Service
@@ -72,7 +72,7 @@ func (p *planner) findReplacement(old *kongstate.Service) *kongstate.Service {
 		switch {
 		case next == nil || !next.Proxies():
 			moves = append(moves, nil)
-		case sameBackends(old, next.Backend):
+		case SameBackends(old, next.Backend):
 			return next.Backend
 		case p.covers(next, route) && p.samePluginSources(route, next) && !p.holdsOthersRequests(next) &&
 			lo.EveryBy(p.outgoingByID[*route.ID], func(earlier *routeVersion) bool { return p.runsPluginsOf(earlier, next) }):
@@ -144,7 +144,7 @@ func (p *planner) hostFor(service *kongstate.Service, id string) string {
 	if !p.Database || len(users) == 0 || p.everyWorkerHas(name, service) {
 		return name
 	}
-	if old := users[0].Backend; sameBackends(old, service) || name != *service.Host {
+	if old := users[0].Backend; SameBackends(old, service) || name != *service.Host {
 		return *old.Host
 	}
 	return name
@@ -152,7 +152,7 @@ func (p *planner) hostFor(service *kongstate.Service, id string) string {
 
 func (p *planner) everyWorkerHas(upstream string, service *kongstate.Service) bool {
 	return lo.EveryBy(p.Configs, func(c *Entities) bool {
-		return c.backends()[upstream] != nil && sameBackends(c.backends()[upstream], service)
+		return c.backends()[upstream] != nil && SameBackends(c.backends()[upstream], service)
 	})
 }
 
@@ -168,7 +168,7 @@ func (p *planner) targetsLoaded(a *incomingRoute, id string) bool {
 	}
 	// A new upstream is empty for a moment, which must not hit requests that its backend serves already.
 	return !slices.ContainsFunc(p.Configs, func(c *Entities) bool {
-		return c.backends()[host] != nil && !sameBackends(c.backends()[host], a.Backend)
+		return c.backends()[host] != nil && !SameBackends(c.backends()[host], a.Backend)
 	}) &&
 		!p.replaces(a, func(old *routeVersion) bool { return hasSameBackends(old, a.routeVersion) })
 }

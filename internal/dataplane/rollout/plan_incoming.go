@@ -130,7 +130,7 @@ func (p *planner) continues(a *incomingRoute, at ids) bool {
 		// A plugin that answers must not reopen the id while some router has it closed for other requests.
 		return !p.takenRoutes[at.route] || !p.routeTable(a.routeVersion).mayServe() || p.table(p.last, at.route, "").mayServe()
 	}
-	return sameBackends(old.Backend, a.Backend) ||
+	return SameBackends(old.Backend, a.Backend) ||
 		!p.takenServices[at.service] && !p.busyServices[at.service] && p.switchesBackend(old)
 }
 

@@ -51,7 +51,7 @@ func (p *planner) findTakenBackend(old *routeVersion, exposed bool) {
 
 // differs reports whether a service has other backends than an old service, unless the change is stored already.
 func differs(service, old, stored *kongstate.Service) bool {
-	return !sameBackends(old, service) && (stored == nil || !sameBackends(stored, service))
+	return !SameBackends(old, service) && (stored == nil || !SameBackends(stored, service))
 }
 
 // isEdited reports whether the goal's plugins under an old route's ids are meant for that route's requests.
@@ -64,7 +64,7 @@ func (p *planner) isEdited(old *routeVersion) bool {
 		// The plugins that block the route do so on an old router too, unless a plugin of the old service answers first.
 		return len(p.routeTable(a.routeVersion).closing()) > 0 && !p.serviceTable(p.goal, *old.Backend.ID).mayServe()
 	}
-	return serviceID(old.Route) == serviceID(a.Route) && (!old.Proxies() || sameBackends(old.Backend, a.Backend) || p.switchesBackend(old.Route))
+	return serviceID(old.Route) == serviceID(a.Route) && (!old.Proxies() || SameBackends(old.Backend, a.Backend) || p.switchesBackend(old.Route))
 }
 
 // isClosed reports whether a route fails all its requests.
@@ -116,7 +116,7 @@ func (p *planner) close(old *routeVersion) {
 	}
 	// Without its service, a plugin of the route would answer without those of the service.
 	at := ids{*old.ID, serviceID(old.Route)}
-	if goal := p.goal.serviceByID()[at.service]; at.service != "" && p.services[at.service] == nil && (goal == nil || !sameBackends(old.Backend, goal)) {
+	if goal := p.goal.serviceByID()[at.service]; at.service != "" && p.services[at.service] == nil && (goal == nil || !SameBackends(old.Backend, goal)) {
 		p.addOldService(old.Backend)
 		p.takenServices[at.service] = true
 	}
@@ -276,7 +276,7 @@ func (p *planner) successors(old *routeVersion) []*routeVersion {
 }
 
 func hasSameBackends(a, b *routeVersion) bool {
-	return a.Proxies() == b.Proxies() && (!a.Proxies() || sameBackends(a.Backend, b.Backend))
+	return a.Proxies() == b.Proxies() && (!a.Proxies() || SameBackends(a.Backend, b.Backend))
 }
 
 // inherits reports whether a route is an old route under other ids, with more matches, or with other plugins.
@@ -298,7 +298,7 @@ func (p *planner) mayServeFor(old, next *routeVersion) bool {
 			maps.Equal(pluginSourcesIn(p.serviceTable(p.last, *old.Backend.ID)), pluginSourcesIn(p.tablesOf(next)[1]))
 	}
 	return maps.Equal(pluginSourcesIn(p.serviceTable(p.goal, *replacement.ID), p.routeTable(next)), pluginSourcesIn(p.tablesOf(next)[1:]...)) &&
-		(sameBackends(replacement, next.Backend) || isLocal(old)) && (sameBackends(replacement, old.Backend) || p.everyWorkerNames(old, next))
+		(SameBackends(replacement, next.Backend) || isLocal(old)) && (SameBackends(replacement, old.Backend) || p.everyWorkerNames(old, next))
 }
 
 // keepServing keeps an old route live under its ids, with the plugins of its successor.

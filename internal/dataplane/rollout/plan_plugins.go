@@ -93,7 +93,7 @@ func (p *planner) sharedTablesLoaded(key loadedKey) bool {
 		old, wanted := p.serviceTable(key.config, key.at), p.serviceTable(p.goal, key.service)
 		// A plugin that is being taken off a service may run on its new routes too. A plugin of another service must not.
 		stored := key.config.serviceByID()[key.at]
-		isSame := stored != nil && sameBackends(stored, p.goal.serviceByID()[key.service])
+		isSame := stored != nil && SameBackends(stored, p.goal.serviceByID()[key.service])
 		return (p.sameTable(key.config, old, wanted, key.prepared) || isSame && p.includes(key.config, old, wanted, key.prepared)) &&
 			p.includes(key.config, p.table(key.config, global, ""), p.table(p.goal, global, ""), key.prepared)
 	})

@@ -1,4 +1,4 @@
-package rollout
+package push
 
 import (
 	"net"
@@ -7,11 +7,12 @@ import (
 
 	"github.com/kongrant/kongrant/internal/dataplane/kongstate"
 	"github.com/kongrant/kongrant/internal/dataplane/render"
+	"github.com/kongrant/kongrant/internal/dataplane/rollout"
 )
 
-// CanWaitBehind reports whether c differs from last, which may be nil, only in pods that have come or gone,
+// canWaitBehind reports whether c differs from last, which may be nil, only in pods that have come or gone,
 // and Kong serves every request as well with last's.
-func (c *Config) CanWaitBehind(last *Config) bool {
+func canWaitBehind(c, last *rollout.Config) bool {
 	if last == nil || len(c.Upstreams) != len(last.Upstreams) || !slices.Equal(c.Body().WithoutUpstreams(), last.Body().WithoutUpstreams()) {
 		return false
 	}
@@ -28,7 +29,7 @@ func (c *Config) CanWaitBehind(last *Config) bool {
 	}
 	return len(moves.shrunk) > 0 && slices.EqualFunc(last.Services, c.Services, func(old, next *kongstate.Service) bool {
 		neverRetries := next.Retries != nil && *next.Retries == 0
-		return sameBackends(old, next) && (next.Host == nil || !neverRetries || !moves.shrunk[*next.Host])
+		return rollout.SameBackends(old, next) && (next.Host == nil || !neverRetries || !moves.shrunk[*next.Host])
 	})
 }
 
@@ -44,7 +45,7 @@ func (m podMoves) add(old, next *kongstate.Upstream) (canWait bool) {
 	switch {
 	case !reflect.DeepEqual(old.Upstream, next.Upstream):
 		return false
-	case *next.Name == MarkerName || render.SameUpstream(old, next):
+	case *next.Name == rollout.MarkerName || render.SameUpstream(old, next):
 		return true
 	}
 	left, joined := podsOnlyIn(old, next), podsOnlyIn(next, old)
