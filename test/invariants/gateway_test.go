@@ -59,7 +59,9 @@ func checkNoInfluence(t *testing.T, w, added world, flavor kongspec.RouterFlavor
 			continue
 		}
 		if had.PriorityCopy {
-			had, _ = lo.Find(before.State.Routes, func(r *kongstate.Route) bool { return !r.PriorityCopy && strings.HasPrefix(*had.Name, *r.Name+"~") })
+			// Only the last suffix is the copy's. One before it names a part of the rule, with its own hosts and schemes.
+			original := (*had.Name)[:strings.LastIndex(*had.Name, "~")]
+			had, _ = lo.Find(before.State.Routes, func(r *kongstate.Route) bool { return *r.Name == original })
 		}
 		if has == nil || has.Source.Namespace != newcomer || !mayTake(has, had, request, flavor, ordered([2]*store.Entry{has.Source, had.Source})) {
 			t.Fatalf("%+v went to %s and now goes to %s, after adding\n%s\nto\n%s", request, *had.Name, quoted(lo.FromPtr(has).Name), added, w)
@@ -109,9 +111,11 @@ func mayTake(added, older *kongstate.Route, request router.Request, flavor kongs
 }
 
 func TestHTTPRoutesHaveNoInfluenceWithoutGrants(t *testing.T) {
-	eachFlavor(t, usualSeeds, func(t *testing.T, g generator, flavor kongspec.RouterFlavor) {
-		checkNoInfluence(t, g.withWideRoutes(g.routedWorld()), g.newTenant(usual).with(g.annotatedIngress(newcomer, newcomer)), flavor)
-	})
+	eachFlavor(t, usualSeeds, checkNewTenantAmongWideRoutes)
+}
+
+func checkNewTenantAmongWideRoutes(t *testing.T, g generator, flavor kongspec.RouterFlavor) {
+	checkNoInfluence(t, g.withWideRoutes(g.routedWorld()), g.newTenant(usual).with(g.annotatedIngress(newcomer, newcomer)), flavor)
 }
 
 // These cases are too rare for the usual number of seeds.
@@ -136,6 +140,9 @@ func TestNewcomerDoesNotUpsetTheRankingOfOthers(t *testing.T) {
 		}
 		added := route(newcomer, 0, "*.test", "path: {type: RegularExpression, value: /}, method: POST, headers: [{name: x-env, value: v}]")
 		checkNoInfluence(t, w, world{added}, kongspec.TraditionalCompatible)
+	})
+	t.Run("copy of a rule's HTTPS-only part", func(t *testing.T) {
+		checkNewTenantAmongWideRoutes(t, seeded(4000005269), kongspec.TraditionalCompatible)
 	})
 	for _, seed := range []uint64{191, 201, 465, 759, 929, 1115, 1129, 1254, 1506, 2187, 3017} {
 		t.Run(fmt.Sprint("seed", seed), func(t *testing.T) {
