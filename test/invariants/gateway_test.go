@@ -144,6 +144,11 @@ func TestNewcomerDoesNotUpsetTheRankingOfOthers(t *testing.T) {
 	t.Run("copy of a rule's HTTPS-only part", func(t *testing.T) {
 		checkNewTenantAmongWideRoutes(t, seeded(4000005269), kongspec.TraditionalCompatible)
 	})
+	for _, flavor := range allFlavors {
+		t.Run("Ingress that is raised on one of its hosts, "+string(flavor), func(t *testing.T) {
+			checkNewTenantAmongWideRoutes(t, seeded(5100008797), flavor)
+		})
+	}
 	for _, seed := range []uint64{191, 201, 465, 759, 929, 1115, 1129, 1254, 1506, 2187, 3017} {
 		t.Run(fmt.Sprint("seed", seed), func(t *testing.T) {
 			g := seeded(seed)

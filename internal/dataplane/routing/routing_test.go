@@ -22,7 +22,7 @@ import (
 	"github.com/kongrant/kongrant/pkg/findings"
 )
 
-// newRoute reads "NAMESPACE/NAME HOST PREFIX[,PREFIX] OPTION…". The host "-" is none. The options are a method,
+// newRoute reads "NAMESPACE/NAME HOST[,HOST] PREFIX[,PREFIX] OPTION…". The host "-" is none. The options are a method,
 // a header as NAME=VALUE, "ingress", "protected", "https" and "regex".
 func newRoute(age int, text string) *kongstate.Route {
 	words := strings.Fields(text)
@@ -33,7 +33,7 @@ func newRoute(age int, text string) *kongstate.Route {
 	}, nil)
 	route := &kongstate.Route{Route: kong.Route{Name: &name}, Source: source, Backend: &kongstate.Service{}, Guarded: has("protected")}
 	if words[1] != "-" {
-		route.Hosts = kong.StringSlice(words[1])
+		route.Hosts = kong.StringSlice(strings.Split(words[1], ",")...)
 	}
 	match := &kongstate.Match{GatewayAPI: !has("ingress")}
 	for i, prefix := range strings.Split(words[2], ",") {
@@ -144,6 +144,18 @@ func TestTraditionalCompatible(t *testing.T) {
 			routes:   []string{"a/api a.test /api", "b/deep a.test /api/v2 GET", "a/canary a.test / POST"},
 			answers:  map[string]string{"GET http://a.test/api/v2/x": "deep", "POST http://a.test/x": "404"},
 			reported: []string{"canary error"},
+		},
+		"an Ingress that is raised on one host keeps no match from its other": {
+			routes:  []string{"a/canary a.test / v=2", "a/admin a.test,b.test /admin ingress", "b/deep b.test /admin/x ingress", "c/wide - /other"},
+			answers: map[string]string{canaryRequest: "admin", "GET http://b.test/admin/x/y v:2": "deep"},
+		},
+		"nor does an HTTPRoute": {
+			routes:  []string{"a/canary a.test / v=2", "a/admin a.test,b.test /admin", "b/deep b.test /admin/x", "c/wide - /other"},
+			answers: map[string]string{canaryRequest: "admin", "GET http://b.test/admin/x/y v:2": "deep"},
+		},
+		"a route is raised in place only if all its hosts need that": {
+			routes:  []string{"a/post a.test / POST", "a/api a.test /api", "a/v2 a.test,b.test /api/v2 POST", "b/deep b.test /api/v2/x POST"},
+			answers: map[string]string{"POST http://a.test/api/v2/y": "v2", "POST http://b.test/api/v2/x/y": "deep"},
 		},
 		"Kong orders an exact host above more criteria": {
 			routes:  []string{"a/admin a.test /admin ingress", "b/canary - / GET v=2"},

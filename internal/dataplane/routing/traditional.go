@@ -248,9 +248,9 @@ func (r *ranker) criteriaToBeat(own, lower *route, host *string, scheme kongstat
 }
 
 func (r *ranker) addCopy(m *match, key string, plan *copyPlan) {
-	// A route with no other match can be raised in place.
+	// A route with no other match can be raised in place, if each of its hosts needs that.
 	alone := m.route.IsGatewayAPI() && len(m.route.Match.Paths) == 1
-	if alone && kongspec.HostRank(*plan.hosts[0]) == kongspec.HostRank(*m.hosts[0]) && describeCriteria(plan.criteria) == describeCriteria(m.route) {
+	if alone && lo.Every(plan.hosts, m.hosts) && describeCriteria(plan.criteria) == describeCriteria(m.route) {
 		r.raise(m.route, m, plan)
 		r.placed[m][0].raised = true
 		return

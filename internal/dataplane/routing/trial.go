@@ -144,32 +144,30 @@ func (t *trial) misorders(higher, lower entry, scheme kongstate.Schemes) (kongsp
 }
 
 // raise notes that an entry will be raised above a lower one with these criteria, and compares it anew.
+// That is only on the host where they meet: whether its other hosts are ordered at all depends on other namespaces.
 func (t *trial) raise(higher, lower entry, scheme kongstate.Schemes, criteria kongspec.Criteria) {
 	own := weightsOf(higher.route, higher.form).Criteria | kongspec.ByPath
-	hosts := higher.hosts
+	key := raise{higher.match, higher.host, scheme}
 	if isNarrower(lower.host, higher.host) {
 		own |= kongspec.ByHost
-		hosts = []*string{&lower.host}
+		key.host = lower.host
 	}
 	if scheme == kongstate.Plain {
 		own |= kongspec.BySNI
 	}
-	for _, host := range hosts {
-		key := raise{higher.match, kongspec.BareHost(*host), scheme}
-		known := t.raised[key]
-		if known|own|criteria == known {
-			return
-		}
-		if !lo.HasKey(t.before, key) {
-			lazy.Set(&t.before, key, known)
-		}
-		t.raised[key] = known | own | criteria
-		if known == 0 && isNarrower(lower.host, higher.host) {
-			t.narrowerHosts[higher.match] = append(t.narrowerHosts[higher.match], key.host)
-		}
-		for _, form := range higher.path.Forms {
-			t.pending = append(t.pending, entry{higher.match, key.host, form})
-		}
+	known := t.raised[key]
+	if known|own|criteria == known {
+		return
+	}
+	if !lo.HasKey(t.before, key) {
+		lazy.Set(&t.before, key, known)
+	}
+	t.raised[key] = known | own | criteria
+	if known == 0 && key.host != higher.host {
+		t.narrowerHosts[higher.match] = append(t.narrowerHosts[higher.match], key.host)
+	}
+	for _, form := range higher.path.Forms {
+		t.pending = append(t.pending, entry{higher.match, key.host, form})
 	}
 }
 
