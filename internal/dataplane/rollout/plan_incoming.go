@@ -287,7 +287,8 @@ func (p *planner) mayCapture(low, high *claim) bool {
 func (p *planner) opens(c *claim) bool {
 	return !slices.ContainsFunc(p.present.byMatch[c.Match], func(old *claim) bool {
 		return old.route.config == p.last && old.Priority == c.Priority &&
-			(p.isClosed(c.route) || !p.isClosed(old.route) && hasSameBackends(old.route, c.route) && !p.losesPlugins(old.route, c.route))
+			(p.isClosed(c.route) || !p.isClosed(old.route) && hasSameBackends(old.route, c.route) && !p.losesPlugins(old.route, c.route) &&
+				(*old.route.ID == *c.route.ID || !p.gainsBackend(old.route, c.route))) // Under one id, such a plugin is withheld.
 	})
 }
 

@@ -16,7 +16,7 @@ import (
 func (p *planner) findTakenIDs() {
 	for _, old := range p.outgoing {
 		exposed := p.meetsLaterPlugins(old.config)
-		if a := p.incomingByID[*old.ID]; a != nil && exposed && !p.isEdited(old) {
+		if a := p.incomingByID[*old.ID]; a != nil && exposed && (!p.isEdited(old) || p.outgrows(a, old)) {
 			next, stored := p.table(p.goal, *old.ID, serviceID(old.Route)), p.table(p.last, *old.ID, "")
 			// A route that has been blocked since needs the plugins that close it.
 			differ := !p.sameTable(old.config, p.routeTable(old), next, true) || len(stored.closing()) > 0
@@ -32,6 +32,12 @@ func (p *planner) findTakenIDs() {
 			p.findTakenBackend(old, exposed)
 		}
 	}
+}
+
+// outgrows reports whether a route would get further requests while its id must keep an old route's plugins.
+// Only a router that is swapped whole lets it; on the others it waits for its own plugins.
+func (p *planner) outgrows(a *incomingRoute, old *routeVersion) bool {
+	return p.swapsRouter() && len(a.claims) > len(old.claims) && p.holdsOthersRequests(old)
 }
 
 func (p *planner) findTakenBackend(old *routeVersion, exposed bool) {

@@ -183,6 +183,12 @@ func (p *planner) losesPlugins(old, next *routeVersion) bool {
 	return !lo.Every(lo.Keys(pluginSourcesIn(p.tablesOf(next)...)), lo.Keys(pluginSourcesIn(p.tablesOf(old)...)))
 }
 
+// gainsBackend reports whether a route of the goal has a plugin that answers in place of its backend, and an old route lacks that.
+func (p *planner) gainsBackend(old, next *routeVersion) bool {
+	gained := lo.OmitByKeys(lo.Assign(p.tablesOf(next)...), lo.Keys(lo.Assign(p.tablesOf(old)...)))
+	return lo.SomeBy(lo.Keys(gained), func(slot tableSlot) bool { return kongspec.ReplacesBackend(slot.pluginType) })
+}
+
 // runsPluginsOf reports whether an old route runs the present plugins of a route of the goal, and no other plugin that answers.
 func (p *planner) runsPluginsOf(old, next *routeVersion) bool {
 	running, wanted := lo.Assign(p.tablesOf(old)...), lo.Assign(p.tablesOf(next)...)

@@ -37,6 +37,10 @@ func (p *planner) keepPluginsIfNeeded(old *routeVersion, continues bool) {
 	case p.isClosed(old):
 		if exposed && next != nil && next.Proxies() && !p.closing[*old.ID] {
 			p.lacksService[*old.ID] = true
+			// While a plugin that answers is withheld, requests still reach the backend, and need the plugins that guard it.
+			if stored := p.outgoingByID[*old.ID][0]; !p.isClosed(stored) && p.table(p.goal, *old.ID, serviceID(next)).mayServe() {
+				p.keepPlugins(stored, func(i *kongstate.Instance) bool { return !isFilter(i.Plugin) })
+			}
 		}
 	case p.closing[*old.ID] || (exposed || !p.swapsRouter() && next != nil) && p.holdsOthersRequests(old):
 		p.keepPlugins(old, func(i *kongstate.Instance) bool { return !edited || !isFilter(i.Plugin) || isClosing(i) })
@@ -58,10 +62,15 @@ func (p *planner) keepPlugins(old *routeVersion, wanted func(*kongstate.Instance
 	if live != nil && (live.Blocked != nil || serviceID(live) != at.service) || p.closing[at.route] && !tables[0].mayServe() && !tables[1].mayServe() {
 		tables[2] = lo.OmitBy(tables[2], func(_ tableSlot, i *kongstate.Instance) bool { return kongspec.MayAnswer(i.Plugin.Type) })
 	}
+	serves := isLive(live, old.Route, at.service)
 	for _, plugins := range tables {
 		for _, instance := range plugins {
+			s := slotOf(instance)
+			if serves {
+				delete(p.leftovers, s)
+			}
 			// What an earlier push has removed stays removed.
-			if s := slotOf(instance); p.hasInstance(s) || !wanted(instance) || p.last.bySlot()[s] == nil || !p.hasCaller(instance) {
+			if p.hasInstance(s) || !wanted(instance) || p.last.bySlot()[s] == nil || !p.hasCaller(instance) {
 				continue
 			}
 			if instance.Route != nil && p.route(at.route) == nil {
@@ -70,7 +79,7 @@ func (p *planner) keepPlugins(old *routeVersion, wanted func(*kongstate.Instance
 			if instance.Service != nil && p.service(at.service) == nil {
 				p.addOldService(old.Backend)
 			}
-			p.leftovers[slotOf(instance)] = true
+			p.leftovers[s] = !serves
 			p.addInstance(instance, at)
 		}
 	}
