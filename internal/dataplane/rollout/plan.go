@@ -122,9 +122,9 @@ type planner struct {
 
 	// closing holds the ids of the old routes that keep their service while their placeholders load.
 	closing map[string]bool
-	// lacksService holds the ids of routes that a router may have without their service, and getsOthersRequests
-	// those of routes, and their services, that may still get an incoming route's requests.
-	lacksService, getsOthersRequests map[string]bool
+	// mustNotAnswer holds the ids of routes that a router may have closed, so that no new plugin may answer there, and
+	// getsOthersRequests those of routes, and their services, that may still get an incoming route's requests.
+	mustNotAnswer, getsOthersRequests map[string]bool
 	// reassigned holds the ids of live routes under which some router still serves another rule of the goal.
 	reassigned map[string]bool
 
@@ -145,7 +145,7 @@ func plan(o Origin, goal *Entities) *Config {
 		Origin: o, goal: goal, last: o.Configs[len(o.Configs)-1], draft: newDraft(),
 		incomingByID: map[string]*incomingRoute{}, outgoingByID: map[string][]*routeVersion{},
 		takenRoutes: map[string]bool{}, takenServices: map[string]bool{}, takenUpstreams: map[string]bool{}, busyServices: map[string]bool{},
-		closing: map[string]bool{}, lacksService: map[string]bool{}, getsOthersRequests: map[string]bool{}, reassigned: map[string]bool{},
+		closing: map[string]bool{}, mustNotAnswer: map[string]bool{}, getsOthersRequests: map[string]bool{}, reassigned: map[string]bool{},
 		tables: map[tableKey]table{}, loadedTables: map[loadedKey]bool{}, samePlugins: map[[2]*kongstate.Plugin]bool{},
 		knownFields: map[string]bool{}, candidates: map[*routeVersion][]*routeVersion{}, replacements: map[string]*kongstate.Service{},
 		open: map[*Entities]map[string][]*kongstate.Route{},

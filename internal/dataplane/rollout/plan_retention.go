@@ -35,12 +35,14 @@ func (p *planner) keepPluginsIfNeeded(old *routeVersion, continues bool) {
 	exposed := p.meetsLaterPlugins(old.config)
 	switch {
 	case p.isClosed(old):
-		if exposed && next != nil && next.Proxies() && !p.closing[*old.ID] {
-			p.lacksService[*old.ID] = true
-			// While a plugin that answers is withheld, requests still reach the backend, and need the plugins that guard it.
-			if stored := p.outgoingByID[*old.ID][0]; !p.isClosed(stored) && p.table(p.goal, *old.ID, serviceID(next)).mayServe() {
-				p.keepPlugins(stored, func(i *kongstate.Instance) bool { return !isFilter(i.Plugin) })
-			}
+		reopens := next != nil && next.Proxies() && !p.closing[*old.ID]
+		if !exposed || !reopens && !p.holdsOthersRequests(old) {
+			return
+		}
+		p.mustNotAnswer[*old.ID] = true
+		// While a plugin that answers is withheld, requests still reach the backend, and need the plugins that guard it.
+		if stored := p.outgoingByID[*old.ID][0]; reopens && !p.isClosed(stored) && p.table(p.goal, *old.ID, serviceID(next)).mayServe() {
+			p.keepPlugins(stored, func(i *kongstate.Instance) bool { return !isFilter(i.Plugin) })
 		}
 	case p.closing[*old.ID] || (exposed || !p.swapsRouter() && next != nil) && p.holdsOthersRequests(old):
 		p.keepPlugins(old, func(i *kongstate.Instance) bool { return !edited || !isFilter(i.Plugin) || isClosing(i) })
@@ -96,7 +98,7 @@ func (p *planner) isReassigned(old *routeVersion) bool {
 func (p *planner) withholdEarlyPlugins() {
 	for _, s := range slices.Concat(lo.Keys(p.instances), lo.Keys(p.goal.bySlot())) {
 		// A new plugin must not answer without the plugins of its route's service, nor for another route.
-		answersEarly := p.lacksService[s.route] && kongspec.MayAnswer(s.pluginType) ||
+		answersEarly := p.mustNotAnswer[s.route] && kongspec.MayAnswer(s.pluginType) ||
 			p.getsOthersRequests[cmp.Or(s.route, s.service, global)] && kongspec.ReplacesBackend(s.pluginType)
 		// New credentials do not wait, so neither do the plugins that restrict them.
 		reachesOthers := p.reassigned[s.route] && s.caller == "" && s.pluginType != "acl"
