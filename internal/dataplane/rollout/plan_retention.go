@@ -35,14 +35,8 @@ func (p *planner) keepPluginsIfNeeded(old *routeVersion, continues bool) {
 	exposed := p.meetsLaterPlugins(old.config)
 	switch {
 	case p.isClosed(old):
-		reopens := next != nil && next.Proxies() && !p.closing[*old.ID]
-		if !exposed || !reopens && !p.holdsOthersRequests(old) {
-			return
-		}
-		p.mustNotAnswer[*old.ID] = true
-		// While a plugin that answers is withheld, requests still reach the backend, and need the plugins that guard it.
-		if stored := p.outgoingByID[*old.ID][0]; reopens && !p.isClosed(stored) && p.table(p.goal, *old.ID, serviceID(next)).mayServe() {
-			p.keepPlugins(stored, func(i *kongstate.Instance) bool { return !isFilter(i.Plugin) })
+		if exposed {
+			p.keepClosed(old, next)
 		}
 	case p.closing[*old.ID] || (exposed || !p.swapsRouter() && next != nil) && p.holdsOthersRequests(old):
 		p.keepPlugins(old, func(i *kongstate.Instance) bool { return !edited || !isFilter(i.Plugin) || isClosing(i) })
@@ -52,6 +46,18 @@ func (p *planner) keepPluginsIfNeeded(old *routeVersion, continues bool) {
 	case exposed && !edited:
 		// What is only there for earlier routes must not be passed on for as long as routes go.
 		p.keepPlugins(old, func(i *kongstate.Instance) bool { return !old.config.leftovers[slotOf(i)] })
+	}
+}
+
+// keepClosed lets no new plugin answer at a closed route that an old router has, without its service's plugins or for another route.
+func (p *planner) keepClosed(old *routeVersion, next *kongstate.Route) {
+	reopens := next != nil && next.Proxies() && !p.closing[*old.ID]
+	if reopens || p.holdsOthersRequests(old) {
+		p.mustNotAnswer[*old.ID] = true
+	}
+	// While such a plugin is withheld, requests still reach the backend, and need the plugins that guard it.
+	if stored := p.outgoingByID[*old.ID][0]; reopens && !p.isClosed(stored) && p.table(p.goal, *old.ID, serviceID(next)).mayServe() {
+		p.keepPlugins(stored, func(i *kongstate.Instance) bool { return !isFilter(i.Plugin) })
 	}
 }
 
