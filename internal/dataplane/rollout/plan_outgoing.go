@@ -165,6 +165,10 @@ func (p *planner) mayDrop(c *claim, addsFirst bool) bool {
 	if len(holders) == 0 {
 		return !p.awaitsIncoming(c, nil)
 	}
+	// A claim beneath another with its criteria gets no request, and that other may be waiting for it to go.
+	if p.isEstablished(c, c.Priority+1) {
+		return true
+	}
 	return !p.awaitsHigher(c) && slices.ContainsFunc(holders, func(next *claim) bool {
 		a := p.incomingByID[*next.route.ID]
 		return a.isLive() && (addsFirst || p.heldBy(a.liveAt.route, next))
