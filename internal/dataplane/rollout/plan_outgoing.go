@@ -25,7 +25,7 @@ func (p *planner) findTakenIDs() {
 			}
 		}
 		// A route that was deleted after its successor was written must not come back as an update, which has no such order.
-		if a := p.incomingByID[*old.ID]; a != nil && p.Database && p.last.routeByID()[*old.ID] == nil && !p.covers(a.routeVersion, old) {
+		if a := p.incomingByID[*old.ID]; a != nil && p.Database && p.last.routeByID()[*old.ID] == nil {
 			p.takenRoutes[*old.ID] = true
 		}
 		if old.Proxies() {
